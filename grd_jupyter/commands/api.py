@@ -1,0 +1,158 @@
+"""`Study`: the verbs as Python methods. Each checks its arguments, calls the core, and wraps the outcome."""
+
+from __future__ import annotations
+
+import errno
+import functools
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from grd_jupyter.commands.results import DecisionResult, ObjectiveResult, RunResult, StatusResult
+from grd_jupyter.errors import GrdError
+from grd_jupyter.execution.runner import Control
+from grd_jupyter.study.settings import Probes
+from grd_jupyter.study.store import Store, find_root
+
+PathLike = str | os.PathLike[str]
+RunLike = str | int | RunResult
+P = ParamSpec("P")
+R = TypeVar("R")
+
+_ADVICE = {
+    errno.ENOSPC: "Free some space",
+    errno.EDQUOT: "Free some space",
+    errno.EROFS: "Work in a copy that can be written to",
+}
+
+
+def _verb(method: Callable[Concatenate[Study, P], R]) -> Callable[Concatenate[Study, P], R]:
+    """Turn a fault of the file system into a refusal, and pass on an interrupt once its run is on record."""
+
+    @functools.wraps(method)
+    def call(self: Study, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        self._control = Control(self._control.on_progress)
+        try:
+            result = method(self, *args, **kwargs)
+        except OSError as error:
+            advice = _ADVICE.get(error.errno or 0, "Check the path and its permissions")
+            raise GrdError(
+                f"{error.strerror or error}: {error.filename or self.root}. "
+                f"{advice}, then try again; earlier runs are intact."
+            ) from error
+        if self._control.cancelled.is_set():
+            raise KeyboardInterrupt
+        return result
+
+    return call
+
+
+class Study:
+    """A folder of experiments.
+
+    Parameters
+    ----------
+    path : path, optional
+        Where to start from; the working directory by default. The study is the nearest folder upward that holds
+        ``.planning/``, or else this one. Relative paths given to the methods count from here.
+
+    Every method raises `GrdError` when it refuses. ``grd VERB --help`` describes each argument.
+
+    Examples
+    --------
+    >>> run = Study().research("forest", notebook="train.ipynb", parameters={"max_depth": 4})  # doctest: +SKIP
+    >>> run.verdict, run.metrics  # doctest: +SKIP
+    """
+
+    def __init__(self, path: PathLike | None = None) -> None:
+        self._base = Path(path or ".").expanduser().resolve()
+        self.root = find_root(self._base)
+        self._store = Store(self.root)
+        self._control = Control()
+        self._outlives_caller = False
+
+    def __repr__(self) -> str:
+        return f"Study({str(self.root)!r})"
+
+    def _path(self, given: PathLike) -> Path:
+        path = Path(os.path.normpath(self._base / Path(given).expanduser()))
+        return path.parent.resolve() / path.name
+
+    def _name(self, run: RunLike | None) -> str:
+        return self._store.state().find(run).name
+
+    @_verb
+    def objective(self, *, text: str | None = None) -> ObjectiveResult:
+        """Show the objective, after replacing it with `text` if that is given."""
+        from grd_jupyter.commands import objectives
+
+        return objectives.show(self._store, text)
+
+    @_verb
+    def research(
+        self,
+        description: str | None = None,
+        *,
+        notebook: PathLike | None = None,
+        script: PathLike | None = None,
+        code: str | None = None,
+        parameters: Mapping[str, Any] | None = None,
+        baseline: str | None = None,
+        skip_baseline: bool = False,
+        timeout: float | None = None,
+        background: bool = False,
+        manual: bool = False,
+        collect: RunLike | None = None,
+        probes: Probes | None = None,
+    ) -> RunResult:
+        """Run a notebook, a script or a string of `code` as an experiment, and judge it."""
+        from grd_jupyter.commands import research
+
+        options = research.Options(
+            description=description,
+            notebook=None if notebook is None else self._path(notebook),
+            script=None if script is None else self._path(script),
+            code=code,
+            folder=self._base,
+            parameters=dict(parameters or {}),
+            baseline=baseline,
+            skip_baseline=skip_baseline,
+            timeout=timeout,
+            background=background,
+            detach=self._outlives_caller,
+            manual=manual,
+            collect=None if collect is None else self._name(collect),
+            probes=probes,
+        )
+        return research.research(self._store, options, self._control)
+
+    @_verb
+    def critic(self, subject: RunLike | None = None) -> RunResult:
+        """Judge a run again from its stored evidence."""
+        from grd_jupyter.researcher import judging
+
+        name = self._name(subject)
+        judging.judge_again(self._store, name)
+        return RunResult(self._store, name)
+
+    @_verb
+    def decide(self, choice: str | None = None, *, run: RunLike | None = None, why: str = "") -> RunResult:
+        """Answer the open gate of `run`, by default the latest that has one. With no `choice`, only show it."""
+        waiting = self._store.state().open_gates
+        if run is None and not waiting:
+            raise GrdError("No gate is open, so there is nothing to decide. See `grd status`.")
+        name = waiting[-1].name if run is None else self._name(run)
+        if choice is None:
+            return RunResult(self._store, name)
+        if run is None and name != self._name(None):
+            raise GrdError(f"The latest run has no open gate. To decide on {name}, pass --run {waiting[-1].number}.")
+        from grd_jupyter.researcher import deciding
+
+        deciding.decide(self._store, name, choice.lower(), str(why))
+        return DecisionResult(self._store, name)
+
+    @_verb
+    def status(self) -> StatusResult:
+        """The state of the study, and every run."""
+        return StatusResult(self._store)

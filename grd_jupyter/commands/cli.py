@@ -1,0 +1,66 @@
+"""The `grd` program."""
+
+from __future__ import annotations
+
+import json
+import signal
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import grd_jupyter
+from grd_jupyter.commands.parsing import parse
+from grd_jupyter.commands.verbs import VERBS
+from grd_jupyter.errors import GrdError, choices
+
+if TYPE_CHECKING:
+    from grd_jupyter.execution.runner import Progress
+
+REFUSED, INTERRUPTED = 2, 130
+_CLEAR_LINE = "\r\x1b[K"
+
+
+def _help() -> str:
+    verbs = "\n".join(f"  {verb.name:<10} {verb.summary.split('. ')[0].rstrip('.')}" for verb in VERBS.values())
+    return (
+        f"usage: grd VERB [ARGUMENTS] [--json]\n\nLearn whether a notebook's result can be believed.\n\n{verbs}\n\n"
+        "`grd VERB --help` gives a verb's arguments.\n"
+        "Exit status: 0 done or PROCEED, 1 another verdict or a failure, 2 refused, 3 needs a person."
+    )
+
+
+def _show_progress(progress: Progress) -> None:
+    cell = f", cell {progress.cell} of {progress.cells}" if progress.cells else ""
+    print(f"{_CLEAR_LINE}{progress.stage}{cell}, {progress.seconds:.0f} s", end="", file=sys.stderr, flush=True)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    as_json = "--json" in words
+    words = [word for word in words if word != "--json"]
+    if not words or words[0] in ("-h", "--help", "--version"):
+        print(grd_jupyter.__version__ if words == ["--version"] else _help())
+        return 0
+    if arguments is None:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a terminated run is still recorded
+        sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    try:
+        if words[0] not in VERBS:
+            raise GrdError(f"There is no verb {words[0]!r}. {choices(words[0], VERBS)}")
+        options = parse(VERBS[words[0]], words[1:])
+        study = grd_jupyter.Study()
+        study._outlives_caller = True
+        if sys.stderr.isatty():
+            study._control.on_progress = _show_progress
+        try:
+            result = getattr(study, words[0])(**options)
+        finally:
+            print(_CLEAR_LINE * sys.stderr.isatty(), end="", file=sys.stderr)
+    except (GrdError, KeyboardInterrupt) as error:
+        message = str(error) or "Interrupted."
+        print(message, file=sys.stderr)
+        if as_json:
+            print(json.dumps({"error": message}))
+        return REFUSED if isinstance(error, GrdError) else INTERRUPTED
+    print(json.dumps(result.to_json(), allow_nan=False) if as_json else result)
+    return int(result.exit_status)

@@ -1,0 +1,91 @@
+"""Each verb's arguments, declared once. Nothing heavy is imported here: `grd --help` and `%load_ext` need it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Argument:
+    flag: str
+    """`--name`, or a bare name for a positional argument."""
+    help: str
+    metavar: str | None = None
+    """None for a switch."""
+    kind: Literal["value", "count", "seconds", "repeated", "parameters"] = "value"
+    keyword: str | None = None
+    """The name of the `Study` method's argument, where the flag's own will not do."""
+    choices: tuple[str, ...] | None = None
+    required: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.keyword or self.flag.lstrip("-").replace("-", "_")
+
+
+@dataclass(frozen=True)
+class Verb:
+    name: str
+    summary: str
+    example: str
+    arguments: tuple[Argument, ...] = ()
+    cell: str | None = None
+    """The `Study` argument that takes the body of the cell magic, if there is one."""
+
+
+PROBES = Argument(
+    "--probes", "when to re-run the experiment on changed input", "WHEN", choices=("auto", "always", "never")
+)
+COLUMNS = (
+    Argument("--target", "the column to predict", "COL"),
+    Argument("--group", "the column whose values must not be on both sides of a split", "COL"),
+    Argument("--time", "the column that orders the rows in time", "COL"),
+)
+
+VERBS = {
+    verb.name: verb
+    for verb in (
+        Verb("objective", "Show and validate the objective. As a cell magic, the cell is the file.", "", cell="text"),
+        Verb(
+            "research",
+            "Run an experiment into a new run directory, and judge it. As a cell magic, the cell is the experiment.",
+            "forest --notebook train.ipynb -p max_depth=4",
+            (
+                Argument("description", "a few words that name the run", "DESCRIPTION"),
+                Argument("--notebook", "an .ipynb file, or a .py file with # %% cells", "PATH"),
+                Argument("--script", "a Python script", "PATH"),
+                Argument("-p", "a parameter: a Python literal, or else text", "NAME=VALUE", "parameters", "parameters"),
+                Argument(
+                    "--baseline",
+                    "run as this baseline; built in: majority_class, random_classifier, mean, linear",
+                    "NAME",
+                ),
+                Argument("--skip-baseline", "run although the primary baseline is missing; this is recorded"),
+                Argument("--timeout", "stop the run after this long", "SECONDS", "seconds"),
+                Argument("--background", "return at once, and go on running"),
+                Argument("--manual", "only prepare the run, to be carried out on another machine"),
+                Argument("--collect", "take in the results of a --manual run", "RUN"),
+                PROBES,
+            ),
+            cell="code",
+        ),
+        Verb(
+            "critic",
+            "Judge a run again from its stored evidence.",
+            "2",
+            (Argument("subject", "a run's name or number; the latest by default", "RUN"),),
+        ),
+        Verb(
+            "decide",
+            "Answer a run's open gate, or with no choice show the gate again.",
+            'approve --run 2 --why "beats the baseline"',
+            (
+                Argument("choice", "one of the gate's choices", "CHOICE"),
+                Argument("--run", "the run's name or number", "RUN"),
+                Argument("--why", "your reason; archive and override need one", "TEXT"),
+            ),
+        ),
+        Verb("status", "Show the state of the study, and every run.", ""),
+    )
+}

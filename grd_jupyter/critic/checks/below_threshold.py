@@ -1,0 +1,52 @@
+"""A metric misses the objective's threshold.
+
+## What it detects
+
+A reported metric on the wrong side of its threshold. Comparisons are inclusive, and `equal_to` allows 0.01.
+
+## Why it matters
+
+The threshold was set before the result was known, which is what makes meeting it mean something.
+
+## Bad
+
+```python
+model = LogisticRegression().fit(X_train[["x4"]], y_train)
+log_metric("accuracy", model.score(X_test[["x4"]], y_test))
+```
+
+## Mended
+
+```python
+model = LogisticRegression().fit(X_train, y_train)
+log_metric("accuracy", model.score(X_test, y_test))
+```
+
+## Blind spots
+
+It compares numbers only. Whether a narrow miss or pass means anything is for `within_noise` to say.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from grd_jupyter.critic.case import Case, Unchecked
+from grd_jupyter.study.records import Finding
+
+
+def check(case: Case) -> Iterator[Finding]:
+    metrics = [metric for metric in case.require_objective().metrics if metric.name in case.run.metrics]
+    if case.run.kind == "baseline":
+        raise Unchecked("a baseline is not held to the thresholds")
+    if not metrics:
+        raise Unchecked("none of the objective's metrics was reported")
+    for metric in metrics:
+        value = case.run.metrics[metric.name]
+        if not metric.met_by(value):
+            yield Finding(
+                code="below_threshold",
+                severity="blocker",
+                message=f"{metric.name} is {value:.4g}, which misses {metric.goal} by {-metric.margin(value):.2g}.",
+                fix="Try other features or another model. If the method is sound, this is a result: archive it as one.",
+            )

@@ -1,0 +1,56 @@
+"""A metric that the objective asks for was not reported as a finite number.
+
+## What it detects
+
+A metric of the objective that no `log_metric` or `scrapbook.glue` call reported, or that was NaN, infinite or text.
+
+## Why it matters
+
+A claim cannot be held to a threshold without its number, and a missing number must never count as a pass.
+
+## Bad
+
+```python
+model = LogisticRegression().fit(X_train, y_train)
+print(model.score(X_test, y_test))
+```
+
+## Mended
+
+```python
+model = LogisticRegression().fit(X_train, y_train)
+log_metric("accuracy", model.score(X_test, y_test))
+```
+
+## Blind spots
+
+Names must match exactly: `auc` does not stand in for `roc_auc`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from grd_jupyter.critic.case import Case
+from grd_jupyter.study.records import Finding
+
+
+def check(case: Case) -> Iterator[Finding]:
+    run = case.run
+    for metric in case.require_objective().metrics:
+        if metric.name in run.unusable_metrics:
+            yield Finding(
+                code="missing_metric",
+                severity="blocker",
+                message=f"{metric.name} was reported, but it is {run.unusable_metrics[metric.name]}.",
+                fix="Report a finite number. A NaN often comes from a fold that failed or that holds one class only.",
+            )
+        elif metric.name not in run.metrics:
+            others = f"only {', '.join(run.metrics)}" if run.metrics else "no metric"
+            yield Finding(
+                code="missing_metric",
+                severity="blocker",
+                message=f"The objective asks for {metric.name}, and the run reported {others}.",
+                fix="Report it under exactly that name.",
+                snippet=f"from grd_jupyter import log_metric\n\nlog_metric({metric.name!r}, value)",
+            )

@@ -1,0 +1,88 @@
+"""The inside of a run's process: set the scene, then be a kernel or run the script."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import functools
+import os
+import random
+import sys
+import traceback
+import types
+from pathlib import Path
+from typing import Any
+
+from grd_jupyter import experiment
+from grd_jupyter.tracing import watch
+from grd_jupyter.tracing.patching import when_imported
+
+
+def run(job: dict[str, Any]) -> None:
+    channel = Path(job["channel"])
+    log = os.open(channel / "console.log", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+    os.dup2(log, 1)
+    os.dup2(log, 2)
+    os.close(log)
+    os.chdir(job["folder"])
+    os.environ.update(job["environment"], PWD=job["folder"])
+    os.environ[experiment.CHANNEL] = str(channel)
+    backend = "Agg" if job["script"] else "module://matplotlib_inline.backend_inline"
+    os.environ["MPLBACKEND"] = backend
+    if "matplotlib" in sys.modules:
+        sys.modules["matplotlib"].rcParams["backend"] = backend
+    when_imported("scrapbook", _hear_scraps)
+    if job["script"]:
+        _run_script(job)
+    else:
+        from grd_jupyter.execution import kernel_app
+
+        kernel_app.serve(job, before_first_cell=functools.partial(_begin, job))
+
+
+def _begin(job: dict[str, Any]) -> None:
+    random.seed(job["seed"])
+    when_imported("numpy", lambda numpy: numpy.random.seed(job["seed"]))
+    atexit.register(_report_modules, set(sys.modules))
+    watch.begin(job)
+
+
+def _hear_scraps(scrapbook: Any) -> None:
+    """Make `glue` reach the runner wherever it is called, and take the NumPy values that it would refuse."""
+    original = scrapbook.glue
+
+    @functools.wraps(original)
+    def glue(name: str, data: Any, *args: Any, **kwargs: Any) -> None:
+        metric = experiment.as_metric(data)
+        if metric is not None and not args and not kwargs:
+            return experiment.log_metric(name, metric)
+        if metric is not None:
+            experiment.report("metric", name=name, value=metric)
+        original(name, data if metric is None else metric, *args, **kwargs)
+
+    scrapbook.glue = scrapbook.api.glue = glue
+
+
+def _report_modules(before: set[str]) -> None:
+    new = [module for name, module in list(sys.modules.items()) if name not in before]
+    files = [getattr(module, "__dict__", {}).get("__file__") for module in new]
+    experiment.report("modules", files=[file for file in files if isinstance(file, str) and "-packages" not in file])
+
+
+def _run_script(job: dict[str, Any]) -> None:
+    path = job["script"]
+    main = types.ModuleType("__main__")
+    main.__file__ = path
+    sys.modules["__main__"], sys.argv = main, [path]
+    sys.path.insert(0, str(Path(path).parent))
+    with contextlib.suppress(AttributeError):
+        sys.stdout.reconfigure(line_buffering=True, encoding="utf-8")  # type: ignore[union-attr]
+    _begin(job)
+    try:
+        exec(compile(job["code"], path, "exec"), vars(main))
+    except Exception as error:
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == path]
+        line = lines[-1] if lines else getattr(error, "lineno", None)
+        experiment.report("error", message=f"{type(error).__name__}: {error}", line=line)
+        traceback.print_exception(type(error), error, error.__traceback__ and error.__traceback__.tb_next)
+        sys.exit(1)

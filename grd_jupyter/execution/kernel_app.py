@@ -1,0 +1,83 @@
+"""The IPython kernel of a run. Imported by the template, so that a fork has only to start it."""
+
+from __future__ import annotations
+
+import atexit
+import gc
+import json
+import os
+import sys
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ipykernel.iostream import OutStream
+from ipykernel.kernelapp import IPKernelApp
+from traitlets.config import Config
+
+from grd_jupyter import experiment
+from grd_jupyter.tracing import sites
+
+MAX_PRINTED = 5_000_000
+
+
+class CappedStream(OutStream):
+    """Drops output at its origin, so that a runaway print costs neither the runner's memory nor the disk."""
+
+    _written = 0
+
+    def write(self, string: str) -> int:
+        room = MAX_PRINTED - self._written
+        self._written += len(string)
+        if len(string) <= room:
+            super().write(string)
+        elif room >= 0:
+            super().write(f"{string[:room]}\n[output is cut off after {MAX_PRINTED:,} characters]\n")
+        return len(string)
+
+
+def serve(job: dict[str, Any], before_first_cell: Callable[[], None]) -> None:
+    channel = Path(job["channel"])
+    config = Config()
+    config.HistoryManager.enabled = False
+    config.InteractiveShell.colors = "nocolor"
+    config.IPKernelApp.log_level = "ERROR"
+    # An empty profile: a person's start-up files would make the run differ from a colleague's.
+    os.environ["IPYTHONDIR"] = str(channel / "ipython")
+    app = IPKernelApp.instance(
+        config=config,
+        connection_file=str(channel / "connection.json"),
+        outstream_class=f"{__name__}.CappedStream",
+        capture_fd_output=False,
+        **({"transport": "ipc", "ip": str(channel / "k")} if os.name == "posix" else {}),
+    )
+    sys.argv = sys.argv[:1]
+    app.initialize([])
+    assert app.shell
+    sites.follow_cells(app.shell)
+    app.shell.events.register("post_run_cell", _report_error)
+    atexit._clear()  # so that `finish` runs the experiment's handlers, and not those that stop the kernel
+    before_first_cell()
+    (channel / "ready.tmp").write_text(json.dumps(app.get_connection_info(), default=bytes.decode))
+    (channel / "ready.tmp").replace(channel / "ready.json")
+    app.start()
+
+
+def _report_error(result: Any) -> None:
+    error = result and (result.error_before_exec or result.error_in_exec)
+    if error:
+        frames = traceback.walk_tb(error.__traceback__)
+        places = [place for frame, line in frames if (place := sites.cell_line(frame.f_code.co_filename, line))]
+        cell, line = places[-1] if places else (None, getattr(error, "lineno", None))
+        experiment.report("error", message=f"{type(error).__name__}: {error}", cell=cell, line=line)
+
+
+def finish() -> None:
+    """Do what the end of a process does, sooner than a kernel shuts down: exit handlers, and closing open files."""
+    atexit._run_exitfuncs()
+    shell = IPKernelApp.instance().shell
+    assert shell
+    for name in set(shell.user_ns) - set(shell.user_ns_hidden):
+        del shell.user_ns[name]
+    gc.collect()

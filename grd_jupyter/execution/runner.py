@@ -1,0 +1,213 @@
+"""Running code once in a fresh process, and saying truthfully how it ended."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import signal
+import threading
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import psutil
+
+from grd_jupyter.execution import ready, scraps
+from grd_jupyter.execution.imports import preload
+from grd_jupyter.execution.log import Log
+from grd_jupyter.execution.source import Source
+from grd_jupyter.study.records import Failure, Status
+
+if TYPE_CHECKING:
+    from grd_jupyter.execution.notebook_driver import Driver
+
+
+@dataclass(frozen=True)
+class Progress:
+    stage: str
+    cell: int = 0
+    cells: int = 0
+    seconds: float = 0.0
+    last_line: str = ""
+
+
+@dataclass
+class Control:
+    """The caller's hold on work in progress."""
+
+    on_progress: Callable[[Progress], None] = lambda _: None
+    cancelled: threading.Event = field(default_factory=threading.Event)
+
+
+@dataclass(frozen=True)
+class Job:
+    source: Source
+    channel: Path
+    """An empty scratch folder with a short path; the trace is left in it."""
+    parameters: Mapping[str, str]
+    seed: int
+    folder: Path
+    label: str = "Running"
+    run_folder: Path | None = None
+    """Where the log and the output notebook go; a probe has none."""
+    checkpoints: Path | None = None
+    timeout: float | None = None
+    watch: Mapping[str, Any] = field(default_factory=dict)
+    """Settings for `tracing.watch`."""
+    environment: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Execution:
+    status: Status
+    seconds: float
+    metrics: scraps.Metrics
+    failure: Failure | None = None
+    peak_memory: int | None = None
+    modules: tuple[Path, ...] = ()
+    cells: Mapping[int, int] = field(default_factory=dict)
+    """The source's cell index for each execution count."""
+    printed: str = ""
+
+
+def execute(job: Job, control: Control) -> Execution:
+    """Run the job. An interrupt stops it and sets `control.cancelled`, so that the caller can still record it."""
+    settings = {"parameters": dict(job.parameters), "checkpoints": str(job.checkpoints or job.channel / "checkpoints")}
+    (job.channel / "settings.json").write_text(json.dumps(settings), encoding="utf-8")
+    log_path = job.run_folder / "logs/training.log" if job.run_folder else job.channel / "training.log"
+    with contextlib.closing(Log(log_path)) as log:
+        attempt = _Attempt(job, control, log)
+        if not attempt.started and not attempt.stopped:  # nothing of the user's has run, so it is safe to try again
+            attempt = _Attempt(job, control, log)
+        reports = scraps.read_reports(job.channel)
+        driver = attempt.driver
+        own = [cell for cell in driver.notebook.cells if cell.id != "injected-parameters"] if driver else []
+        cells = {cell.execution_count: at for at, cell in enumerate(own) if cell.get("execution_count")}
+        failure = attempt.failure([report for report in reports if report["kind"] == "error"], cells)
+        if failure:
+            log.write(f"\n{failure.message}\n", always=True)
+        if driver:
+            driver.close(failure.message if failure else None)
+    shown = ("".join(out.get("data", {}).get("text/plain", "")) for cell in own for out in cell.get("outputs", ()))
+    return Execution(
+        status=attempt.stopped or ("failed" if failure else "complete"),
+        seconds=attempt.seconds,
+        metrics=scraps.collect(driver.notebook if driver else None, reports),
+        failure=failure,
+        peak_memory=attempt.peak_memory or None,
+        modules=tuple(Path(file) for report in reports if report["kind"] == "modules" for file in report["files"]),
+        cells=cells,
+        printed="\n".join([log_path.read_text(encoding="utf-8"), *shown]),
+    )
+
+
+class _Attempt:
+    """One process, watched from its start to its end."""
+
+    def __init__(self, job: Job, control: Control, log: Log) -> None:
+        self.job, self.control, self.log = job, control, log
+        self.stopped: Status | None = None
+        self.driver: Driver | None = None
+        self.seconds, self.peak_memory = 0.0, 0
+        source = job.source
+        request = {
+            "channel": str(job.channel),
+            "folder": str(job.folder),
+            "script": str(job.folder / (source.path.name if source.path else "train.py")) if source.is_script else None,
+            "code": source.code if source.is_script else None,
+            "seed": job.seed,
+            "environment": dict(job.environment),
+            **job.watch,
+        }
+        self.worker = ready.start(preload(source.code, source.folder), request)
+        done = self.worker.ended
+        try:
+            if not source.is_script:
+                done = self._start_driver()
+            self._watch(done)
+        except KeyboardInterrupt:
+            control.cancelled.set()
+            self.stopped = "interrupted"
+        finally:
+            self.worker.kill()
+        self.exit_code = self.worker.exit_code
+        if self.worker.pid:
+            done.wait(10)
+        log.follow(job.channel / "console.log")
+        if self.driver and self.driver.error and not self.stopped:
+            raise self.driver.error
+
+    @property
+    def started(self) -> bool:
+        return self.driver.started if self.driver else self.worker.pid is not None
+
+    def _start_driver(self) -> threading.Event:
+        from grd_jupyter.execution.notebook_driver import Driver, with_parameters
+
+        output = self.job.run_folder / "output.ipynb" if self.job.run_folder else None
+        driver = self.driver = Driver(with_parameters(self.job.source, self.job.parameters), output, self.log)
+        done = threading.Event()
+
+        def drive() -> None:
+            try:
+                driver.drive(self.worker, self.job.channel)
+            finally:
+                done.set()
+
+        threading.Thread(target=drive, daemon=True, name="grd-driver").start()
+        return done
+
+    def _watch(self, done: threading.Event) -> None:
+        job, began = self.job, time.monotonic()
+        clock_start: float | None = None  # the time limit is the experiment's, so loading libraries is not counted
+        while not done.wait(0.1):
+            if clock_start is None and self.worker.pid:
+                clock_start = max(began, time.monotonic() - 0.1)
+            self._measure_memory()
+            self.log.follow(job.channel / "console.log")
+            cell = self.driver.cell if self.driver else None
+            if self.driver:
+                self.driver.save()
+            position = (0, 0) if cell is None else (cell + 1, len(job.source.cells))
+            self.control.on_progress(Progress(job.label, *position, time.monotonic() - began, self.log.last_line))
+            if self.control.cancelled.is_set():
+                self.stopped = "interrupted"
+            elif job.timeout is not None and clock_start and time.monotonic() - clock_start > job.timeout:
+                self.stopped = "timed_out"
+            if self.stopped:
+                break
+        self._measure_memory()
+        self.seconds = time.monotonic() - (clock_start or began)
+
+    def _measure_memory(self) -> None:
+        with contextlib.suppress(psutil.Error):
+            self.peak_memory = max(self.peak_memory, sum(p.memory_info().rss for p in self.worker.processes()))
+
+    def failure(self, errors: list[dict[str, Any]], cells: Mapping[int, int]) -> Failure | None:
+        driver, source = self.driver, self.job.source
+        if not self.stopped and (driver.finished if driver else self.started and self.exit_code == 0):
+            return None
+        cell, line = driver.cell if driver else 0, None
+        if self.stopped == "timed_out":
+            message = f"The run was stopped at its time limit of {self.job.timeout:g} s."
+        elif self.stopped:
+            message = "The run was interrupted."
+        elif not self.started:
+            message = f"Python could not be started for the run. {self.log.last_line}".strip()
+        elif errors and (not driver or driver.notebook.metadata.papermill["exception"]):
+            message, line = errors[-1]["message"][:2000], errors[-1]["line"]
+            cell = cells.get(errors[-1].get("cell") or 0, cell)
+            if message.startswith("SystemExit"):
+                message += " (the notebook exited before its end)"
+        elif self.exit_code is not None and self.exit_code < 0:
+            name = signal.strsignal(-self.exit_code)
+            message = f"The process died ({name})." + (" It may have run out of memory." * (self.exit_code == -9))
+        elif driver and self.exit_code is None:
+            outputs = [out for each in driver.notebook.cells for out in each.get("outputs", ()) if "ename" in out]
+            message = f"{outputs[-1].ename}: {outputs[-1].evalue}" if outputs else self.log.last_line
+        else:
+            message = f"The process exited with status {self.exit_code} before its end. {self.log.last_line}".strip()
+        site = source.site(cell, line) if cell is not None and (line or driver) else None
+        return Failure(message=self.log.redact(message), site=site)

@@ -1,0 +1,230 @@
+"""What the templates are given: a run or a study, gathered from the record."""
+
+from __future__ import annotations
+
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote
+
+from grd_jupyter.errors import GrdError
+from grd_jupyter.study.files import read_record, relative
+from grd_jupyter.study.objective import SYMBOLS, Objective
+from grd_jupyter.study.records import Critique, Decision, Finding, Run
+from grd_jupyter.study.scorecard import Difference, Interval, Scorecard
+from grd_jupyter.study.state import CHOICES, NEEDS_REASON, Entry, State
+from grd_jupyter.study.store import Store
+
+UP_FRONT = 3
+_FILES = (
+    "README.md",
+    "output.ipynb",
+    "CRITIC_LOG.md",
+    "logs/training.log",
+    "metrics/SCORECARD.json",
+    "HUMAN_DECISION.md",
+)
+
+
+@dataclass(frozen=True)
+class MetricRow:
+    name: str
+    value: float | None
+    goal: str = ""
+    met: bool | None = None
+    interval: Interval | None = None
+    against: Difference | None = None
+    corrected: float | None = None
+
+
+@dataclass(frozen=True)
+class RunView:
+    entry: Entry
+    run: Run
+    critique: Critique | None
+    scorecard: Scorecard | None
+    decisions: list[Decision]
+    folder: Path
+    path: str
+    limit: int
+    history: list[Entry]
+
+    @classmethod
+    def load(cls, store: Store, name: str, state: State | None = None) -> RunView:
+        state = state or store.state()
+        entry, folder = state.runs[name], store.folder(name)
+        scorecard = folder / "metrics/SCORECARD.json"
+        return cls(
+            entry=entry,
+            run=store.run(name),
+            critique=store.critique(name) if entry.verdict else None,
+            scorecard=read_record(scorecard, Scorecard) if entry.verdict and scorecard.exists() else None,
+            decisions=[decision for decision in state.decisions if decision.run == name],
+            folder=folder,
+            path=relative(folder, store.root),
+            limit=state.limits.get(entry.hypothesis, store.settings().iteration_limit),
+            history=[other for other in state.loop(entry.hypothesis) if other.number <= entry.number and other.verdict],
+        )
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return self.critique.findings if self.critique else ()
+
+    @property
+    def up_front(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.severity != "note" or finding.overridden][:UP_FRONT]
+
+    @property
+    def folded(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding not in self.up_front]
+
+    @property
+    def unchecked(self) -> dict[str, list[str]]:
+        """The codes that were not checked, by reason."""
+        grouped: dict[str, list[str]] = {}
+        for item in self.critique.not_checked if self.critique else ():
+            grouped.setdefault(item.reason, []).append(item.code)
+        return grouped
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return (*self.run.notes, *(self.critique.notes if self.critique else ()))
+
+    @property
+    def baseline(self) -> str | None:
+        return self.scorecard.baselines[0].name if self.scorecard and self.scorecard.baselines else None
+
+    @property
+    def metrics(self) -> list[MetricRow]:
+        corrected = {
+            name: value
+            for f in reversed(self.findings)
+            for name, value in (f.corrected or {}).items()
+            if not f.overridden
+        }
+        rows = {
+            name: MetricRow(name, value, corrected=corrected.get(name)) for name, value in self.entry.metrics.items()
+        }
+        if not self.scorecard:
+            return list(rows.values())[:12]
+        against = {each.metric: each for baseline in self.scorecard.baselines[:1] for each in baseline.differences}
+        held = self.run.kind != "baseline"
+        asked = [
+            MetricRow(
+                name,
+                score.mean,
+                f"{SYMBOLS[score.comparison]} {score.threshold:g}" if held else "",
+                score.result == "PASS" if held else None,
+                score.interval,
+                against.get(name),
+                corrected.get(name),
+            )
+            for name, score in self.scorecard.metrics.items()
+        ]
+        return asked + [row for name, row in rows.items() if name not in self.scorecard.metrics][:6]
+
+    @property
+    def links(self) -> dict[str, str]:
+        """Relative to the working directory, which in Jupyter is the notebook's folder."""
+        present = [name for name in _FILES if (self.folder / name).exists()]
+        return {Path(name).name: quote(relative(self.folder / name, Path.cwd())) for name in present}
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        no_result = {"execution_failed", "missing_metric"} & set(self.entry.blockers)
+        offered = CHOICES[self.entry.gate] if self.entry.gate else ()
+        return tuple(choice for choice in offered if not (choice == "override" and no_result))
+
+    @property
+    def manual_command(self) -> str:
+        if self.run.is_script:
+            return shlex.join(["python", f"{self.path}/code/launch.py"])
+        return shlex.join(
+            ["papermill", f"{self.path}/code/prepared.ipynb", f"{self.path}/output.ipynb", "--cwd", self.run.folder]
+        )
+
+    @property
+    def next_step(self) -> str:
+        entry = self.entry
+        if entry.gate:
+            first, *others = self.choices
+            rest = ", ".join(f"{choice} (with --why)" if choice in NEEDS_REASON else choice for choice in others)
+            return f"Decide: `grd decide {first} --run {entry.number}`, or {rest}."
+        if entry.status == "pending":
+            return (
+                f"On the other machine, in a copy of the study, run `{self.manual_command}`. "
+                f"Copy the run's folder back, then `grd research --collect {entry.number}`."
+            )
+        if entry.status == "running":
+            return "It is running. `grd status` shows when it has finished."
+        if entry.decision == "reformulate":
+            return "State a new hypothesis in the objective, then run again."
+        if entry.decision == "reset":
+            return "The count of iterations starts afresh with the next `grd research`."
+        if entry.archived:
+            return f"`grd research --from-archive {entry.number}` brings it back."
+        if entry.decision == "approve":
+            return "Nothing is left to do: the run is approved."
+        if entry.kind == "baseline":
+            return (
+                "Run your experiment: `grd research --notebook PATH`."
+                if entry.verdict == "PROCEED"
+                else "Mend the baseline and run it again."
+            )
+        return (
+            "Mend the code and audit it again."
+            if entry.kind == "audit"
+            else "Edit the experiment, then `grd research --continue`."
+        )
+
+
+@dataclass(frozen=True)
+class StudyView:
+    state: State
+    objective: Objective | None
+    limit: int
+    data_revision_limit: int
+    problems: list[str]
+
+    @classmethod
+    def load(cls, store: Store, state: State | None = None) -> StudyView:
+        state, settings, objective = state or store.state(), store.settings(), None
+        problems = list(state.problems)
+        try:
+            objective = store.objective() if store.objective_path.exists() else None
+        except GrdError as error:
+            problems.append(str(error))
+        limit = state.limits.get(objective.hypothesis if objective else "", settings.iteration_limit)
+        return cls(state, objective, limit, settings.data_revision_limit, problems)
+
+    @property
+    def loop(self) -> list[Entry]:
+        return self.state.loop(self.objective.hypothesis) if self.objective else []
+
+    @property
+    def iteration(self) -> int:
+        return max((entry.iteration or 0 for entry in self.loop), default=0)
+
+    @property
+    def data_revisions(self) -> int:
+        return len({entry.iteration for entry in self.loop if entry.verdict == "REVISE_DATA"})
+
+    @property
+    def status(self) -> str:
+        if not self.loop:
+            own = [e for e in self.state.runs.values() if self.objective and e.hypothesis == self.objective.hypothesis]
+            return "archived" if any(entry.decision == "archive" for entry in own) else "not_started"
+        latest = self.loop[-1]
+        return "pending_review" if latest.gate else "validated" if latest.decision == "approve" else "in_progress"
+
+    @property
+    def phase(self) -> str:
+        return "human_review" if self.status in ("pending_review", "validated") else "researcher"
+
+    @property
+    def trend(self) -> str:
+        scores = [entry.score for entry in self.loop if entry.score is not None][-3:]
+        if len(scores) < 2:
+            return "too few runs to tell"
+        change = scores[-1] - scores[0]
+        return "improving" if change > 0.005 else "degrading" if change < -0.005 else "stagnant"

@@ -1,0 +1,115 @@
+"""The loop as pure functions from the state to the next event. Nothing here reads a file or a clock."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from grd_jupyter.errors import GrdError, choices
+from grd_jupyter.study.journal import Event
+from grd_jupyter.study.objective import Objective, compare
+from grd_jupyter.study.records import Decision, Gate
+from grd_jupyter.study.settings import Settings
+from grd_jupyter.study.state import CHOICES, NEEDS_REASON, Entry, State
+
+EXTRA_ITERATIONS = 5
+PROGRESS = 0.005
+"""The least rise in the composite score that counts as progress: about 1% of a threshold."""
+
+
+def next_iteration(state: State, hypothesis: str, fingerprint: str) -> int:
+    """Running the same code on the same data with the same parameters again uses no iteration."""
+    loop = state.loop(hypothesis)
+    repeated = [entry.iteration for entry in loop if entry.fingerprint == fingerprint and entry.iteration]
+    return repeated[-1] if repeated else max((entry.iteration or 0 for entry in loop), default=0) + 1
+
+
+def limit(state: State, hypothesis: str, settings: Settings) -> int:
+    return state.limits.get(hypothesis, settings.iteration_limit)
+
+
+def route(
+    state: State, entry: Entry, objective: Objective | None, settings: Settings, critical: str = ""
+) -> tuple[Gate | None, str]:
+    """The gate that a judged run opens, with the reason if it is an escalation."""
+    if entry.kind not in ("experiment", "audit") or entry.archived or entry.status == "interrupted":
+        return None, ""
+    overridden = any(d.run == entry.name and d.gate == "escalation" and d.choice == "override" for d in state.decisions)
+    if entry.verdict == "ESCALATE":
+        return "escalation", "the Critic could not settle this run"
+    if not overridden and entry.kind == "experiment":
+        reason = _falsified(entry, objective) or (
+            entry.verdict != "PROCEED" and (critical or _stuck(state, entry, settings))
+        )
+        if reason:
+            return "escalation", reason
+    if entry.verdict == "PROCEED":
+        return "low_confidence" if entry.confidence == "LOW" else "review", ""
+    return "revision", ""
+
+
+def _falsified(entry: Entry, objective: Objective | None) -> str:
+    if objective and set(entry.blockers) <= {"below_threshold", "no_skill"}:
+        for criterion in objective.falsification:
+            if compare(entry.metrics.get(criterion.metric), criterion.comparison, criterion.threshold):
+                return f"the hypothesis is refuted: a sound run met the falsification criterion {criterion}"
+    return ""
+
+
+def _stuck(state: State, entry: Entry, settings: Settings) -> str:
+    allowed = limit(state, entry.hypothesis, settings)
+    if (entry.iteration or 0) >= allowed:
+        return f"iteration {entry.iteration} of {allowed} ended without a PROCEED"
+    # A PROCEED, or a person's choice to go on, starts the counts afresh.
+    tries: dict[int | None, Entry] = {}
+    for earlier in state.loop(entry.hypothesis):
+        if earlier.number < entry.number and earlier.verdict and earlier.status != "interrupted":
+            tries[earlier.iteration] = earlier
+            if earlier.verdict == "PROCEED" or earlier.decision == "continue":
+                tries.clear()
+    tries.pop(entry.iteration, None)
+    before = list(tries.values())
+    revisions = sum(earlier.verdict == "REVISE_DATA" for earlier in before)
+    if entry.verdict == "REVISE_DATA" and revisions >= settings.data_revision_limit:
+        return f"the data is still at fault after {revisions} data revisions"
+    if len(before) >= 2 and all(set(earlier.blockers) == set(entry.blockers) for earlier in before[-2:]):
+        first, later = before[-2].score, [each.score for each in (before[-1], entry) if each.score is not None]
+        only_short = set(entry.blockers) <= {"below_threshold", "no_skill"}  # a leak that scores higher is no progress
+        if not (only_short and first is not None and later and max(later) - first >= PROGRESS):
+            return f"three runs in a row ended with {', '.join(entry.blockers)}, without progress"
+    return ""
+
+
+def decide(state: State, decision: Decision, settings: Settings) -> Event:
+    """The event that answers a run's open gate. Raises `GrdError` if this answer cannot be given."""
+    entry, choice = state.runs[decision.run], decision.choice
+    if entry.gate != decision.gate:
+        raise GrdError(f"{entry.name} is not waiting at the {decision.gate} gate. See `grd status`.")
+    if choice not in CHOICES[decision.gate]:
+        raise GrdError(
+            f"{choice!r} does not answer the {entry.gate} gate of {entry.name}. "
+            + choices(choice, CHOICES[decision.gate])
+        )
+    if choice in NEEDS_REASON and not decision.why.strip():
+        raise GrdError(f'{choice} needs a reason, which is kept with the run. Give one: --why "..."')
+    if choice == "override" and {"execution_failed", "missing_metric"} & set(entry.blockers):
+        raise GrdError(f"{entry.name} has no complete result to accept. Mend it and run it again.")
+
+    changes: dict[str, dict[str, Any]] = {entry.name: {}}
+    event: Event = {"type": "decided", "decision": decision.model_dump(), "runs": changes}
+    if choice in ("archive", "reset", "reformulate"):
+        whole_loop = decision.gate == "escalation" and entry.kind == "experiment"
+        for other in state.loop(entry.hypothesis) if whole_loop else [entry]:
+            if other.status not in ("running", "pending"):
+                changes[other.name] = {"archived": True, "gate": None}
+        if whole_loop:
+            event["limits"] = {entry.hypothesis: None}
+    if choice == "continue" and entry.kind == "experiment":
+        reached = max(limit(state, entry.hypothesis, settings), entry.iteration or 0)
+        event["limits"] = {entry.hypothesis: reached + EXTRA_ITERATIONS}
+    if choice in ("revise", "continue"):
+        changes[entry.name]["superseded"] = True
+    if choice == "cancel":
+        changes[entry.name]["status"] = "interrupted"
+    if choice != "investigate":  # looking closer leaves the question open
+        changes[entry.name] |= {"gate": None, "decision": choice}
+    return event

@@ -1,0 +1,154 @@
+"""Making a run: everything that can refuse it, and then its folder and its first record."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from grd_jupyter.errors import GrdError
+from grd_jupyter.execution import environment, parameters
+from grd_jupyter.execution.source import Source
+from grd_jupyter.reports import documents
+from grd_jupyter.researcher import baselines, machine, snapshot
+from grd_jupyter.study import data_refs
+from grd_jupyter.study.files import relative
+from grd_jupyter.study.objective import Data, Objective
+from grd_jupyter.study.records import DataRef, Kind, Run, now
+from grd_jupyter.study.secrets import Redactor
+from grd_jupyter.study.state import Entry, State
+from grd_jupyter.study.store import Store, this_process
+
+
+@dataclass(frozen=True)
+class Request:
+    source: Source
+    description: str
+    kind: Kind
+    objective: Objective | None
+    columns: Data
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    baseline: str | None = None
+    skip_baseline: bool = False
+    iteration: int | None = None
+    limit: int | None = None
+    timeout: float | None = None
+    manual: bool = False
+    notes: tuple[str, ...] = ()
+
+
+def open_run(store: Store, request: Request) -> Run:
+    source, objective = request.source, request.objective
+    given = {name: parameters.expression(value) for name, value in request.parameters.items()}
+    parameters.check_names(source, given)
+    redact = Redactor()
+    if any(redact(code) != code for code in given.values()):
+        raise GrdError("A parameter holds a secret, and parameters are recorded. Read it from os.environ instead.")
+    seed = request.parameters.get("random_seed", objective.evaluation.random_state if objective else 42)
+    if not hasattr(seed, "__index__") or not 0 <= seed < 2**32:
+        raise GrdError(f"random_seed is {seed!r}. Give a whole number from 0 to {2**32 - 1}.")
+    data_path, data = _data(store, request)
+    code_sha256 = snapshot.digest(source)
+    identity = [code_sha256, sorted(given.items()), int(seed), [ref.sha256 for ref in data]]
+    fingerprint = hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:16]
+    protocol = baselines.protocol(objective, data) if objective else ""
+    described = environment.describe(source.folder)
+    notes = list(request.notes)
+
+    with store.locked():
+        state, iteration = store.state(), None
+        if objective and request.kind == "experiment":
+            notes += baselines.check_gate(state, objective, protocol, skip=request.skip_baseline)
+            notes += _moved_goals(state, objective)
+            iteration = request.iteration or machine.next_iteration(state, objective.hypothesis, fingerprint)
+            if request.iteration and any(entry.iteration == iteration for entry in state.loop(objective.hypothesis)):
+                notes.append(f"An earlier run is also iteration {iteration}.")
+        name = store.claim(request.description)
+        injected = {
+            "random_seed": repr(int(seed)),
+            "output_dir": repr(relative(store.folder(name) / "outputs", source.folder)),
+        }
+        if data_path:
+            injected["data_path"] = repr(relative(data_path, source.folder))
+        run = Run(
+            name=name,
+            kind=request.kind,
+            description=request.description,
+            status="pending" if request.manual else "running",
+            iteration=iteration,
+            source=relative(source.path, store.root) if source.path else None,
+            folder=relative(source.folder, store.root),
+            snapshot=snapshot.main_name(source),
+            is_script=source.is_script,
+            modules=snapshot.save(store, name, source),
+            code_sha256=code_sha256,
+            parameters={} if request.kind == "audit" else injected | given,
+            seed=int(seed),
+            objective=objective,
+            columns=request.columns,
+            data=data,
+            baseline=request.baseline,
+            baseline_validation_skipped=request.skip_baseline and request.kind == "experiment",
+            notes=tuple(notes),
+            environment=described,
+            timeout_seconds=request.timeout,
+            started_at=now(),
+        )
+        store.save_run(run)
+        data_refs.write_refs(store, name, data)
+        entry = Entry(
+            name=name,
+            kind=run.kind,
+            status=run.status,
+            started_at=run.started_at,
+            hypothesis=objective.hypothesis if objective else "",
+            iteration=iteration,
+            fingerprint=fingerprint,
+            source=run.source,
+            baseline=run.baseline,
+            baseline_skipped=run.baseline_validation_skipped,
+            protocol=protocol,
+            goals={metric.name: metric.goal for metric in objective.metrics} if objective else {},
+            owner=this_process(),
+        )
+        limits = {"limits": {entry.hypothesis: request.limit}} if request.limit else {}
+        store.record({"type": "started", "runs": {name: entry.model_dump(exclude_defaults=True)}, **limits})
+        documents.write_config(store, run)
+        documents.refresh(store, name)
+    return run
+
+
+def _data(store: Store, request: Request) -> tuple[Path | None, tuple[DataRef, ...]]:
+    given = request.parameters.get("data_path")
+    if isinstance(given, str | Path):
+        path = request.source.folder / given
+    elif request.columns.path:
+        path = store.root / Path(request.columns.path).expanduser()
+    else:
+        return None, ()
+    if path.exists():
+        return path, (data_refs.reference(store, path),)
+    if request.manual:  # it may be on the other machine only
+        return path, ()
+    where = "-p data_path, which counts from the code's folder" if given else "data.path in the objective"
+    raise GrdError(f"The data file {path} does not exist. Correct {where}.")
+
+
+def _moved_goals(state: State, objective: Objective) -> list[str]:
+    """Each threshold that differs from the one under which its metric was first seen."""
+    now_asked = {metric.name: metric.goal for metric in objective.metrics}
+    first: dict[str, Entry] = {}
+    for entry in state.runs.values():
+        if entry.kind == "experiment":
+            for name in entry.goals.keys() & entry.metrics.keys():
+                if name in now_asked or entry.hypothesis == objective.hypothesis:
+                    first.setdefault(name, entry)
+    return [
+        f"The threshold for {name} was {entry.goals[name]} when {entry.name} scored {entry.metrics[name]:.4g}; "
+        f"it is now {now_asked.get(name, 'gone')}."
+        for name, entry in sorted(first.items())
+        if entry.goals[name] != now_asked.get(name)
+    ]

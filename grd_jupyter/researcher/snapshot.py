@@ -1,0 +1,71 @@
+"""The copy of a run's code under code/."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from grd_jupyter.execution.imports import local_modules
+from grd_jupyter.execution.source import Cell, Source
+from grd_jupyter.study.files import relative, replacing, write_text
+from grd_jupyter.study.records import Run
+from grd_jupyter.study.secrets import Redactor
+from grd_jupyter.study.store import Store
+
+
+def main_name(source: Source) -> str:
+    return "train.py" if source.is_script else "input.ipynb"
+
+
+def digest(source: Source) -> str:
+    """Of the code and the local modules that it imports. Prose and outputs do not count."""
+    modules = sorted(local_modules(source.code, source.folder).values())
+    return hashlib.sha256(json.dumps([source.code, modules]).encode()).hexdigest()
+
+
+def save(store: Store, name: str, source: Source) -> dict[str, str]:
+    text = source.code if source.is_script else json.dumps(source.notebook(), indent=1, ensure_ascii=False) + "\n"
+    write_text(store.folder(name) / "code" / main_name(source), Redactor()(text))
+    return save_modules(store, name, source, local_modules(source.code, source.folder), {})
+
+
+def save_modules(
+    store: Store, name: str, source: Source, files: Iterable[Path], kept: dict[str, str]
+) -> dict[str, str]:
+    """Copy the modules from the code's folder or the study that are not yet `kept`. Returns all that now are."""
+    kept = dict(kept)
+    for file in map(Path.resolve, files):
+        if file.suffix != ".py" or not file.is_file() or file == source.path:
+            continue
+        if file.is_relative_to(source.folder) and relative(file, source.folder) != main_name(source):
+            copy = relative(file, source.folder)
+        elif file.is_relative_to(store.root):
+            copy = f"_study/{relative(file, store.root)}"
+        else:
+            continue
+        if copy not in kept:
+            with replacing(store.folder(name) / "code" / copy) as target:
+                target.write(file.read_bytes())
+            kept[copy] = relative(file, store.root)
+    return kept
+
+
+def load(store: Store, run: Run) -> Source:
+    """The code as it was when the run was made, with its original line numbers and folder."""
+    text = (store.folder(run.name) / "code" / run.snapshot).read_text(encoding="utf-8")
+    source = Source((Cell(text, first_line=1),), (store.root / run.folder).resolve(), is_script=run.is_script)
+    if not run.is_script:
+        cells = [
+            Cell(
+                "".join(cell["source"]),
+                cell["cell_type"],
+                tuple(cell["metadata"].get("tags", ())),
+                cell["metadata"].get("grd", {}).get("first_line"),
+            )
+            for cell in json.loads(text)["cells"]
+        ]
+        source = replace(source, cells=tuple(cells))
+    return replace(source, path=(store.root / run.source).resolve() if run.source else None)

@@ -1,0 +1,173 @@
+"""The values that a study stores: Run, Critique and Decision."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime
+from typing import Literal
+
+from pydantic import Field
+
+from grd_jupyter.study.files import Record, Value
+from grd_jupyter.study.objective import Data, Objective
+
+Status = Literal["running", "pending", "complete", "failed", "timed_out", "interrupted"]
+Kind = Literal["experiment", "baseline", "audit"]
+Verdict = Literal["PROCEED", "REVISE_METHOD", "REVISE_DATA", "ESCALATE"]
+Confidence = Literal["HIGH", "MEDIUM", "LOW"]
+Severity = Literal["blocker", "warning", "note"]
+Gate = Literal["review", "low_confidence", "revision", "escalation", "long_run"]
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+class Site(Value):
+    """A line of the experiment. It counts within the file for a .py, and within the cell for an .ipynb."""
+
+    cell: int | None = None
+    line: int | None = None
+    file: str | None = None
+    """Set for a line in an imported local module."""
+    code: str = ""
+    within_cell: bool = False
+
+    def __str__(self) -> str:
+        parts = [self.file, f"cell {self.cell}" if self.cell and (self.within_cell or not self.line) else None]
+        return ", ".join(filter(None, [*parts, f"line {self.line}" if self.line else None])) or "an unknown line"
+
+
+class Failure(Value):
+    message: str
+    site: Site | None = None
+
+
+class DataRef(Record):
+    path: str
+    sha256: str
+    size_bytes: int
+
+
+class Hardware(Value):
+    system: str
+    cpu: str
+    architecture: str
+    cores: int
+    memory_bytes: int
+    gpus: tuple[str, ...] = ()
+
+
+class Environment(Value):
+    python: str
+    packages: dict[str, str]
+    git_commit: str | None
+    git_dirty: bool | None
+    hardware: Hardware
+
+
+class Estimate(Value):
+    seconds: float | None = None
+    confidence: Confidence | None = None
+    basis: str = "no earlier run of this code, and no declared model size"
+
+
+class Run(Record):
+    """run.json: what ran, on what, and how it ended. Paths are relative to the study."""
+
+    name: str
+    kind: Kind
+    description: str
+    status: Status
+    iteration: int | None
+    source: str | None
+    """The user's file; None for a cell or for code that we wrote."""
+    folder: str
+    """The working directory."""
+    snapshot: str
+    """The main file's name under code/."""
+    is_script: bool = False
+    modules: dict[str, str] = Field(default_factory=dict)
+    """Imported local modules: the name under code/, and the original's path."""
+    code_sha256: str
+    parameters: dict[str, str] = Field(default_factory=dict)
+    """Each value as the Python expression that was injected."""
+    seed: int
+    objective: Objective | None = None
+    columns: Data = Field(default_factory=Data)
+    """The data description that the Critic judges by: the objective's, or an audit's flags."""
+    data: tuple[DataRef, ...] = ()
+    baseline: str | None = None
+    baseline_validation_skipped: bool = False
+    notes: tuple[str, ...] = ()
+    environment: Environment | None = None
+    estimate: Estimate = Field(default_factory=Estimate)
+    timeout_seconds: float | None = None
+    started_at: str
+    finished_at: str | None = None
+    seconds: float | None = None
+    peak_memory_bytes: int | None = None
+    metrics: dict[str, float] = Field(default_factory=dict)
+    per_fold: dict[str, tuple[float, ...]] = Field(default_factory=dict)
+    unusable_metrics: dict[str, str] = Field(default_factory=dict)
+    """Metrics that were reported but are not finite numbers, with what they were."""
+    failure: Failure | None = None
+
+
+class Band(Value):
+    """One line of a finding's picture: for each stretch of the rows, the share that a step saw."""
+
+    label: str
+    shares: tuple[float, ...]
+
+
+class Finding(Value):
+    code: str
+    severity: Severity
+    message: str
+    fix: str
+    snippet: str = ""
+    """Code to paste."""
+    site: Site | None = None
+    columns: tuple[str, ...] = ()
+    question: str = ""
+    """What only the user knows; `override` is their yes."""
+    reported: dict[str, float] | None = None
+    corrected: dict[str, float] | None = None
+    corrected_by: str = ""
+    picture: tuple[Band, ...] = ()
+    overridden: str = ""
+    """Who set this blocker aside, and why."""
+
+
+class NotChecked(Value):
+    code: str
+    reason: str
+
+
+class Critique(Record):
+    verdict: Verdict
+    confidence: Confidence
+    summary: str
+    findings: tuple[Finding, ...] = ()
+    passed: tuple[str, ...] = ()
+    not_checked: tuple[NotChecked, ...] = ()
+    observed: dict[str, float] = Field(default_factory=dict)
+    """The scores that were judged, for an audit of code that logs no metric."""
+    notes: tuple[str, ...] = ()
+    judged_at: str = Field(default_factory=now)
+
+    @property
+    def blockers(self) -> tuple[Finding, ...]:
+        return tuple(finding for finding in self.findings if finding.severity == "blocker")
+
+
+class Decision(Value):
+    run: str
+    gate: Gate
+    choice: str
+    why: str = ""
+    by: str
+    automatic: bool = False
+    at: str = Field(default_factory=now)
+    overrides: tuple[str, ...] = ()
+    """Keys of the findings that this decision sets aside."""

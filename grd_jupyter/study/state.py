@@ -1,0 +1,140 @@
+"""The study's state, which is nothing but its journal folded up."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field, replace
+
+from pydantic import Field
+
+from grd_jupyter.errors import GrdError, choices
+from grd_jupyter.study.files import Value
+from grd_jupyter.study.journal import Event
+from grd_jupyter.study.records import Confidence, Decision, Gate, Kind, Status, Verdict
+
+CHOICES: dict[Gate, tuple[str, ...]] = {
+    "review": ("approve", "revise", "archive"),
+    "low_confidence": ("approve", "revise", "investigate"),
+    "revision": ("revise", "override", "archive"),
+    "escalation": ("continue", "override", "archive", "reset", "reformulate"),
+    "long_run": ("approve", "cancel"),
+}
+NEEDS_REASON = ("archive", "override")
+
+
+class Owner(Value):
+    """The process that is working on a run."""
+
+    host: str
+    pid: int
+    created: float
+
+
+class Entry(Value):
+    """What the journal knows of a run: enough to list and route it without opening its folder."""
+
+    name: str
+    kind: Kind
+    status: Status
+    started_at: str = ""
+    hypothesis: str = ""
+    iteration: int | None = None
+    fingerprint: str = ""
+    """Of the code, data and parameters."""
+    source: str | None = None
+    baseline: str | None = None
+    baseline_skipped: bool = False
+    protocol: str = ""
+    """A digest of the data and the evaluation: results compare only where it is equal."""
+    goals: dict[str, str] = Field(default_factory=dict)
+    owner: Owner | None = None
+    seconds: float | None = None
+    metrics: dict[str, float] = Field(default_factory=dict)
+    score: float | None = None
+    """The composite score; higher is better."""
+    scored_rows: str | None = None
+    """A digest of the rows on which it was evaluated."""
+    verdict: Verdict | None = None
+    confidence: Confidence | None = None
+    blockers: tuple[str, ...] = ()
+    gate: Gate | None = None
+    gate_reason: str = ""
+    decision: str | None = None
+    superseded: bool = False
+    archived: bool = False
+
+    @property
+    def number(self) -> int:
+        return int(self.name.split("_")[1])
+
+    @property
+    def standing(self) -> str:
+        """Where the run stands, in a few words."""
+        if self.gate:
+            return f"waiting: {self.gate}"
+        if self.archived or self.superseded:
+            return "archived" if self.archived else "superseded"
+        return "approved" if self.decision == "approve" and self.verdict else self.status
+
+
+class DataRevision(Value):
+    run: str
+    concerns: str
+    result: str
+
+
+@dataclass
+class State:
+    runs: dict[str, Entry] = field(default_factory=dict)
+    decisions: list[Decision] = field(default_factory=list)
+    data_revisions: list[DataRevision] = field(default_factory=list)
+    limits: dict[str, int] = field(default_factory=dict)
+    """The iteration limit of each hypothesis for which a person has set one."""
+    problems: list[str] = field(default_factory=list)
+
+    def apply(self, event: Event) -> None:
+        """Raises ValueError, TypeError or KeyError for an event that makes no sense."""
+        if decision := event.get("decision"):
+            self.decisions.append(Decision.model_validate(decision))
+        if revision := event.get("data_revision"):
+            self.data_revisions.append(DataRevision.model_validate(revision))
+        for hypothesis, limit in event.get("limits", {}).items():
+            if limit is None:
+                self.limits.pop(hypothesis, None)
+            else:
+                self.limits[hypothesis] = int(limit)
+        for name, changes in event.get("runs", {}).items():
+            if not re.fullmatch(r"run_\d+_[\w-]+", name):
+                raise ValueError(name)
+            earlier = vars(self.runs[name]) if name in self.runs else {"name": name}
+            self.runs[name] = Entry.model_validate({**earlier, **changes})
+
+    def copy(self) -> State:
+        return replace(self, **{name: value.copy() for name, value in vars(self).items()})
+
+    def find(self, run: object) -> Entry:
+        """The run with this name or number; the latest if None."""
+        if not self.runs:
+            raise GrdError("This study has no runs yet. Start one with `grd research` or `grd critic FILE`.")
+        if run is None:
+            return next(reversed(self.runs.values()))
+        typed = re.split(r"[/\\]", str(getattr(run, "run", run)).rstrip("/\\"))[-1]
+        if typed in self.runs:
+            return self.runs[typed]
+        number = re.fullmatch(r"(?:run_)?([0-9]+)", typed)
+        for entry in self.runs.values():
+            if number and entry.number == int(number[1]):
+                return entry
+        raise GrdError(f"There is no run {typed!r}. {choices(typed, reversed(self.runs))}")
+
+    def loop(self, hypothesis: str) -> list[Entry]:
+        """The experiments that count towards a hypothesis, oldest first."""
+        return [
+            entry
+            for entry in self.runs.values()
+            if entry.kind == "experiment" and entry.hypothesis == hypothesis and not entry.archived
+        ]
+
+    @property
+    def open_gates(self) -> list[Entry]:
+        return [entry for entry in self.runs.values() if entry.gate]

@@ -1,0 +1,160 @@
+"""A study's folder: where things are, and the lock under which they change."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import platform
+import re
+import threading
+import unicodedata
+from collections.abc import Iterator
+from pathlib import Path
+
+import psutil
+from filelock import FileLock, Timeout
+
+from grd_jupyter.errors import GrdError
+from grd_jupyter.study import journal
+from grd_jupyter.study.files import read_record, read_text, write_record, write_text
+from grd_jupyter.study.objective import Objective
+from grd_jupyter.study.objective_file import EXAMPLE, LIMIT_MB, parse_objective
+from grd_jupyter.study.records import Critique, Run
+from grd_jupyter.study.settings import Settings, read_settings
+from grd_jupyter.study.state import Owner, State
+
+RUN_FOLDERS = ("code", "data", "logs", "outputs", "checkpoints", "metrics")
+
+
+def find_root(start: Path) -> Path:
+    """The nearest folder upward that holds .planning/, else `start`."""
+    start = start.resolve()
+    return next((folder for folder in (start, *start.parents) if (folder / ".planning").is_dir()), start)
+
+
+def slug(description: str) -> str:
+    ascii_text = unicodedata.normalize("NFKD", description).encode("ascii", "ignore").decode()
+    return re.sub(r"[^a-z0-9]+", "_", ascii_text.lower()).strip("_")[:40].rstrip("_") or "experiment"
+
+
+def this_process() -> Owner:
+    return Owner(host=platform.node(), pid=os.getpid(), created=psutil.Process().create_time())
+
+
+def _is_dead(owner: Owner) -> bool:
+    if owner.host != platform.node():
+        return False  # another machine's process cannot be seen from here
+    try:
+        process = psutil.Process(owner.pid)
+        return abs(process.create_time() - owner.created) > 2 or process.status() == psutil.STATUS_ZOMBIE
+    except psutil.Error as error:
+        return isinstance(error, psutil.NoSuchProcess)
+
+
+class Store:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.planning = root / ".planning"
+        self.experiments = root / "experiments"
+        self.archive = self.experiments / "archive"
+        self.objective_path = self.planning / "OBJECTIVE.md"
+        self._journal = self.planning / "journal.jsonl"
+        self._lock = FileLock(self.planning / ".lock", timeout=120)
+        self._folding = threading.Lock()
+        self._folded, self._folded_bytes = State(), b""
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Exclusive across threads and processes, and re-entrant."""
+        self.planning.mkdir(parents=True, exist_ok=True)
+        try:
+            with self._lock:
+                yield
+        except Timeout as error:
+            raise GrdError(f"Another process has held {self._lock.lock_file} for two minutes. Stop it.") from error
+
+    def state(self) -> State:
+        with self._folding:
+            stored = self._journal.read_bytes() if self._journal.exists() else b""
+            if not stored.startswith(self._folded_bytes):
+                self._folded, self._folded_bytes = State(), b""
+            whole = stored[: stored.rfind(b"\n") + 1]  # what follows is being written, or was torn by a crash
+            state = self._folded.copy()
+            first = self._folded_bytes.count(b"\n") + 1
+            for number, line in enumerate(whole[len(self._folded_bytes) :].splitlines(), first):
+                where = f".planning/journal.jsonl, line {number},"
+                try:
+                    if line.strip():
+                        state.apply(journal.decode(line, where))
+                except (ValueError, TypeError, KeyError, AttributeError):
+                    state.problems.append(f"{where} is damaged and was passed over.")
+            self._folded, self._folded_bytes = state.copy(), whole
+        for entry in state.runs.values():
+            if entry.status == "running" and entry.owner and _is_dead(entry.owner):
+                state.runs[entry.name] = entry.model_copy(update={"status": "interrupted"})
+        return state
+
+    def record(self, event: journal.Event) -> None:
+        with self.locked():
+            self.state()  # refuses to add to a journal of a newer format
+            journal.append(self._journal, event)
+
+    def settings(self) -> Settings:
+        return read_settings(self.planning / "config.yaml")
+
+    def objective(self) -> Objective:
+        if not self.objective_path.exists():
+            raise GrdError(
+                "This study has no objective yet. Write one in a `%%grd_objective` cell or in "
+                f".planning/OBJECTIVE.md, for example:\n\n{EXAMPLE}"
+            )
+        return parse_objective(read_text(self.objective_path, LIMIT_MB))
+
+    def save_objective(self, text: str) -> Path | None:
+        """Store a valid objective. Returns where the version that it replaced is kept, if there was one."""
+        parse_objective(text)
+        text = text.removeprefix("\ufeff").strip("\r\n") + "\n"
+        with self.locked():
+            kept = None
+            if self.objective_path.exists():
+                old = self.objective_path.read_bytes()
+                if old == text.encode():
+                    return None
+                history = self.planning / "objective_history"
+                history.mkdir(exist_ok=True)
+                numbers = [int(path.stem[10:]) for path in history.glob("OBJECTIVE_[0-9][0-9][0-9]*.md")]
+                kept = history / f"OBJECTIVE_{max(numbers, default=0) + 1:03d}.md"
+                kept.write_bytes(old)
+            write_text(self.objective_path, text)
+        return kept
+
+    def claim(self, description: str) -> str:
+        """Make the next run's folder. A number that the journal or a folder has ever had is not used again."""
+        with self.locked():
+            folders = [*self.experiments.glob("run_*"), *self.archive.glob("run_*")]
+            names = [*self.state().runs, *(folder.name for folder in folders)]
+            taken = [int(match[1]) for name in names if (match := re.match(r"run_(\d+)", name))]
+            name = f"run_{max(taken, default=0) + 1:03d}_{slug(description)}"
+            for part in RUN_FOLDERS:
+                (self.experiments / name / part).mkdir(parents=True)
+        return name
+
+    def folder(self, name: str) -> Path:
+        """Where a run is now. The disk is asked, so that a move cut short by a crash loses nothing."""
+        return self.archive / name if (self.archive / name).is_dir() else self.experiments / name
+
+    def move(self, name: str, *, archived: bool) -> None:
+        source, target = self.folder(name), (self.archive if archived else self.experiments) / name
+        if source != target and source.is_dir():
+            target.parent.mkdir(exist_ok=True)
+            source.rename(target)
+
+    def run(self, name: str) -> Run:
+        return read_record(self.folder(name) / "run.json", Run)
+
+    def save_run(self, run: Run) -> None:
+        write_record(self.folder(run.name) / "run.json", run)
+
+    def critique(self, name: str) -> Critique | None:
+        path = self.folder(name) / "critique.json"
+        return read_record(path, Critique) if path.exists() else None

@@ -1,0 +1,93 @@
+"""YAML that people type: loaded safely, bounded, and with mistakes reported by line."""
+
+from __future__ import annotations
+
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ValidationError
+
+from grd_jupyter.errors import GrdError, choices
+
+MAX_DEPTH = 30
+MAX_NODES = 200_000
+
+M = TypeVar("M", bound=BaseModel)
+Location = tuple[str | int, ...]
+
+
+class TypedYaml:
+    """One YAML document, which starts after `offset` lines of the file called `name`."""
+
+    def __init__(self, text: str, name: str, offset: int = 0) -> None:
+        self.name, self.offset = name, offset
+        self._lines: dict[Location, int] = {}
+        try:
+            loader = yaml.SafeLoader(text)
+            node = loader.get_single_node()
+            if node is not None:
+                self._index(node, ())
+            self.data: Any = None if node is None else loader.construct_document(node)
+        except yaml.MarkedYAMLError as error:
+            line = offset + 1 + (error.problem_mark.line if error.problem_mark else 0)
+            raise GrdError(
+                f"{name}, line {line}: not valid YAML ({error.problem}). "
+                "Indent with spaces, put a space after each colon, and quote text that has special characters."
+            ) from error
+        except (yaml.YAMLError, ValueError, RecursionError) as error:
+            cause = "it is nested too deeply" if isinstance(error, RecursionError) else str(error).splitlines()[0]
+            raise GrdError(f"{name}: not valid YAML ({cause}). Correct it and try again.") from error
+
+    def _index(self, node: yaml.Node, at: Location) -> None:
+        """Note each value's line. Aliases count at their expanded size, which bounds them."""
+        self._lines.setdefault(at, node.start_mark.line)
+        if len(at) > MAX_DEPTH or len(self._lines) > MAX_NODES:
+            raise GrdError(
+                f"{self.name} is past the limit of {MAX_DEPTH} levels or {MAX_NODES:,} values, "
+                "with aliases expanded. Simplify it."
+            )
+        if isinstance(node, yaml.SequenceNode):
+            for position, item in enumerate(node.value):
+                self._index(item, (*at, position))
+        elif isinstance(node, yaml.MappingNode):
+            for key, item in node.value:
+                place = (*at, str(key.value) if isinstance(key, yaml.ScalarNode) else "?")
+                repeated = place in self._lines
+                self._lines[place] = key.start_mark.line
+                if repeated:
+                    raise self.mistake(place, f"{place[-1]} is given twice. Keep one.")
+                self._index(item, place)
+
+    def mistake(self, at: Location, message: str) -> GrdError:
+        while at and at not in self._lines:
+            at = at[:-1]
+        return GrdError(f"{self.name}, line {self.offset + 1 + self._lines.get(at, 0)}: {message}")
+
+    def validate(self, kind: type[M], data: Any) -> M:
+        """`data`, which is this document or was drawn from it, as a `kind`."""
+        try:
+            return kind.model_validate(data)
+        except ValidationError as error:
+            # A mistyped key shows up twice, as unknown and as missing; the first is the cause.
+            first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
+            at = first["loc"]
+            key = next((str(part) for part in reversed(at) if isinstance(part, str)), "the file")
+            if first["type"] == "missing":
+                message = f"{key} is missing. Add it."
+            elif first["type"] == "extra_forbidden":
+                message = f"unknown key {key!r}. {choices(key, _keys_beside(kind, at))}"
+            elif first["type"] == "value_error":
+                message = str(first["ctx"]["error"])
+            else:
+                wanted = "Input should be `key: value` pairs" if first["type"] == "model_type" else first["msg"]
+                message = f"{key} is {str(first['input'])[:60]!r}. {wanted.replace('Input', 'It')}."
+            raise self.mistake(at, message) from error
+
+
+def _keys_beside(kind: Any, at: Location) -> list[str]:
+    for part in at[:-1]:
+        if isinstance(part, str):
+            kind = kind.model_fields[part].annotation
+            while not hasattr(kind, "model_fields"):
+                kind = kind.__args__[0]
+    return list(kind.model_fields)

@@ -1,0 +1,1 @@
+"""Runs inside the experiment's process and records evidence. It judges nothing."""

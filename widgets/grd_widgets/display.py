@@ -1,0 +1,95 @@
+"""One output that shows progress and becomes the card, and a second one for the buttons.
+
+The card is static HTML, because an output that holds a widget shows only an error after a restart and a reload.
+"""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from IPython.display import DisplayHandle
+
+from grd_jupyter.commands.api import Study
+from grd_jupyter.commands.results import Result, RunResult
+from grd_jupyter.execution.runner import Progress
+from grd_jupyter.reports.render import as_magics, render
+
+NOTHING = {"text/plain": "", "text/html": "<span></span>"}
+
+
+class Slot:
+    """An output that can be replaced later, from any thread."""
+
+    def __init__(self) -> None:
+        self._handle = DisplayHandle()
+        self._lock = threading.Lock()
+        self.used = False
+
+    def put(self, bundle: dict[str, Any]) -> None:
+        with self._lock:
+            if self.used:
+                self._handle.update(bundle, raw=True)
+            else:
+                self._handle.display(bundle, raw=True)
+            self.used = True
+
+    def put_card(self, result: Result) -> None:
+        self.put({"text/html": result._repr_html_(), "text/plain": as_magics(repr(result))})
+
+    def put_error(self, error: BaseException) -> None:
+        message = as_magics(str(error)) or type(error).__name__
+        self.put({"text/html": render("error.html.j2", message=message), "text/plain": message})
+
+
+def progress_in(slot: Slot) -> Callable[[Progress], None]:
+    """Shows progress, in the caller's cell only if the caller's thread has already made the output."""
+    caller, due = threading.current_thread(), time.monotonic() + 0.3
+
+    def show_progress(progress: Progress) -> None:
+        nonlocal due
+        if time.monotonic() >= due and (slot.used or threading.current_thread() is caller):
+            due = time.monotonic() + 0.25
+            slot.put({"text/html": render("progress.html.j2", progress=progress), "text/plain": f"{progress.stage}..."})
+
+    return show_progress
+
+
+def show(shell: Any, study: Study, call: Callable[[Study], Result]) -> Result:
+    """Call a verb and display its result, which is returned without being displayed a second time."""
+    if not hasattr(shell, "kernel"):  # terminal IPython has neither updates nor widgets
+        result = call(study)
+        print(as_magics(repr(result)))
+        return _shown_once(shell, result)
+
+    from grd_widgets.controls import Controls
+
+    card = Slot()
+    study._control.on_progress = progress_in(card)
+    try:
+        result = call(study)
+    except BaseException:
+        if card.used:
+            card.put(NOTHING)
+        raise
+    card.put_card(result)
+    controls = Controls(shell, study, card)
+    if isinstance(result, RunResult) and result._work:
+        controls.while_running(result)
+    else:
+        controls.offer(result)
+    return _shown_once(shell, result)
+
+
+def _shown_once(shell: Any, result: Result) -> Result:
+    """Silence the result as the value of this cell, and only of this one."""
+
+    def restore(_: object) -> None:
+        shell.events.unregister("post_run_cell", restore)
+        vars(result).pop("_ipython_display_", None)
+
+    vars(result)["_ipython_display_"] = lambda: None
+    shell.events.register("post_run_cell", restore)
+    return result
