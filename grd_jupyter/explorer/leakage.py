@@ -1,0 +1,222 @@
+"""Columns that predict the target too well to be believed.
+
+Strength alone proves nothing: petal width nearly names an iris. A leak is near-perfect alone while all the other
+columns together are far from it, and is not merely the target's previous value.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from grd_jupyter.explorer.columns import Column, Floats, Integers, column_of, columns_of
+from grd_jupyter.explorer.formulas import formula
+from grd_jupyter.explorer.skill import COARSE, Outcome
+from grd_jupyter.study.files import Value
+
+FEWEST_ROWS = 50
+_FEWEST_IN_CLASS = 5
+_MOST_CLASSES = 100
+
+# The skill from which a column is examined. A label that agrees with two classes on 95% of rows has 0.81.
+_STAND_IN = 0.74
+_CLASS_STRONG, _CLASS_LEAK, _CLASS_CERTAIN = 0.85, 0.90, 0.96
+_NUMBER_STRONG, _NUMBER_LEAK = 0.96, 0.98
+_IDENTIFIER = 0.15
+
+
+class Suspect(Value):
+    columns: tuple[str, ...]
+    kind: Literal["leak", "identifier", "dominant"]
+    skill: float
+    description: str
+
+
+@dataclass(frozen=True)
+class _Scored:
+    column: Column
+    outcome: Outcome
+    """The form of the target (classes, values or ranks) that this column predicts best."""
+    error: float
+    simple: bool = False
+    """The signal is a smooth curve or a few labels, and not a memory of which entity a row belongs to."""
+    stand_in: Integers | None = None
+    """A few labels that mirror the classes: the column's own, or whether it is missing or at its usual value."""
+
+    @property
+    def skill(self) -> float:
+        return 1 - self.error
+
+
+@dataclass(frozen=True)
+class Screening:
+    skills: dict[str, float]
+    suspects: list[Suspect]
+    not_checked: str = ""
+
+
+def screen(
+    features: Any, target: Any, *, regression: bool, categorical: Collection[str] = (), times: Collection[str] = ()
+) -> list[Suspect]:
+    """The suspect columns of the DataFrame `features`, whose rows are in file order."""
+    return examine(columns_of(features, categorical, times), column_of(target), regression=regression).suspects
+
+
+def examine(columns: Sequence[Column], target: Column, *, regression: bool) -> Screening:
+    """Every column's skill and the suspects among them, or the reason that this cannot be told."""
+    usable = ~target.missing
+    if not regression:
+        common = np.zeros(len(target.counts), dtype=bool)
+        common[np.argsort(-target.counts, kind="stable")[:_MOST_CLASSES]] = True
+        usable &= (common & (target.counts >= _FEWEST_IN_CLASS))[target.codes]
+    if not usable.all():
+        columns, target = [column.take(usable) for column in columns], target.take(usable)
+    if len(target.values) < FEWEST_ROWS or len(target.distinct) < 2:
+        classes = "" if regression else f", in classes of at least {_FEWEST_IN_CLASS}"
+        return Screening({}, [], f"it takes {FEWEST_ROWS} rows with a target that varies{classes}")
+    if regression:
+        outcomes = [Outcome.of_numbers(target.values), Outcome.of_numbers(target.ranks)]
+    else:
+        outcomes = [Outcome.of_classes(target.values)]
+    scored = [_score(column, outcomes) for column in columns if len(column.counts) > 1]
+    scored.sort(key=lambda one: one.error)
+    clocks = [column for column in columns if column.calendar and not column.missing.any()]
+
+    suspects = [found for one in scored if one.column.key and (found := _identifier(one, target, clocks))]
+    rest = [one for one in scored if not one.column.key]
+    while found := _too_strong(rest, target, clocks):
+        suspects.append(found)
+        rest = [one for one in rest if one.column.name not in found.columns]
+    if regression:
+        leaks = {name for suspect in suspects if suspect.kind == "leak" for name in suspect.columns}
+        if parts := formula([column for column in columns if column.name not in leaks], target.values):
+            suspects = [suspect for suspect in suspects if not set(suspect.columns) & set(parts.columns)]
+            description = f"The target can be worked out from {parts.text} (R² {parts.skill:.4f})."
+            suspects.append(Suspect(columns=parts.columns, kind="leak", skill=parts.skill, description=description))
+    suspects.sort(key=lambda suspect: (suspect.kind == "dominant", -suspect.skill))
+    return Screening({one.column.name: one.skill for one in scored}, suspects)
+
+
+def _score(column: Column, outcomes: Sequence[Outcome]) -> _Scored:
+    bins = column.bins(COARSE)
+    coarse, outcome = min(((outcome.error(bins), outcome) for outcome in outcomes), key=lambda pair: pair[0])
+    if coarse > 0.7:
+        return _Scored(column, outcome, min(coarse, 1.0))
+    error, outcome = min(((outcome.best_error(column), outcome) for outcome in outcomes), key=lambda pair: pair[0])
+    few = len(column.counts) <= max(12, 3 * outcome.classes)
+    simple = not column.calendar and (few or (not column.categorical and (coarse < 0.4 or outcome.classes > 5)))
+    if outcome.classes:
+        usual = column.codes == column.counts.argmax()
+        labels = [np.where(column.missing, 2, usual)]
+        if few and (column.categorical or len(column.distinct) <= outcome.classes):
+            labels.append(column.codes)
+        best = min(labels, key=outcome.error)
+        if (mirrored := outcome.error(best)) <= 1 - _STAND_IN:
+            return _Scored(column, outcome, min(error, mirrored), simple=True, stand_in=best)
+    return _Scored(column, outcome, error, simple)
+
+
+def _identifier(one: _Scored, target: Column, clocks: Sequence[Column]) -> Suspect | None:
+    column = one.column
+    if one.skill < max(_IDENTIFIER, 20 / len(column.values)):
+        return None
+    if any(abs(_correlation(column.ranks, clock.ranks)) > 0.95 for clock in clocks):
+        return None  # it counts time, and a trend is something to learn
+    description = f"{column.name} only numbers the rows, yet alone it predicts the target with skill {one.skill:.2f}"
+    sorted_by_target = abs(_correlation(column.ranks, target.ranks)) > 0.995
+    if not one.outcome.classes and column.distinct[0] <= 1 and not sorted_by_target:
+        description += ", which is sound only if it counts time."
+        return Suspect(columns=(column.name,), kind="dominant", skill=one.skill, description=description)
+    description += " (0 is chance, 1 is perfect)."
+    return Suspect(columns=(column.name,), kind="identifier", skill=one.skill, description=description)
+
+
+def _too_strong(scored: Sequence[_Scored], target: Column, clocks: Sequence[Column]) -> Suspect | None:
+    """The strongest column, with any that would hide it by being about as strong, if the rest are far behind."""
+    strong = [
+        one
+        for one in scored
+        if one.simple
+        and (one.stand_in is not None or one.skill >= (_CLASS_STRONG if one.outcome.classes else _NUMBER_STRONG))
+        and not _remembers(one, target, clocks)
+    ]
+    if not strong:
+        return None
+    head = strong[0]
+    group = [one for one in strong if one.error <= 3 * head.error + 0.01 or one.stand_in is not None]
+    names = tuple(one.column.name for one in group)
+    others = [one for one in scored if one.column.name not in names]
+    if len(others) < (1 if head.skill >= 0.99 else 2) or len(group) > len(others) + 1:
+        return None
+    mirror = next((one.stand_in for one in group if one.stand_in is not None), None)
+    if mirror is None and others[0].simple and others[0].error < 2 * head.error:
+        return None
+    rows, losses = head.outcome.joint_losses([one.column for one in others[:60]])
+    rest = min(float(losses.mean()), 1.0)
+
+    if not head.outcome.classes:
+        apart = rest >= 5 * head.error + 0.005
+        leak = apart and (head.skill >= _NUMBER_LEAK or _same_units(head.column, target))
+    else:
+        apart = rest >= 3 * head.error + 0.02
+        alone = head.skill >= _CLASS_LEAK and rest > 0.5 and len(target.values) >= 200
+        leak = apart and (mirror is not None or alone or head.skill >= _CLASS_CERTAIN)
+        leak = leak or (mirror is not None and rest > 0.03 and _errs_at_random(mirror, head.outcome, rows, losses))
+    if not leak and not (apart and rest > 0.6):
+        return None
+    subject = f"{names[0]} alone predicts" if len(names) == 1 else f"{_listed(names)} each predict"
+    description = (
+        f"{subject} the target with skill {_listed([f'{one.skill:.2f}' for one in group])} (0 is chance, 1 is "
+        f"perfect), while all the other columns together reach {1 - rest:.2f}."
+    )
+    return Suspect(columns=names, kind="leak" if leak else "dominant", skill=head.skill, description=description)
+
+
+def _remembers(one: _Scored, target: Column, clocks: Sequence[Column]) -> bool:
+    """Whether the column knows no more than the target's earlier values do."""
+    column, outcome = one.column, one.outcome
+    orders = [np.arange(len(target.values)), *(np.argsort(clock.values, kind="stable") for clock in clocks)]
+    if outcome.classes:
+        levels = column.bins(30) if one.stand_in is None else one.stand_in
+        return any(
+            Outcome(np.roll(outcome.values[order], step), outcome.classes).error(levels[order]) < one.error / 2
+            and np.count_nonzero(np.diff(outcome.values[order])) >= 2 * outcome.classes
+            for order in orders
+            for step in (1, -1)
+        )
+    present = column.values[~column.missing]
+    if np.mean(column.values == target.values) < 0.5 and len(target.distinct) > 0.5 * len(present):
+        # The target's own values, on other rows: a lag, however the rows are ordered. Rounded values can also
+        # coincide, but then they do so just as well one step of rounding away.
+        nudged = present + np.diff(target.distinct).min()
+        if np.isin(present, target.distinct).mean() > 0.8 > 1.3 * np.isin(nudged, target.distinct).mean():
+            return True
+    if target.monotonic and not any(clock.monotonic for clock in clocks):
+        orders = orders[1:]  # a file that is sorted by its target is no series
+    # The largest steps are left out: they are where one entity's series ends and the next begins.
+    steps = [np.sort(np.diff(outcome.values[order]) ** 2)[: int(0.95 * len(order))].mean() for order in orders]
+    return any(step < 0.5 and one.error > 0.1 * step for step in steps)
+
+
+def _errs_at_random(labels: Integers, outcome: Outcome, rows: Integers, losses: Floats) -> bool:
+    """A real predictor fails on the rows that are hard for the other columns too. A noisy copy fails anywhere."""
+    classes = outcome.values.astype(np.intp)
+    table = np.zeros((labels.max() + 1, outcome.classes))
+    np.add.at(table, (labels, classes), 1)
+    wrong = ((table / table.sum(axis=0)).argmax(axis=1)[labels] != classes)[rows]
+    return bool(wrong.sum() >= 5 and losses[wrong].mean() < 2 * losses.mean())
+
+
+def _same_units(column: Column, target: Column) -> bool:
+    return bool(np.nanmean((column.values - target.values) ** 2) < 0.05 * target.values.var())
+
+
+def _correlation(one: Floats, other: Floats) -> float:
+    return float(np.mean(Outcome.of_numbers(one).values * Outcome.of_numbers(other).values))
+
+
+def _listed(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))

@@ -1,0 +1,100 @@
+"""How well columns predict a target on rows that they have not seen.
+
+Error is squared error as a share of a constant's, so 1 is chance and 0 is perfect; skill is 1 - error. Classes count
+equally however rare they are. One column's model is the mean of each of its bins, whose leave-one-out error has a
+closed form: that is what makes it cheap to try every column.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from grd_jupyter.explorer.columns import Column, Floats, Integers
+
+COARSE = 10
+"""Bins in the first look at a column."""
+_PRIOR = 0.25
+"""Imaginary average rows in every bin, so that a bin of one predicts the mean."""
+_MODEL_ROWS = 4000
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A target: class numbers from 0, or values with mean 0 and variance 1."""
+
+    values: Floats
+    classes: int = 0
+
+    @classmethod
+    def of_numbers(cls, values: Floats) -> Outcome:
+        centred = values / (np.abs(values).max() or 1)
+        centred = centred - centred.mean()
+        return cls(centred / (centred.std() or 1))
+
+    @classmethod
+    def of_classes(cls, values: Floats) -> Outcome:
+        levels, codes = np.unique(values, return_inverse=True)
+        return cls(codes.astype(float), len(levels))
+
+    def error(self, levels: Integers) -> float:
+        """The leave-one-out error of predicting each row from the others at its level."""
+        if not self.classes:
+            sums, sizes = np.bincount(levels, self.values)[levels], np.bincount(levels)[levels]
+            return float(np.mean((self.values - (sums - self.values) / (sizes - 1 + _PRIOR)) ** 2))
+        k = self.classes
+        cells = levels * k + self.values.astype(np.intp)
+        table = np.bincount(cells, minlength=(levels.max() + 1) * k).reshape(-1, k)
+        weight = len(levels) / k / table.sum(axis=0)
+        mass = table * weight + _PRIOR / k
+        # Each cell stands for its rows, any one of which is left out.
+        own = mass - weight
+        total = np.maximum(mass.sum(axis=1, keepdims=True) - weight, _PRIOR)
+        squares = (mass**2).sum(axis=1, keepdims=True) - mass**2 + own**2
+        loss = 1 - 2 * own / total + squares / total**2
+        return float((loss * table * weight).sum() / len(levels) / (1 - 1 / k))
+
+    def best_error(self, column: Column) -> float:
+        """A column's error at the resolution that suits it, or as a straight line."""
+        errors = [self.error(column.bins(count)) for count in (COARSE, 30, 100, 300)]
+        if not self.classes and not column.categorical and not column.missing.any():
+            x = Outcome.of_numbers(column.values).values
+            leverage = (1 + x**2) / len(x)
+            residual = self.values - x * np.mean(x * self.values)
+            errors.append(float(np.mean((residual / np.maximum(1 - leverage, 1e-9)) ** 2)))
+        return min(*errors, 1.0)
+
+    def joint_losses(self, columns: Sequence[Column]) -> tuple[Integers, Floats]:
+        """Some rows, and each one's cross-validated loss under the better of a forest and a linear model."""
+        from sklearn.ensemble import ExtraTreesRegressor
+        from sklearn.linear_model import Ridge
+        from sklearn.model_selection import PredefinedSplit, cross_val_predict
+
+        rows = np.random.default_rng(0).permutation(len(self.values))
+        if self.classes:
+            labels = self.values.astype(np.intp)
+            rows = np.concatenate([rows[labels[rows] == k][: _MODEL_ROWS // self.classes] for k in range(self.classes)])
+            weight = len(rows) / self.classes / np.bincount(labels[rows])[labels[rows]]
+            y = np.eye(self.classes)[labels[rows]] / np.sqrt(1 - 1 / self.classes)
+        else:
+            rows = rows[:_MODEL_ROWS]
+            weight, y = np.ones(len(rows)), self.values[rows]
+        x = np.column_stack([part for column in columns for part in _inputs(column)])[rows]
+        folds = PredefinedSplit(np.arange(len(rows)) % 4)
+        forest = ExtraTreesRegressor(25, min_samples_leaf=2, max_features=0.5, random_state=0)
+        losses = []
+        for model in (forest, Ridge()):
+            predicted = cross_val_predict(model, x, y, cv=folds, params={"sample_weight": weight})
+            losses.append(((y - predicted) ** 2).reshape(len(rows), -1).sum(axis=1) * weight)
+        return rows, min(losses, key=np.mean)
+
+
+def _inputs(column: Column) -> list[Floats]:
+    if column.categorical:
+        return [(column.codes == level).astype(float) for level in np.argsort(-column.counts, kind="stable")[:20]]
+    if not column.missing.any():
+        return [Outcome.of_numbers(column.values).values]
+    filled = np.where(column.missing, np.median(column.distinct), column.values)
+    return [Outcome.of_numbers(filled).values, column.missing.astype(float)]
