@@ -162,8 +162,10 @@ def _too_strong(scored: Sequence[_Scored], target: Column, clocks: Sequence[Colu
         leak = apart and (head.skill >= _NUMBER_LEAK or _same_units(head.column, target))
     else:
         apart = rest >= 3 * head.error + 0.02
-        alone = head.skill >= _CLASS_LEAK and rest > 0.5 and len(target.values) >= 200
-        leak = apart and (mirror is not None or alone or head.skill >= _CLASS_CERTAIN)
+        # In a small table of easy classes, an honest measurement can separate them without a single miss.
+        large = len(target.values) >= 250
+        certain = head.skill >= _CLASS_CERTAIN and (large or rest > 0.3)
+        leak = apart and (mirror is not None or certain or (head.skill >= _CLASS_LEAK and large and rest > 0.4))
         leak = leak or (mirror is not None and rest > 0.03 and _errs_at_random(mirror, head.outcome, rows, losses))
     if not leak and not (apart and rest > 0.6):
         return None
@@ -207,7 +209,7 @@ def _errs_at_random(labels: Integers, outcome: Outcome, rows: Integers, losses: 
     table = np.zeros((labels.max() + 1, outcome.classes))
     np.add.at(table, (labels, classes), 1)
     wrong = ((table / table.sum(axis=0)).argmax(axis=1)[labels] != classes)[rows]
-    return bool(wrong.sum() >= 5 and losses[wrong].mean() < 2 * losses.mean())
+    return bool(wrong.sum() >= 5 and losses[wrong].mean() < 2.5 * losses.mean())
 
 
 def _same_units(column: Column, target: Column) -> bool:

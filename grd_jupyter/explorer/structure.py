@@ -27,12 +27,14 @@ def likely_times(frame: Any, times: Collection[str] = ()) -> list[str]:
 def groups_among(columns: Sequence[Column], target: str | None) -> list[str]:
     varied = [column for column in columns if len(column.distinct) > 1 and not column.key]
     outcome = next((column for column in varied if column.name == target), None)
+    features = [column for column in varied if column is not outcome]
+    candidates = [column for column in features if _could_name_entities(column)]
+    targets = [outcome, _detrended(outcome, features[:_COMPARED])] if outcome and candidates else []
     found: list[tuple[float, Column]] = []
-    for column in varied:
-        if column is not outcome and _could_name_entities(column):
-            others = [other for other in varied if other is not column and other is not outcome][:_COMPARED]
-            if evidence := _evidence(column, others, outcome):
-                found.append((evidence, column))
+    for column in candidates:
+        others = [other for other in features if other is not column][:_COMPARED]
+        if evidence := _evidence(column, others, targets):
+            found.append((evidence, column))
     found.sort(key=lambda pair: (-pair[0], -len(pair[1].distinct)))
     best: list[Column] = []
     for _, column in found:
@@ -58,10 +60,22 @@ def _could_name_entities(column: Column) -> bool:
     )
 
 
-def _evidence(column: Column, others: Sequence[Column], target: Column | None) -> float:
+def _detrended(target: Column, features: Sequence[Column]) -> Column:
+    """What the best single column leaves of the target. Growth over the weeks hides how alike one pig's rows are."""
+    outcome = Outcome.of_numbers(target.ranks)
+    trends = [column.bins(20) for column in features if not column.categorical or len(column.counts) < _FEWEST_ENTITIES]
+    if not trends:
+        return target
+    levels = min(trends, key=outcome.error)
+    return Column(
+        target.name, outcome.values - np.bincount(levels, outcome.values)[levels] / np.bincount(levels)[levels]
+    )
+
+
+def _evidence(column: Column, others: Sequence[Column], targets: Sequence[Column]) -> float:
     """Above zero when rows that share a value resemble each other as the rows of one entity do."""
-    on_target = _resemblance(column, target) if target else 0.0
-    if target and on_target < 0.1:
+    on_target = max((_resemblance(column, target) for target in targets), default=0.0)
+    if targets and on_target < 0.1:
         return 0.0
     alike = [_resemblance(column, other) for other in others]
     fixed = sum(score > 0.3 and _determines(column, other) for other, score in zip(others, alike, strict=True))
