@@ -114,7 +114,9 @@ def column_of(series: Any, *, categorical: bool = False, time: bool = False) -> 
         return Column(name, days.to_numpy(dtype=float, na_value=np.nan), time=series.dtype.kind == "M")
     if series.dtype.kind in "biuf":
         values = series.to_numpy(dtype=float, na_value=np.nan)
-        return Column(name, np.where(np.isinf(values), np.nan, values), categorical and not time, time)
+        infinite = np.isinf(values)
+        values = np.where(infinite, np.nan, values) if infinite.any() else values
+        return Column(name, values, categorical and not time, time)
     codes = pd.factorize(series, sort=time)[0]
     return Column(name, np.where(codes < 0, np.nan, codes), not time, time)
 

@@ -8,16 +8,18 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from grd_jupyter.explorer.columns import Column, Floats, Integers, column_of, columns_of
 from grd_jupyter.explorer.formulas import formula
+from grd_jupyter.explorer.report import Suspect
 from grd_jupyter.explorer.skill import COARSE, Outcome
-from grd_jupyter.study.files import Value
 
-FEWEST_ROWS = 50
+__all__ = ["Screening", "Suspect", "examine", "screen"]
+
+_FEWEST_ROWS = 50
 _FEWEST_IN_CLASS = 5
 _MOST_CLASSES = 100
 
@@ -26,13 +28,6 @@ _STAND_IN = 0.74
 _CLASS_STRONG, _CLASS_LEAK, _CLASS_CERTAIN = 0.85, 0.90, 0.96
 _NUMBER_STRONG, _NUMBER_LEAK = 0.96, 0.98
 _IDENTIFIER = 0.15
-
-
-class Suspect(Value):
-    columns: tuple[str, ...]
-    kind: Literal["leak", "identifier", "dominant"]
-    skill: float
-    description: str
 
 
 @dataclass(frozen=True)
@@ -74,9 +69,9 @@ def examine(columns: Sequence[Column], target: Column, *, regression: bool) -> S
         usable &= (common & (target.counts >= _FEWEST_IN_CLASS))[target.codes]
     if not usable.all():
         columns, target = [column.take(usable) for column in columns], target.take(usable)
-    if len(target.values) < FEWEST_ROWS or len(target.distinct) < 2:
+    if len(target.values) < _FEWEST_ROWS or len(target.distinct) < 2:
         classes = "" if regression else f", in classes of at least {_FEWEST_IN_CLASS}"
-        return Screening({}, [], f"it takes {FEWEST_ROWS} rows with a target that varies{classes}")
+        return Screening({}, [], f"it takes {_FEWEST_ROWS} rows with a target that varies{classes}")
     if regression:
         outcomes = [Outcome.of_numbers(target.values), Outcome.of_numbers(target.ranks)]
     else:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import shlex
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -25,18 +27,53 @@ def reader(path: Path, options: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     if suffix not in _READERS:
         raise GrdError(f"{path.name} is not a kind of table that can be read. Save it as one of {', '.join(_READERS)}.")
     name, defaults = _READERS[suffix]
+    if name == "read_csv" and options.get("skipfooter"):
+        defaults = defaults | {"engine": "python"}  # pandas would choose it anyway, with a warning
     return name, defaults | options
 
 
 def read_table(path: Path, options: dict[str, Any]) -> Any:
     import pandas as pd
 
+    if not path.exists():
+        raise GrdError(f"{path} does not exist. Check the path.")
     name, arguments = reader(path, options)
     try:
-        return getattr(pd, name)(path, **arguments)
-    except Exception as error:  # each of pandas' readers has errors of its own
-        cause = str(error).strip().split("\n")[0]
+        with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+            table = getattr(pd, name)(path, **arguments)
+    except UnicodeDecodeError as error:
         raise GrdError(
-            f"Cannot read {path.name}: {cause}. Correct the file, or give pandas.{name} the options that it needs "
-            "under `data: {read: ...}` in the objective."
+            f"{path.name} is not {options.get('encoding', 'UTF-8')} text. Save it as UTF-8, or name its encoding, "
+            f"as in {advice(encoding='cp1252')}."
         ) from error
+    except Exception as error:  # each of pandas' readers has errors of its own
+        cause = str(error).strip().split("\n")[0].rstrip(".")
+        raise GrdError(
+            f"Cannot read {path.name}: {cause}. Correct the file, or give pandas.{name} the options that it needs, "
+            "with `--read NAME=VALUE` or under `data: {read: ...}` in the objective."
+        ) from error
+    if not isinstance(table, pd.DataFrame):
+        raise GrdError(f"With the options {options}, pandas.{name} does not give one table. Change them.")
+    return table
+
+
+def advice(**options: Any) -> str:
+    """Reader options as they are typed on a command line.
+
+    >>> print(advice(sep=";", skiprows=2))
+    `--read 'sep=;' --read skiprows=2`
+    """
+    return "`" + " ".join(f"--read {shlex.quote(f'{name}={_literal(value)}')}" for name, value in options.items()) + "`"
+
+
+def _literal(value: Any, *, bare: bool = True) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(_literal(item, bare=False) for item in value)}]"
+    if isinstance(value, dict):
+        pairs = (f"{_literal(key, bare=False)}: {_literal(item, bare=False)}" for key, item in value.items())
+        return f"{{{', '.join(pairs)}}}"
+    if not isinstance(value, str):
+        return repr(value)
+    if bare and value.isprintable() and value.strip(" '\""):
+        return value
+    return '"' + value.encode("unicode_escape").decode().replace('"', r"\x22").replace("'", r"\x27") + '"'
