@@ -5,15 +5,18 @@ from __future__ import annotations
 import errno
 import functools
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from grd_jupyter.commands.results import DecisionResult, ObjectiveResult, RunResult, StatusResult
 from grd_jupyter.errors import GrdError
 from grd_jupyter.execution.runner import Control
 from grd_jupyter.study.settings import Probes
 from grd_jupyter.study.store import Store, find_root
+
+if TYPE_CHECKING:
+    from grd_jupyter.commands.explore import ExploreResult
 
 PathLike = str | os.PathLike[str]
 RunLike = str | int | RunResult
@@ -82,12 +85,67 @@ class Study:
     def _name(self, run: RunLike | None) -> str:
         return self._store.state().find(run).name
 
+    def _table(self, given: Any) -> Any:
+        return self._path(given) if isinstance(given, str | os.PathLike) else given
+
     @_verb
-    def objective(self, *, text: str | None = None) -> ObjectiveResult:
-        """Show the objective, after replacing it with `text` if that is given."""
+    def explore(
+        self,
+        data: Any,
+        *,
+        target: str | None = None,
+        test: Any = None,
+        group: str | None = None,
+        time: str | None = None,
+        concerns: str | None = None,
+        read: Mapping[str, Any] | None = None,
+    ) -> ExploreResult:
+        """Profile `data` and look for leaks, repeats and drift. It and `test` are each a path or a DataFrame."""
+        from grd_jupyter.commands.explore import explore
+
+        return explore(
+            self._store,
+            self._table(data),
+            target=target,
+            test=self._table(test),
+            group=group,
+            time=time,
+            concerns=None if concerns is None else str(concerns),
+            read=None if read is None else dict(read),
+        )
+
+    @_verb
+    def objective(
+        self,
+        hypothesis: str | None = None,
+        *,
+        text: str | None = None,
+        data: PathLike | None = None,
+        target: str | None = None,
+        metrics: Sequence[str] = (),
+        group: str | None = None,
+        time: str | None = None,
+        read: Mapping[str, Any] | None = None,
+    ) -> ObjectiveResult:
+        """Show the objective, after replacing it with `text`, or with a draft for `hypothesis`, if one is given."""
         from grd_jupyter.commands import objectives
 
-        return objectives.show(self._store, text)
+        if not metrics and all(given is None for given in (hypothesis, data, target, group, time, read)):
+            return objectives.show(self._store, text)
+        if text is not None:
+            raise GrdError("An objective is either written out or drafted from a hypothesis. Give one of the two.")
+        from grd_jupyter.commands.drafting import draft
+
+        return draft(
+            self._store,
+            hypothesis,
+            data=self._table(data),
+            target=target,
+            metrics=metrics,
+            group=group,
+            time=time,
+            read=None if read is None else dict(read),
+        )
 
     @_verb
     def research(

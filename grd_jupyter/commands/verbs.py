@@ -42,11 +42,36 @@ COLUMNS = (
     Argument("--group", "the column whose values must not be on both sides of a split", "COL"),
     Argument("--time", "the column that orders the rows in time", "COL"),
 )
+READ = Argument("--read", "an option for the pandas reader, such as skiprows=2", "NAME=VALUE", "parameters")
 
 VERBS = {
     verb.name: verb
     for verb in (
-        Verb("objective", "Show and validate the objective. As a cell magic, the cell is the file.", "", cell="text"),
+        Verb(
+            "explore",
+            "Profile a table and look for leaks, repeats and drift. Writes .planning/DATA_REPORT.md.",
+            "data.csv --target churn",
+            (
+                Argument("data", "a CSV, TSV, Parquet, Excel or JSON Lines file, or {df}", "PATH", required=True),
+                *COLUMNS,
+                Argument("--test", "test data, to compare for overlap and drift", "PATH"),
+                Argument("--concerns", "what to look at again; the answer is appended as a revision", "TEXT"),
+                READ,
+            ),
+        ),
+        Verb(
+            "objective",
+            "Show the objective, or draft one from a hypothesis and data. As a cell magic, the cell is the file.",
+            '"Usage predicts churn" --data data.csv --target churn --metric "roc_auc>0.8"',
+            (
+                Argument("hypothesis", "what you expect to show, to draft an objective for", "HYPOTHESIS"),
+                Argument("--data", "the data file", "PATH"),
+                *COLUMNS,
+                Argument("--metric", 'what counts as success, such as "rmse<5"', "GOAL", "repeated", "metrics"),
+                READ,
+            ),
+            cell="text",
+        ),
         Verb(
             "research",
             "Run an experiment into a new run directory, and judge it. As a cell magic, the cell is the experiment.",
