@@ -67,3 +67,14 @@ def grd(folder, *words, **options):
 
 def codes(result, severity="blocker"):
     return [finding["code"] for finding in result.findings if finding["severity"] == severity]
+
+
+def eventually(condition, seconds=120):
+    """Wait until `condition()` holds, and return its value. The limit only keeps a broken test from hanging."""
+    import time
+
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.02)
+    return value

@@ -26,6 +26,13 @@ def show(store: Store, text: str | None) -> ObjectiveResult:
         notes.append("No baseline is listed. A `## Baselines` table gives a score something to be compared with.")
     if not (objective.falsification or objective.criteria_in_prose):
         notes.append("No falsification criterion is given, so no result can refute this hypothesis.")
+    names = [metric.name for metric in objective.metrics]
+    notes += [
+        f"The falsification criterion {criterion} applies only if a run reports {criterion.metric}, "
+        f"which is not among the metrics ({', '.join(names)})."
+        for criterion in objective.falsification
+        if criterion.metric not in names
+    ]
     tried = {entry.baseline for entry in store.state().runs.values()}
     first = [
         baseline.name for baseline in objective.baselines[:1] if not (baseline.literature or baseline.name in tried)

@@ -64,7 +64,11 @@ def _convert(argument: Argument, typed: Any, lookup: Callable[[str], Any]) -> An
     if argument.metavar is None:
         return typed
     if argument.kind == "parameters":
-        return dict(_parameter(pair, lookup) for pair in typed)
+        pairs = [_parameter(pair, lookup) for pair in typed]
+        names = [name for name, _ in pairs]
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise GrdError(f"-p {repeated[0]} is given twice. Keep one.")
+        return dict(pairs)
     if argument.kind == "repeated":
         return [lookup(word) for word in typed]
     value = lookup(typed)

@@ -7,6 +7,7 @@ import contextlib
 import functools
 import os
 import random
+import shutil
 import sys
 import traceback
 import types
@@ -19,6 +20,7 @@ from grd_jupyter.tracing.patching import when_imported
 
 
 def run(job: dict[str, Any]) -> None:
+    watch.confine(job)
     channel = Path(job["channel"])
     log = os.open(channel / "console.log", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
     os.dup2(log, 1)
@@ -27,6 +29,9 @@ def run(job: dict[str, Any]) -> None:
     os.chdir(job["folder"])
     os.environ.update(job["environment"], PWD=job["folder"])
     os.environ[experiment.CHANNEL] = str(channel)
+    programs = Path(sys.executable).parent
+    if Path(shutil.which("python") or "").parent != programs:  # `!python` and `!pip` must mean this interpreter
+        os.environ["PATH"] = os.pathsep.join([str(programs), *os.get_exec_path()])
     backend = "Agg" if job["script"] else "module://matplotlib_inline.backend_inline"
     os.environ["MPLBACKEND"] = backend
     if "matplotlib" in sys.modules:
@@ -53,6 +58,10 @@ def _hear_scraps(scrapbook: Any) -> None:
 
     @functools.wraps(original)
     def glue(name: str, data: Any, *args: Any, **kwargs: Any) -> None:
+        if isinstance(data, dict):
+            data = {key: value.tolist() if hasattr(value, "tolist") else value for key, value in data.items()}
+            found = {str(key): experiment.as_metric(value) for key, value in data.items()}
+            experiment.report("metric", name=name, value={k: v for k, v in found.items() if v is not None})
         metric = experiment.as_metric(data)
         if metric is not None and not args and not kwargs:
             return experiment.log_metric(name, metric)

@@ -37,6 +37,11 @@ class CappedStream(OutStream):
         return len(string)
 
 
+class _App(IPKernelApp):
+    def log_connection_info(self) -> None:
+        """Say nothing: the advice on connecting a client would open every run's log."""
+
+
 def serve(job: dict[str, Any], before_first_cell: Callable[[], None]) -> None:
     channel = Path(job["channel"])
     config = Config()
@@ -45,7 +50,7 @@ def serve(job: dict[str, Any], before_first_cell: Callable[[], None]) -> None:
     config.IPKernelApp.log_level = "ERROR"
     # An empty profile: a person's start-up files would make the run differ from a colleague's.
     os.environ["IPYTHONDIR"] = str(channel / "ipython")
-    app = IPKernelApp.instance(
+    app = _App.instance(
         config=config,
         connection_file=str(channel / "connection.json"),
         outstream_class=f"{__name__}.CappedStream",
@@ -55,6 +60,10 @@ def serve(job: dict[str, Any], before_first_cell: Callable[[], None]) -> None:
     sys.argv = sys.argv[:1]
     app.initialize([])
     assert app.shell
+    # IPython's `exit()` only schedules the kernel's end, and the cells after it would race against that.
+    vars(app.shell)["ask_exit"] = lambda: sys.exit(0)
+    if "" not in sys.path:  # the template's -P keeps IPython from adding the notebook's folder, before site-packages
+        sys.path.insert(next((at for at, path in enumerate(sys.path) if path.endswith("-packages")), 0), "")
     sites.follow_cells(app.shell)
     app.shell.events.register("post_run_cell", _report_error)
     atexit._clear()  # so that `finish` runs the experiment's handlers, and not those that stop the kernel

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import codecs
+import os
 import re
 import threading
 from pathlib import Path
@@ -19,6 +21,7 @@ class Log:
         self._file = path.open("a", encoding="utf-8", errors="replace")
         self._room = MAX_CHARACTERS
         self._followed = 0
+        self._decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
         self._lock = threading.Lock()
 
     def write(self, text: str, *, always: bool = False) -> None:
@@ -36,13 +39,17 @@ class Log:
 
     def follow(self, console: Path) -> None:
         """Take in what the process has written to its own standard output since the last call."""
-        if self._room >= 0 and console.exists():
+        if not console.exists():
+            return
+        if self._room < 0:
+            os.truncate(console, 0)  # no more of it is kept, and a runaway print must not fill the disk
+        else:
             with console.open("rb") as file:
                 file.seek(self._followed)
                 new = file.read(4 * MAX_CHARACTERS)
             self._followed += len(new)
             if new:
-                self.write(new.decode(errors="replace"))
+                self.write(self._decoder.decode(new))
 
     def close(self) -> None:
         with self._lock:

@@ -15,11 +15,16 @@ from grd_jupyter.errors import GrdError, choices
 from grd_jupyter.execution.source import Source
 
 ALWAYS = ("random_seed", "data_path", "output_dir")
+MAX_ITEMS = 100_000
+_USE_A_FILE = "save anything else to a file and pass its path."
 
 
 def expression(value: Any) -> str:
     """Python source for `value`. papermill's own translator turns tuples, NumPy values and dates into text."""
     kind = type(value)
+    is_numpy = kind.__module__ == "numpy" and hasattr(value, "dtype")
+    if (value.size if is_numpy else len(value) if isinstance(value, list | tuple | set | dict) else 0) > MAX_ITEMS:
+        raise GrdError(f"A parameter is recorded in full, so it may hold up to {MAX_ITEMS:,} values; {_USE_A_FILE}")
     if kind is float and not math.isfinite(value):
         return f"float('{value}')"
     if value is None or kind in (bool, int, float, complex, str, bytes, range):
@@ -35,13 +40,16 @@ def expression(value: Any) -> str:
         return f"__import__('pathlib').{kind.__name__ if kind.__name__.startswith('Pure') else 'Path'}({str(value)!r})"
     if kind in (datetime.date, datetime.datetime, datetime.time):
         return f"__import__('datetime').{kind.__name__}.fromisoformat({value.isoformat()!r})"
-    if kind.__module__ == "numpy" and hasattr(value, "dtype"):
-        plain = value.astype(str) if value.dtype.kind in "mM" else value
+    if kind is datetime.timedelta:
+        return f"__import__('datetime').timedelta({value.days}, {value.seconds}, {value.microseconds})"
+    if is_numpy and value.dtype.kind != "V":
+        plain = value.astype({"M": str, "m": "int64"}.get(value.dtype.kind, value.dtype))
         array = f"__import__('numpy').array({expression(plain.tolist())}, dtype={str(value.dtype)!r})"
+        array += "" if value.size else f".reshape({value.shape})"
         return array if kind.__name__ == "ndarray" else f"{array}[()]"
     raise GrdError(
         f"A {kind.__name__} cannot be passed as a parameter. Pass numbers, text, paths, dates, NumPy values "
-        "or collections of them; save anything else to a file and pass its path."
+        f"or collections of them; {_USE_A_FILE}"
     )
 
 
@@ -83,7 +91,8 @@ def _check_notebook(source: Source, name: str) -> None:
     declared = [] if at is None or at not in trees else [target for target, _ in _assignments(trees[at])]
     for index, tree in trees.items():
         for target, statement in _assignments(tree) if at is None or index > at else ():
-            if target == name and not _reads(statement, name):
+            only_annotated = isinstance(statement, ast.AnnAssign) and statement.value is None
+            if target == name and not only_annotated and not _reads(statement, name):
                 raise GrdError(
                     f"-p {name} would be overwritten: {source.site(index, statement.lineno)} assigns it. "
                     "Move that line into a cell tagged `parameters`."

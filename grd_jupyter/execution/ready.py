@@ -35,20 +35,24 @@ class Worker:
         self.exit_code: int | None = None
         self.ended = threading.Event()
         self._doomed = False
+        self._seen: set[psutil.Process] = set()
 
     def processes(self) -> list[psutil.Process]:
         if self.pid is None or self.ended.is_set():
             return []
         try:
             process = psutil.Process(self.pid)
-            return [process, *process.children(recursive=True)]
+            family = [process, *process.children(recursive=True)]
         except psutil.Error:
             return []
+        # Remembered, because a child in a session of its own cannot be traced once its parent has ended.
+        self._seen = {*family, *(known for known in self._seen if known.is_running())}
+        return family
 
     def kill(self) -> None:
         """Stop the job and everything that it started."""
         self._doomed = True
-        for process in self.processes():
+        for process in dict.fromkeys([*self.processes(), *self._seen]):
             with contextlib.suppress(psutil.Error):
                 # multiprocessing's tracker frees shared memory and then leaves by itself.
                 if "resource_tracker" not in " ".join(process.cmdline()):

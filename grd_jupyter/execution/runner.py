@@ -131,8 +131,8 @@ class _Attempt:
             control.cancelled.set()
             self.stopped = "interrupted"
         finally:
+            self.exit_code = self.worker.exit_code  # read first: our own kill is not how the run ended
             self.worker.kill()
-        self.exit_code = self.worker.exit_code
         if self.worker.pid:
             done.wait(10)
         log.follow(job.channel / "console.log")
@@ -182,8 +182,11 @@ class _Attempt:
         self.seconds = time.monotonic() - (clock_start or began)
 
     def _measure_memory(self) -> None:
-        with contextlib.suppress(psutil.Error):
-            self.peak_memory = max(self.peak_memory, sum(p.memory_info().rss for p in self.worker.processes()))
+        held = 0
+        for process in self.worker.processes():
+            with contextlib.suppress(psutil.Error):
+                held += process.memory_info().rss
+        self.peak_memory = max(self.peak_memory, held)
 
     def failure(self, errors: list[dict[str, Any]], cells: Mapping[int, int]) -> Failure | None:
         driver, source = self.driver, self.job.source

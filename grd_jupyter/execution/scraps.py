@@ -43,7 +43,9 @@ def collect(notebook: Any, reports: Iterable[dict[str, Any]]) -> Metrics:
     reported = [(report["name"], report["value"]) for report in reports if report["kind"] == "metric"]
     heard = {name for name, _ in reported}
     given: dict[str, list[Any]] = {}
-    for name, data in [*(scrap for scrap in _scraps(notebook) if scrap[0] not in heard), *reported]:
+    everything = [*(scrap for scrap in _scraps(notebook) if scrap[0] not in heard), *reported]
+    # The last value counts, so a metric given by name outranks an entry of that name in a dictionary.
+    for name, data in sorted(everything, key=lambda scrap: not isinstance(scrap[1], dict)):
         for key, value in data.items() if isinstance(data, dict) else [(name, data)]:
             given.setdefault(str(key), []).append(value)
 

@@ -100,7 +100,8 @@ def _ipynb_cells(text: str, name: str) -> tuple[Cell, ...]:
         language = str(notebook.metadata.get("kernelspec", {}).get("language") or "python")
         cells = tuple(_cell(cell) for cell in notebook.cells)
     except Exception as error:  # nbformat raises whatever its code meets in a malformed file
-        cause = "it has merge conflict markers" if "\n<<<<<<< " in text else str(error).split("\n")[0][:80]
+        cause = "it has merge conflict markers" if "\n<<<<<<< " in text else str(error.__cause__ or error)
+        cause = cause.split("\n")[0][:100]
         raise GrdError(f"{name} is not a readable notebook ({cause}). Open it in Jupyter and save it again.") from error
     if not language.lower().startswith("python"):
         raise GrdError(f"{name} is written in {language}. Only Python notebooks can be run.")

@@ -44,6 +44,15 @@ def _signal_group(group: int, number: int) -> None:
         os.killpg(group, number)
 
 
+def _descendants_groups() -> set[int]:
+    """Some are not a job's own: launchers of workers often start a session for each."""
+    groups = set()
+    for process in psutil.Process().children(recursive=True):
+        with contextlib.suppress(OSError):
+            groups.add(os.getpgid(process.pid))
+    return groups - {os.getpgrp()}
+
+
 def _reply(descriptor: int, **fields: int) -> None:
     with contextlib.suppress(OSError):
         os.write(descriptor, json.dumps(fields).encode() + b"\n")
@@ -75,8 +84,9 @@ def serve_forks(requests: int, replies: int, idle_seconds: float) -> dict[str, A
             continue
         received = os.read(requests, 1 << 16)
         if not received:
+            groups = {*running, *ending, *_descendants_groups()}
             for number in (signal.SIGTERM, signal.SIGKILL):
-                for group in (*running, *ending):
+                for group in groups:
                     _signal_group(group, number)
                 time.sleep(GRACE_SECONDS if running and number == signal.SIGTERM else 0)
             return None

@@ -19,7 +19,9 @@ def markdown_text(text: object) -> str:
     &lt;b&gt;a\\|b&lt;/b&gt; roc_auc
     """
     flat = " ".join(str(text).split()).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-    return re.sub(r"([\\`*\[\]|$~]|(?<![^\W_])_|_(?![^\W_])|^[#+-])", r"\\\1", flat)
+    escaped = re.sub(r"([\\`*\[\]|$~]|(?<![^\W_])_|_(?![^\W_])|^[#+-])", r"\\\1", flat)
+    # JupyterLab typesets what lies between two dollar signs even if they are escaped, but never across elements.
+    return re.sub(r"^(\d+)([.)] )", r"\1\\\2", escaped).replace("\\$", "<span>\\$</span>")
 
 
 def fenced(code: str, language: str = "python") -> str:

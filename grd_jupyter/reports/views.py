@@ -8,6 +8,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from grd_jupyter.errors import GrdError
+from grd_jupyter.reports.render import number
 from grd_jupyter.study.files import read_record, relative
 from grd_jupyter.study.objective import SYMBOLS, Objective
 from grd_jupyter.study.records import Critique, Decision, Finding, Run
@@ -35,6 +36,14 @@ class MetricRow:
     interval: Interval | None = None
     against: Difference | None = None
     corrected: float | None = None
+
+    @property
+    def shown(self) -> str:
+        """The value, with all its digits where rounding would make a miss look like the threshold itself."""
+        short = number(self.value)
+        if self.met is False and self.value is not None and short == number(float(self.goal.split()[-1])):
+            return f"{self.value:.10g}"
+        return short
 
 
 @dataclass(frozen=True)
@@ -149,7 +158,7 @@ class RunView:
         if entry.gate:
             first, *others = self.choices
             rest = ", ".join(f"{choice} (with --why)" if choice in NEEDS_REASON else choice for choice in others)
-            return f"Decide: `grd decide {first} --run {entry.number}`, or {rest}."
+            return f"Decide: `grd decide {first} --run {entry.number}`. Other choices: {rest}."
         if entry.status == "pending":
             return (
                 f"On the other machine, in a copy of the study, run `{self.manual_command}`. "

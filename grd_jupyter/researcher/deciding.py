@@ -28,9 +28,9 @@ def decide(store: Store, name: str, choice: str, why: str = "", *, automatic: bo
             made = f": {earlier[-1].by} chose {earlier[-1].choice} at {earlier[-1].at}" if earlier else ""
             raise GrdError(f"{name} has no open gate{made}. A gate is answered once; start another run to go on.")
 
+        run, critique = store.run(name), store.critique(name)  # a damaged run refuses before anything is recorded
         overrides: list[str] = []
-        if choice == "override" and (critique := store.critique(name)):
-            run = store.run(name)
+        if choice == "override" and critique:
             overrides = [name, *(key for finding in critique.blockers for key in override_keys(run, finding))]
         decision = Decision(
             run=name,
@@ -47,7 +47,7 @@ def decide(store: Store, name: str, choice: str, why: str = "", *, automatic: bo
             if changes.get("archived"):
                 store.move(moved, archived=True)
         if choice == "override":
-            judging.judge_run(store, store.run(name))
+            judging.judge_run(store, run)
         documents.refresh(store, *event["runs"])
     return True
 

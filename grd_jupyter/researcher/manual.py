@@ -67,9 +67,9 @@ def collect(store: Store, name: str) -> None:
     if entry.status != "pending" or entry.gate:
         raise GrdError(f"{name} is not waiting to be collected: it is {entry.status}. Only a --manual run is.")
     folder, source = store.folder(name), snapshot.load(store, run)
-    reports = scraps.read_reports(folder / "logs")
     failure: Failure | None = None
     try:
+        reports = scraps.read_reports(folder / "logs")
         if (folder / "output.ipynb").exists():
             notebook = json.loads(read_text(folder / "output.ipynb", LIMIT_MB))
             seconds = notebook["metadata"].get("papermill", {}).get("duration")
@@ -84,9 +84,10 @@ def collect(store: Store, name: str) -> None:
             metrics = scraps.collect(None, [{"kind": "metric", "name": key, "value": flat[key]} for key in flat])
         else:
             raise GrdError(f"{name} has no results yet. Follow its README.md, copy its folder back, and collect again.")
+        seconds = float(seconds or 0)
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise GrdError(f"The results in {folder} cannot be read ({error}). Copy them again.") from error
-    execution = Execution("failed" if failure else "complete", float(seconds or 0), metrics, failure)
+    execution = Execution("failed" if failure else "complete", seconds, metrics, failure)
     note = "It was run elsewhere: the recorded packages and hardware are those of the machine that prepared it."
     run = run.model_copy(update={"notes": (*run.notes, note)})
     judging.judge_run(store, running.conclude(store, run, source, execution))

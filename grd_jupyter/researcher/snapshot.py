@@ -48,7 +48,8 @@ def save_modules(
             continue
         if copy not in kept:
             with replacing(store.folder(name) / "code" / copy) as target:
-                target.write(file.read_bytes())
+                text = Redactor()(file.read_bytes().decode(errors="surrogateescape"))
+                target.write(text.encode(errors="surrogateescape"))
             kept[copy] = relative(file, store.root)
     return kept
 

@@ -46,7 +46,9 @@ def _strategy(given: object) -> str:
 
 
 def _number(given: object) -> object:
-    if isinstance(given, str) and re.fullmatch(r"-?[\d.]+ ?%", given):
+    if isinstance(given, bool):
+        raise ValueError("this is a yes or a no. Write a number, like 0.8.")
+    if isinstance(given, str) and re.fullmatch(r"-?\d*\.?\d+ ?%", given):
         return float(given[:-1]) / 100
     if isinstance(given, str) and re.fullmatch(r"-?\d+,\d+", given):
         raise ValueError(f"{given!r} has a comma. Write numbers with a decimal point and no separators.")

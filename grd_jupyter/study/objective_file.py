@@ -64,19 +64,23 @@ def _yaml_span(lines: list[str], name: str) -> tuple[int, int]:
     if first is None:
         raise GrdError(f"{name} has no YAML with `metrics:` at the start of a line. For example:\n\n{EXAMPLE}")
     opening = next((at for at in range(first - 1, -1, -1) if _FENCE.match(lines[at])), None)
-    ends = (
-        at
-        for at in range(first, len(lines))
-        if _FENCE.match(lines[at]) or (opening is None and re.match(r"#+ |[^\s:-][^:]*$", lines[at]))
-    )
+    ends = (at for at in range(first, len(lines)) if _FENCE.match(lines[at]) or (opening is None and _prose(lines, at)))
     return first if opening is None else opening + 1, next(ends, len(lines))
+
+
+def _prose(lines: list[str], at: int) -> bool:
+    """Whether this line ends YAML that has no fence. A `#` line is a comment if more YAML follows it at once."""
+    if lines[at].startswith("#"):
+        following = "".join(lines[at + 1 : at + 2])
+        return not (_KEY.match(following) or re.match(r" +(- +)?\w+:", following))
+    return bool(re.match(r"[^\s:-][^:]*$", lines[at]))
 
 
 def _hypothesis(lines: list[str]) -> str:
     """The title's statement, or else the first paragraph under it or under a Hypothesis heading."""
     titles = [match[1] for line in lines if (match := re.match(r"\s{0,3}#+\s*(.*)", line))]
     for title in titles:
-        if stated := re.match(r"hypothesis\s*[:–—-]\s*(\S.*)", title, re.IGNORECASE):
+        if stated := re.match(r"\**hypothesis\**\s*[:–—-]\**\s*([^\s*].*)", title, re.IGNORECASE):
             return stated[1].strip()
     body = [line.strip() for _, line in markdown.section(lines, "hypothesis") if not line.lstrip().startswith("#")]
     paragraph = "\n".join(line for line in body if not _FENCE.match(line)).strip().split("\n\n")[0]

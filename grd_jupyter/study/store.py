@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 
 from grd_jupyter.errors import GrdError
 from grd_jupyter.study import journal
-from grd_jupyter.study.files import read_record, read_text, write_record, write_text
+from grd_jupyter.study.files import read_record, read_text, relative, write_record, write_text
 from grd_jupyter.study.objective import Objective
 from grd_jupyter.study.objective_file import EXAMPLE, LIMIT_MB, parse_objective
 from grd_jupyter.study.records import Critique, Run
@@ -147,7 +147,12 @@ class Store:
         source, target = self.folder(name), (self.archive if archived else self.experiments) / name
         if source != target and source.is_dir():
             target.parent.mkdir(exist_ok=True)
+            links = {link.name: link.parent / link.readlink() for link in source.glob("data/*") if link.is_symlink()}
             source.rename(target)
+            for link, data in links.items():  # they are relative, and the folder's depth has changed
+                with contextlib.suppress(OSError):
+                    (target / "data" / link).unlink()
+                    (target / "data" / link).symlink_to(relative(data, target / "data"))
 
     def run(self, name: str) -> Run:
         return read_record(self.folder(name) / "run.json", Run)

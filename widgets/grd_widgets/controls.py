@@ -13,6 +13,7 @@ from grd_jupyter.errors import GrdError
 from grd_jupyter.study.state import NEEDS_REASON
 from grd_widgets.display import NOTHING, Slot
 
+_BUTTON = {"width": "110px"}
 _TOOLTIPS = {
     "approve": "Accept this",
     "revise": "Mark this run as superseded, and try again",
@@ -42,7 +43,7 @@ class Controls:
 
     def while_running(self, result: RunResult) -> None:
         control = self._study._control
-        stop = ipywidgets.Button(description="Stop", tooltip="Stop this run; it is kept as interrupted")
+        stop = ipywidgets.Button(description="Stop", tooltip="Stop this run; it is kept as interrupted", layout=_BUTTON)
         stop.on_click(lambda _: control.cancelled.set())
         self._put(stop, f"{result.run} is running in the background.")
 
@@ -81,7 +82,7 @@ class Controls:
                 description=choice.capitalize(),
                 tooltip=_TOOLTIPS[choice],
                 button_style="primary" if choice == result.choices[0] else "",
-                layout={"width": "110px"},
+                layout=_BUTTON,
             )
             for choice in result.choices
         ]

@@ -20,6 +20,13 @@ from grd_jupyter.reports.render import as_magics, render
 NOTHING = {"text/plain": "", "text/html": "<span></span>"}
 
 
+class Interrupted(KeyboardInterrupt):
+    """Stops Run All as any interrupt does, without a traceback through our own code."""
+
+    def _render_traceback_(self) -> list[str]:
+        return ["KeyboardInterrupt"]
+
+
 class Slot:
     """An output that can be replaced later, from any thread."""
 
@@ -70,6 +77,10 @@ def show(shell: Any, study: Study, call: Callable[[Study], Result]) -> Result:
     study._control.on_progress = progress_in(card)
     try:
         result = call(study)
+    except KeyboardInterrupt:
+        interrupted = Interrupted("The work was interrupted. Any run that had started is kept: see `grd status`.")
+        card.put_error(interrupted)
+        raise interrupted from None
     except BaseException:
         if card.used:
             card.put(NOTHING)

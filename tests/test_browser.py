@@ -1,0 +1,139 @@
+"""The card and its buttons in JupyterLab. The tests share one notebook, each with cells of its own."""
+
+import pytest
+from helpers import OBJECTIVE, logs, write_data
+from lab import lab  # noqa: F401
+from playwright.sync_api import expect
+
+from grd_jupyter import Study
+
+HYPOTHESIS = "It saves $5 a row and $9 a day <script>window.injected = true</script>"
+HELD = "import os, time\nprint('epoch 1', flush=True)\nwhile not os.path.exists('{}'): time.sleep(0.05)\n"
+CELLS = {
+    "load": "%load_ext grd_jupyter",
+    "objective": "%%grd_objective\n" + OBJECTIVE.replace("The measurements predict the label", HYPOTHESIS),
+    "approve": "%%grd_research approved\n" + HELD.format("go") + logs(0.91),
+    "revise": "%%grd_research revised\n" + logs(0.92),
+    "twice": "%%grd_research twice\n" + logs(0.93),
+    "busy": HELD.format("free"),
+    "error": "%%grd_research short\n" + logs(0.4),
+    "background": "%%grd_research behind --background\n" + HELD.format("finish") + logs(0.94),
+    "meanwhile": "print(6 * 7)",
+    "stop": "%%grd_research stopped --background\n" + HELD.format("never"),
+    "interrupt": "%%grd_research interrupted\n" + HELD.format("never"),
+    "restart": "%%grd_research kept\n" + logs(0.95),
+    "again": "%load_ext grd_jupyter\n%grd_decide",
+}
+AT = {name: at for at, name in enumerate(CELLS)}
+
+
+@pytest.fixture(scope="module")
+def notebook(lab):  # noqa: F811
+    write_data(lab.root / "data.csv")
+    opened = lab.open(lab.root / "loop.ipynb", *CELLS.values())
+    opened.run(AT["load"])
+    opened.run(AT["objective"])
+    return opened
+
+
+@pytest.fixture
+def root(lab):  # noqa: F811
+    return lab.root
+
+
+def button(outputs, name):
+    return outputs.get_by_role("button", name=name, exact=True)
+
+
+def decisions(root, description):
+    return [(d.choice, d.why) for d in Study(root)._store.state().decisions if d.run.endswith(description)]
+
+
+def test_progress_becomes_a_card_and_approve_records_the_decision(notebook, root):
+    outputs = notebook.start(AT["approve"])
+    expect(outputs).to_contain_text("cell 1 of 1")
+    expect(outputs).to_contain_text("epoch 1")
+    (root / "go").touch()
+    outputs.get_by_role("textbox").fill("clear win")
+    expect(outputs.locator(".grd")).to_have_count(1)
+    expect(outputs.locator(".grd")).to_contain_text("PROCEED")
+    button(outputs, "Approve").click()
+    expect(outputs).to_contain_text("Decided: approve")
+    expect(button(outputs, "Approve")).to_have_count(0)
+    assert decisions(root, "approved") == [("approve", "clear win")]
+    assert "clear win" in next(root.glob("experiments/*_approved/HUMAN_DECISION.md")).read_text()
+
+
+def test_revise_supersedes_the_run(notebook, root):
+    outputs = notebook.run(AT["revise"])
+    button(outputs, "Revise").click()
+    expect(outputs).to_contain_text("superseded")
+    assert decisions(root, "revised") == [("revise", "")]
+
+
+def test_a_double_click_on_a_busy_kernel_decides_once(notebook, root):
+    outputs = notebook.run(AT["twice"])
+    expect(notebook.start(AT["busy"])).to_contain_text("epoch 1")
+    button(outputs, "Approve").dblclick()
+    (root / "free").touch()
+    expect(outputs).to_contain_text("Decided: approve")
+    notebook.run(AT["meanwhile"])  # both clicks come before it
+    assert decisions(root, "twice") == [("approve", "")]
+
+
+def test_a_handlers_error_shows_in_the_cell_and_the_gate_stays_open(notebook, root):
+    outputs = notebook.run(AT["error"])
+    button(outputs, "Archive").click()
+    expect(outputs.get_by_role("alert")).to_contain_text("needs a reason")
+    assert decisions(root, "short") == []
+    outputs.get_by_role("textbox").fill("dead end")
+    button(outputs, "Archive").click()
+    expect(outputs).to_contain_text("Decided: archive")
+    assert list(root.glob("experiments/archive/*_short"))
+
+
+def test_a_background_run_leaves_the_notebook_usable(notebook, root):
+    outputs = notebook.run(AT["background"])
+    expect(outputs).to_contain_text("epoch 1")
+    expect(notebook.run(AT["meanwhile"])).to_have_text("42")
+    (root / "finish").touch()
+    button(outputs, "Approve").click()
+    expect(outputs).to_contain_text("Decided: approve")
+    expect(notebook.outputs(AT["meanwhile"])).to_have_text("42")
+
+
+def test_stop_ends_a_background_run(notebook, root):
+    outputs = notebook.run(AT["stop"])
+    button(outputs, "Stop").click()
+    expect(outputs).to_contain_text("The run was interrupted.")
+    assert Study(root).status().runs[-1]["status"] == "interrupted"
+
+
+def test_interrupting_the_kernel_stops_the_run(notebook, root):
+    outputs = notebook.start(AT["interrupt"])
+    expect(outputs).to_contain_text("epoch 1")
+    notebook.interrupt()
+    expect(outputs.locator(".grd")).to_contain_text("was interrupted")
+    assert Study(root).status().runs[-1]["status"] == "interrupted"
+
+
+def test_the_card_outlives_a_restart_and_users_text_stays_text(notebook, root):
+    outputs = notebook.run(AT["restart"])
+    expect(button(outputs, "Approve")).to_be_visible()
+    notebook.restart_and_reload()
+    expect(outputs.locator(".grd")).to_contain_text("0.950")
+    button(notebook.run(AT["again"]), "Approve").click()
+    expect(notebook.outputs(AT["again"])).to_contain_text("Decided: approve")
+    assert decisions(root, "kept") == [("approve", "")]
+    for cell in ("objective", "restart", "again"):
+        expect(notebook.outputs(AT[cell])).to_contain_text(HYPOTHESIS)
+    expect(notebook.page.locator("mjx-container")).to_have_count(0)
+    assert notebook.page.evaluate("window.injected") is None
+
+
+def test_a_link_on_the_card_opens_the_file(notebook):
+    notebook.run(AT["revise"]).get_by_role("link", name="README.md").click()
+    document = notebook.page.get_by_role("tabpanel", name="README.md")
+    expect(document).to_contain_text("_revised")
+    expect(document).to_contain_text("saves $5 a row and $9 a day")
+    expect(document.locator("mjx-container")).to_have_count(0)

@@ -1,0 +1,114 @@
+"""The card, its plain-text twin and the Markdown files."""
+
+import json
+import re
+from html.parser import HTMLParser
+from urllib.parse import unquote
+
+import nbformat
+import pytest
+from helpers import OBJECTIVE, logs
+from nbconvert import HTMLExporter
+from nbconvert.filters import markdown2html
+
+from grd_jupyter.reports.render import markdown_text, number
+from grd_jupyter.study.files import write_record
+from grd_jupyter.study.records import Finding
+
+HOSTILE = "<script>alert(1)</script> <img src=x onerror=alert(1)> [a](b) | $1 `x` $2 {{ 7 * 7 }} &amp;"
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.links, self._pieces = set(), [], []
+        self.feed(re.sub(r"<style>.*?</style>", "", html, flags=re.DOTALL))
+        self.text = " ".join("".join(self._pieces).split())
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.links += [unquote(value) for name, value in attributes if name == "href"]
+
+    def handle_data(self, data):
+        self._pieces.append(data)
+
+
+def forms(result):
+    return Page(result._repr_html_()).text, repr(result)
+
+
+def test_both_forms_give_the_verdict_the_metric_the_threshold_the_baseline_and_the_next_step(study, monkeypatch):
+    study.objective(
+        text=OBJECTIVE + "## Baselines\n| Name | Type | Expected |\n|-|-|-|\n| paper | literature | 0.8 |\n"
+    )
+    result = study.research(code=logs(0.9))
+    for text in forms(result):
+        for part in ("PROCEED", "LOW confidence", "0.900", "≥ 0.7", "paper", "0.800", "decide approve --run 1"):
+            assert part in text
+    monkeypatch.chdir(study.root / ".planning")
+    page = Page(result._repr_html_())
+    assert "✓ met" in page.text and "0.100 ahead" in page.text
+    assert len(page.links) == 5 and all((study.root / ".planning" / link).is_file() for link in page.links)
+
+
+def test_a_failure_shows_its_line_and_what_was_not_checked(study):
+    result = study.research(code=logs(0.9) + "total = 1 / 0")
+    for text in forms(result):
+        for part in ("REVISE_METHOD", "cell 1, line 3", "total = 1 / 0", "Not checked", "the run did not finish"):
+            assert part in text
+        assert "✓" not in text and "override" not in text
+
+
+def test_a_miss_is_told_in_words_and_not_by_colour_alone(study):
+    html, plain = forms(study.research(code=logs(0.5)))
+    assert "✗ REVISE_METHOD" in html and "✗ missed" in html and "misses ≥ 0.7" in plain
+
+
+def test_a_near_miss_is_not_rounded_up_to_its_threshold(study):
+    html, plain = forms(study.research(code=logs(0.69996)))
+    assert "accuracy 0.69996" in html and "accuracy = 0.69996" in plain
+
+
+def test_three_findings_are_up_front_and_the_rest_folded(study):
+    result = study.research(code=logs(0.5))
+    findings = tuple(Finding(code=f"code_{n}", severity="blocker", message="m", fix="f") for n in range(5))
+    critique = study._store.critique(result.run).model_copy(update={"findings": findings})
+    write_record(study.root / result.path / "critique.json", critique)
+    front, _, folded = study.decide()._repr_html_().partition("<details>")
+    assert re.findall(r"code_\d", front) == ["code_0", "code_1", "code_2"]
+    assert re.findall(r"code_\d", folded) == ["code_3", "code_4"]
+
+
+def test_users_text_stays_text_everywhere(study):
+    text = OBJECTIVE.replace("The measurements predict the label", HOSTILE)
+    objective = study.objective(text=text.replace("label}", f"{json.dumps(HOSTILE)}}}"))
+    code = f"import grd_jupyter\ngrd_jupyter.log_metric({HOSTILE!r}, 1)\nraise ValueError(x)  # {HOSTILE}"
+    run = study.research(HOSTILE, code=code, parameters={"x": HOSTILE})
+    decided = study.decide("revise", why=HOSTILE)
+    documents = [*(study.root / run.path).glob("*.md"), study.root / ".planning/STATE.md"]
+    assert len(documents) == 4
+    cards = [result._repr_html_() for result in (objective, run, decided, study.status())]
+    for html in cards + [markdown2html(path.read_text()) for path in documents]:
+        page = Page(html)
+        assert not page.tags & {"script", "img"} and "b" not in page.links
+        assert "<script>alert(1)</script>" in page.text and "{{ 7 * 7 }} &amp;" in page.text
+
+
+def test_the_card_is_static_and_survives_export(study):
+    html = study.research(code=logs(0.9))._repr_html_()
+    assert not Page(html).tags & {"script", "link", "iframe", "img"} and "url(" not in html
+    cell = nbformat.v4.new_code_cell(outputs=[nbformat.v4.new_output("display_data", {"text/html": html})])
+    exported, _ = HTMLExporter(template_name="basic").from_notebook_node(nbformat.v4.new_notebook(cells=[cell]))
+    assert Page(html).text in Page(exported).text
+
+
+@pytest.mark.parametrize("text", ["# a", "- a", "1. a", "*a* _b_ ~~c~~", "a|b", r"a\*", "roc_auc", "![a](b)"])
+def test_markdown_text_renders_as_itself(text):
+    assert Page(markdown2html(markdown_text(text))).text == text
+
+
+@pytest.mark.parametrize(
+    ("value", "shown"), [(None, "–"), (0.8341, "0.834"), (0.00012, "0.00012"), (54.321, "54.32"), (12345.6, "12,346")]
+)
+def test_numbers_are_short(value, shown):
+    assert number(value) == shown
