@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import contextlib
 import functools
+import multiprocessing.process
 import os
 import random
 import shutil
@@ -27,6 +28,8 @@ def run(job: dict[str, Any]) -> None:
     os.dup2(log, 2)
     os.close(log)
     os.chdir(job["folder"])
+    # Workers look here for the modules beside a notebook; it was noted on import, in the template's folder.
+    vars(multiprocessing.process)["ORIGINAL_DIR"] = job["folder"]
     os.environ.update(job["environment"], PWD=job["folder"])
     os.environ[experiment.CHANNEL] = str(channel)
     programs = Path(sys.executable).parent

@@ -18,7 +18,7 @@ from typing import Any
 import nbformat
 import zmq.asyncio
 from jupyter_client.asynchronous.client import AsyncKernelClient
-from jupyter_core.utils import run_sync
+from jupyter_core.utils import ensure_event_loop, run_sync
 from nbclient.exceptions import DeadKernelError
 from papermill.clientwrap import PapermillNotebookClient
 from papermill.engines import NotebookExecutionManager
@@ -111,8 +111,7 @@ class Driver:
         while not (channel / "ready.json").exists():
             if worker.ended.wait(0.003):
                 return
-        loop = asyncio.new_event_loop()
-        asyncio.set_event_loop(loop)
+        loop = ensure_event_loop()  # the one that `run_sync` uses in this thread, so that it can be closed
         context = zmq.asyncio.Context()
         kernel = AsyncKernelClient(context=context)
         try:

@@ -11,6 +11,7 @@ from typing import Any
 from grd_jupyter.errors import GrdError
 from grd_jupyter.study.files import read_text
 from grd_jupyter.study.records import Site
+from grd_jupyter.study.secrets import Redactor
 
 LIMIT_MB = 200
 MAX_CELLS = 5000
@@ -42,7 +43,7 @@ class Source:
         return Site(
             cell=None if self.is_script else cell + 1,
             line=line + first - 1 if line and first else line,
-            code=lines[line - 1].strip() if line and line <= len(lines) else "",
+            code=Redactor()(lines[line - 1].strip()) if line and line <= len(lines) else "",
             within_cell=first is None,
         )
 
