@@ -29,6 +29,8 @@ AT = {name: at for at, name in enumerate(CELLS)}
 
 @pytest.fixture(scope="module")
 def notebook(lab):  # noqa: F811
+    (lab.root / ".planning").mkdir()
+    (lab.root / ".planning/config.yaml").write_text("probes: never\n")
     write_data(lab.root / "data.csv")
     opened = lab.open(lab.root / "loop.ipynb", *CELLS.values())
     opened.run(AT["load"])

@@ -1,6 +1,7 @@
 """The `grd` program: its words, its JSON and its exit statuses."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -101,6 +102,11 @@ def test_status_loads_no_heavy_library_and_writes_nothing(tmp_path):
     assert done.stdout.startswith("No objective yet.")
     assert not {"pandas", "numpy", "sklearn", "scipy", "papermill", "nbformat", "IPython"} & set(done.stdout.split())
     assert not list(tmp_path.iterdir())
+
+
+def test_a_thresholds_direction_survives_a_narrow_encoding(study):
+    done = grd(study.root, "objective", env=os.environ | {"PYTHONIOENCODING": "cp1252"}, encoding="utf-8")
+    assert "accuracy ≥ 0.7" in done.stdout
 
 
 def test_a_background_run_outlives_the_program(study):

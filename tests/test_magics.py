@@ -1,6 +1,9 @@
 """The magics, in a real kernel."""
 
 import json
+import os
+import subprocess
+import sys
 import threading
 
 import psutil
@@ -149,6 +152,13 @@ def test_interrupting_the_kernel_stops_the_run_and_its_child(kernel, study):
     eventually(lambda: not children[0].is_running() or children[0].status() == psutil.STATUS_ZOMBIE)
     assert [(run["status"], run["gate"]) for run in study.status().runs] == [("interrupted", None)]
     assert "PROCEED" in kernel("%%grd_research\n" + logs(0.9)).shown[0]["text/plain"]
+
+
+def test_terminal_ipython_gets_the_plain_text_once(study, tmp_path):
+    command = [sys.executable, "-m", "IPython", "--ext=grd_jupyter", "-c", "%grd_status"]
+    environment = os.environ | {"IPYTHONDIR": str(tmp_path / "ipython")}
+    done = subprocess.run(command, cwd=study.root, env=environment, capture_output=True, text=True, check=True)
+    assert done.stdout.count("Hypothesis: The measurements predict the label") == 1
 
 
 @pytest.mark.parametrize(

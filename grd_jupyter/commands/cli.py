@@ -43,7 +43,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 0
     if arguments is None:
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a terminated run is still recorded
-        sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     try:
         if words[0] not in VERBS:
             raise GrdError(f"There is no verb {words[0]!r}. {choices(words[0], VERBS)}")

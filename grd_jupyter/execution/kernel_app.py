@@ -50,13 +50,14 @@ def serve(job: dict[str, Any], before_first_cell: Callable[[], None]) -> None:
     config.IPKernelApp.log_level = "ERROR"
     # An empty profile: a person's start-up files would make the run differ from a colleague's.
     os.environ["IPYTHONDIR"] = str(channel / "ipython")
-    app = _App.instance(
+    _App.instance(
         config=config,
         connection_file=str(channel / "connection.json"),
         outstream_class=f"{__name__}.CappedStream",
         capture_fd_output=False,
         **({"transport": "ipc", "ip": str(channel / "k")} if os.name == "posix" else {}),
     )
+    app = IPKernelApp.instance()
     sys.argv = sys.argv[:1]
     app.initialize([])
     assert app.shell
