@@ -56,8 +56,8 @@ class Column:
 
     @property
     def monotonic(self) -> bool:
-        steps = np.diff(self.values[~self.missing])
-        return not self.categorical and bool((steps >= 0).all() or (steps <= 0).all())
+        present = self.values[~self.missing]
+        return not self.categorical and bool((present[1:] >= present[:-1]).all() or (present[1:] <= present[:-1]).all())
 
     @cached_property
     def ranks(self) -> Floats:

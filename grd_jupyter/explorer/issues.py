@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from grd_jupyter.explorer.report import Comparison, DataReport, Issue
-from grd_jupyter.explorer.spellings import spelled_numbers
+from grd_jupyter.explorer.spellings import labels_alike, spelled_numbers
 from grd_jupyter.explorer.table import Table
 from grd_jupyter.study.tables import advice
 
@@ -82,7 +82,8 @@ def _rows(report: DataReport) -> Iterator[Issue]:
     elif repeats.rows and repeats.chance >= repeats.share / 2:
         yield Issue(level="note", code="coincidences", message=f"{counted}, as columns with so few values will.")
     elif repeats.rows:
-        yield Issue(level="note", code="few_repeats", message=f"{counted}: too few to move a score.")
+        message, fix = f"{counted}, which is few.", "If they are copies, remove them."
+        yield Issue(level="should" if repeats.share > 0.01 else "note", code="few_repeats", message=message, fix=fix)
     if report.likely_groups and not report.group:
         column = report.column(report.likely_groups[0])
         yield Issue(
@@ -112,6 +113,9 @@ def _spelling(report: DataReport, table: Table) -> Iterator[Issue]:
                 message=f"{column.name} holds numbers stored as text, such as {found.example!r}, and so as labels.",
                 fix="Save it as plain numbers, or convert it with pandas.to_numeric once any symbols are removed.",
             )
+        if column.kind == "category" and column.distinct <= 1000 and (alike := labels_alike(series)):
+            message = f"{column.name} has labels that differ only in spaces or case: {alike[0]!r} and {alike[1]!r}."
+            yield Issue(level="should", code="labels_alike", message=message, fix="If they are one, spell them alike.")
         if len(formats := table.date_formats.get(column.name, [])) > 1:
             yield Issue(
                 level="should",
@@ -122,6 +126,9 @@ def _spelling(report: DataReport, table: Table) -> Iterator[Issue]:
         if series.dtype.kind == "f" and (infinite := column.missing and column.missing - int(series.isna().sum())):
             message = f"{column.name} is infinite in {infinite:,} rows, which count as missing here."
             yield Issue(level="should", code="infinite", message=message, fix="Most models refuse them: replace them.")
+    if padded := [repr(name) for name in report.kinds if name != name.strip()]:
+        message = f"Spaces are part of the column names {listed(padded)}."
+        yield Issue(level="note", code="padded_names", message=message, fix="Remove them, or type them in quotes.")
     if table.empty_rows:
         yield Issue(level="note", code="empty_rows", message=f"Wholly empty rows were left out: {table.empty_rows:,}.")
 

@@ -22,6 +22,8 @@ __all__ = ["Screening", "Suspect", "examine", "screen"]
 _FEWEST_ROWS = 50
 _FEWEST_IN_CLASS = 5
 _MOST_CLASSES = 100
+_MOST_OTHERS = 30
+"""The strongest of the other columns stand for them all."""
 
 # The skill from which a column is examined. A label that agrees with two classes on 95% of rows has 0.81.
 _STAND_IN = 0.74
@@ -141,7 +143,8 @@ def _too_strong(scored: Sequence[_Scored], target: Column, clocks: Sequence[Colu
     if not strong:
         return None
     head = strong[0]
-    group = [one for one in strong if one.error <= 3 * head.error + 0.01 or one.stand_in is not None]
+    reach = 3 * head.error + (0.05 if head.outcome.classes else 0.01)
+    group = [one for one in strong if one.error <= reach or one.stand_in is not None]
     names = tuple(one.column.name for one in group)
     others = [one for one in scored if one.column.name not in names]
     if len(others) < (1 if head.skill >= 0.99 else 2) or len(group) > len(others) + 1:
@@ -149,7 +152,7 @@ def _too_strong(scored: Sequence[_Scored], target: Column, clocks: Sequence[Colu
     mirror = next((one.stand_in for one in group if one.stand_in is not None), None)
     if mirror is None and others[0].simple and others[0].error < 2 * head.error:
         return None
-    rows, losses = head.outcome.joint_losses([one.column for one in others[:60]])
+    rows, losses = head.outcome.joint_losses([one.column for one in others[:_MOST_OTHERS]])
     rest = min(float(losses.mean()), 1.0)
 
     if not head.outcome.classes:

@@ -18,6 +18,8 @@ from grd_jupyter.explorer.columns import Column, Floats, Integers, columns_of
 
 _DETAIL_BITS = 7
 """Rows that differ by less information than this are a near miss."""
+_MATERIAL = 0.04
+"""Sound public tables often have a few per cent of unexplained repeats."""
 _EXAMINED = 100
 _FEWEST_PATTERNS = 30
 _MOST_ROWS = 100_000
@@ -35,7 +37,7 @@ class Repeats:
     @property
     def beyond_chance(self) -> bool:
         excess = self.share - self.chance
-        return excess >= max(0.01, 5 / max(len(self.first), 1)) and excess > self.chance
+        return excess >= max(_MATERIAL, 5 / max(len(self.first), 1)) and excess > self.chance
 
 
 def repeats(frame: Any, categorical: Collection[str] = ()) -> Repeats:

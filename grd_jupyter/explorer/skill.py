@@ -18,7 +18,7 @@ COARSE = 10
 """Bins in the first look at a column."""
 _PRIOR = 0.25
 """Imaginary average rows in every bin, so that a bin of one predicts the mean."""
-_MODEL_ROWS = 4000
+_MODEL_ROWS = 2000
 
 
 @dataclass(frozen=True)
@@ -57,8 +57,12 @@ class Outcome:
         return float((loss * table * weight).sum() / len(levels) / (1 - 1 / k))
 
     def best_error(self, column: Column) -> float:
-        """A column's error at the resolution that suits it, or as a straight line."""
+        """A column's error at the resolution that suits it, as a single cut, or as a straight line."""
         errors = [self.error(column.bins(count)) for count in (COARSE, 30, 100, 300)]
+        if self.classes == 2 and not column.categorical:
+            # The cut is chosen on all the rows. One parameter flatters little, and no bin's edge falls just there.
+            cut = np.abs(np.cumsum(np.bincount(column.codes, self.values - self.values.mean()))).argmax()
+            errors.append(self.error(np.where(column.missing, 2, column.codes > cut)))
         if not self.classes and not column.categorical and not column.missing.any():
             x = Outcome.of_numbers(column.values).values
             leverage = (1 + x**2) / len(x)
@@ -83,7 +87,7 @@ class Outcome:
             weight, y = np.ones(len(rows)), self.values[rows]
         x = np.column_stack([part for column in columns for part in _inputs(column)])[rows]
         folds = PredefinedSplit(np.arange(len(rows)) % 4)
-        forest = ExtraTreesRegressor(25, min_samples_leaf=2, max_features=0.5, random_state=0)
+        forest = ExtraTreesRegressor(20, min_samples_leaf=2, max_features=0.5, random_state=0)
         losses = []
         for model in (forest, Ridge()):
             predicted = cross_val_predict(model, x, y, cv=folds, params={"sample_weight": weight})
@@ -93,7 +97,7 @@ class Outcome:
 
 def _inputs(column: Column) -> list[Floats]:
     if column.categorical:
-        return [(column.codes == level).astype(float) for level in np.argsort(-column.counts, kind="stable")[:20]]
+        return [(column.codes == level).astype(float) for level in np.argsort(-column.counts, kind="stable")[:12]]
     if not column.missing.any():
         return [Outcome.of_numbers(column.values).values]
     filled = np.where(column.missing, np.median(column.distinct), column.values)

@@ -1,4 +1,4 @@
-"""Numbers and dates that are stored as text."""
+"""How text spells numbers, dates and labels."""
 
 from __future__ import annotations
 
@@ -63,6 +63,15 @@ def spelled_numbers(series: Any) -> SpelledNumbers | None:
     dotted = odd and re.fullmatch(r"\d+(\.\d+){2,}", odd)  # a date, a version or an address
     if matching >= 0.95 * len(numbers) and not dotted:
         return SpelledNumbers(example, {}, markers, mendable=False)
+    return None
+
+
+def labels_alike(series: Any) -> tuple[str, str] | None:
+    """Two labels that are probably one."""
+    seen: dict[str, str] = {}
+    for label in map(str, series.dropna().unique()):
+        if (first := seen.setdefault(" ".join(label.casefold().split()), label)) != label:
+            return first, label
     return None
 
 

@@ -92,13 +92,15 @@ def _evidence(column: Column, others: Sequence[Column], targets: Sequence[Column
 
 
 def _resemblance(column: Column, other: Column) -> float:
-    """The skill of `column` for `other`, beyond what its order explains: ages are ordered, and names are not."""
+    """The share of `other`'s variance between the levels, beyond luck and beyond order: ages have one, names not."""
     outcome = Outcome.of_numbers(other.ranks)
-    error = outcome.error(column.codes)
+    rows, levels = len(column.values), len(column.counts)
+    means = np.bincount(column.codes, outcome.values) / column.counts
+    within = ((outcome.values - means[column.codes]) ** 2).sum() / (rows - levels)
+    error = float(within + 2.5 * np.sqrt(2 * levels / rows / (rows - levels)))
     if column.categorical:
         return 1 - error
     # Neighbouring values predict each other where the column is a measurement.
-    means = np.bincount(column.codes, outcome.values) / column.counts
     neighbours = np.concatenate([means[1:2], (means[:-2] + means[2:]) / 2, means[-2:-1]])
     smooth = float(np.mean((outcome.values - neighbours[column.codes]) ** 2))
     return min(smooth, outcome.error(column.bins(10)), 1.0) - error

@@ -1,0 +1,142 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import datasets
+
+from grd_jupyter.explorer.leakage import screen
+from grd_jupyter.explorer.skill import Outcome
+
+ROWS = 600
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def features(rng):
+    return pd.DataFrame(rng.normal(size=(ROWS, 5))).add_prefix("x")
+
+
+@pytest.fixture
+def amount(features, rng):
+    return 50 + 5 * (features.x0 + features.x1 + rng.normal(scale=1.5, size=ROWS))
+
+
+@pytest.fixture
+def label(amount):
+    return (amount > 54).astype(float)
+
+
+def found(features, target, *, regression=False, **roles):
+    suspects = screen(features, pd.Series(target), regression=regression, **roles)
+    return [(suspect.kind, *sorted(suspect.columns)) for suspect in suspects]
+
+
+def test_the_closed_form_is_the_leave_one_out_error(rng):
+    levels, classes = rng.integers(4, size=60), rng.integers(3, size=60)
+    weights, truth = (20 / np.bincount(classes))[classes], np.eye(3)[classes]
+    losses = []
+    for row in range(60):
+        others = (levels == levels[row]) & (np.arange(60) != row)
+        mass = weights[others] @ truth[others] + 0.25 / 3
+        losses.append(((mass / mass.sum() - truth[row]) ** 2).sum() * weights[row])
+    assert Outcome.of_classes(classes).error(levels) == pytest.approx(np.mean(losses) / (2 / 3))
+
+
+@pytest.mark.parametrize(
+    "disguise",
+    [
+        pytest.param(lambda y, rng: y, id="copy"),
+        pytest.param(lambda y, rng: np.where(np.arange(ROWS) % 20, y, 1 - y), id="agrees on 95%"),
+        pytest.param(lambda y, rng: np.where(y, rng.normal(size=ROWS), np.nan), id="missing for one class"),
+        pytest.param(lambda y, rng: y * rng.lognormal(size=ROWS), id="zero for one class"),
+        pytest.param(lambda y, rng: rng.choice([-1, 1], ROWS) * (2 * y + rng.random(ROWS)), id="uncorrelated"),
+        pytest.param(lambda y, rng: np.where(y, "shut", rng.choice(["open", "new", "idle"], ROWS)), id="text"),
+    ],
+)
+def test_a_class_in_disguise_is_a_leak(features, label, rng, disguise):
+    assert found(features.assign(z=disguise(label, rng)), label) == [("leak", "z")]
+
+
+@pytest.mark.parametrize(
+    "disguise",
+    [
+        pytest.param(lambda y, rng: y + rng.normal(size=ROWS), id="near copy"),
+        pytest.param(lambda y, rng: np.exp(y / 5), id="transformed"),
+        pytest.param(lambda y, rng: pd.qcut(y, 10).astype(str), id="banded"),
+    ],
+)
+def test_a_quantity_in_disguise_is_a_leak(features, amount, rng, disguise):
+    assert found(features.assign(z=disguise(amount, rng)), amount, regression=True) == [("leak", "z")]
+
+
+def test_two_leaks_do_not_hide_each_other(features, label, rng):
+    spent = label * rng.lognormal(size=ROWS)
+    assert found(features.assign(a=spent, b=(spent + 1e-4) / rng.uniform(1, 3, ROWS)), label) == [("leak", "a", "b")]
+
+
+def test_the_quantity_that_a_small_tables_class_was_cut_from(features, amount, label):
+    assert found(features.assign(z=amount).head(120), label.head(120)) == [("leak", "z")]
+
+
+def test_parts_of_the_target_are_named_with_their_formula(features, amount, rng):
+    part = rng.uniform(1, 40, ROWS)
+    for rest, formula in ((amount - part, "a + b"), (amount + part, "b - a"), (amount / part, "a × b")):
+        [suspect] = screen(features.assign(a=part, b=rest.round(2)), amount, regression=True)
+        assert suspect.kind == "leak"
+        assert f"from {formula} (" in suspect.description
+
+
+def test_codes_are_labels_only_when_declared(features, label, rng):
+    codes = rng.random(9)[np.where(label, rng.integers(4, size=ROWS), rng.integers(4, 9, size=ROWS))]
+    assert found(features.assign(z=codes), label, categorical=["z"]) == [("leak", "z")]
+
+
+def test_a_running_number_matters_only_with_signal(features, label):
+    numbers = np.arange(ROWS) + 5000
+    assert found(features.assign(n=numbers), label) == []
+    assert found(features.assign(n=numbers[label.rank(method="first").astype(int) - 1]), label) == [("identifier", "n")]
+
+
+def test_a_counter_of_time_is_no_identifier(features, amount):
+    days = np.arange(ROWS) + 19000
+    assert found(features.assign(day=days, n=days + 7), amount + days / 10, regression=True, times=["day"]) == []
+
+
+@pytest.mark.parametrize("name", ["iris", "wine", "breast_cancer", "digits"])
+def test_strong_honest_measurements_are_left_alone(name):
+    features, target = getattr(datasets, f"load_{name}")(return_X_y=True, as_frame=True)
+    assert found(features, target) == []
+    assert found(features, target == 0) == []
+
+
+def test_yesterdays_value_is_no_leak(features, rng):
+    walk = pd.Series(rng.normal(size=ROWS).cumsum())
+    lagged, order = features.assign(z=walk.shift()), rng.permutation(ROWS)
+    assert found(lagged, walk, regression=True) == []
+    assert found(lagged.iloc[order], walk.iloc[order], regression=True) == []
+    state = pd.Series((rng.random(ROWS) < 0.03).cumsum() % 2)
+    assert found(features.assign(z=state.shift()), state) == []
+
+
+def test_an_exact_law_with_unequal_weights_is_no_leak(features):
+    assert found(features, 3 * features.x0 + 2 * features.x1 + features.x2, regression=True) == []
+
+
+def test_an_entity_with_one_label_is_no_leak(features, rng):
+    patient = np.arange(ROWS) // 10
+    assert found(features.assign(patient=patient), rng.integers(2, size=60)[patient]) == []
+
+
+def test_there_is_no_verdict_without_enough_to_compare(features, label):
+    assert found(features.assign(z=label).head(30), label.head(30)) == []
+    assert found(pd.DataFrame({"z": label}), label) == []
+    assert found(features, np.ones(ROWS)) == []
+    assert found(features[[]], label) == []
+
+
+def test_a_very_strong_column_is_only_a_warning(features, rng):
+    target = features.x0 + rng.normal(scale=0.17, size=ROWS)
+    assert found(features, 10 * target, regression=True) == [("dominant", "x0")]
