@@ -152,6 +152,8 @@ def _columns(report: DataReport) -> Iterator[Issue]:
 
 
 def _test(test: Comparison, report: DataReport) -> Iterator[Issue]:
+    data = report.path or "the data"
+
     def of_test(count: int) -> str:
         return f"{count:,} of {test.rows:,} test rows"
 
@@ -160,15 +162,15 @@ def _test(test: Comparison, report: DataReport) -> Iterator[Issue]:
         yield Issue(
             level="must" if critical else "should",
             code="train_test_overlap",
-            message=f"{of_test(test.overlap.rows)} are also in {report.source}.",
+            message=f"{of_test(test.overlap.rows)} are also in {data}.",
             fix="Remove them from one side.",
             critical=critical,
         )
     if test.in_known_groups:
-        message = f"{of_test(test.in_known_groups)} have a {report.group} that is also in {report.source}."
+        message = f"{of_test(test.in_known_groups)} have a {report.group} that is also in {data}."
         yield Issue(level="must", code="group_leak", message=message, fix="Split by group.")
     if test.before_the_end:
-        message = f"{of_test(test.before_the_end)} are earlier than the last {report.time} in {report.source}."
+        message = f"{of_test(test.before_the_end)} are earlier than the last {report.time} in {data}."
         yield Issue(level="must", code="temporal_leak", message=message, fix="Hold out the latest rows.")
     if test.absent:
         message, fix = (

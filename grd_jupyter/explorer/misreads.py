@@ -106,7 +106,9 @@ def _header(frame: Any, arguments: dict[str, Any]) -> str:
     numeric = [re.match(r"-?\d*\.?\d+(?=(\.\d+)?$)", str(name)) for name in frame.select_dtypes("number").columns]
     values = [float(match[0]) for match in numeric if match]
     steps = np.diff(values)
-    if len(values) == len(numeric) > 1 and not (len(values) > 2 and ((steps > 0).all() or (steps < 0).all())):
+    years = all(1800 <= value <= 2100 and value.is_integer() for value in values)
+    axis = (len(values) > 2 or years) and ((steps > 0).all() or (steps < 0).all())  # years or wavelengths are names
+    if len(values) == len(numeric) > 1 and not axis:
         return (
             f"seems to have no header: its first line holds {', '.join(names[:4])}. Add a line of names, or give "
             f"them as in {advice(names=['a', 'b'])}. If those are the names, add {advice(header=0)}."

@@ -103,6 +103,11 @@ def test_what_cannot_be_read_is_refused(study, text, message):
         study.explore("t.csv")
 
 
+def test_years_can_be_names(study):
+    (study.root / "t.csv").write_text("country,1999,2000\nChile,4,5\nPeru,6,7\n")
+    assert study.explore("t.csv").rows == 2
+
+
 def test_what_no_option_mends_is_reported(study):
     table = TABLE.assign(sales=TABLE.sales.map("${}".format), city=["Oslo", "oslo ", "Rome"] * 10)
     table.to_csv(study.root / "t.csv", index=False)
