@@ -16,6 +16,7 @@ from grd_jupyter.study.settings import Probes
 from grd_jupyter.study.store import Store, find_root
 
 if TYPE_CHECKING:
+    from grd_jupyter.commands.evaluation import ComparisonResult, ScorecardResult
     from grd_jupyter.commands.explore import ExploreResult
 
 PathLike = str | os.PathLike[str]
@@ -193,6 +194,20 @@ class Study:
         name = self._name(subject)
         judging.judge_again(self._store, name)
         return RunResult(self._store, name)
+
+    @_verb
+    def evaluate(self, run: RunLike | None = None) -> ScorecardResult:
+        """Score `run`, by default the latest, against its thresholds and the baselines that exist now."""
+        from grd_jupyter.commands import evaluation
+
+        return evaluation.evaluate(self._store, self._name(run))
+
+    @_verb
+    def compare(self, first: RunLike, second: RunLike) -> ComparisonResult:
+        """Say whether `second` is better than `first`, and what differs between them."""
+        from grd_jupyter.commands import evaluation
+
+        return evaluation.compare(self._store, self._name(first), self._name(second))
 
     @_verb
     def decide(self, choice: str | None = None, *, run: RunLike | None = None, why: str = "") -> RunResult:

@@ -102,6 +102,21 @@ VERBS = {
             (Argument("subject", "a run's name or number; the latest by default", "RUN"),),
         ),
         Verb(
+            "evaluate",
+            "Show a run's scorecard: each metric with its interval, against its threshold and the baselines.",
+            "2",
+            (Argument("run", "a run's name or number; the latest by default", "RUN"),),
+        ),
+        Verb(
+            "compare",
+            "Say whether the second run is better than the first, and what differs between them.",
+            "1 2",
+            (
+                Argument("first", "the name or number of the run to compare against", "RUN", required=True),
+                Argument("second", "the name or number of the run in question", "RUN", required=True),
+            ),
+        ),
+        Verb(
             "decide",
             "Answer a run's open gate, or with no choice show the gate again.",
             'approve --run 2 --why "beats the baseline"',

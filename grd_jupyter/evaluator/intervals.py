@@ -9,12 +9,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from grd_jupyter.evaluator.metrics import Known
-from grd_jupyter.evaluator.predictions import Scored, measure
+from grd_jupyter.evaluator.predictions import Scored, compute, measure
 from grd_jupyter.evaluator.sampling import Spread, Units, critical, mean_of, units
 from grd_jupyter.study.scorecard import Interval
 
 Ends = tuple[float, float]
 
+SHARED_TRAINING = 1.4
+"""Folds train on each other's rows, which raises the variance: hardly at all for a stable model, up to twofold for an
+unstable one. The predictions cannot show which, so this allowance is set by benchmarks/calibration.py."""
+
+_BIASED_ON_FEW_ROWS = ("average_precision", "r2")
+_ROWS_WITHOUT_BIAS = 100_000
 _NORMAL_CRITICAL = statistics.NormalDist().inv_cdf(0.975)
 
 
@@ -27,14 +33,35 @@ def interval(metric: Known, folds: Sequence[Scored]) -> Interval | None:
     if not measures or len(measures) < len(folds):
         return None
     mean = mean_of(measures)
+    bias = _bias(metric, folds, mean.value)
     candidates = []
-    for each in units(mean.influence, folds):
-        lower, upper = _ends(metric, mean.value, each, folds)
-        if not math.isfinite(upper - lower):
+    for each in units(mean.influence * math.sqrt(SHARED_TRAINING if len(folds) > 1 else 1), folds):
+        ends = [
+            mean.value,
+            *(end for value in {mean.value, mean.value - bias} for end in _ends(metric, value, each, folds)),
+        ]
+        if not all(map(math.isfinite, ends)):
             return None
-        method = f"from {each.spread().basis}"
-        candidates.append(Interval(lower=min(lower, mean.value), upper=max(upper, mean.value), method=method))
+        candidates.append(Interval(lower=min(ends), upper=max(ends), method=f"from {each.spread().basis}"))
     return max(candidates, key=lambda candidate: candidate.upper - candidate.lower, default=None)
+
+
+def _bias(metric: Known, folds: Sequence[Scored], value: float) -> float:
+    """Small folds raise average precision and lower r2. Halving them about doubles that, which shows its size."""
+    if metric.name not in _BIASED_ON_FEW_ROWS or sum(len(fold.truth) for fold in folds) > _ROWS_WITHOUT_BIAS:
+        return 0.0
+    rng, halves = np.random.default_rng(0), []
+    for fold in list(folds) * max(1, 8 // len(folds)):
+        order = rng.permutation(len(fold.truth))
+        if not metric.is_regression:  # so that each half has its share of every class
+            order = order[fold.truth.ravel()[order].argsort(kind="stable")]
+        for half in (order[::2], order[1::2]):
+            predicted, scores = (None if part is None else part[half] for part in (fold.predicted, fold.scores))
+            if (score := compute(metric, Scored(fold.truth[half], predicted, scores))) is None:
+                return 0.0
+            halves.append(score)
+    bias = statistics.fmean(halves) - value
+    return min(bias, 0.0) if metric.is_regression else max(bias, 0.0)
 
 
 def _ends(metric: Known, value: float, sampled: Units, folds: Sequence[Scored]) -> Ends:
@@ -84,11 +111,15 @@ def _of_loss(loss: float, sampled: Units) -> Ends:
     return loss / factor, loss * factor
 
 
-def fold_interval(metric: Known | None, scores: Sequence[float]) -> Interval | None:
-    """Student's interval over per-fold scores, for a run whose predictions were not recorded."""
+def fold_interval(metric: Known | None, scores: Sequence[float], distinct: int | None = None) -> Interval | None:
+    """Student's interval over per-fold scores, for a run whose predictions were not recorded.
+
+    `distinct` is the number of folds in one pass over the rows, where the passes were repeated.
+    """
     if len(scores) < 2 or min(scores) == max(scores):
         return None
-    mean, margin = statistics.fmean(scores), critical(len(scores) - 1) * statistics.stdev(scores) / len(scores) ** 0.5
+    mean = statistics.fmean(scores)
+    margin = critical(len(scores) - 1) * statistics.stdev(scores) / math.sqrt(distinct or len(scores))
     lower, upper = mean - margin, mean + margin
     if metric:
         floor = {"r2": -math.inf, "mcc": -1.0}.get(metric.name, 0.0)

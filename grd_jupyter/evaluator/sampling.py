@@ -73,7 +73,27 @@ def mean_of(measures: Sequence[Measure]) -> Measure:
 def joined(parts: Sequence[Array | None]) -> Array | None:
     """One array for all folds, if every fold has it."""
     present = [part for part in parts if part is not None]
-    return np.concatenate(present) if present and len(present) == len(parts) else None
+    alike = len(present) == len(parts) and len({part.shape[1:] for part in present}) == 1
+    return np.concatenate(present) if alike else None
+
+
+def pooled(folds: Sequence[Scored]) -> Scored:
+    """All folds as one, as for a score that was computed once from out-of-fold predictions."""
+    return Scored(
+        truth=np.concatenate([fold.truth.ravel() for fold in folds]),
+        predicted=joined([fold.predicted for fold in folds]),
+        scores=joined([fold.scores for fold in folds]),
+        rows=joined([fold.rows for fold in folds]),
+        trained_on=sum(fold.trained_on for fold in folds) // len(folds),
+        groups=joined([fold.groups for fold in folds]),
+        times=joined([fold.times for fold in folds]),
+    )
+
+
+def row_numbers(folds: Sequence[Scored]) -> Array | None:
+    """Of every scored row, fold after fold, if all of them are known."""
+    rows = joined([fold.rows for fold in folds])
+    return rows if rows is not None and rows.min() >= 0 else None
 
 
 def units(influence: Array, folds: Sequence[Scored]) -> list[Units]:
@@ -83,8 +103,7 @@ def units(influence: Array, folds: Sequence[Scored]) -> list[Units]:
 
 
 def _units(influence: Array, folds: Sequence[Scored]) -> Iterator[Units]:
-    rows = joined([fold.rows for fold in folds])
-    if rows is not None and rows.min() >= 0:
+    if (rows := row_numbers(folds)) is not None:
         yield _summed(influence, rows, "rows")  # a row that repeated splits score ten times is still one row
     else:
         known = all(fold.trained_on for fold in folds)

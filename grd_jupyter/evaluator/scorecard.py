@@ -5,9 +5,11 @@ from __future__ import annotations
 import statistics
 from collections.abc import Mapping
 
+from grd_jupyter.evaluator.comparison import difference, untested
+from grd_jupyter.evaluator.samples import Folds, Sample
 from grd_jupyter.study.objective import Metric, Objective
 from grd_jupyter.study.records import Run
-from grd_jupyter.study.scorecard import BaselineScore, Difference, MetricScore, Scorecard
+from grd_jupyter.study.scorecard import BaselineScore, Interval, MetricScore, Scorecard
 
 
 def composite(objective: Objective, values: Mapping[str, float]) -> float | None:
@@ -25,51 +27,73 @@ def composite(objective: Objective, values: Mapping[str, float]) -> float | None
     return total
 
 
-def difference(metric: Metric, reference: float, value: float) -> Difference:
-    gain = metric.margin(value) - metric.margin(reference)
-    percent = 100 * gain / abs(reference) if reference else None
-    return Difference(
-        metric=metric.name, reference=reference, value=value, improvement=gain, improvement_percent=percent
-    )
+def composite_interval(objective: Objective, scores: Mapping[str, MetricScore]) -> Interval | None:
+    """The composite with every metric at the bad end of its interval, and at the good end.
+
+    Exact for one metric. For several it errs wide, by taking them to move together.
+    """
+    worst, best = {}, {}
+    for metric in objective.metrics:
+        if not (ends := scores[metric.name].interval):
+            return None
+        nearest = min(max(metric.threshold, ends.lower), ends.upper)  # the best there is for `equal_to`
+        worst[metric.name], _, best[metric.name] = sorted([ends.lower, nearest, ends.upper], key=metric.margin)
+    lower, upper = composite(objective, worst), composite(objective, best)
+    assert lower is not None and upper is not None
+    return Interval(lower=lower, upper=upper, method="from the ends of the metrics' intervals")
 
 
-def build_scorecard(run: Run, objective: Objective, baseline_runs: Mapping[str, Run]) -> Scorecard:
+def build_scorecard(
+    run: Run, objective: Objective, baseline_runs: Mapping[str, Run], folds: Folds | None = None
+) -> Scorecard:
+    """`folds[run name][metric name]` are the recorded predictions of this run and the baselines, if any."""
+    folds = folds or {}
+    reported = [metric for metric in objective.metrics if metric.name in run.metrics]
+    samples = {metric: Sample.of_run(run, metric.name, folds) for metric in reported}
     scores = {
-        metric.name: MetricScore(
-            mean=run.metrics.get(metric.name),
-            std=statistics.pstdev(run.per_fold[metric.name]) if metric.name in run.per_fold else None,
-            per_fold=run.per_fold.get(metric.name, ()),
-            threshold=metric.threshold,
-            comparison=metric.comparison,
-            weight=objective.weights[metric.name],
-            result="PASS" if metric.met_by(run.metrics.get(metric.name)) else "FAIL",
-        )
-        for metric in objective.metrics
+        metric.name: _score(metric, objective.weights[metric.name], samples.get(metric)) for metric in objective.metrics
     }
-    references = {name: other.metrics for name, other in baseline_runs.items()}
+
+    baselines = {}
     for baseline in objective.baselines:
         if baseline.literature and baseline.expected is not None:
-            references.setdefault(baseline.name, {objective.primary.name: baseline.expected})
-    order = [baseline.name for baseline in objective.baselines]
-    baselines = [
-        BaselineScore(
-            name=name,
-            run=baseline_runs[name].name if name in baseline_runs else None,
-            differences=tuple(
-                difference(metric, references[name][metric.name], run.metrics[metric.name])
-                for metric in objective.metrics
-                if metric.name in references[name] and metric.name in run.metrics
-            ),
-        )
-        for name in dict.fromkeys([*order, *references])
-        if name in references
-    ]
+            reason = "a published figure comes without predictions, and from rows that we cannot see"
+            against = [
+                untested(metric, baseline.expected, sample.value, reason)
+                for metric, sample in samples.items()
+                if metric == objective.primary
+            ]
+            baselines[baseline.name] = BaselineScore(name=baseline.name, run=None, differences=tuple(against))
+    for name, other in baseline_runs.items():
+        against = [
+            difference(metric, Sample.of_run(other, metric.name, folds), sample)
+            for metric, sample in samples.items()
+            if metric.name in other.metrics
+        ]
+        baselines[name] = BaselineScore(name=name, run=other.name, differences=tuple(against))
+    order = dict.fromkeys([*(baseline.name for baseline in objective.baselines), *baselines])
+
     return Scorecard(
         run=run.name,
         data_sha256=run.data[0].sha256 if run.data else None,
         metrics=scores,
         composite_score=composite(objective, run.metrics),
+        composite_interval=composite_interval(objective, scores),
         overall_result="PASS" if all(score.result == "PASS" for score in scores.values()) else "FAIL",
-        baselines=tuple(baselines),
+        baselines=tuple(baselines[name] for name in order if name in baselines),
         baseline_validation_skipped=run.baseline_validation_skipped,
+    )
+
+
+def _score(metric: Metric, weight: float, sample: Sample | None) -> MetricScore:
+    per_fold = sample.per_fold if sample else ()
+    return MetricScore(
+        mean=sample.value if sample else None,
+        std=statistics.pstdev(per_fold) if per_fold else None,
+        per_fold=per_fold,
+        threshold=metric.threshold,
+        comparison=metric.comparison,
+        weight=weight,
+        result="PASS" if sample and metric.met_by(sample.value) else "FAIL",
+        interval=sample.interval() if sample else None,
     )

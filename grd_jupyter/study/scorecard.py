@@ -44,9 +44,11 @@ class Difference(Value):
     interval: Interval | None = None
     """Of the improvement."""
     p_value: float | None = None
+    """Two-sided."""
     paired: bool = False
     conclusion: Conclusion = "inconclusive"
     explanation: str = ""
+    """The conclusion in plain words, with what it rests on."""
 
 
 class BaselineScore(Value):
@@ -62,6 +64,7 @@ class Scorecard(Record):
     data_sha256: str | None
     metrics: dict[str, MetricScore]
     composite_score: float | None
+    composite_interval: Interval | None = None
     composite_threshold: float = 0.5
     overall_result: Literal["PASS", "FAIL"]
     baselines: tuple[BaselineScore, ...]

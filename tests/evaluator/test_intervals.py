@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from grd_jupyter.evaluator.intervals import fold_interval, interval
+from grd_jupyter.evaluator.intervals import SHARED_TRAINING, fold_interval, interval
 from grd_jupyter.evaluator.metrics import KNOWN
 from grd_jupyter.evaluator.predictions import Scored, compute
 
@@ -49,7 +49,7 @@ def test_a_perfect_recall_on_five_positives_says_little():
 @pytest.mark.parametrize("known_by", [{"rows": np.arange(100)}, {"trained_on": 1}])
 def test_scoring_the_same_rows_again_adds_no_certainty(known_by):
     fold = right(80, 100, **known_by)
-    assert width(interval(ACCURACY, [fold] * 10)) == pytest.approx(width(interval(ACCURACY, [fold])), rel=0.02)
+    assert width(interval(ACCURACY, [fold] * 10)) == pytest.approx(width(interval(ACCURACY, [fold] * 2)), rel=0.02)
 
 
 @pytest.mark.parametrize(("field", "said"), [("groups", "from 20 groups"), ("times", "from 10 stretches of time")])
@@ -63,7 +63,8 @@ def test_errors_that_come_together_widen_the_interval(field, said):
 def test_leaving_one_group_out_goes_by_the_spread_between_the_folds():
     errors = np.linspace(9, 11, 12)
     folds = [Scored(np.zeros(30), np.full(30, error), groups=np.full(30, code)) for code, error in enumerate(errors)]
-    assert width(interval(MAE, folds)) == pytest.approx(width(fold_interval(MAE, list(errors))), rel=0.01)
+    students = width(fold_interval(MAE, list(errors)))
+    assert width(interval(MAE, folds)) == pytest.approx(students * SHARED_TRAINING**0.5, rel=0.01)
 
 
 def test_no_interval_without_a_sample():
