@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import functools
 import os
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
@@ -12,6 +13,8 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 from grd_jupyter.commands.results import DecisionResult, ObjectiveResult, RunResult, StatusResult
 from grd_jupyter.errors import GrdError
 from grd_jupyter.execution.runner import Control
+from grd_jupyter.study.files import relative
+from grd_jupyter.study.objective import Data
 from grd_jupyter.study.settings import Probes
 from grd_jupyter.study.store import Store, find_root
 
@@ -187,12 +190,32 @@ class Study:
         return research.research(self._store, options, self._control)
 
     @_verb
-    def critic(self, subject: RunLike | None = None) -> RunResult:
-        """Judge a run again from its stored evidence."""
-        from grd_jupyter.researcher import judging
+    def critic(
+        self,
+        subject: RunLike | PathLike | None = None,
+        *,
+        code: str | None = None,
+        data: PathLike | None = None,
+        target: str | None = None,
+        group: str | None = None,
+        time: str | None = None,
+        probes: Probes | None = None,
+    ) -> RunResult:
+        """Audit a file in a scratch mirror, or `code` in this IPython kernel; or judge a run again."""
+        from grd_jupyter.researcher import audits, judging
 
-        name = self._name(subject)
-        judging.judge_again(self._store, name)
+        path = None if data is None else relative(self._path(data), self.root)
+        columns = Data(path=path, target=target, group=group, time=time)
+        if code is not None:
+            if subject is not None:
+                raise GrdError("A cell and a file cannot be audited together. Give one of them.")
+            shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+            name = audits.audit_cell(self._store, code, self._base, columns, shell)
+        elif isinstance(subject, str | os.PathLike) and Path(subject).suffix:
+            name = audits.audit_file(self._store, self._path(subject), columns, self._control, probes)
+        else:
+            name = self._name(os.fspath(subject) if isinstance(subject, os.PathLike) else subject)
+            judging.judge_again(self._store, name, columns)
         return RunResult(self._store, name)
 
     @_verb

@@ -97,9 +97,15 @@ VERBS = {
         ),
         Verb(
             "critic",
-            "Judge a run again from its stored evidence.",
-            "2",
-            (Argument("subject", "a run's name or number; the latest by default", "RUN"),),
+            "Audit any notebook or script, or judge a run again. As a cell magic, watch the cell in this kernel.",
+            "analysis.ipynb --group patient_id",
+            (
+                Argument("subject", "a file to audit, or a run's name or number; the latest run by default", "RUN|FILE"),
+                Argument("--data", "the data file, to be recorded by its hash", "PATH"),
+                *COLUMNS,
+                PROBES,
+            ),
+            cell="code",
         ),
         Verb(
             "evaluate",

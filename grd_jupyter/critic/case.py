@@ -2,10 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
+import numpy as np
+
+from grd_jupyter.critic.claims import Claim, find_claims, folds_of
+from grd_jupyter.critic.evidence import Evidence, Facts, Probes
+from grd_jupyter.critic.rounds import Rounds
+from grd_jupyter.critic.trace import Fit, Rows, Split, Trace
+from grd_jupyter.evaluator.predictions import Scored
 from grd_jupyter.study.objective import Objective
-from grd_jupyter.study.records import Run
+from grd_jupyter.study.records import Run, Site
+from grd_jupyter.study.scorecard import Scorecard
+from grd_jupyter.tracing.tables import Array, digest
 
 
 class Unchecked(Exception):
@@ -13,8 +25,33 @@ class Unchecked(Exception):
 
 
 @dataclass(frozen=True)
+class Fold:
+    """One model, the rows it was fitted on, and the rows it was scored on."""
+
+    prediction: int
+    fit: Fit
+    trained: Rows
+    scored: Rows
+    scored_at: int
+
+
+@dataclass(frozen=True)
 class Case:
     run: Run
+    evidence: Evidence | None = None
+    scorecard: Scorecard | None = None
+    earlier_looks: int = 0
+    """How many different earlier runs were scored on the same rows."""
+
+    def knowing(self, **more: object) -> Case:
+        """The case with more evidence. Its claims follow from the trace's calls alone, so they carry over."""
+        assert self.evidence
+        return self.changed(evidence=self.evidence.model_copy(update=more))
+
+    def changed(self, **fields: Any) -> Case:
+        case = replace(self, **fields)
+        vars(case).update({name: vars(self)[name] for name in ("rounds", "claims") if name in vars(self)})
+        return case
 
     def require_complete(self) -> None:
         if self.run.status != "complete":
@@ -25,3 +62,133 @@ class Case:
         if self.run.objective is None:
             raise Unchecked("no objective applies")
         return self.run.objective
+
+    @property
+    def trace(self) -> Trace:
+        return self.evidence.trace if self.evidence else Trace()
+
+    @property
+    def probes(self) -> Probes:
+        return self.evidence.probes if self.evidence else Probes(skipped="the run was not watched")
+
+    @cached_property
+    def rounds(self) -> Rounds:
+        return Rounds(self.trace)
+
+    @cached_property
+    def claims(self) -> list[Claim]:
+        objective, logged = self.run.objective, self.run.metrics
+        if objective:
+            ordered = sorted(objective.metrics, key=lambda metric: -objective.weights[metric.name])
+            logged = {metric.name: logged[metric.name] for metric in ordered if metric.name in logged}
+        return find_claims(self.rounds, logged, required=objective is not None) if self.run.status == "complete" else []
+
+    def folds(self, claim: Claim) -> list[Fold]:
+        trace = self.trace
+        return [
+            Fold(at, trace.fits[call.fit], trace.tables[trace.fits[call.fit].rows], trace.tables[call.rows], call.rows)
+            for at in claim.predictions
+            if (call := trace.predictions[at]).fit is not None
+        ]
+
+    @property
+    def unobserved(self) -> str:
+        """Why no model's evaluation was seen; empty if one was."""
+        if any(self.folds(claim) or claim.fit is not None for claim in self.claims):
+            return ""
+        if self.evidence is None:
+            return "the run was not watched"
+        if self.trace.faults:
+            return self.trace.faults[0]
+        if self.trace.untraced:
+            return f"models of {', '.join(self.trace.untraced)} are not observed"
+        return "no fit of a scikit-learn, XGBoost or LightGBM model was seen behind a score"
+
+    def observed(self) -> Iterator[tuple[Claim, list[Fold]]]:
+        """Each distinct evaluation that is on trial, with its folds."""
+        self.require_complete()
+        distinct = {claim.predictions: claim for claim in reversed(self.claims) if self.folds(claim)}
+        if not distinct:
+            raise Unchecked(self.unobserved or "the score is a model's own, from folds that were not observed")
+        for claim in reversed(distinct.values()):
+            yield claim, self.folds(claim)
+
+    def reported(self, claim: Claim) -> dict[str, float]:
+        """All that is claimed of the same predictions."""
+        return {other.name: other.value for other in [*self.claims, claim] if other.predictions == claim.predictions}
+
+    def reported_from(self, facts: Facts) -> dict[str, float] | None:
+        """The last claim, or the main one, that rests on this data."""
+        claims = [
+            claim for claim in self.claims if any(fold.trained.origin == facts.origin for fold in self.folds(claim))
+        ]
+        return self.reported(claims[0] if claims[0].logged else claims[-1]) if claims else None
+
+    def times_printed(self, value: float) -> int:
+        return self.evidence.times_printed.get(repr(value), 0) if self.evidence else 0
+
+    def facts(self, rows: Rows) -> Facts | None:
+        return (
+            next((facts for facts in self.evidence.facts if facts.origin == rows.origin), None)
+            if self.evidence
+            else None
+        )
+
+    def all_facts(self) -> tuple[Facts, ...]:
+        self.require_complete()
+        if not (self.evidence and self.evidence.facts):
+            raise Unchecked(self.unobserved or "the model's rows could not be traced to a table")
+        return self.evidence.facts
+
+    def split_of(self, rows: Rows) -> Split | None:
+        """The observed split whose test side these rows are."""
+        for split in reversed(self.trace.splits):
+            whole = self.trace.tables[split.whole]
+            for _, test in split.folds if whole.origin == rows.origin else ():
+                if len(test) == len(rows) and np.array_equal(np.sort(whole.ids[test]), np.sort(rows.ids)):
+                    return split
+        return None
+
+    def split_site(self, fold: Fold) -> Site:
+        split = self.split_of(fold.scored)
+        return split.site if split else fold.fit.site
+
+    def ranks(self, fold: Fold, column: str) -> tuple[Array, Array]:
+        """The column's ranks for the fitted and the scored rows whose identity is certain."""
+        facts = self.facts(fold.scored)
+        if facts is None or column not in facts.ranks:
+            known = facts is not None and column in facts.columns
+            raise Unchecked(
+                f"{column} was not recorded; run again to check it"
+                if known
+                else f"no column {column} was seen in the data"
+            )
+        if (
+            fold.trained.origin != fold.scored.origin
+            or min(fold.trained.certain.mean(), fold.scored.certain.mean()) < 0.2
+        ):
+            raise Unchecked("the model's rows could not be told apart in the data")
+        sides = [facts.ranks[column][rows.ids[rows.certain]] for rows in (fold.trained, fold.scored)]
+        return sides[0][sides[0] >= 0], sides[1][sides[1] >= 0]
+
+    def recorded(self, claim: Claim) -> list[Scored]:
+        """A claim's predictions for the Evaluator, with the declared groups and times."""
+        folds, observed = folds_of(self.rounds, claim), self.folds(claim)
+        facts = self.facts(observed[0].scored) if observed else None
+        ranks = facts.ranks if facts else {}
+        columns = {"groups": self.run.columns.group, "times": self.run.columns.time}
+        return [
+            fold
+            if fold.rows is None
+            else replace(fold, **{role: ranks[name][fold.rows] for role, name in columns.items() if name in ranks})
+            for fold in folds
+        ]
+
+    @property
+    def scored_rows(self) -> str | None:
+        """A digest of the rows behind the main claim, whatever their order and folds."""
+        folds = self.folds(self.claims[0]) if self.claims else []
+        if not folds or self.trace.origins[folds[0].scored.origin].in_memory:
+            return None
+        data = sorted(ref.sha256 for ref in self.run.data)[:1]
+        return digest(np.unique(np.concatenate([fold.scored.ids for fold in folds]))) + "".join(data)[:8]

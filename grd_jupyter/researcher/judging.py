@@ -4,30 +4,62 @@ from __future__ import annotations
 
 import contextlib
 
+from grd_jupyter.critic import evidence
 from grd_jupyter.critic.case import Case
 from grd_jupyter.critic.verdict import judge
 from grd_jupyter.errors import DamagedRecord, GrdError
+from grd_jupyter.evaluator.predictions import Scored
 from grd_jupyter.evaluator.scorecard import build_scorecard
 from grd_jupyter.reports import documents
 from grd_jupyter.researcher import baselines, machine
 from grd_jupyter.study.files import write_record
+from grd_jupyter.study.objective import Data
 from grd_jupyter.study.records import Run
+from grd_jupyter.study.scorecard import Scorecard
+from grd_jupyter.study.state import Entry, State
 from grd_jupyter.study.store import Store
+
+
+def load_case(store: Store, run: Run) -> Case:
+    return Case(run, evidence.load(store.folder(run.name)))
+
+
+def recorded_folds(store: Store, run: Run) -> dict[str, list[Scored]]:
+    """The predictions behind each of a run's metrics, where they were observed."""
+    return _folds(load_case(store, run))
+
+
+def _folds(case: Case) -> dict[str, list[Scored]]:
+    return {claim.name: folds for claim in case.claims if (folds := case.recorded(claim))}
+
+
+def _scorecard(store: Store, state: State, case: Case) -> Scorecard | None:
+    run = case.run
+    if not (run.objective and run.status == "complete"):
+        return None
+    others, folds = {}, {run.name: _folds(case)}
+    if run.kind != "baseline":
+        for name, entry in baselines.available(state, run.objective, state.runs[run.name].protocol).items():
+            with contextlib.suppress(DamagedRecord):
+                others[name] = store.run(entry.name)
+                folds[entry.name] = recorded_folds(store, others[name])
+    return build_scorecard(run, run.objective, others, folds)
+
+
+def _earlier_looks(state: State, entry: Entry, rows: str | None) -> int:
+    """Runs of the same code, data and parameters are one look, and a baseline is none."""
+    same = (other for other in state.runs.values() if rows and other.scored_rows == rows and other.kind != "baseline")
+    looks = {other.fingerprint for other in same if other.number < entry.number} - {entry.fingerprint}
+    return len(looks) if entry.kind != "baseline" else 0
 
 
 def judge_run(store: Store, run: Run) -> None:
     """Judge from what is stored. A gate that a person has answered opens again only if the verdict changes."""
-    state = store.state()
+    state, case = store.state(), load_case(store, run)
     overrides = {key: f"{decision.by}: {decision.why}" for decision in state.decisions for key in decision.overrides}
-    critique = judge(Case(run), overrides)
-    scorecard = None
-    if run.objective and run.status == "complete":
-        others = {}
-        if run.kind != "baseline":
-            for name, entry in baselines.available(state, run.objective, state.runs[run.name].protocol).items():
-                with contextlib.suppress(DamagedRecord):
-                    others[name] = store.run(entry.name)
-        scorecard = build_scorecard(run, run.objective, others)
+    scorecard, rows = _scorecard(store, state, case), case.scored_rows
+    case = case.changed(scorecard=scorecard, earlier_looks=_earlier_looks(state, state.runs[run.name], rows))
+    critique = judge(case, overrides)
 
     with store.locked():
         state, folder = store.state(), store.folder(run.name)
@@ -40,6 +72,7 @@ def judge_run(store: Store, run: Run) -> None:
             "seconds": run.seconds,
             "metrics": run.metrics or critique.observed,
             "score": scorecard.composite_score if scorecard else None,
+            "scored_rows": rows,
             "verdict": critique.verdict,
             "confidence": critique.confidence,
             "blockers": tuple(dict.fromkeys(finding.code for finding in critique.blockers)),
@@ -57,11 +90,15 @@ def judge_run(store: Store, run: Run) -> None:
         documents.refresh(store, run.name)
 
 
-def judge_again(store: Store, name: str) -> None:
+def judge_again(store: Store, name: str, columns: Data | None = None) -> None:
+    """`columns` names a group or time column for this run from now on."""
     status, run = store.state().runs[name].status, store.run(name)
     if status in ("running", "pending"):
         raise GrdError(f"{name} is still {status}, so there is nothing to judge yet. See `grd status`.")
     if run.status in ("running", "pending"):  # its process died before it could say so
         run = run.model_copy(update={"status": status})
+        store.save_run(run)
+    if columns and (flags := columns.model_dump(exclude_defaults=True)):
+        run = run.model_copy(update={"columns": run.columns.model_copy(update=flags)})
         store.save_run(run)
     judge_run(store, run)

@@ -4,25 +4,26 @@ from __future__ import annotations
 
 import contextlib
 import json
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from grd_jupyter.execution.runner import Control, Execution, Job, execute
+from grd_jupyter.execution.scratch import scratch_folder
 from grd_jupyter.execution.source import Source
 from grd_jupyter.researcher import judging, snapshot
-from grd_jupyter.study.files import write_text
+from grd_jupyter.study import data_refs
+from grd_jupyter.study.files import relative, write_text
+from grd_jupyter.study.objective import Data
 from grd_jupyter.study.records import Run, now
 from grd_jupyter.study.settings import Probes
 from grd_jupyter.study.store import Store
 
+if TYPE_CHECKING:
+    from grd_jupyter.critic.examination import Probing
 
-@contextlib.contextmanager
-def scratch_folder() -> Iterator[Path]:
-    # A short path, since the kernel's sockets live in it and their names are limited to about 100 bytes.
-    parent = "/tmp" if len(tempfile.gettempdir()) > 50 and Path("/tmp").is_dir() else None
-    with tempfile.TemporaryDirectory(prefix="grd-", dir=parent, ignore_cleanup_errors=True) as folder:
-        yield Path(folder).resolve()
+_CACHES = (".cache", "scikit_learn_data", "seaborn-data", "nltk_data", ".keras")
+"""Folders in the home directory into which libraries download; an audit may write there."""
 
 
 @contextlib.contextmanager
@@ -37,9 +38,20 @@ def never_left_running(store: Store, name: str) -> Iterator[None]:
         raise
 
 
-def carry_out(store: Store, run: Run, source: Source, control: Control, probes: Probes | None) -> None:
+def carry_out(
+    store: Store,
+    run: Run,
+    source: Source,
+    control: Control,
+    probes: Probes | None,
+    overlay: dict[Path, Path] | None = None,
+) -> None:
+    """`overlay` names files to take the place of others; with one, as in an audit, the run is confined to a mirror."""
     with never_left_running(store, run.name), scratch_folder() as channel:
-        folder = store.folder(run.name)
+        folder, settings = store.folder(run.name), store.settings()
+        columns = run.columns
+        named = [name for name in (columns.target, columns.group, columns.time, *columns.exclude_features) if name]
+        writable = [str(folder), *(str(Path.home() / name) for name in _CACHES)]
         job = Job(
             source,
             channel,
@@ -50,29 +62,85 @@ def carry_out(store: Store, run: Run, source: Source, control: Control, probes: 
             run_folder=folder,
             checkpoints=folder / "checkpoints",
             timeout=run.timeout_seconds,
+            watch={"trace": settings.trace, "columns": named, "writable": writable},
         )
-        execution = execute(job, control)
-        judging.judge_run(store, conclude(store, run, source, execution))
+        from grd_jupyter.critic import watching
+        from grd_jupyter.critic.examination import Probing
+
+        execution = execute(
+            watching.mirrored(job, overlay) if run.kind == "audit" or overlay is not None else job, control
+        )
+        run = conclude(store, run, source, execution)
+        if settings.trace and run.status == "complete":
+            probing = Probing(job, control, probes or settings.probes, settings.probe_seconds, overlay)
+            run = gather_evidence(store, run, source, channel, execution, probing)
+        judging.judge_run(store, run)
+
+
+def gather_evidence(
+    store: Store, run: Run, source: Source, channel: Path, execution: Execution, probing: Probing
+) -> Run:
+    """Store what the trace and the probes show, and refer to every data file that the run was seen to read."""
+    from grd_jupyter.critic import evidence, examination, watching
+
+    try:
+        assembly = watching.assemble(channel, source, execution.cells)
+    except Exception as error:  # without evidence the checks decline, which is the truth
+        return _amended(
+            store, run, notes=(*run.notes, f"The trace could not be read ({type(error).__name__}: {error}).")
+        )
+    read = [Path(path) for origin in assembly.trace.origins for path in origin.paths]
+    refs = {ref.path: ref for ref in run.data}
+    for path in read[:50]:
+        if path.exists() and not path.is_relative_to(store.experiments) and relative(path, store.root) not in refs:
+            ref = data_refs.reference(store, path)
+            refs[ref.path] = ref
+    changes: dict[str, object] = {"data": tuple(refs.values())}
+    if run.kind == "audit" and run.objective:
+        changes |= _applicable(store, run, read)
+    run = _amended(store, run, **changes)
+    data_refs.write_refs(store, run.name, run.data)
+    evidence.save(
+        store.folder(run.name), examination.examine(store.root, run, source, assembly, execution.printed, probing)
+    )
+    return run
+
+
+def _applicable(store: Store, run: Run, read: list[Path]) -> dict[str, object]:
+    """An audited file need not be about the study's objective. That applies only as far as the file shows it to."""
+    assert run.objective
+    data = run.objective.data
+    same_data = data.path is not None and (store.root / data.path).resolve() in map(Path.resolve, read)
+    reports = any(metric.name in run.metrics for metric in run.objective.metrics) and (same_data or data.path is None)
+    flags = run.columns.model_dump(exclude_defaults=True)
+    return {
+        "objective": run.objective if reports else None,
+        "columns": (data if same_data else Data()).model_copy(update=flags),
+    }
+
+
+def _amended(store: Store, run: Run, **changes: object) -> Run:
+    run = run.model_copy(update=changes)
+    store.save_run(run)
+    return run
 
 
 def conclude(store: Store, run: Run, source: Source, execution: Execution) -> Run:
     """Store how the run ended."""
-    metrics = execution.metrics
-    run = run.model_copy(
-        update={
-            "status": execution.status,
-            "finished_at": now(),
-            "seconds": round(execution.seconds, 3),
-            "peak_memory_bytes": execution.peak_memory,
-            "metrics": metrics.values,
-            "per_fold": metrics.per_fold,
-            "unusable_metrics": metrics.unusable,
-            "failure": execution.failure,
-            "notes": (*run.notes, *metrics.notes),
-            "modules": snapshot.save_modules(store, run.name, source, execution.modules, run.modules),
-        }
-    )
-    flat = {**run.metrics, "execution_time_seconds": run.seconds}
+    metrics, seconds = execution.metrics, round(execution.seconds, 3)
+    flat = {**metrics.values, "execution_time_seconds": seconds}
     write_text(store.folder(run.name) / "metrics.json", json.dumps(flat, indent=2) + "\n")
-    store.save_run(run)
-    return run
+    return _amended(
+        store,
+        run,
+        status=execution.status,
+        finished_at=now(),
+        seconds=seconds,
+        peak_memory_bytes=execution.peak_memory,
+        metrics=metrics.values,
+        per_fold=metrics.per_fold,
+        unusable_metrics=metrics.unusable,
+        failure=execution.failure,
+        notes=(*run.notes, *metrics.notes),
+        modules=snapshot.save_modules(store, run.name, source, execution.modules, run.modules),
+    )

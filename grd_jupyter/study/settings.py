@@ -15,6 +15,7 @@ Probes = Literal["auto", "always", "never"]
 
 
 class Settings(Typed):
+    trace: bool = True
     probes: Probes = "auto"
     probe_seconds: Annotated[float, Field(gt=0)] = 60
     """`auto` probes no run that took longer than this."""

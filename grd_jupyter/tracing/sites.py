@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import linecache
 import sys
+import traceback
+from collections.abc import Iterator
 from pathlib import Path
 from types import FrameType
 from typing import Any
@@ -15,30 +19,57 @@ _PACKAGE = str(Path(__file__).parent.parent)
 _STANDARD_LIBRARY = str(Path(functools.__file__).parent)
 _TIMED = ("<timed exec>", "<timed eval>")
 
+LIVE_CELL = 1
+
 _shell: Any = None
+_live: tuple[str, int] | None = None
 _blank_lines: dict[int, int] = {}
 
 
-def follow_cells(shell: Any, *, numbered: bool = True) -> None:
+def _blank_lines_above(code: str) -> int:
+    """IPython drops them before it compiles a cell."""
+    return code[: len(code) - len(code.lstrip())].count("\n")
+
+
+def follow_cells(shell: Any) -> None:
+    """In a run's own kernel, know each cell by its execution count."""
     global _shell
     _shell = shell
 
     def note(cell: Any) -> None:
-        # IPython drops the blank lines at the top of a cell before it compiles it.
-        blank = cell.raw_cell[: len(cell.raw_cell) - len(cell.raw_cell.lstrip())]
-        _blank_lines[len(_blank_lines) + 1] = blank.count("\n")
+        _blank_lines[len(_blank_lines) + 1] = _blank_lines_above(cell.raw_cell)
 
-    if numbered:
-        shell.events.register("pre_run_cell", note)
+    shell.events.register("pre_run_cell", note)
+
+
+@contextlib.contextmanager
+def follow_one_cell(shell: Any, code: str) -> Iterator[None]:
+    """In the user's kernel, know only the cell with this code."""
+    global _live
+    _live = (shell.transform_cell(code).strip(), _blank_lines_above(code))
+    try:
+        yield
+    finally:
+        _live = None
 
 
 def cell_line(filename: str, line: int) -> tuple[int, int] | None:
+    if _live:
+        is_cell = is_users(filename) or filename.startswith("<ipython-input")
+        is_it = is_cell and "".join(linecache.getlines(filename)).strip() == _live[0]
+        return (LIVE_CELL, line + _live[1]) if is_it else None
     count = _shell.compile._filename_map.get(filename) if _shell else None
     return None if count is None else (count, line + _blank_lines.get(count, 0))
 
 
+def line_of(error: BaseException) -> int | None:
+    frames = traceback.walk_tb(error.__traceback__)
+    places = [place for frame, line in frames if (place := cell_line(frame.f_code.co_filename, line))]
+    return places[-1][1] if places else getattr(error, "lineno", None)
+
+
 @functools.cache
-def _is_users(filename: str) -> bool:
+def is_users(filename: str) -> bool:
     return "-packages" not in filename and not filename.startswith(("<", _PACKAGE, _STANDARD_LIBRARY))
 
 
@@ -54,7 +85,7 @@ def stack() -> list[Place]:
         elif place := cell_line(filename, line + timed):
             places.append(place)
             timed = 0
-        elif _is_users(filename):
+        elif is_users(filename):
             places.append((filename, line))
         frame = frame.f_back
     return places

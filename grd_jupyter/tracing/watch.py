@@ -1,9 +1,102 @@
-"""Where watching starts, in a run's process."""
+"""Where watching starts and stops."""
 
 from __future__ import annotations
 
+import contextlib
+import os
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
 from typing import Any
+
+from grd_jupyter.tracing import (
+    boosters,
+    confinement,
+    estimators,
+    evaluation,
+    patching,
+    readers,
+    recorder,
+    sites,
+    workers,
+)
+
+_INSTALLERS: dict[str, Callable[[Any], None]] = {
+    "numpy": readers.install_numpy,
+    "pandas": readers.install_pandas,
+    "joblib": workers.install,
+    "sklearn.base": estimators.install,
+    "sklearn.metrics": evaluation.install_metrics,
+    "sklearn.model_selection": evaluation.install_model_selection,
+    "sklearn.inspection": evaluation.install_inspection,
+    "sklearn.datasets": readers.install_datasets,
+    "xgboost": boosters.install,
+    "lightgbm": boosters.install,
+}
+_UNTRACED = ("torch", "tensorflow", "keras", "jax", "catboost", "statsmodels", "prophet")
+_SETTINGS = ("channel", "columns", "changes", "scratch", "writable", "live")
+
+
+def confine(job: dict[str, Any]) -> None:
+    """Called first in a run's process, while it has only one thread."""
+    if job.get("scratch"):
+        os.environ["TMPDIR"] = tempfile.tempdir = job["scratch"]
+        sys.dont_write_bytecode = True
+        confinement.lock_down([job["scratch"], job["channel"], *job.get("writable", ())])
 
 
 def begin(job: dict[str, Any]) -> None:
-    """Nothing is watched yet."""
+    """Called just before the user's code, in a process that ends with it."""
+    if job.get("trace"):
+        settings = {name: job[name] for name in _SETTINGS if name in job}
+        _start(settings)
+        confinement.Guard(settings).install()
+
+
+def join(settings: dict[str, Any]) -> None:
+    """Called in a joblib worker, for each task. Workers are reused, so each new recording replaces the last."""
+    active = recorder.current
+    if active and active.pid == os.getpid() and active.settings["channel"] == settings["channel"]:
+        return
+    with contextlib.suppress(OSError):
+        if active:
+            recorder.current = recorder.Recorder(settings)
+        else:
+            _start(settings)
+            if not settings.get("live"):
+                confinement.Guard(settings).install()
+        # Between our tasks a worker may do work that is nobody's business.
+        recorder.context.set(recorder.Context(muted=True))
+
+
+def _start(settings: dict[str, Any]) -> None:
+    active = recorder.current = recorder.Recorder(settings)
+
+    def listener(name: str, install: Callable[[Any], None]) -> Callable[[Any], None]:
+        def safely_install(module: Any) -> None:
+            with active.safely(f"calls to {name}"):
+                install(module)
+
+        return safely_install
+
+    for name, install in _INSTALLERS.items():
+        patching.when_imported(name, listener(name, install))
+    for name in _UNTRACED:
+        if name not in sys.modules:
+            patching.when_imported(name, listener(name, lambda module: active.emit("untraced", name=module.__name__)))
+
+
+@contextlib.contextmanager
+def live(channel: str, shell: Any, code: str) -> Iterator[None]:
+    """Watch code in the user's own kernel, and leave nothing patched afterwards."""
+    _start({"channel": channel, "live": True})
+    patching.reach_into(shell.user_ns)
+    try:
+        with sites.follow_one_cell(shell, code):
+            yield
+    finally:
+        active, recorder.current = recorder.current, None
+        modules = [vars(module) for module in list(sys.modules.values()) if hasattr(module, "__dict__")]
+        patching.undo([shell.user_ns, *modules])
+        if active:
+            active.close()

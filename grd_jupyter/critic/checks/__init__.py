@@ -6,8 +6,24 @@ passes, or raises `Unchecked` with a reason.
 
 CODES = (
     "execution_failed",
+    "target_leak",
+    "id_feature",
+    "duplicate_rows",
+    "train_test_overlap",
+    "preprocessing_leak",
+    "group_leak",
+    "temporal_leak",
+    "selection_on_test",
+    "metric_mismatch",
+    "excluded_feature",
+    "protocol_mismatch",
+    "unseeded",
     "missing_metric",
+    "no_skill",
     "below_threshold",
+    "within_noise",
+    "overfitting",
+    "distribution_shift",
 )
 """In the order in which findings of one severity are shown: causes before their symptoms."""
 

@@ -1,0 +1,52 @@
+"""The fitted and the scored rows differ.
+
+## What it detects
+
+Numeric features, or a target, whose distributions on the two sides are more than 0.25 apart by the
+Kolmogorov-Smirnov distance, and further than chance allows. Always a warning.
+
+## Why it matters
+
+The score then describes that shift as much as the model. With a split in time, that may be what you want.
+
+## Bad
+
+```python
+order = X["x3"].argsort()
+train, test = order[:450], order[450:]
+model = LogisticRegression().fit(X.iloc[train], y.iloc[train])
+log_metric("accuracy", model.score(X.iloc[test], y.iloc[test]))
+```
+
+## Mended
+
+```python
+model = LogisticRegression().fit(X_train, y_train)
+log_metric("accuracy", model.score(X_test, y_test))
+```
+
+## Blind spots
+
+It looks at the last fold, at the first 100 features, and at one column at a time. Text columns are left out.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from grd_jupyter.critic.case import Case
+from grd_jupyter.study.records import Finding
+
+
+def check(case: Case) -> Iterator[Finding]:
+    for facts in case.all_facts():
+        shifts = sorted(facts.shifts, key=lambda shift: -shift.distance)
+        if shifts:
+            listed = ", ".join(f"{shift.column} ({shift.distance:.2f})" for shift in shifts[:3])
+            yield Finding(
+                code="distribution_shift",
+                severity="warning",
+                message=f"The fitted and the scored rows differ in {listed}{f' and {len(shifts) - 3} more' if shifts[3:] else ''}, "
+                "on a scale from 0, alike, to 1, disjoint.",
+                fix="If the rows are sorted by accident, shuffle them before the split. If new data will differ like this, keep it.",
+            )

@@ -1,0 +1,68 @@
+"""Repeats in the data straddle the split.
+
+## What it detects
+
+Scored rows that equal a fitted row in every column of the file, apart from running numbers, where the file has more
+repeats than its columns' few values explain. Under 5% of the scored rows is a warning.
+
+## Why it matters
+
+A repeated record is a test question that the model has seen with its answer.
+
+## Bad
+
+With this in the objective:
+
+```yaml
+data: {path: repeated.csv, target: label}
+```
+
+```python
+model = RandomForestClassifier(30, random_state=0).fit(X_train, y_train)
+log_metric("accuracy", model.score(X_test, y_test))
+```
+
+## Mended
+
+```python
+table = table.drop_duplicates()
+train, test = train_test_split(table, test_size=0.25, random_state=0)
+model = RandomForestClassifier(30, random_state=0).fit(train[X.columns], train["label"])
+log_metric("accuracy", model.score(test[X.columns], test["label"]))
+```
+
+## Blind spots
+
+Near repeats, which differ in a time stamp or a last digit, are not found. Name a group column for those.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from grd_jupyter.critic import leaks
+from grd_jupyter.critic.case import Case, Unchecked
+from grd_jupyter.study.records import Finding
+
+
+def check(case: Case) -> Iterator[Finding]:
+    for claim, folds in case.observed():
+        facts = case.facts(folds[0].scored)
+        if facts is None:
+            raise Unchecked("the scored rows could not be traced to the data")
+        count, total = (
+            sum(int(leaks.repeated(case, fold).sum()) for fold in folds),
+            sum(len(fold.scored) for fold in folds),
+        )
+        if count >= 0.01 * total and not leaks.copied_in_code(case, folds[0]):
+            yield Finding(
+                code="duplicate_rows",
+                severity="blocker" if count >= 0.05 * total else "warning",
+                message=f"{count:,} of {total:,} scored rows are exact repeats of a row in the fit. {facts.repeat_share:.0%} of the "
+                f"data's rows repeat an earlier one, where chance explains {facts.repeat_chance:.0%}.",
+                question="Are the equal rows separate cases?",
+                fix="Remove the repeats before the split.",
+                snippet="table = table.drop_duplicates()",
+                site=case.split_site(folds[0]),
+                reported=case.reported(claim),
+            )

@@ -1,0 +1,67 @@
+"""A column that the objective bars reached the model.
+
+## What it detects
+
+A column of `data.exclude_features` of which some input of the model is a copy, an encoding or a monotone function.
+If a re-run with that column shuffled predicts exactly the same, it did not count.
+
+## Why it matters
+
+The column was barred for a reason: it is unavailable, unlawful or unfair to use.
+
+## Bad
+
+With this in the objective:
+
+```yaml
+data: {path: data.csv, target: label, exclude_features: [x4]}
+```
+
+```python
+X.drop(columns="x4")  # the result is thrown away
+model = LogisticRegression().fit(X_train, y_train)
+log_metric("accuracy", model.score(X_test, y_test))
+```
+
+## Mended
+
+```python
+X_train, X_test = X_train.drop(columns="x4"), X_test.drop(columns="x4")
+model = LogisticRegression().fit(X_train, y_train)
+log_metric("accuracy", model.score(X_test, y_test))
+```
+
+## Blind spots
+
+A feature that mixes the barred column with others, such as a ratio, is not traced back to it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from grd_jupyter.critic import leaks
+from grd_jupyter.critic.case import Case, Unchecked
+from grd_jupyter.study.records import Finding
+
+
+def check(case: Case) -> Iterator[Finding]:
+    case.require_complete()
+    barred = case.run.columns.exclude_features
+    if not barred:
+        raise Unchecked("no column is excluded")
+    for facts in case.all_facts():
+        used = tuple(name for name in barred if name in facts.features)
+        if used and not leaks.had_no_effect(case, "excluded_feature"):
+            yield Finding(
+                code="excluded_feature",
+                severity="blocker",
+                message=f"The objective excludes {' and '.join(used)}, but {'they are' if used[1:] else 'it is'} among the model's inputs.",
+                fix="Drop the excluded columns before anything is made from them, and keep what `drop` returns.",
+                snippet=f"X = X.drop(columns={list(used)!r})",
+                site=facts.mentions.get(used[0]),
+                columns=used,
+                reported=case.reported_from(facts),
+            )
+    if not any(facts.named for facts in case.all_facts()):
+        raise Unchecked("the data's columns have no names")

@@ -1,0 +1,73 @@
+"""An identifier carries the signal.
+
+## What it detects
+
+A running number or a near-unique key among the features that predicts the target by itself, as it does when a file
+is sorted by its outcome.
+
+## Why it matters
+
+The model learns how the file was put together. New rows get new numbers.
+
+## Bad
+
+With this in the objective:
+
+```yaml
+data: {path: export.csv, target: label}
+```
+
+```python
+columns = ["x0", "x1", "x2", "case_no"]
+train, test = table.loc[X_train.index, columns], table.loc[X_test.index, columns]
+log_metric("accuracy", RandomForestClassifier(30, random_state=0).fit(train, y_train).score(test, y_test))
+```
+
+## Mended
+
+```python
+columns = ["x0", "x1", "x2"]
+train, test = table.loc[X_train.index, columns], table.loc[X_test.index, columns]
+log_metric("accuracy", RandomForestClassifier(30, random_state=0).fit(train, y_train).score(test, y_test))
+```
+
+## Blind spots
+
+An identifier that carries no signal is passed over, and so is a counter of time in a model that is scored on later rows.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from grd_jupyter.critic import leaks
+from grd_jupyter.critic.case import Case, Unchecked
+from grd_jupyter.study.records import Finding
+
+
+def check(case: Case) -> Iterator[Finding]:
+    for facts in case.all_facts():
+        for suspect in (each for each in facts.suspects if each.kind == "identifier"):
+            if leaks.had_no_effect(case, "id_feature") or _extrapolates(case):
+                continue
+            yield Finding(
+                code="id_feature",
+                severity="blocker",
+                message=suspect.description,
+                question=f"Does {' and '.join(suspect.columns)} measure something that is known at the time of prediction?",
+                fix="Drop it from the features, and list it under `exclude_features` in the objective.",
+                snippet=f"X = X.drop(columns={list(suspect.columns)!r})" if facts.named else "",
+                site=facts.mentions.get(suspect.columns[0]),
+                columns=suspect.columns,
+                reported=case.reported_from(facts),
+            )
+    if not any(facts.screened for facts in case.all_facts()):
+        raise Unchecked("the model's columns and labels could not be traced to the data")
+
+
+def _extrapolates(case: Case) -> bool:
+    """Every scored row comes after every fitted one, so a running number serves as a trend and is tested as one."""
+    folds = [fold for claim in case.claims for fold in case.folds(claim)]
+    return bool(folds) and all(np.min(fold.scored.ids) > np.max(fold.trained.ids) for fold in folds)

@@ -1,0 +1,214 @@
+"""The reported value is not that metric of the held-out predictions.
+
+## What it detects
+
+Another metric under this one's name, truth and predictions in each other's places, one fold for the mean of all, a
+class average that flatters a binary metric, a score on part of the test rows, and a number that does not move with
+the labels. A value that cannot be traced at all is a warning, and lowers the confidence.
+
+## Why it matters
+
+The threshold was set for one quantity, and the number that is held against it is another.
+
+## Bad
+
+```python
+model = LogisticRegression().fit(X_train, y_train)
+log_metric("accuracy", roc_auc_score(y_test, model.predict_proba(X_test)[:, 1]))
+```
+
+## Mended
+
+```python
+model = LogisticRegression().fit(X_train, y_train)
+log_metric("accuracy", accuracy_score(y_test, model.predict(X_test)))
+```
+
+## Blind spots
+
+Only the metrics of `grd_jupyter`'s own list can be computed again; one with another name is taken at its word.
+"""
+
+from __future__ import annotations
+
+import math
+import statistics
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from grd_jupyter.critic import leaks
+from grd_jupyter.critic.case import Case, Unchecked
+from grd_jupyter.critic.claims import Claim, agrees, folds_of, mean_of, recomputations
+from grd_jupyter.evaluator.metrics import KNOWN, Known, known
+from grd_jupyter.evaluator.predictions import compute
+from grd_jupyter.study.records import Finding, Severity
+
+
+def check(case: Case) -> Iterator[Finding]:
+    case.require_complete()
+    shuffle = case.probes.shuffle
+    if shuffle and shuffle.unmoved and not any(claim.found in ("called", "recomputed") for claim in case.claims):
+        claim = next(claim for claim in case.claims if claim.name == shuffle.metric)
+        if claim.found == "assumed" or not case.probes.shuffle or shuffle.inflated:
+            message = f"{claim.name} stays exactly {claim.value:.4g} when the target is shuffled, so it is not computed from these labels."
+            yield _finding(
+                claim, message, "Compute it from the held-out predictions in this run.", _held_out_value(case, claim)
+            )
+            return
+    if all(claim.found == "nowhere" for claim in case.claims):
+        raise Unchecked(case.unobserved)
+    for claim in case.claims:
+        metric = known(claim.name)
+        for test in (_swapped, _one_fold, _other_metric, _averaged, _untraced) if claim.logged else (_swapped,):
+            if finding := test(case, claim, metric):
+                yield finding
+                break
+
+
+def _finding(claim: Claim, message: str, fix: str, value: float | None, severity: Severity = "blocker") -> Finding:
+    return Finding(
+        code="metric_mismatch",
+        severity=severity,
+        message=message,
+        fix=fix,
+        site=claim.site,
+        reported={claim.name: claim.value},
+        corrected=None if value is None else {claim.name: value},
+        corrected_by="" if value is None else "computed from the recorded predictions",
+    )
+
+
+def _recomputed(case: Case, claim: Claim, metric: Known | None) -> float | None:
+    values = [compute(metric, fold) for fold in folds_of(case.rounds, claim, metric) if metric]
+    return statistics.fmean(value for value in values if value is not None) if values and None not in values else None
+
+
+def _held_out_value(case: Case, claim: Claim) -> float | None:
+    metric = known(claim.name)
+    return (
+        next(iter(recomputations(case.rounds, claim.predictions, metric)), None)
+        if metric and claim.predictions
+        else None
+    )
+
+
+def _swapped(case: Case, claim: Claim, metric: Known | None) -> Finding | None:
+    calls = [case.trace.scores[at] for at in claim.scores]
+    if not (calls and metric and calls[0].swapped and calls[0].value is not None):
+        return None
+    if calls[0].average in ("macro", "weighted", "micro"):
+        metric = KNOWN.get(f"{metric.name}_{calls[0].average}", metric)
+    right = _recomputed(case, claim, metric)
+    if right is None or agrees(claim.value, right):
+        return None
+    message = f"{calls[0].name} was given the predictions first and the truth second, so {claim.value:.4g} is not the {claim.name}."
+    flatters = (claim.value > right) == metric.higher_is_better
+    return _finding(
+        claim,
+        message,
+        f"Pass the truth first: `{calls[0].name}(y_true, y_pred)`.",
+        right,
+        "blocker" if claim.logged or flatters else "warning",
+    )
+
+
+def _one_fold(case: Case, claim: Claim, _: Known | None) -> Finding | None:
+    folds = leaks.other_folds(case, claim)
+    if not folds:
+        return None
+    values = [case.trace.scores[at].value or 0.0 for at in folds]
+    mean = mean_of(case.rounds, folds)
+    if claim.measures == "rmse" and known(case.trace.scores[folds[0]].name) == KNOWN["mse"]:
+        mean = statistics.fmean(map(math.sqrt, values))
+    message = f"{claim.value:.4g} is the score of one of {len(folds)} folds, which range from {min(values):.3g} to {max(values):.3g}."
+    return _finding(claim, message, "Report the mean over the folds, or the list of them.", mean)
+
+
+def _other_metric(case: Case, claim: Claim, metric: Known | None) -> Finding | None:
+    real = known(claim.measures)
+    if not (metric and real) or real.name.split("_")[0] == metric.name.split("_")[0] != "log":
+        return None
+    right = _recomputed(case, claim, metric)
+    if right is not None and agrees(claim.value, right):
+        return None
+    message = f"The value reported as {claim.name} is the {real.name} of the predictions."
+    return _finding(claim, message, f"Compute {metric.name}, or name the metric {real.name} in the objective.", right)
+
+
+def _averaged(case: Case, claim: Claim, metric: Known | None) -> Finding | None:
+    """The right function, asked another question: of a class average, or of labels in the place of scores."""
+    call = case.trace.scores[claim.scores[0]] if claim.scores else None
+    if not (call and metric) or call.weighted or call.truth.ndim != 1 or len(np.unique(call.truth)) > 50:
+        return None
+    folds, binary = folds_of(case.rounds, claim), len(np.unique(call.truth)) == 2
+    if metric.needs == "ranking" and call.given is not None and len(np.unique(call.given)) <= 2 and binary:
+        own = [case.trace.predictions[at] for at in claim.predictions]
+        if own and all(
+            np.array_equal(each.outputs.get("predict", ()), case.trace.scores[at].given if at is not None else ())
+            for each, at in zip(own, claim.scores, strict=False)
+        ):
+            right = _held_out_value(case, claim)
+            message = (
+                f"{call.name} was given predicted classes, not scores, so it measures one cut-off and not the ranking."
+            )
+            return _finding(claim, message, "Pass `model.predict_proba(X_test)[:, 1]`.", right)
+    if metric.needs != "labels" or call.average not in ("macro", "weighted", "micro") or not folds:
+        return None
+    declared = metric.name.partition("_")[2]
+    if declared == call.average or (not declared and not binary and call.average != "micro"):
+        return None
+    right = _recomputed(case, claim, metric)
+    if right is None or agrees(claim.value, right):
+        return None
+    goals = case.run.objective.metrics if case.run.objective else ()
+    decides = any(goal.name == claim.name and goal.met_by(claim.value) and not goal.met_by(right) for goal in goals)
+    message = f"{claim.name} is the {call.average} average over the classes, and not the {declared + ' average' if declared else 'value for the positive class' if binary else 'macro average'}."
+    fix = f"Leave out `average=`, or name the metric {metric.name.split('_')[0]}_{call.average} in the objective."
+    return _finding(claim, message, fix, right, "blocker" if decides or declared else "warning")
+
+
+def _untraced(case: Case, claim: Claim, metric: Known | None) -> Finding | None:
+    """A number that no observed evaluation gives, or that was computed on some of a model's predictions only."""
+    partial = claim.found == "called" and not claim.predictions and not claim.scores[1:]
+    if partial:
+        size = len(case.trace.scores[claim.scores[0]].truth)
+        larger = [
+            at
+            for at, each in enumerate(case.trace.predictions)
+            if each.truth is not None and len(each.truth) > size and not case.rounds.in_sample([at])
+        ]
+        claim = replace(claim, predictions=tuple(larger)) if len(larger) == 1 else claim
+    if not (metric and claim.predictions and (partial or claim.found == "assumed")):
+        return None
+    values = recomputations(case.rounds, claim.predictions, metric)
+    called = [
+        each
+        for each in case.rounds.of_scores
+        if known(case.trace.scores[each[0]].name) == metric
+        and set(claim.predictions) == {at for score in each for at in case.trace.scores[score].predictions}
+    ]
+    values = [value for each in called if not partial and (value := mean_of(case.rounds, each)) is not None] + values
+    if not values:
+        return None
+    sign = 1 if metric.higher_is_better else -1
+    flatters = all(sign * (claim.value - value) > 0.02 * abs(value) for value in values)
+    fix = "Compute it from all the held-out predictions, with the function from sklearn.metrics."
+    if partial:
+        message = f"{claim.name} was computed on {size:,} of the {len(case.trace.tables[case.trace.predictions[claim.predictions[0]].rows]):,} held-out rows."
+        return _finding(claim, message, fix, values[0]) if flatters else None
+    # A hand-made cut-off or an ensemble is an innocent reason; one model's plain predictions leave none.
+    calls = [case.trace.predictions[at] for at in claim.predictions]
+    only_model = len(calls) == sum(not case.rounds.in_sample([at]) for at in range(len(case.trace.predictions)))
+    plain = only_model and (
+        bool(called)
+        or metric.needs != "labels"
+        or all(set(call.outputs) == {"predict"} and call.classes is not None for call in calls)
+    )
+    message = f"{claim.name} is reported as {claim.value:.4g}, but the held-out predictions on {claim.site} give {values[0]:.4g}."
+    if plain and flatters and (called or not metric.is_regression or leaks.target_is_raw(case, claim)):
+        return _finding(claim, message, fix, values[0])
+    return _finding(
+        claim, f"{message} It may come from a cut-off, a blend or a scale that was not observed.", fix, None, "warning"
+    )

@@ -1,0 +1,82 @@
+"""The model does no better than a constant.
+
+## What it detects
+
+Held-out predictions that are all the same, or that score no better on any judged metric than the best constant
+would. With no objective it is a warning, and a baseline is not held to it.
+
+## Why it matters
+
+On lopsided data a constant meets many thresholds, without knowing anything.
+
+## Bad
+
+```python
+model = LogisticRegression(C=1e-9).fit(X_train, y_train)
+log_metric("accuracy", model.score(X_test, y_test))
+```
+
+## Mended
+
+```python
+model = LogisticRegression().fit(X_train, y_train)
+log_metric("accuracy", model.score(X_test, y_test))
+```
+
+## Blind spots
+
+It needs recorded predictions and a metric that it knows. Skill that is there but within noise is `within_noise`.
+"""
+
+from __future__ import annotations
+
+import statistics
+from collections.abc import Iterator
+
+from grd_jupyter.critic.case import Case, Unchecked
+from grd_jupyter.critic.claims import Claim, folds_of
+from grd_jupyter.evaluator.metrics import KNOWN
+from grd_jupyter.evaluator.predictions import compute, constant
+from grd_jupyter.study.records import Finding
+
+
+def check(case: Case) -> Iterator[Finding]:
+    case.require_complete()
+    if case.run.kind == "baseline":
+        raise Unchecked("a baseline need not have skill")
+    judged = [(claim, lack) for claim in case.claims if (lack := _lack(case, claim)) is not None]
+    if not judged:
+        raise Unchecked(case.unobserved or "the metric cannot be computed from the recorded predictions")
+    if all(lack for _, lack in judged):
+        claim, lack = judged[0]
+        yield Finding(
+            code="no_skill",
+            severity="blocker" if case.run.objective else "warning",
+            message=lack,
+            fix="Try features that carry the target, scale them, or weigh the classes. Judge by a metric that a constant fails.",
+            site=claim.site,
+        )
+
+
+def _lack(case: Case, claim: Claim) -> str | None:
+    """What shows that there is no skill; empty if there is some; None if that cannot be told."""
+    metric, folds = claim.metric, folds_of(case.rounds, claim)
+    if not (metric and folds):
+        return None
+    outputs = [fold.predicted if metric.needs in ("labels", "values") else fold.scores for fold in folds]
+    if all(each is not None and len(each) >= 5 and (each == each[0]).all() for each in outputs):
+        rows = sum(len(fold.truth) for fold in folds)
+        return f"The model gives the same answer for all {rows:,} scored rows, so its {claim.name} of {claim.value:.3g} is a constant's."
+    if metric.name.startswith(("f1", "precision", "recall")):  # always saying yes wins these, and is no rival
+        metric = KNOWN["balanced_accuracy"]
+    pairs = [
+        (own, flat)
+        for fold in folds
+        if (own := compute(metric, fold)) is not None and (flat := constant(metric, fold)) is not None
+    ]
+    if not pairs:
+        return None
+    own, flat = (statistics.fmean(side) for side in zip(*pairs, strict=True))
+    if own > flat + 1e-9 if metric.higher_is_better else own < flat - 1e-9:
+        return ""
+    return f"The model's {metric.name} is {own:.3g}, and a constant prediction gets {flat:.3g} on the same rows."

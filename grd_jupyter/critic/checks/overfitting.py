@@ -1,0 +1,77 @@
+"""The model scores far better on its training rows than on held-out ones.
+
+## What it detects
+
+A gap of more than 0.1, or an error that is more than half as large again, between a training score that the code
+computed and the held-out score of the same model. Always a warning.
+
+## Why it matters
+
+The held-out score stands, but a simpler model may do as well and vary less.
+
+## Bad
+
+```python
+model = RandomForestClassifier(30, random_state=0).fit(X_train, y_train)
+print(model.score(X_train, y_train))
+log_metric("accuracy", model.score(X_test, y_test))
+```
+
+## Mended
+
+```python
+model = LogisticRegression().fit(X_train, y_train)
+print(model.score(X_train, y_train))
+log_metric("accuracy", model.score(X_test, y_test))
+```
+
+## Blind spots
+
+Watching never calls a model by itself, so this is checked only if the code scores its training rows.
+"""
+
+from __future__ import annotations
+
+import statistics
+from collections.abc import Iterator
+
+from grd_jupyter.critic.case import Case, Unchecked
+from grd_jupyter.evaluator.metrics import known
+from grd_jupyter.study.records import Finding
+
+_LARGE_GAP, _LARGE_RATIO = 0.1, 1.5
+
+
+def check(case: Case) -> Iterator[Finding]:
+    trace, compared = case.trace, False
+    for claim, folds in case.observed():
+        fits = {trace.predictions[fold.prediction].fit for fold in folds}
+        sides: dict[tuple[str, bool], list[float]] = {}
+        for score in trace.scores:
+            metric = known(score.name)
+            if (
+                metric
+                and score.value is not None
+                and score.predictions
+                and trace.predictions[score.predictions[0]].fit in fits
+            ):
+                sides.setdefault((metric.name, case.rounds.in_sample(score.predictions)), []).append(score.value)
+        for name in (name for name, in_sample in sides if in_sample and (name, False) in sides):
+            compared, metric = True, known(name)
+            train, test = statistics.fmean(sides[name, True]), statistics.fmean(sides[name, False])
+            if metric and (
+                train - test > _LARGE_GAP
+                if metric.higher_is_better
+                else test > _LARGE_RATIO ** (1 + (name == "mse")) * train
+            ):
+                yield Finding(
+                    code="overfitting",
+                    severity="warning",
+                    message=f"{name} is {train:.3g} on the training rows and {test:.3g} on the held-out ones.",
+                    fix="Try a simpler or more strongly regularised model, or more rows.",
+                    site=folds[0].fit.site,
+                    reported=case.reported(claim),
+                )
+                break
+    if not compared:
+        raise Unchecked("the code computes no training score")

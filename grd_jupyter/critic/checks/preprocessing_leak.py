@@ -1,0 +1,146 @@
+"""A step before the model learned from the rows that are scored.
+
+## What it detects
+
+A scaler, imputer, selector or encoder that was fitted on scored rows, and hand-written code whose features move
+when the scored rows' labels are exchanged. It is a blocker if the features depend on those labels, and otherwise a
+warning. Where the model is not observed, a score well above chance on a shuffled target shows the same.
+
+## Why it matters
+
+Features that were made with the answers in hand carry those answers, and new rows will come without them.
+
+## Bad
+
+```python
+X["rate"] = y.groupby(X["x3"].round(2)).transform("mean")
+X_train, X_test = X.loc[X_train.index], X.loc[X_test.index]
+model = LogisticRegression().fit(X_train, y_train)
+log_metric("accuracy", model.score(X_test, y_test))
+```
+
+## Mended
+
+```python
+rates = y_train.groupby(X_train["x3"].round(0)).mean()
+X["rate"] = X["x3"].round(0).map(rates).fillna(y_train.mean())
+X_train, X_test = X.loc[X_train.index], X.loc[X_test.index]
+model = LogisticRegression().fit(X_train, y_train)
+log_metric("accuracy", model.score(X_test, y_test))
+```
+
+## Blind spots
+
+Hand-written steps are seen only by the probes, and only if they use the target: `(X - X.mean()) / X.std()` over all
+rows goes unnoticed. Encoders that learn only which categories exist are passed over.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from grd_jupyter.critic import leaks
+from grd_jupyter.critic.case import Case, Fold, Unchecked
+from grd_jupyter.critic.claims import Claim
+from grd_jupyter.critic.overlap import picture
+from grd_jupyter.study.records import Finding
+
+_PIPELINE = """\
+from sklearn.pipeline import make_pipeline
+
+model = make_pipeline({step}(...), model)  # fit it, or cross-validate it, on the untransformed X"""
+_ENCODER = """\
+from sklearn.preprocessing import TargetEncoder
+
+model = make_pipeline(TargetEncoder(), model)  # learns each category's rate from the training rows only"""
+
+
+def check(case: Case) -> Iterator[Finding]:
+    case.require_complete()
+    probes = case.probes
+    if case.unobserved and probes.shuffle:
+        if not probes.shuffle.inflated or probes.shuffle.unmoved:
+            return
+        yield _by_shuffle(case)
+    steps = [finding for claim, folds in case.observed() for finding in _steps(case, claim, folds)]
+    yield from steps
+    if any(finding.severity == "blocker" for finding in steps):
+        return
+    if leaks.features_depend_on_labels(case):
+        yield _by_labels(case)
+    elif probes.labels is None and probes.shuffle and probes.shuffle.inflated and not probes.shuffle.unmoved:
+        if not any(case.rounds.seen(fold.prediction).count for _, folds in case.observed() for fold in folds):
+            yield _by_shuffle(case)
+    elif probes.labels is None and probes.shuffle is None:
+        raise Unchecked(
+            f"no fitted step leaks, but hand-written ones need a probe: {probes.skipped or probes.labels_skipped}"
+        )
+
+
+def _steps(case: Case, claim: Claim, folds: list[Fold]) -> Iterator[Finding]:
+    fold = folds[-1]
+    if case.rounds.in_sample([fold.prediction]):  # the model itself saw them, which says it all
+        return
+    for step, count in leaks.steps_that_saw(case, fold):
+        if step.is_sampler and (leaks.synthesiser(case, fold) or case.rounds.seen(fold.prediction).count):
+            continue
+        seen = f"{step.name} on {step.site} was fitted on {count:,} of the {len(fold.scored):,} scored rows"
+        seen += " of a fold" * (len(folds) > 1)
+        if step.uses_target:
+            effect = " and on their labels, so the features were made with the answers in hand."
+        elif step.is_sampler:
+            effect = ", so they are a sample that it chose, and not the data as it comes."
+        else:
+            effect = ". It does not use the labels, so the effect is usually small."
+        yield Finding(
+            code="preprocessing_leak",
+            severity="blocker" if step.uses_target else "warning",
+            message=seen + effect,
+            fix="Put the step into a pipeline with the model, so that it is fitted on training rows only.",
+            snippet=_PIPELINE.format(step=step.name).replace("sklearn", "imblearn" if step.is_sampler else "sklearn"),
+            site=step.site,
+            reported=case.reported(claim),
+            picture=picture(
+                case.trace,
+                (f"{step.name}, {step.site}", case.trace.tables[step.rows]),
+                (f"model, {fold.fit.site}", fold.trained),
+                ("scored" + " (one fold)" * (len(folds) > 1), fold.scored),
+            )
+            if step.uses_target
+            else (),
+        )
+
+
+def _by_labels(case: Case) -> Finding:
+    probe = case.probes.labels
+    assert probe
+    claim, folds = next(each for each in case.observed() if probe.prediction in each[0].predictions)
+    assignments = leaks.leaking_assignments(case, probe)
+    names = list(dict.fromkeys(each.column for each in assignments))
+    facts = case.facts(folds[-1].scored)
+    rows = probe.features_moved + probe.training_features_moved
+    return Finding(
+        code="preprocessing_leak",
+        severity="blocker",
+        message=f"{', '.join(names[:5]) or 'A feature'} depend{'s' * (len(names) < 2)} on the labels of the scored rows: "
+        f"when {probe.changed:,} of those labels were exchanged, the features of {rows:,} row{'s' * (rows != 1)} changed.",
+        fix="Compute whatever uses the target from the training rows alone, after the split, and then apply it to the rest.",
+        snippet=_ENCODER
+        if "groupby" in (assignments[0].site.code if assignments else "") and "fillna" not in assignments[0].site.code
+        else "",
+        site=assignments[0].site if assignments else (facts and facts.target_used_at) or folds[-1].fit.site,
+        reported=case.reported(claim),
+    )
+
+
+def _by_shuffle(case: Case) -> Finding:
+    probe = case.probes.shuffle
+    assert probe
+    return Finding(
+        code="preprocessing_leak",
+        severity="blocker",
+        message=f"With the target shuffled, {probe.metric} is still {probe.score:.3g}, where chance gives {probe.chance:.3g}. "
+        "So the scored rows' labels reach their own predictions.",
+        fix="Look for a step that uses the target before the split, and check that the model is not fitted on the rows it scores.",
+        site=case.claims[0].site,
+    )

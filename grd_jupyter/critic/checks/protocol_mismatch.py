@@ -1,0 +1,112 @@
+"""The evaluation that ran is not the one that the objective declares.
+
+## What it detects
+
+A single split for a declared cross-validation or the reverse, another number of folds, folds that are not stratified
+or not in time order when they should be, and a test share that is off by more than a third.
+
+## Why it matters
+
+A protocol that is chosen after the results are known is one more thing to pick the best of.
+
+## Bad
+
+With this in the objective:
+
+```yaml
+evaluation: {strategy: stratified-k-fold, k_folds: 5}
+```
+
+```python
+model = LogisticRegression().fit(X_train, y_train)
+log_metric("accuracy", model.score(X_test, y_test))
+```
+
+## Mended
+
+```python
+log_metric("accuracy", cross_val_score(LogisticRegression(), X, y, cv=5))
+```
+
+## Blind spots
+
+Seeds and shuffling are not compared. Stratified folds are accepted where plain ones are declared.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from grd_jupyter.critic import leaks
+from grd_jupyter.critic.case import Case, Fold, Unchecked
+from grd_jupyter.study.objective import Evaluation
+from grd_jupyter.study.records import Finding
+
+_SPLITTERS = {
+    "k-fold": "KFold",
+    "stratified-k-fold": "StratifiedKFold",
+    "group-k-fold": "GroupKFold",
+    "time-series-split": "TimeSeriesSplit",
+}
+
+
+def check(case: Case) -> Iterator[Finding]:
+    declared = case.require_objective().evaluation
+    for claim, folds in case.observed():
+        if claim.found == "assumed" or case.rounds.in_sample(claim.predictions) or leaks.other_folds(case, claim):
+            continue  # another check says what is wrong with these
+        if ran := _difference(case, declared, folds):
+            if declared.strategy == "holdout":
+                snippet = f"train_test_split(X, y, test_size={declared.test_size or 0.2}, random_state=random_seed)"
+            else:
+                snippet = f"cross_val_score(model, X, y, cv={_SPLITTERS[declared.strategy]}({declared.k_folds or 5}))"
+            yield Finding(
+                code="protocol_mismatch",
+                severity="blocker",
+                message=f"The objective declares {declared}, but {claim.name} comes from {ran}.",
+                fix="Evaluate as the objective says, or change the objective; that change is kept on record.",
+                snippet=snippet,
+                site=case.split_site(folds[0]),
+            )
+    if all(claim.found == "assumed" for claim in case.claims):
+        raise Unchecked("the reported value could not be traced to an evaluation")
+
+
+def _difference(case: Case, declared: Evaluation, folds: list[Fold]) -> str:
+    count, split = len({fold.scored_at for fold in folds}), case.split_of(folds[0].scored)
+    if declared.strategy == "holdout":
+        if count > 1:
+            stepwise = len({fold.fit.key for fold in folds}) == 1 or max(len(fold.scored) for fold in folds) < 10
+            return "" if stepwise else f"{count} folds"
+        scored, trained = len(folds[0].scored), len(folds[0].trained)
+        # The fit may have had a validation set cut off, or been resampled; any reading that fits will do.
+        wholes = [scored + trained, case.trace.origins[folds[0].scored.origin].rows]
+        wholes += [len(case.trace.tables[each.whole]) for each in case.trace.splits]
+        shares, wanted = [scored / whole for whole in wholes], declared.test_size
+        if wanted and (min(shares) > wanted * 4 / 3 + 0.01 or max(shares) < wanted * 2 / 3 - 0.01):
+            return f"a test set of {shares[0]:.0%} of the rows"
+        return ""
+    if count == 1:
+        return f"a single split with {len(folds[0].scored):,} scored rows"
+    wanted = declared.k_folds
+    if wanted and count != wanted and not (count % wanted == 0 and _times_scored(folds) > 1.5):
+        return f"{count} folds"
+    if split and declared.strategy != "time-series-split" and "ShuffleSplit" in split.name:
+        return f"{count} random splits ({split.name}), which do not score every row once"
+    if (
+        declared.strategy == "stratified-k-fold"
+        and split
+        and "Stratified" not in split.name
+        and not case.run.columns.group
+    ):
+        return f"folds that are not stratified ({split.name})"
+    if declared.strategy == "time-series-split" and split and "KFold" in split.name and not case.run.columns.time:
+        return f"folds that train on later rows ({split.name})"
+    return ""
+
+
+def _times_scored(folds: list[Fold]) -> float:
+    ids = np.concatenate([fold.scored.ids for fold in folds])
+    return len(ids) / len(np.unique(ids))

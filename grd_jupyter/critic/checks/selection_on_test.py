@@ -1,0 +1,206 @@
+"""The score is the best of several on the same rows.
+
+## What it detects
+
+Settings, models, cut-offs or split seeds that were compared on the scored rows and then reported as the best; a
+grid search's own best score; early stopping on the scored rows. A probe makes a losing candidate look best, to tell
+a choice from a comparison that is only shown. Earlier runs on the same rows give a warning with their count.
+
+## Why it matters
+
+The best of many noisy scores is partly the luckiest. Its luck will not come again on new rows.
+
+## Bad
+
+```python
+scores = [KNeighborsClassifier(k).fit(X_train, y_train).score(X_test, y_test) for k in range(1, 30, 2)]
+log_metric("accuracy", max(scores))
+```
+
+## Mended
+
+```python
+search = GridSearchCV(KNeighborsClassifier(), {"n_neighbors": range(1, 30, 2)}).fit(X_train, y_train)
+log_metric("accuracy", search.score(X_test, y_test))
+```
+
+## Blind spots
+
+A choice that a person made by eye from a few candidates, and then typed in, looks like no choice. In an audit of
+code that logs nothing, a sweep is a blocker only if its best score is singled out in the output.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from grd_jupyter.critic.case import Case, Fold
+from grd_jupyter.critic.claims import Claim, agrees
+from grd_jupyter.critic.rivals import Contest, contests
+from grd_jupyter.study.records import Finding
+
+_MANY = 8
+"""With this many candidates, reporting the best is no coincidence."""
+_LOOKS = 3
+_SEARCH = """\
+search = GridSearchCV(model, candidates, cv=5).fit(X_train, y_train)  # choose on the training rows
+score = search.score(X_test, y_test)  # then look at the test rows once"""
+_STOP = """\
+X_fit, X_stop, y_fit, y_stop = train_test_split(X_train, y_train, test_size=0.2, random_state=42)
+model.fit(X_fit, y_fit, eval_set=[(X_stop, y_stop)])"""
+
+
+def _finding(case: Case, claim: Claim, message: str, **fields: object) -> Finding:
+    usual = {
+        "code": "selection_on_test",
+        "severity": "blocker",
+        "fix": "Choose on a validation set or by cross-validation within the training rows, and score the test rows once.",
+        "snippet": _SEARCH,
+        "site": claim.site,
+        "reported": case.reported(claim),
+    }
+    return Finding.model_validate({**usual, "message": message, **fields})
+
+
+def check(case: Case) -> Iterator[Finding]:
+    case.require_complete()
+    found = [finding for claim in case.claims if claim.fit is not None and (finding := _own_best(case, claim))]
+    yield from found
+    for claim, folds in case.observed():
+        if finding := _stopped_early(case, claim, folds) or _searched(case, claim, folds):
+            found.append(finding)
+            yield finding
+    # In an audit every candidate is a claim, so one of each place is enough to find the contests.
+    places = {claim.site: claim for claim in case.claims if not claim.logged}
+    for claim in [*(claim for claim in case.claims if claim.logged), *list(places.values())[-40:]]:
+        if finding := _picked(case, claim):
+            found.append(finding)
+            yield finding
+    if not any(finding.severity == "blocker" for finding in found):
+        yield from _by_labels(case)
+    if case.earlier_looks >= _LOOKS - 1:
+        yield _finding(
+            case,
+            case.claims[0],
+            f"These rows have now been scored by {case.earlier_looks + 1} different runs. Revising until one passes is itself a best of {case.earlier_looks + 1}.",
+            severity="warning",
+            fix="Confirm the final choice on rows that no run has seen.",
+            snippet="",
+            site=None,
+        )
+
+
+def _own_best(case: Case, claim: Claim) -> Finding | None:
+    fit = case.trace.fits[claim.fit or 0]
+    if not fit.search or fit.search.candidates < 2:
+        return None
+    message = f"{claim.value:.4g} is the best of the {fit.search.candidates} settings that the search on {fit.site} compared on the same folds."
+    return _finding(
+        case, claim, message, severity="blocker" if claim.logged or case.times_printed(claim.value) else "warning"
+    )
+
+
+def _stopped_early(case: Case, claim: Claim, folds: list[Fold]) -> Finding | None:
+    for fold in folds:
+        count = max((case.rounds.shared(fold.scored_at, rows).count for rows in fold.fit.watched), default=0)
+        if (
+            count > 0.1 * len(fold.scored)
+            and not case.rounds.in_sample([fold.prediction])
+            and not _is_validation(case, claim)
+        ):
+            message = f"Early stopping on {fold.fit.site} watched {count:,} of the {len(fold.scored):,} scored rows, so the number of rounds is the one that suits them best."
+            return _finding(
+                case,
+                claim,
+                message,
+                site=fold.fit.site,
+                snippet=_STOP,
+                fix="Stop on rows that are cut from the training side.",
+            )
+    return None
+
+
+def _searched(case: Case, claim: Claim, folds: list[Fold]) -> Finding | None:
+    """A model with the settings that a search chose with these rows in hand."""
+    fold = folds[-1]
+    for fit in case.trace.fits[: case.trace.predictions[fold.prediction].fit]:
+        if fit.search and fit.search.candidates > 1 and fit.search.winner == fold.fit.likeness:
+            count = case.rounds.shared(fold.scored_at, fit.rows).count
+            if (
+                count > 0.5 * len(fold.scored)
+                and not case.rounds.in_sample([fold.prediction])
+                and not _is_validation(case, claim)
+            ):
+                message = f"The model has the best of {fit.search.candidates} settings, chosen on {fit.site} with {count:,} of the {len(fold.scored):,} scored rows in hand."
+                return _finding(case, claim, message, site=fit.site)
+    return None
+
+
+def _is_validation(case: Case, claim: Claim) -> bool:
+    """In an audit: whether other rows, which this score did not touch, are scored as well."""
+    own = case.folds(claim)
+    return not claim.logged and any(
+        not any(case.rounds.shared(fold.scored_at, mine.scored_at).share > 0.1 for mine in own)
+        and not case.rounds.seen(fold.prediction).count
+        and not any(case.rounds.shared(fold.scored_at, rows).count for rows in fold.fit.watched)
+        for other in case.claims
+        if other.site != claim.site and len(other.predictions) == 1
+        for fold in case.folds(other)
+    )
+
+
+def _picked(case: Case, claim: Claim) -> Finding | None:
+    for contest in contests(case.rounds, claim)[:1]:
+        scores, count = case.trace.scores, len(contest.entries)
+        what = "random splits" if contest.redrawn else "candidates that were scored on the same rows"
+        in_loop = max(
+            sum(scores[other[0]].place == scores[entry[0]].place for other in contest.entries)
+            for entry in contest.entries[:: max(1, count // 5)]
+        )
+        site = max(
+            (scores[entry[0]].site for entry in contest.entries[:50]),
+            key=[scores[entry[0]].site for entry in contest.entries].count,
+        )
+        spread = f"they range from {min(contest.values):.3g} to {max(contest.values):.3g}"
+        if claim.logged:
+            follows, is_best = case.probes.follows_rival.get(claim.name), agrees(claim.value, contest.best)
+            after_all = bool(claim.scores) and min(claim.scores) > max(max(entry) for entry in contest.entries[:-1])
+            blocks = follows or (
+                is_best and in_loop >= (_MANY if follows is False else 3) and (follows is None or after_all)
+            )
+            if blocks or (is_best and follows is None):
+                message = f"{claim.name} was picked among {count} {what}; {spread}."
+                return _finding(case, claim, message, site=site, severity="blocker" if blocks else "warning")
+        elif in_loop >= 5 and site == claim.site and not _is_validation(case, claim):
+            message = (
+                f"{count} {what} were compared, and {spread}. The best of them overstates what new rows will give."
+            )
+            return _finding(
+                case, claim, message, severity="blocker" if _singled_out(case, contest) else "warning", reported=None
+            )
+    return None
+
+
+def _singled_out(case: Case, contest: Contest) -> bool:
+    usual = np.median([case.times_printed(value) / contest.values.count(value) for value in contest.values])
+    once_each = len(contest.entries[0]) == 1  # a sweep by cross-validation is far less lucky than one on a single split
+    return once_each and bool(case.times_printed(contest.best) > usual * contest.values.count(contest.best))
+
+
+def _by_labels(case: Case) -> Iterator[Finding]:
+    """The same inputs gave other predictions, so something that we did not see consulted the scored labels."""
+    probe = case.probes.labels
+    if (
+        probe
+        and probe.predictions_moved
+        and not (probe.features_moved or probe.training_features_moved or probe.training_labels_moved)
+    ):
+        claim = next(claim for claim in case.claims if probe.prediction in claim.predictions)
+        message = (
+            f"When {probe.changed:,} scored rows' labels were exchanged, {probe.predictions_moved:,} predictions changed although "
+            "the model's inputs did not. A setting or a cut-off is chosen by those labels."
+        )
+        if claim.logged or not contests(case.rounds, claim):
+            yield _finding(case, claim, message)

@@ -1,0 +1,74 @@
+"""A feature is the outcome in disguise.
+
+## What it detects
+
+Columns of the data that reached the model and that alone predict the target almost perfectly, while all the others
+together do far worse; and the target itself among the features. A column that only dominates is a warning.
+
+## Why it matters
+
+Such a column is usually recorded after the outcome, so it will not be there when a prediction is needed.
+
+## Bad
+
+With this in the objective:
+
+```yaml
+data: {path: export.csv, target: label}
+```
+
+```python
+columns = ["x0", "x1", "x2", "refund"]
+train, test = table.loc[X_train.index, columns], table.loc[X_test.index, columns]
+log_metric("accuracy", RandomForestClassifier(30, random_state=0).fit(train, y_train).score(test, y_test))
+```
+
+## Mended
+
+```python
+columns = ["x0", "x1", "x2"]
+train, test = table.loc[X_train.index, columns], table.loc[X_test.index, columns]
+log_metric("accuracy", RandomForestClassifier(30, random_state=0).fit(train, y_train).score(test, y_test))
+```
+
+## Blind spots
+
+Only you know when a column is recorded. If it is there in time, override the finding; that holds until the data
+changes. A leak that is weak, or spread over many columns, looks like honest signal.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from grd_jupyter.critic import leaks
+from grd_jupyter.critic.case import Case, Unchecked
+from grd_jupyter.study.records import Finding
+
+
+def check(case: Case) -> Iterator[Finding]:
+    for facts in case.all_facts():
+        found = [
+            (each.columns, each.description, each.kind == "leak")
+            for each in facts.suspects
+            if each.kind != "identifier"
+        ]
+        if facts.target in facts.features:
+            found = [((facts.target,), f"The target, {facts.target}, is itself among the model's inputs.", True)]
+        for columns, description, certain in found:
+            if certain and leaks.had_no_effect(case, "target_leak"):
+                continue
+            yield Finding(
+                code="target_leak",
+                severity="blocker" if certain else "warning",
+                message=description,
+                question=f"{'Are' if columns[1:] else 'Is'} {' and '.join(columns)} known at the time of prediction?"
+                * (certain and facts.target not in columns),
+                fix="Drop what is not known in time, and list it under `exclude_features` in the objective.",
+                snippet=f"X = X.drop(columns={list(columns)!r})" if facts.named else "",
+                site=facts.mentions.get(columns[0]),
+                columns=columns,
+                reported=case.reported_from(facts),
+            )
+    if not any(facts.screened for facts in case.all_facts()):
+        raise Unchecked("the model's columns and labels could not be traced to the data")

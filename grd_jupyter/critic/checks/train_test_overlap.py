@@ -1,0 +1,109 @@
+"""Scored rows, or copies or synthetic children of them, were in the fit.
+
+## What it detects
+
+Rows of the data that a model was both fitted and scored on: no split, overlapping slices, upsampling or SMOTE
+before the split. Rows that merely look alike do not count. Under 1% of the scored rows is a warning.
+
+## Why it matters
+
+A model can remember the rows it has seen, so its score on them says little about new ones.
+
+## Bad
+
+```python
+model = RandomForestClassifier(30, random_state=0).fit(X, y)
+log_metric("accuracy", model.score(X_test, y_test))
+```
+
+## Mended
+
+```python
+model = LogisticRegression().fit(X_train, y_train)
+log_metric("accuracy", model.score(X_test, y_test))
+```
+
+## Blind spots
+
+Copies to which the code added noise lose their identity; the shuffle probe may still notice them. In an audit, a
+score on exactly the training rows is passed over when the code also has a held-out one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from grd_jupyter.critic import leaks
+from grd_jupyter.critic.case import Case, Fold
+from grd_jupyter.critic.claims import Claim
+from grd_jupyter.critic.overlap import picture
+from grd_jupyter.study.records import Finding
+
+_SPLIT_FIRST = """\
+X_train, X_test, y_train, y_test = train_test_split(X, y, random_state=42)
+model.fit(X_train, y_train)
+score = model.score(X_test, y_test)"""
+_SAMPLE_INSIDE = """\
+from imblearn.pipeline import make_pipeline
+
+model = make_pipeline({sampler}(random_state=42), model)  # resamples the training rows only"""
+
+
+def check(case: Case) -> Iterator[Finding]:
+    for claim, folds in case.observed():
+        if finding := _synthetic(case, claim, folds) or _copies(case, claim, folds):
+            yield finding
+
+
+def _synthetic(case: Case, claim: Claim, folds: list[Fold]) -> Finding | None:
+    sampler = leaks.synthesiser(case, folds[0])
+    if sampler is None:
+        return None
+    made = sum(int((fold.scored.ids < 0).sum()) for fold in folds)
+    total = sum(len(fold.scored) for fold in folds)
+    return Finding(
+        code="train_test_overlap",
+        severity="blocker",
+        message=f"{sampler.name} on {sampler.site} ran on rows that were scored later, so the fit had synthetic "
+        f"children of them." + (f" {made:,} of the {total:,} scored rows are themselves synthetic." if made else ""),
+        fix="Split first, and resample the training rows only.",
+        snippet=_SAMPLE_INSIDE.format(sampler=sampler.name),
+        site=sampler.site,
+        reported=case.reported(claim),
+    )
+
+
+def _copies(case: Case, claim: Claim, folds: list[Fold]) -> Finding | None:
+    counts = [
+        case.rounds.seen(fold.prediction).count
+        + int(leaks.repeated(case, fold).sum()) * leaks.copied_in_code(case, fold)
+        for fold in folds
+    ]
+    count, total = sum(counts), sum(len(fold.scored) for fold in folds)
+    if not count:
+        return None
+    fold = folds[int(np.argmax(counts))]
+    real = fold.trained.ids[fold.trained.certain]
+    upsampled = count < total and (len(np.unique(real)) < 0.98 * len(real) or leaks.copied_in_code(case, fold))
+    sampler = next((step for step, _ in leaks.steps_that_saw(case, fold) if step.is_sampler), None)
+    # In an audit, a score on all the rows beside the same model's held-out score is a second look, not the result.
+    beside_held_out = not claim.logged and any(
+        other.fit is fold.fit and not case.rounds.seen(other.prediction).count
+        for each in case.claims
+        for other in case.folds(each)
+    )
+    return Finding(
+        code="train_test_overlap",
+        severity="blocker" if count >= 0.01 * total and not beside_held_out else "warning",
+        message=f"{count:,} of {total:,} scored rows were in the fit on {fold.fit.site}"
+        + (", as copies that were made before the split." if upsampled else "."),
+        fix="Split first, and resample the training rows only."
+        if upsampled
+        else "Fit on the training rows only, and score on the others.",
+        snippet=_SAMPLE_INSIDE.format(sampler="RandomOverSampler") if upsampled else _SPLIT_FIRST,
+        site=sampler.site if sampler else case.split_site(fold) if upsampled else fold.fit.site,
+        reported=case.reported(claim),
+        picture=picture(case.trace, (f"fitted, {fold.fit.site}", fold.trained), (f"scored, {claim.site}", fold.scored)),
+    )

@@ -1,0 +1,63 @@
+"""The seed does not fix the result.
+
+## What it detects
+
+A result that differs when the experiment is run again. If it repeats only because the runner seeds Python's and
+NumPy's global generators, that is a warning. With no objective it is always a warning.
+
+## Why it matters
+
+A number that cannot be had again cannot be checked, and invites running until it looks good.
+
+## Bad
+
+```python
+rows = np.random.default_rng().permutation(len(X_train))[:100]
+model = LogisticRegression().fit(X_train.iloc[rows], y_train.iloc[rows])
+log_metric("accuracy", model.score(X_test, y_test))
+```
+
+## Mended
+
+```python
+rows = np.random.default_rng(random_seed).permutation(len(X_train))[:100]
+model = LogisticRegression().fit(X_train.iloc[rows], y_train.iloc[rows])
+log_metric("accuracy", model.score(X_test, y_test))
+```
+
+## Blind spots
+
+Runs fix Python's hash seed, so an order that comes from a set of strings repeats here and may not elsewhere.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from grd_jupyter.critic.case import Case, Unchecked
+from grd_jupyter.study.records import Finding
+
+
+def check(case: Case) -> Iterator[Finding]:
+    case.require_complete()
+    probe = case.probes.repeat
+    if probe is None:
+        raise Unchecked(f"it needs a probe: {case.probes.skipped}")
+    if probe.same_with_other_globals:
+        return
+    claims = {claim.name: claim for claim in case.claims}
+    name = max(probe.again, key=lambda each: probe.again[each] != claims[each].value)
+    first, second = claims[name].value, probe.again[name]
+    outcome = f"{name} was {second:.4g}, not {first:.4g}" if first != second else "the predictions were different"
+    if probe.same_with_same_globals:
+        message = f"The result repeats only because the runner seeds the global generators. With other seeds there, {outcome}."
+    else:
+        message = f"The same code was run again with the same seed, and {outcome}."
+    yield Finding(
+        code="unseeded",
+        severity="blocker" if case.run.objective and not probe.same_with_same_globals else "warning",
+        message=message,
+        fix="Give a seed to every splitter, model and generator.",
+        snippet="train_test_split(X, y, random_state=42)\nrng = np.random.default_rng(42)  # np.random.seed does not reach this one",
+        site=case.evidence.seeds_at if case.evidence else None,
+    )

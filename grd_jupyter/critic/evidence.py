@@ -1,0 +1,137 @@
+"""Everything that the checks may look at, as one stored value. Judging again runs nothing again."""
+
+from __future__ import annotations
+
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from grd_jupyter.critic.trace import Array, Trace
+from grd_jupyter.errors import DamagedRecord
+from grd_jupyter.explorer.leakage import Suspect
+from grd_jupyter.study.files import Record, Value, read_record, replacing, write_text
+from grd_jupyter.study.records import Site
+
+
+class Shift(Value):
+    column: str
+    distance: float
+
+
+class Facts(Value):
+    """What the Explorer's checks found in one origin's rows and columns that reached a model."""
+
+    origin: int
+    target: str | None
+    target_is_raw: bool = False
+    target_used_at: Site | None = None
+    """A line that seems to compute something from the target."""
+    named: bool
+    columns: tuple[str, ...]
+    """All of the origin's, by name."""
+    features: tuple[str, ...]
+    suspects: tuple[Suspect, ...] = ()
+    screened: bool = False
+    first_copy: Array | None = None
+    """For each row, the first one that equals it. Only where repeats go beyond chance."""
+    repeat_share: float = 0.0
+    repeat_chance: float = 0.0
+    ranks: dict[str, Array] = Field(default_factory=dict)
+    """For group and time columns, each row's rank among the column's distinct values."""
+    likely_groups: tuple[str, ...] = ()
+    likely_times: tuple[str, ...] = ()
+    shifts: tuple[Shift, ...] = ()
+    mentions: dict[str, Site] = Field(default_factory=dict)
+    """The line by which each column of interest became a feature."""
+
+
+class RepeatProbe(Value):
+    """The experiment again, first with other global seeds and then, if that moved it, with the same."""
+
+    same_with_other_globals: bool
+    same_with_same_globals: bool
+    again: dict[str, float]
+
+
+class LabelProbe(Value):
+    """The experiment again with some scored rows' labels exchanged among them, and the splits pinned."""
+
+    prediction: int
+    changed: int
+    compared: int
+    features_moved: int
+    training_features_moved: int
+    training_labels_moved: int
+    predictions_moved: int
+    assignments: tuple[int, ...] = ()
+    """The column assignments whose values changed."""
+
+
+class ShuffleProbe(Value):
+    """The experiment again with the whole target shuffled."""
+
+    metric: str
+    score: float
+    chance: float
+    way: float
+    """From chance, 0, to perfect, 1."""
+    cut_off: float
+    unmoved: bool
+
+    @property
+    def inflated(self) -> bool:
+        return self.way > self.cut_off
+
+
+class Repair(Value):
+    values: dict[str, float]
+    how: str
+    changed: bool = True
+
+
+class Probes(Value):
+    skipped: str = ""
+    """Why there are none."""
+    repeat: RepeatProbe | None = None
+    labels: LabelProbe | None = None
+    labels_skipped: str = ""
+    shuffle: ShuffleProbe | None = None
+    follows_rival: dict[str, bool] = Field(default_factory=dict)
+    """For each claim with rivals, whether it changed when one of them was made to look best."""
+    repairs: dict[str, Repair] = Field(default_factory=dict)
+    """By finding code."""
+    reruns: int = 0
+
+
+class Evidence(Record):
+    trace: Trace
+    facts: tuple[Facts, ...] = ()
+    probes: Probes = Field(default_factory=Probes)
+    times_printed: dict[str, int] = Field(default_factory=dict)
+    """For each score's value, how often it stands in the output."""
+    seeds_at: Site | None = None
+    """A line that makes a random generator without a seed."""
+
+
+def save(folder: Path, evidence: Evidence) -> None:
+    arrays: dict[str, Any] = {}
+    text = evidence.model_dump_json(context=arrays, exclude_defaults=False)
+    with replacing(folder / "evidence.npz") as file:
+        np.savez(file, **arrays)
+    write_text(folder / "evidence.json", text + "\n")
+
+
+def load(folder: Path) -> Evidence | None:
+    if not (folder / "evidence.json").exists():
+        return None
+    try:
+        with np.load(folder / "evidence.npz", allow_pickle=False) as stored:
+            arrays = dict(stored)
+    except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
+        raise DamagedRecord(
+            f"{folder / 'evidence.npz'} is damaged. Restore it, or run the experiment again."
+        ) from error
+    return read_record(folder / "evidence.json", Evidence, context=arrays)

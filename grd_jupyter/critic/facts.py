@@ -1,0 +1,244 @@
+"""The Explorer's checks, on the rows and columns of the data that reached a model."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from grd_jupyter.critic import linking
+from grd_jupyter.critic.assembly import Assembly
+from grd_jupyter.critic.case import Case, Fold
+from grd_jupyter.critic.evidence import Facts, Shift
+from grd_jupyter.critic.origins import Source, Y, equals, explains, is_informative
+from grd_jupyter.critic.raw import RawTable
+from grd_jupyter.critic.trace import Rows
+from grd_jupyter.execution.source import Source as Code
+from grd_jupyter.explorer.leakage import screen
+from grd_jupyter.explorer.repeats import repeats
+from grd_jupyter.explorer.structure import likely_groups, likely_times
+from grd_jupyter.study.records import Site
+from grd_jupyter.tracing.tables import Array, fingerprints, sample_positions
+
+SAMPLE = 20_000
+_MAX_UNNAMED = 80
+
+
+def gather(case: Case, assembly: Assembly, code: Code) -> Iterator[Facts]:
+    trace = case.trace
+    by_origin: dict[int, list[Fold]] = {}
+    for claim in case.claims:
+        folds = case.folds(claim)
+        if claim.fit is not None:  # its own folds were not seen, but its rows and columns were
+            fit = trace.fits[claim.fit]
+            folds = [Fold(-1, fit, trace.tables[fit.rows], trace.tables[fit.rows], fit.rows)]
+        for fold in folds:
+            by_origin.setdefault(fold.trained.origin, []).append(fold)
+    for origin, folds in list(by_origin.items())[:4]:
+        yield _facts(case, assembly, code, origin, folds)
+
+
+def target_of(case: Case, source: Source, fold: Fold) -> str | None:
+    """The declared target if the labels follow from it, else the column from which they do."""
+    labels, declared = fold.fit.target, case.run.columns.target
+    if labels is None or labels.ndim != 1:
+        return None
+    positions = _sample(fold.trained, 500)
+    if (
+        declared in source.kinds
+        and explains(source.matrix(fold.trained.ids[positions], [declared]), labels[positions])[0]
+    ):
+        return declared
+    return linking.target_column(source, fold.trained, labels)
+
+
+def _sample(rows: Rows, size: int) -> Array:
+    real = np.flatnonzero(rows.ids >= 0)
+    return np.asarray(real[sample_positions(len(real), size)])
+
+
+def _facts(case: Case, assembly: Assembly, code: Code, origin: int, folds: list[Fold]) -> Facts:
+    source, declared, last = assembly.sources[origin], case.run.columns, folds[-1]
+    target = target_of(case, source, last)
+    shapes = {
+        (table.width, *(table.names or ()), fold.fit.used): fold
+        for fold in folds
+        for table in [assembly.raw.tables[fold.trained.table]]
+    }
+    used = {name for fold in list(shapes.values())[-6:] for name in _features(case, assembly, source, fold, target)}
+    features = [name for name in source.names if name in used and name != Y]
+
+    reached = np.zeros(source.rows + 1, bool)
+    for fold in folds:
+        for rows in (fold.trained, fold.scored):
+            reached[rows.ids[:] if rows.origin == origin else -1] = True
+    ids = np.flatnonzero(reached[:-1])
+    chosen = ids[sample_positions(len(ids), SAMPLE)]
+    frame = pd.DataFrame(source.matrix(chosen), columns=source.names)
+    text, times = ([name for name, kind in source.kinds.items() if kind == wanted] for wanted in ("text", "time"))
+    times += [declared.time] * (declared.time in source.kinds and declared.time not in times)
+
+    suspects, labels = [], _labels(case, source, last, target, chosen)
+    if labels is not None and features:
+        known = ~np.isnan(labels)
+        regression = case.trace.predictions[last.prediction].classes is None if last.prediction >= 0 else True
+        regression = regression and len(np.unique(labels[known])) > 10
+        suspects = screen(
+            frame.loc[known, features],
+            pd.Series(labels, index=frame.index)[known],
+            regression=regression,
+            categorical=text,
+            times=times,
+        )
+
+    groups = [] if declared.group or source.in_memory else likely_groups(frame, target, text)[:2]
+    orders = [] if declared.time or source.in_memory else likely_times(frame, times)[:2]
+    ranked = [name for name in (declared.group, declared.time, *groups, *orders) if name in source.kinds]
+    flagged = [*(column for suspect in suspects for column in suspect.columns), *declared.exclude_features]
+    return Facts(
+        origin=origin,
+        target=target,
+        target_is_raw=bool(target and labels is not None and equals(source.matrix(chosen, [target]), labels)[0]),
+        target_used_at=_line_before(code, last.fit.site, [r"groupby|\.corr|pivot_table|crosstab|rolling|ewm|shift\(-"]),
+        named=not all(name.startswith("column ") or name == Y for name in source.names),
+        columns=tuple(source.names),
+        features=tuple(features),
+        suspects=tuple(suspects),
+        screened=labels is not None and bool(features),
+        ranks={name: _ranks(source.column(name)) for name in ranked},
+        likely_groups=tuple(groups),
+        likely_times=tuple(orders),
+        shifts=tuple(_shifts(source, last, [*features[:100], *[target] * bool(target)], [*text, *times, *ranked])),
+        mentions={
+            name: _mention(code, name, last.fit.site) for name in [*flagged, *[target] * (target in features)] if name
+        },
+        **_repeats(source, ids),
+    )
+
+
+def _labels(case: Case, source: Source, fold: Fold, target: str | None, ids: Array) -> Array | None:
+    """What the model was asked to predict for these rows, where that is known."""
+    given = fold.fit.target
+    if given is None or given.ndim != 1:
+        return None
+    real = fold.trained.ids >= 0
+    if (
+        target
+        and (
+            spelled := linking.translate(
+                source.column(target)[ids], source.column(target)[fold.trained.ids[real]], given[real]
+            )
+        )
+        is not None
+    ):
+        return spelled
+    labels = np.full(source.rows, np.nan)
+    labels[fold.trained.ids[fold.trained.certain]] = given[fold.trained.certain]
+    return labels[ids] if np.count_nonzero(~np.isnan(labels[ids])) >= 20 else None
+
+
+def _features(case: Case, assembly: Assembly, source: Source, fold: Fold, target: str | None) -> set[str]:
+    """The data's columns of which some column of the model's input is a function."""
+    table = assembly.raw.tables[fold.trained.table]
+    found = _explained(source, table, fold.trained, fold.fit.used, target)
+    if fold.fit.used is None:
+        for at, given in assembly.inputs.get(table.key, []):  # from the last step back
+            step = None if at is None else case.trace.fits[at]
+            rows = next((rows for rows in case.trace.tables if rows.table == given.key), None)
+            if rows is not None and rows.origin == fold.trained.origin:
+                mixed = len(found) < min(table.width, given.width) and table.names is None
+                found |= _explained(source, given, rows, step.used if step else None, target) if mixed else set()
+            if step and step.used is not None:
+                break
+    return found
+
+
+def _explained(
+    source: Source, table: RawTable, rows: Rows, used: tuple[int, ...] | None, target: str | None
+) -> set[str]:
+    positions, sample = table.sample(500)
+    real = rows.ids[positions] >= 0
+    columns, sample, names = source.matrix(rows.ids[positions][real]), sample[real], source.names
+    found, tried = set(), 0
+    for at in range(sample.shape[1]) if used is None or not sample.shape[1] else used:
+        values, name = sample[:, at], table.name(at) or ""
+        stems = [column for column in names if name == column or name.startswith(f"{column}_")]
+        if stems:
+            own = columns[:, [names.index(stem := max(stems, key=len))]]
+            # A name is not enough: the column may have been shifted in time, or overwritten.
+            if equals(own, values)[0] or explains(own, values)[0] or (name == stem and rows.sure is not None):
+                found |= {stem} - ({target} if name != stem else set())
+                continue
+        if not is_informative(values):
+            continue
+        same = np.flatnonzero(equals(columns, values))
+        if len(same):
+            found.add(names[min(same, key=lambda each: names[each] == target)])
+        elif (tried := tried + 1) <= _MAX_UNNAMED:
+            causes = [each for each in np.flatnonzero(explains(columns, values)) if names[each] not in (target, Y)]
+            simplest = min(causes, key=lambda each: len(np.unique(columns[:, each])), default=None)
+            if simplest is not None and (len(np.unique(values)) > 2 or len(np.unique(columns[:, simplest])) <= 100):
+                found.add(names[simplest])
+    return found
+
+
+def _repeats(source: Source, ids: Array) -> dict[str, Any]:
+    if len(ids) > SAMPLE:  # the full check is slow, and most large tables have no repeats at all
+        prints = sum(
+            (
+                fingerprints(source.column(name)[ids, None]) * np.uint64(2 * at + 1)
+                for at, name in enumerate(source.names[1:9])
+            ),
+            np.zeros(len(ids), np.uint64),
+        )
+        if len(np.unique(prints)) > 0.99 * len(ids):
+            return {}
+    found = repeats(pd.DataFrame(source.matrix(ids), columns=source.names), [n for n, kind in source.kinds.items() if kind == "text"])
+    if not found.beyond_chance:
+        return {}
+    first = np.arange(source.rows)
+    first[ids] = ids[found.first]
+    return {"first_copy": first, "repeat_share": found.share, "repeat_chance": found.chance}
+
+
+def _ranks(column: Array) -> Array:
+    return np.where(np.isnan(column), -1, np.unique(column, return_inverse=True)[1]).astype(np.int32)
+
+
+def _shifts(source: Source, fold: Fold, names: list[str], skipped: list[str]) -> Iterator[Shift]:
+    """Columns whose two sides differ by a Kolmogorov-Smirnov distance that is both large and significant."""
+    if fold.scored.origin != fold.trained.origin:
+        return
+    ids = [np.unique(rows.ids[_sample(rows, 5000)]) for rows in (fold.trained, fold.scored)]
+    for name in names:
+        first, second = (np.sort(values[~np.isnan(values)]) for values in (source.column(name)[side] for side in ids))
+        if name not in skipped and min(len(first), len(second)) >= 20:
+            points = np.concatenate([first, second])
+            gaps = np.searchsorted(first, points, "right") / len(first) - np.searchsorted(
+                second, points, "right"
+            ) / len(second)
+            distance = float(np.abs(gaps).max())
+            critical = np.sqrt(np.log(2 * len(names) / 1e-3) / 2 * (1 / len(first) + 1 / len(second)))
+            if distance > max(0.25, critical):
+                yield Shift(column=name, distance=distance)
+
+
+def _mention(code: Code, column: str, fit: Site) -> Site:
+    """The last line before the fit that names the column, or else that picks columns."""
+    picks = r"^\w+ *=.*(\.drop\(|select_dtypes|\.columns|\.iloc\[:,|\[:, *:)"
+    return _line_before(code, fit, [rf"""["']{re.escape(column)}["']""", picks]) or fit
+
+
+def _line_before(code: Code, fit: Site, patterns: list[str]) -> Site | None:
+    """Only ever used to point at a line: no finding rests on how the code is spelled."""
+    lines = []
+    for at, cell in enumerate(code.cells):
+        for number, text in enumerate(cell.code.split("\n") if cell.kind == "code" else (), 1):
+            beyond = (at + 1, number + (cell.first_line or 1) - 1) > (fit.cell or 1, fit.line or 0)
+            if not (beyond or text.lstrip().startswith(("#", "print"))):
+                lines.append((at, number, text.strip()))
+    found = ((at, number) for pattern in patterns for at, number, text in reversed(lines) if re.search(pattern, text))
+    return next((code.site(*place) for place in found), None)

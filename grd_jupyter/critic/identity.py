@@ -1,0 +1,259 @@
+"""Which row of the data is each row of a table that the code passed to something?
+
+Rows reach a model through ``.values``, encoders, ``concat`` and slices, none of which we see. So identity is
+recovered from content, by the first of these that holds:
+
+1. The same values in the same order were seen before, or one side of a split that was seen has them.
+2. A guess (the frame's index, file order, a table of the same length) is borne out by the labels or by columns.
+3. Its rows are among those of an earlier table, and chance does not explain that.
+4. Its columns and labels, joined against the data's, pick rows out.
+
+A row that looks like several of the data's gets one of their ids, and is marked as not sure.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from grd_jupyter.critic.origins import Part, Source, Y, equals, explains, is_informative, single
+from grd_jupyter.critic.raw import RawTable
+from grd_jupyter.tracing.tables import Array, digest, fingerprints
+
+_SAMPLE = 300
+_RECENT = 12
+_MAX_KEY_COLUMNS = 8
+
+
+@dataclass(frozen=True)
+class Identity:
+    origin: int
+    ids: Array
+    sure: Array | None = None
+    basis: int = 0
+    parent: RawTable | None = None
+    """The table whose rows these are, with the same columns."""
+
+    def take(self, positions: Array) -> Identity:
+        """A position of -1 gives a row of no origin."""
+        sure = None if self.sure is None else self.sure[positions]
+        return replace(self, ids=np.where(positions >= 0, self.ids[positions], -1), sure=sure)
+
+
+def match(keys: Array, among: Array) -> tuple[Array, Array]:
+    """A position in `among` for each key, or -1, and how many there were to choose from.
+
+    The k-th occurrence of a key gets the k-th candidate, so that rows that look alike stay distinct.
+    """
+    order = np.argsort(among, kind="stable")
+    own = np.argsort(keys, kind="stable")
+    ranked, wanted = among[order], keys[own]
+    first = np.searchsorted(ranked, wanted)
+    counts = np.searchsorted(ranked, wanted, side="right") - first
+    occurrence = np.arange(len(keys)) - np.searchsorted(wanted, wanted)
+    chosen = np.where(counts > 0, order[np.minimum(first + occurrence % np.maximum(counts, 1), len(among) - 1)], -1)
+    positions, candidates = np.empty_like(chosen), np.empty_like(counts)
+    positions[own], candidates[own] = chosen, counts
+    return positions, candidates
+
+
+def beyond_coincidence(among: Array, rows: int) -> bool:
+    """Whether `rows` new rows would hardly all look like one of `among`.
+
+    By Good and Turing's estimate, a new row looks like none with a probability near the share of rows seen once.
+    """
+    counts = np.unique(among, return_counts=True)[1]
+    return bool((1 - (counts == 1).sum() / len(among)) ** rows < 1e-5)
+
+
+class Resolver:
+    def __init__(self, sources: list[Source]) -> None:
+        self.sources = sources
+        self._known: dict[str, Identity] = {}
+        self._seen: dict[str, tuple[RawTable, Identity]] = {}
+        self._wholes: dict[str, tuple[RawTable, Identity]] = {}
+        self._sides: dict[int, list[Identity]] = {}
+        self._bases = itertools.count(1)
+
+    def know(self, table: RawTable, identity: Identity) -> None:
+        self._known.setdefault(table.content, identity)
+        self._seen.setdefault(table.key, (table, identity))
+
+    def know_split(self, tables: list[RawTable], identity: Identity, sides: list[Array]) -> None:
+        for table in tables:
+            self.know(table, identity)
+            self._wholes[table.key] = (table, identity)
+        for side in sides:
+            part = identity.take(side)
+            self._sides.setdefault(len(side), []).append(replace(part, parent=None))
+            for table in tables:
+                # Labels are often equal by accident when they are few, and then say nothing.
+                if table.width > 1 or is_informative(table.prints[side][:5000]):
+                    self._known[digest(table.prints[side])] = replace(part, parent=table)
+
+    def by_labels(self, labels: Array) -> Identity | None:
+        """The side of a split that has exactly these labels."""
+        return self._known.get(digest(fingerprints(labels.reshape(len(labels), -1)))) if len(labels) >= 16 else None
+
+    def resolve(self, table: RawTable, labels: Array | None) -> Identity:
+        if labels is not None and (labels.ndim != 1 or len(labels) != len(table)):
+            labels = None
+        identity = self._known.get(table.content) or self._by_guess(table, labels)
+        identity = identity or self._by_containment(table) or self._by_join(table, labels)
+        if identity is None:
+            identity = self._new_source(table, labels)
+        elif identity.parent is None and self.sources[identity.origin].in_memory:
+            self._add_labels(identity, labels)
+        self.know(table, identity)
+        return identity
+
+    def _by_guess(self, table: RawTable, labels: Array | None) -> Identity | None:
+        for guess in self._guesses(table, labels):
+            if self._bears_out(guess, table, labels):
+                return guess
+        found = None if labels is None else self.by_labels(labels)
+        return replace(found, parent=None) if found else None
+
+    def _guesses(self, table: RawTable, labels: Array | None) -> Iterator[Identity]:
+        for origin, source in reversed(list(enumerate(self.sources))):
+            for part in [] if source.in_memory else source.parts:
+                if (positions := _look_up(table.index, part.index)) is not None:
+                    yield Identity(origin, part.start + positions)
+                if part.rows == len(table):
+                    yield Identity(origin, part.start + np.arange(part.rows))
+            if len(source.parts) > 1 and source.rows == len(table):
+                yield Identity(origin, np.arange(source.rows))
+        earlier = [*list(self._seen.values())[-_RECENT:], *list(self._wholes.values())[-_RECENT:]]
+        for other, identity in reversed(earlier):
+            if (positions := _look_up(table.index, other.index)) is not None:
+                yield replace(identity.take(positions), parent=None)
+        yield from reversed(self._sides.get(len(table), [])[-_RECENT:])
+        yield from (replace(identity, parent=None) for other, identity in reversed(earlier) if len(other) == len(table))
+
+    def _bears_out(self, guess: Identity, table: RawTable, labels: Array | None) -> bool:
+        positions, sample = table.sample(_SAMPLE)
+        real = guess.ids[positions] >= 0
+        source, ids, sample = self.sources[guess.origin], guess.ids[positions][real], sample[real]
+        if len(ids) < 2:
+            return False
+        named = [(name, sample[:, at]) for at in range(sample.shape[1]) if (name := table.name(at)) in source.kinds]
+        verdicts = [
+            bool(equals(column, values)[0] or (len(ids) >= 12 and explains(column, values)[0]))
+            for name, values in named[:10]
+            if name and is_informative(values)
+            for column in [source.matrix(ids, [name])]
+        ]
+        if verdicts and 2 * sum(verdicts) >= len(verdicts) and (len(ids) >= 8 or all(verdicts)):
+            return True
+        if len(ids) < 12 or len(verdicts) >= 2:
+            return False
+        columns = source.matrix(ids)
+        if labels is not None and is_informative(values := labels[positions][real]):
+            # Labels alone cannot tell a sorted file's rows apart, nor a row from its neighbour in a run of equal labels.
+            if np.count_nonzero(np.diff(values)) >= 8 and explains(columns, values).any():
+                return True
+        varied = [
+            values for values in sample.T[:6] if is_informative(values) and np.count_nonzero(np.diff(values)) >= 8
+        ]
+        return 2 * sum(bool(explains(columns, values).any()) for values in varied) > len(varied)
+
+    def _by_containment(self, table: RawTable) -> Identity | None:
+        earlier = [*list(self._seen.values())[-3 * _RECENT :], *list(self._wholes.values())[-_RECENT:]]
+        alike = sorted(
+            (pair for pair in reversed(earlier) if pair[0].width == table.width), key=lambda pair: -len(pair[0])
+        )
+        for other, identity in alike[:_RECENT]:
+            if not np.isin(table.prints[[0, -1, len(table) // 2]], other.prints).all():
+                continue
+            positions, counts = match(table.prints, other.prints)
+            if counts.min() > 0 and (other.key in self._wholes or beyond_coincidence(other.prints, len(table))):
+                found = identity.take(positions)
+                first = match(np.unique(other.prints), other.prints)[0]
+                # Rows that look alike are no doubt if they are all copies of one.
+                rank = np.searchsorted(other.prints[first], other.prints)
+                mixed = np.bincount(rank, identity.ids != identity.ids[first][rank]) > 0
+                sure = ~mixed[rank[positions]] & (True if found.sure is None else found.sure)
+                basis = next(self._bases) if mixed.any() else found.basis
+                return Identity(found.origin, found.ids, None if sure.all() else sure, basis, other)
+        return None
+
+    def _by_join(self, table: RawTable, labels: Array | None) -> Identity | None:
+        offered = [(table.name(at), table.column(at)) for at in table.kept[:200]]
+        offered += [(table.index_name, table.index)] * bool(table.index_name) + [(None, labels)]
+        columns = [(name, single(values)) for name, values in offered if values is not None]
+        columns.sort(key=lambda column: -len(np.unique(column[1][:2000])))
+        found = []
+        for origin, source in enumerate(self.sources):
+            spans = [(part.start, part.rows) for part in source.parts] + [(0, source.rows)] * (len(source.parts) > 1)
+            for start, rows in [] if source.in_memory else spans:
+                if joined := _join(columns, source, slice(start, start + rows)):
+                    positions, counts, strength = joined
+                    ids = np.where(positions >= 0, start + positions, -1)
+                    sure = None if (counts <= 1).all() else counts <= 1
+                    found.append((strength, Identity(origin, ids, sure, next(self._bases))))
+        return max(found, key=lambda pair: pair[0])[1] if found else None
+
+    def _new_source(self, table: RawTable, labels: Array | None) -> Identity:
+        source = Source("a table made in memory", in_memory=True, parts=[Part(None, 0, len(table), None)])
+        source.add_columns(source.parts[0], table, [table.name(at) or "" for at in range(table.width)], "")
+        self.sources.append(source)
+        identity = Identity(len(self.sources) - 1, np.arange(len(table)))
+        self._add_labels(identity, labels)
+        return identity
+
+    def _add_labels(self, identity: Identity, labels: Array | None) -> None:
+        source = self.sources[identity.origin]
+        if labels is not None and Y not in source.kinds and np.array_equal(identity.ids, np.arange(source.rows)):
+            source.parts[0].columns[Y], source.kinds[Y] = labels, "number"
+
+
+def _look_up(labels: Array | None, index: Array | None) -> Array | None:
+    if labels is None or index is None:
+        return None
+    if index[0] == 0 and index[-1] == len(index) - 1 and (np.diff(index) == 1).all():
+        return labels.astype(np.int64) if ((labels >= 0) & (labels < len(index))).all() else None
+    if not np.isin(labels[[0, -1]], index).all():
+        return None
+    positions, counts = match(labels, index)
+    return positions if (counts == 1).all() else None
+
+
+def _join(
+    columns: list[tuple[str | None, Array]], source: Source, span: slice
+) -> tuple[Array, Array, tuple[int, int]] | None:
+    """Build a key from the table's columns that are the source's, the most telling first."""
+    own = theirs = np.zeros(1, np.uint64)
+    result, used = None, set()
+    for name, values in columns[:40]:
+        distinct = np.unique(values[:5000])
+        if len(distinct) < 2:
+            continue
+        # Without a name, a column of few values could be any of several.
+        unnamed = source.names if len(distinct) >= 5 or (result and not name) or distinct.max() > 1e3 else []
+        for candidate in [name] if name in source.kinds else unnamed:
+            known = source.distinct(candidate)
+            near = known[np.minimum(np.searchsorted(known, distinct), len(known) - 1)]
+            if candidate in used or not ((near == distinct) | (np.isnan(near) & np.isnan(distinct))).all():
+                continue
+            if name != candidate and len(distinct) < min(len(known), len(values)) / 4:
+                continue
+            mine = own * np.uint64(0x9E3779B97F4A7C15) + fingerprints(values[:, None])
+            other = theirs * np.uint64(0x9E3779B97F4A7C15) + fingerprints(source.column(candidate)[span, None])
+            positions, counts = match(mine, other)
+            if counts.min() > 0:
+                own, theirs = mine, other
+                used.add(candidate)
+                trusted = beyond_coincidence(theirs, len(own)) or name == candidate
+                result = (
+                    positions,
+                    counts,
+                    (len(used), int((counts == 1).sum())),
+                    trusted or bool(result and result[3]),
+                )
+                break
+        if result and (len(used) >= _MAX_KEY_COLUMNS or (len(used) >= 2 and result[1].max() == 1)):
+            break
+    return result[:3] if result and (result[3] or len(used) >= 3) else None

@@ -1,0 +1,124 @@
+"""Shuffle the whole target. An honest experiment then scores at chance, whatever library it uses."""
+
+from __future__ import annotations
+
+import statistics
+from dataclasses import replace
+
+import numpy as np
+
+from grd_jupyter.critic import linking
+from grd_jupyter.critic.case import Case
+from grd_jupyter.critic.claims import Claim, folds_of
+from grd_jupyter.critic.evidence import ShuffleProbe
+from grd_jupyter.critic.origins import Source, single
+from grd_jupyter.critic.reruns import Change, Inconclusive, Rerun, Reruns, shuffled
+from grd_jupyter.evaluator.metrics import Known
+from grd_jupyter.evaluator.predictions import Scored, compute, constant
+from grd_jupyter.tracing.tables import Array, sample_positions
+
+_PERMUTATIONS = 60
+_LEAST_WAY = 0.1
+_STANDARD_ERRORS = 3.5
+
+
+def find_target(case: Case, claim: Claim, sources: list[Source]) -> tuple[Source, str]:
+    read = [source for source in sources if not source.in_memory]
+    named = [facts.target for facts in case.evidence.facts] if case.evidence else []
+    for name in (*named, case.run.columns.target):
+        for source in read:
+            if name in source.kinds:
+                return source, name
+    for score in (case.trace.scores[at] for at in claim.scores):
+        rows = None if score.rows is None else case.trace.tables[score.rows]
+        if (
+            rows
+            and sources[rows.origin] in read
+            and (name := linking.target_column(sources[rows.origin], rows, score.truth))
+        ):
+            return sources[rows.origin], name
+        distinct = np.unique(single(score.truth))
+        holders = [
+            (source, name) for source in read for name in source.names if np.isin(distinct, source.distinct(name)).all()
+        ]
+        holders = [
+            (source, name)
+            for source, name in holders
+            if len(distinct) > 10 or len(source.distinct(name)) == len(distinct)
+        ]
+        if len(holders) == 1:
+            return holders[0]
+    raise Inconclusive("the target column is not known (name it with --target), or is not read by pandas or NumPy")
+
+
+def run(case: Case, claim: Claim, sources: list[Source], reruns: Reruns) -> ShuffleProbe:
+    metric = claim.metric
+    if metric is None or metric.name.startswith(("recall", "precision")):
+        raise Inconclusive(f"{claim.name} has no known chance level")
+    source, target = find_target(case, claim, sources)
+    changes = [Change({"reorder": reruns.reordering(source, [target], shuffled(source, seed))}) for seed in (1, 2)]
+    done = reruns.run(changes, "probing with the target shuffled")
+    values = [rerun.value(case, claim) for rerun in done]
+    levels = [
+        _chance(metric, _recorded(case, claim, rerun) or _imagined(case, metric, source.column(target)))
+        for rerun in done
+    ]
+    score, chance = statistics.fmean(values), statistics.fmean(level for level, _ in levels)
+    if metric.higher_is_better and score > 1.5:
+        score /= 100
+    span = (1.0 if metric.higher_is_better else 0.0) - chance
+    if abs(span) < 1e-9:
+        raise Inconclusive(f"a constant already gets a perfect {claim.name}")
+    noise = statistics.fmean(spread for _, spread in levels) / np.sqrt(len(done)) / abs(span)
+    # An error computed by hand may be on another scale than the column, such as its logarithm.
+    if (
+        metric.is_regression
+        and not metric.higher_is_better
+        and not _recorded(case, claim, done[0])
+        and score < 0.05 * chance
+    ):
+        raise Inconclusive(f"{claim.name} is not on the scale of {target}")
+    return ShuffleProbe(
+        metric=claim.name,
+        score=score,
+        chance=chance,
+        way=(score - chance) / span,
+        cut_off=max(_LEAST_WAY, _STANDARD_ERRORS * noise),
+        unmoved=all(value == claim.value for value in values),
+    )
+
+
+def _recorded(case: Case, claim: Claim, rerun: Rerun) -> list[Scored]:
+    value = rerun.value(case, claim)
+    same = [other for other in rerun.case.claims if other.name == claim.name and other.value == value]
+    return folds_of(rerun.case.rounds, same[0]) if same else []
+
+
+def _imagined(case: Case, metric: Known, labels: Array) -> list[Scored]:
+    """Where no predictions were seen: a test set of the declared size, and guesses that are spread like the labels."""
+    evaluation = case.run.objective.evaluation if case.run.objective else None
+    share = 1.0 if evaluation and "k-fold" in evaluation.strategy else (evaluation and evaluation.test_size) or 0.2
+    labels = labels[~np.isnan(labels)]
+    truth = np.sort(labels)[sample_positions(len(labels), max(10, int(share * len(labels))))]
+    if metric.is_regression:
+        return [Scored(truth, truth)]
+    classes, truth = np.unique(truth, return_inverse=True)
+    if len(classes) > 50:
+        raise Inconclusive("the labels are not the target column's own values")
+    if len(classes) == 2 and not np.array_equal(classes, [0, 1]) and truth.mean() < 0.5:
+        truth = 1 - truth  # which class is positive is unknown, so take the one that chance serves best
+    guesses = np.eye(len(classes))[truth] * 0.5 + 0.5 / len(classes)
+    return [Scored(truth, truth, guesses[:, 1] if len(classes) == 2 else guesses)]
+
+
+def _chance(metric: Known, folds: list[Scored]) -> tuple[float, float]:
+    """The best that can be had without knowing the labels, and the spread of the score when they are permuted."""
+    rng, means = np.random.default_rng(0), []
+    for _ in range(_PERMUTATIONS if sum(len(fold.truth) for fold in folds) < 50_000 else 5):
+        values = [compute(metric, replace(fold, truth=rng.permutation(fold.truth))) for fold in folds]
+        means += [statistics.fmean(known)] if (known := [value for value in values if value is not None]) else []
+    if len(means) < 2:
+        raise Inconclusive(f"{metric.name} is undefined on the shuffled labels")
+    constants = [value for fold in folds if (value := constant(metric, fold)) is not None]
+    levels = [statistics.fmean(means), *([statistics.fmean(constants)] if constants else [])]
+    return (max if metric.higher_is_better else min)(levels), statistics.stdev(means)

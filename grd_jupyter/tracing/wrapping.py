@@ -1,0 +1,47 @@
+"""Putting a handler in front of a function or a method."""
+
+from __future__ import annotations
+
+import functools
+import types
+from typing import Any
+
+from grd_jupyter.tracing import patching
+from grd_jupyter.tracing.recorder import Handler, context, dispatch
+
+
+def _wrapper(original: Any, handler: Handler) -> Any:
+    @functools.wraps(original)
+    def watched(*args: Any, **kwargs: Any) -> Any:
+        return dispatch(handler, original, args, kwargs)
+
+    watched._grd_watched = True  # type: ignore[attr-defined]
+    return watched
+
+
+def wrap_function(module: Any, name: str, handler: Handler) -> None:
+    """Patch the public name only, and let the wrapper claim that name: then both it and the original still pickle."""
+    original = getattr(module, name, None)
+    if callable(original) and not hasattr(original, "_grd_watched"):
+        watched = _wrapper(original, handler)
+        watched.__module__ = module.__name__
+        patching.replace(module, name, watched)
+
+
+def wrap_method(owner: type, name: str, handler: Handler) -> None:
+    """Patch a method that `owner` itself defines, also behind scikit-learn's ``available_if``."""
+    holder: Any = owner
+    original = vars(owner).get(name)
+    if isinstance(getattr(original, "fn", None), types.FunctionType):
+        holder, name, original = original, "fn", original.fn  # type: ignore[union-attr]
+    if isinstance(original, types.FunctionType) and not hasattr(original, "_grd_watched"):
+        patching.replace(holder, name, _wrapper(original, handler))
+
+
+def outermost(handler: Handler) -> Handler:
+    """Have a handler pass over the calls that are made inside another recorded call."""
+
+    def handle(recorder: Any, original: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        return original(*args, **kwargs) if context.get().muted else handler(recorder, original, args, kwargs)
+
+    return handle
