@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from helpers import logs
+from helpers import LOAD, SOUND, logs
 
 from grd_jupyter.errors import GrdError
 
@@ -41,3 +41,13 @@ def test_what_has_no_score_is_refused(study):
         study.compare(2, 2)
     assert study.evaluate(2).exit_status == 0
     assert "No interval for accuracy" in study.evaluate(2)._repr_html_()
+
+
+def test_traced_runs_on_the_same_rows_are_paired(study):
+    fit = 'model = LogisticRegression().fit(X_train[["x3"]], y_train)\n'
+    study.research(code=LOAD + fit + 'log_metric("accuracy", model.score(X_test[["x3"]], y_test))', baseline="noise")
+    study.research(code=SOUND)
+    compared, evaluated = study.compare(1, 2), study.evaluate(2)
+    assert (compared.conclusion, compared.paired) == ("better", True)
+    assert evaluated.metrics["accuracy"]["interval"]["method"] == "from 150 rows"
+    assert evaluated.baselines[0]["differences"] == compared.metrics
