@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from grd_jupyter.critic import linking, origins
-from grd_jupyter.critic.identity import Identity, Resolver, match
+from grd_jupyter.critic.identity import Identity, Resolver
+from grd_jupyter.critic.joining import match
 from grd_jupyter.critic.raw import Event, RawTable, RawTrace
 from grd_jupyter.critic.trace import Assignment, Fit, Origin, Prediction, Rows, Score, Split, Trace
 from grd_jupyter.study.records import Site
@@ -34,6 +35,7 @@ class Assembly:
         self._fits: list[Fit] = []
         self._fit_at: dict[str, int] = {}
         self._predictions: list[Prediction] = []
+        self._unscored_from = 0
         self._scores: list[Score] = []
         self._splits: dict[str, Split] = {}
         self._assignments: list[Assignment] = []
@@ -103,15 +105,18 @@ class Assembly:
         """A selector whose choice of columns the code applied itself."""
         for at, fit in reversed(list(enumerate(self._fits))[-24:]):
             given = self.raw.tables[self._rows[fit.rows].table]
-            if fit.used and fit.uses_target and given.names and table.names and len(fit.used) < given.width:
-                if {given.names[column] for column in fit.used} == set(table.names):
-                    if not any(step is not None and self._fits[step].used == fit.used for step in known):
-                        yield at, given
-                    return
+            picks = fit.used and fit.uses_target and given.names and len(fit.used) < given.width
+            if picks and {(given.names or [])[column] for column in fit.used or ()} == set(table.names or ()):
+                if not any(step is not None and self._fits[step].used == fit.used for step in known):
+                    yield at, given
+                return
 
     def _on_source(self, event: Event) -> None:
         table = self.raw.tables[event["table"]]
         origins.add_read(self.sources, table, event["key"], event["name"], event["path"], event["names"])
+
+    def _on_anchor(self, event: Event) -> None:
+        self._resolver.anchor(self.raw.tables[event["table"]])
 
     def _on_together(self, event: Event, sides: list[Array] | None = None) -> int:
         """Tables whose rows correspond, one to one."""
@@ -180,7 +185,11 @@ class Assembly:
     def _on_predict(self, event: Event) -> None:
         fit, rows = self._fit_at.get(event["fit"]), self._table(event["table"])
         if fit is None:  # a copy of a fitted model, such as a reloaded pickle
-            alike = [at for at, other in enumerate(self._fits) if other.likeness == event["likeness"]]
+            alike = [
+                at
+                for at, other in enumerate(self._fits)
+                if event["likeness"] in (other.likeness, other.search and other.search.winner)
+            ]
             fit = linking.original_of(alike, self._fits)
         output = {event["method"]: self.raw.array(event["output"])}
         for at in range(len(self._predictions) - 1, max(-1, len(self._predictions) - 30), -1):
@@ -212,11 +221,12 @@ class Assembly:
             linked = tuple((same_task or latest)[-1:])
         else:
             side = self._resolver.by_labels(truth)
-            linked, swapped = linking.link(self._predictions, self._rows, truth, given, side)
+            linked, swapped = linking.link(self._predictions, self._rows, truth, given, side, self._unscored_from)
             if swapped:
                 truth, given = given, truth
             if not linked and side:
                 rows = self._add_rows(digest(side.ids), side, side.ids.astype(np.uint64))
+        self._unscored_from = len(self._predictions)
         options = {name: event[name] for name in ("name", "value", "average", "positive", "weighted") if name in event}
         if options["value"] is not None and not np.isfinite(options["value"]):
             options["value"] = None

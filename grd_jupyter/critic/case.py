@@ -83,6 +83,12 @@ class Case:
             logged = {metric.name: logged[metric.name] for metric in ordered if metric.name in logged}
         return find_claims(self.rounds, logged, required=objective is not None) if self.run.status == "complete" else []
 
+    @property
+    def main_claim(self) -> Claim:
+        """The objective's heaviest metric; in an audit, the last evaluation."""
+        observed = [claim for claim in self.claims if self.folds(claim)] or self.claims
+        return observed[0] if observed[0].logged else observed[-1]
+
     def folds(self, claim: Claim) -> list[Fold]:
         trace = self.trace
         return [

@@ -151,6 +151,11 @@ def trace_back(rounds: Rounds, name: str, value: float) -> Claim:
     if found:
         return max(found, key=likelihood)[1]
     last = [each for each in rounds.of_predictions if _is_evaluation(rounds, each)]
+    sizes = {
+        each: sum(len(rounds.trace.tables[rounds.trace.predictions[at].rows]) for at in each)
+        for each in rounds.of_predictions
+    }
+    last = last or [each for each, size in sizes.items() if size >= 10 and not is_context(rounds, each)]
     if not last:
         return Claim(name, value, "nowhere")
     predictions = max(last, key=lambda each: (not rounds.in_sample(each), max(each), len(each)))
@@ -195,7 +200,11 @@ def _computed(rounds: Rounds) -> list[Claim]:
                 claims.append(Claim(metric.name, value, "recomputed", (), predictions, site=site, measures=metric.name))
     held_out = [claim for claim in claims if not rounds.in_sample(claim.predictions)]
     for at, fit in enumerate(trace.fits):
-        if fit.search and not held_out:
+        # A search's own best score is the result, unless rows that it never saw are scored too.
+        tested = (
+            [trace.predictions[each].rows for claim in held_out for each in claim.predictions] if fit.search else []
+        )
+        if fit.search and all(rounds.shared(rows, fit.rows).share > 0.5 for rows in tested):
             name = meaning.name if (meaning := known(fit.search.metric)) else fit.search.metric
             claims.append(Claim(name, abs(fit.search.best), "search", fit=at, site=fit.site, measures=name))
     if held_out or any(fit.search or fit.out_of_bag for fit in trace.fits):

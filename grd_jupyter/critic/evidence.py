@@ -80,6 +80,9 @@ class ShuffleProbe(Value):
     """From chance, 0, to perfect, 1."""
     cut_off: float
     unmoved: bool
+    copies: bool = False
+    """The model was fitted and scored on more rows than the data has."""
+    same_features: bool = False
 
     @property
     def inflated(self) -> bool:

@@ -57,7 +57,9 @@ def examine(root: Path, run: Run, source: Source, assembly: Assembly, printed: s
             if probing.job is None
             else probes.reason_to_skip(case, source, probing.mode, probing.seconds)
         )
-        reruns = Reruns(case, probing.job, probing.control, probing.overlay) if probing.job and not skipped else None
+        reruns = (
+            Reruns(root, case, probing.job, probing.control, probing.overlay) if probing.job and not skipped else None
+        )
         found = probes.run_probes(case, assembly.sources, reruns, probing.mode) if reruns else Probes(skipped=skipped)
         case = case.knowing(probes=found)
         repairs = {}

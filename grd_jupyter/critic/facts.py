@@ -78,7 +78,7 @@ def _facts(case: Case, assembly: Assembly, code: Code, origin: int, folds: list[
     ids = np.flatnonzero(reached[:-1])
     chosen = ids[sample_positions(len(ids), SAMPLE)]
     frame = pd.DataFrame(source.matrix(chosen), columns=source.names)
-    text, times = ([name for name, kind in source.kinds.items() if kind == wanted] for wanted in ("text", "time"))
+    text, prose, times = (source.of_kind(*kinds) for kinds in (("text", "prose"), ("prose",), ("time",)))
     times += [declared.time] * (declared.time in source.kinds and declared.time not in times)
 
     suspects, labels = [], _labels(case, source, last, target, chosen)
@@ -94,7 +94,7 @@ def _facts(case: Case, assembly: Assembly, code: Code, origin: int, folds: list[
             times=times,
         )
 
-    groups = [] if declared.group or source.in_memory else likely_groups(frame, target, text)[:2]
+    groups = [] if declared.group or source.in_memory else likely_groups(frame.drop(columns=prose), target, text)[:2]
     orders = [] if declared.time or source.in_memory else likely_times(frame, times)[:2]
     ranked = [name for name in (declared.group, declared.time, *groups, *orders) if name in source.kinds]
     flagged = [*(column for suspect in suspects for column in suspect.columns), *declared.exclude_features]
@@ -186,22 +186,25 @@ def _explained(
 
 
 def _repeats(source: Source, ids: Array) -> dict[str, Any]:
-    if len(ids) > SAMPLE:  # the full check is slow, and most large tables have no repeats at all
-        prints = sum(
-            (
-                fingerprints(source.column(name)[ids, None]) * np.uint64(2 * at + 1)
-                for at, name in enumerate(source.names[1:9])
-            ),
-            np.zeros(len(ids), np.uint64),
-        )
-        if len(np.unique(prints)) > 0.99 * len(ids):
-            return {}
-    found = repeats(pd.DataFrame(source.matrix(ids), columns=source.names), [n for n, kind in source.kinds.items() if kind == "text"])
-    if not found.beyond_chance:
+    def prints(names: list[str]) -> Array:
+        parts = (fingerprints(source.column(name)[ids, None]) * np.uint64(2 * at + 1) for at, name in enumerate(names))
+        return sum(parts, np.zeros(len(ids), np.uint64))
+
+    # The full check is slow, and most large tables have no repeats at all.
+    if len(ids) > SAMPLE and len(np.unique(prints(source.names[1:9]))) > 0.99 * len(ids):
         return {}
+    found = repeats(pd.DataFrame(source.matrix(ids), columns=source.names), source.of_kind("text", "prose"))
+    positions, share, chance = found.first, found.share, found.chance
+    if not found.beyond_chance:
+        # To the check above, a sentence is one value like any other. But people do not write the same one by chance.
+        prose = source.of_kind("prose")
+        if not prose or len(np.unique(prints(prose))) < 0.5 * len(ids):
+            return {}
+        _, firsts, inverse = np.unique(prints(source.names), return_index=True, return_inverse=True)
+        positions, share, chance = firsts[inverse], 1 - len(firsts) / len(ids), 0.0
     first = np.arange(source.rows)
-    first[ids] = ids[found.first]
-    return {"first_copy": first, "repeat_share": found.share, "repeat_chance": found.chance}
+    first[ids] = ids[positions]
+    return {"first_copy": first, "repeat_share": share, "repeat_chance": chance} if share else {}
 
 
 def _ranks(column: Array) -> Array:

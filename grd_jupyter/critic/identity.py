@@ -19,13 +19,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from grd_jupyter.critic.joining import beyond_coincidence, join, match
 from grd_jupyter.critic.origins import Part, Source, Y, equals, explains, is_informative, single
 from grd_jupyter.critic.raw import RawTable
 from grd_jupyter.tracing.tables import Array, digest, fingerprints
 
 _SAMPLE = 300
 _RECENT = 12
-_MAX_KEY_COLUMNS = 8
 
 
 @dataclass(frozen=True)
@@ -43,38 +43,13 @@ class Identity:
         return replace(self, ids=np.where(positions >= 0, self.ids[positions], -1), sure=sure)
 
 
-def match(keys: Array, among: Array) -> tuple[Array, Array]:
-    """A position in `among` for each key, or -1, and how many there were to choose from.
-
-    The k-th occurrence of a key gets the k-th candidate, so that rows that look alike stay distinct.
-    """
-    order = np.argsort(among, kind="stable")
-    own = np.argsort(keys, kind="stable")
-    ranked, wanted = among[order], keys[own]
-    first = np.searchsorted(ranked, wanted)
-    counts = np.searchsorted(ranked, wanted, side="right") - first
-    occurrence = np.arange(len(keys)) - np.searchsorted(wanted, wanted)
-    chosen = np.where(counts > 0, order[np.minimum(first + occurrence % np.maximum(counts, 1), len(among) - 1)], -1)
-    positions, candidates = np.empty_like(chosen), np.empty_like(counts)
-    positions[own], candidates[own] = chosen, counts
-    return positions, candidates
-
-
-def beyond_coincidence(among: Array, rows: int) -> bool:
-    """Whether `rows` new rows would hardly all look like one of `among`.
-
-    By Good and Turing's estimate, a new row looks like none with a probability near the share of rows seen once.
-    """
-    counts = np.unique(among, return_counts=True)[1]
-    return bool((1 - (counts == 1).sum() / len(among)) ** rows < 1e-5)
-
-
 class Resolver:
     def __init__(self, sources: list[Source]) -> None:
         self.sources = sources
         self._known: dict[str, Identity] = {}
         self._seen: dict[str, tuple[RawTable, Identity]] = {}
         self._wholes: dict[str, tuple[RawTable, Identity]] = {}
+        self._anchors: list[tuple[RawTable, Identity]] = []
         self._sides: dict[int, list[Identity]] = {}
         self._bases = itertools.count(1)
 
@@ -98,6 +73,12 @@ class Resolver:
         """The side of a split that has exactly these labels."""
         return self._known.get(digest(fingerprints(labels.reshape(len(labels), -1)))) if len(labels) >= 16 else None
 
+    def anchor(self, table: RawTable) -> None:
+        """A frame with a new index, by which the rows of what is cut from it can be looked up."""
+        identity = self._known.get(table.content) or self._by_guess(table, None) or self._by_join(table, None)
+        if identity is not None and not self.sources[identity.origin].in_memory:
+            self._anchors.append((table, identity))
+
     def resolve(self, table: RawTable, labels: Array | None) -> Identity:
         if labels is not None and (labels.ndim != 1 or len(labels) != len(table)):
             labels = None
@@ -111,13 +92,21 @@ class Resolver:
         return identity
 
     def _by_guess(self, table: RawTable, labels: Array | None) -> Identity | None:
-        for guess in self._guesses(table, labels):
-            if self._bears_out(guess, table, labels):
+        partly = None
+        for guess in self._guesses(table):
+            agreeing, contradicted = self._test(guess, table, labels)
+            if agreeing and not contradicted:
                 return guess
+            # A column may have been overwritten, or the guess is wrong and a periodic column agrees by accident.
+            # So against a contradiction, what agrees must tell the rows apart by itself.
+            if agreeing and not partly and len(np.unique(np.column_stack(agreeing), axis=0)) > 0.7 * len(agreeing[0]):
+                partly = guess
+        if partly:
+            return partly
         found = None if labels is None else self.by_labels(labels)
         return replace(found, parent=None) if found else None
 
-    def _guesses(self, table: RawTable, labels: Array | None) -> Iterator[Identity]:
+    def _guesses(self, table: RawTable) -> Iterator[Identity]:
         for origin, source in reversed(list(enumerate(self.sources))):
             for part in [] if source.in_memory else source.parts:
                 if (positions := _look_up(table.index, part.index)) is not None:
@@ -126,39 +115,44 @@ class Resolver:
                     yield Identity(origin, part.start + np.arange(part.rows))
             if len(source.parts) > 1 and source.rows == len(table):
                 yield Identity(origin, np.arange(source.rows))
+        anchored = (identity for other, identity in reversed(self._anchors) if len(other) == len(table))
         earlier = [*list(self._seen.values())[-_RECENT:], *list(self._wholes.values())[-_RECENT:]]
-        for other, identity in reversed(earlier):
+        for other, identity in reversed([*earlier, *self._anchors[-_RECENT:]]):
             if (positions := _look_up(table.index, other.index)) is not None:
                 yield replace(identity.take(positions), parent=None)
+        yield from (replace(identity, parent=None) for identity in anchored)
         yield from reversed(self._sides.get(len(table), [])[-_RECENT:])
         yield from (replace(identity, parent=None) for other, identity in reversed(earlier) if len(other) == len(table))
 
-    def _bears_out(self, guess: Identity, table: RawTable, labels: Array | None) -> bool:
+    def _test(self, guess: Identity, table: RawTable, labels: Array | None) -> tuple[list[Array], bool]:
+        """The table's columns and labels that follow from the guessed rows, and whether any that should do not."""
         positions, sample = table.sample(_SAMPLE)
         real = guess.ids[positions] >= 0
         source, ids, sample = self.sources[guess.origin], guess.ids[positions][real], sample[real]
-        if len(ids) < 2:
-            return False
         named = [(name, sample[:, at]) for at in range(sample.shape[1]) if (name := table.name(at)) in source.kinds]
-        verdicts = [
-            bool(equals(column, values)[0] or (len(ids) >= 12 and explains(column, values)[0]))
-            for name, values in named[:10]
-            if name and is_informative(values)
-            for column in [source.matrix(ids, [name])]
-        ]
-        if verdicts and 2 * sum(verdicts) >= len(verdicts) and (len(ids) >= 8 or all(verdicts)):
-            return True
-        if len(ids) < 12 or len(verdicts) >= 2:
-            return False
+        agreeing, contradicted = [], False
+        for name, values in named[:12] if len(ids) else ():
+            column = source.matrix(ids, [name or ""])
+            if equals(column, values)[0]:
+                agreeing += [values] * (is_informative(values) or len(source.distinct(name or "")) > source.rows / 3)
+            elif len(ids) >= 12 and is_informative(values) and explains(column, values)[0]:
+                agreeing.append(values)
+            else:
+                contradicted = True
+        if len(ids) < 12 or (contradicted and not agreeing and len(named) > 2):
+            return agreeing, contradicted
+        # Values that seldom change from row to row, as in a sorted file, would fit many a wrong guess.
         columns = source.matrix(ids)
-        if labels is not None and is_informative(values := labels[positions][real]):
-            # Labels alone cannot tell a sorted file's rows apart, nor a row from its neighbour in a run of equal labels.
-            if np.count_nonzero(np.diff(values)) >= 8 and explains(columns, values).any():
-                return True
-        varied = [
-            values for values in sample.T[:6] if is_informative(values) and np.count_nonzero(np.diff(values)) >= 8
-        ]
-        return 2 * sum(bool(explains(columns, values).any()) for values in varied) > len(varied)
+        if labels is not None and _is_lively(values := labels[positions][real]):
+            if explains(columns, values).any():
+                # Irregular labels that all line up outweigh an overwritten column.
+                return [*agreeing, values], contradicted and _is_periodic(values)
+            contradicted = contradicted or not source.in_memory
+        if not agreeing:
+            varied = [values for values in sample.T[:6] if _is_lively(values)]
+            agreeing = [values for values in varied if explains(columns, values).any()]
+            contradicted = contradicted or len(agreeing) < len(varied)
+        return agreeing, contradicted
 
     def _by_containment(self, table: RawTable) -> Identity | None:
         earlier = [*list(self._seen.values())[-3 * _RECENT :], *list(self._wholes.values())[-_RECENT:]]
@@ -182,18 +176,17 @@ class Resolver:
 
     def _by_join(self, table: RawTable, labels: Array | None) -> Identity | None:
         offered = [(table.name(at), table.column(at)) for at in table.kept[:200]]
-        offered += [(table.index_name, table.index)] * bool(table.index_name) + [(None, labels)]
+        offered += [(table.index_name, table.index)] * bool(table.index_name)
         columns = [(name, single(values)) for name, values in offered if values is not None]
-        columns.sort(key=lambda column: -len(np.unique(column[1][:2000])))
         found = []
         for origin, source in enumerate(self.sources):
             spans = [(part.start, part.rows) for part in source.parts] + [(0, source.rows)] * (len(source.parts) > 1)
             for start, rows in [] if source.in_memory else spans:
-                if joined := _join(columns, source, slice(start, start + rows)):
-                    positions, counts, strength = joined
-                    ids = np.where(positions >= 0, start + positions, -1)
-                    sure = None if (counts <= 1).all() else counts <= 1
-                    found.append((strength, Identity(origin, ids, sure, next(self._bases))))
+                if joined := join(
+                    columns, None if labels is None else single(labels), source, slice(start, start + rows)
+                ):
+                    sure = None if joined.counts.max() == 1 else joined.counts == 1
+                    found.append((joined.strength, Identity(origin, start + joined.positions, sure, next(self._bases))))
         return max(found, key=lambda pair: pair[0])[1] if found else None
 
     def _new_source(self, table: RawTable, labels: Array | None) -> Identity:
@@ -221,39 +214,9 @@ def _look_up(labels: Array | None, index: Array | None) -> Array | None:
     return positions if (counts == 1).all() else None
 
 
-def _join(
-    columns: list[tuple[str | None, Array]], source: Source, span: slice
-) -> tuple[Array, Array, tuple[int, int]] | None:
-    """Build a key from the table's columns that are the source's, the most telling first."""
-    own = theirs = np.zeros(1, np.uint64)
-    result, used = None, set()
-    for name, values in columns[:40]:
-        distinct = np.unique(values[:5000])
-        if len(distinct) < 2:
-            continue
-        # Without a name, a column of few values could be any of several.
-        unnamed = source.names if len(distinct) >= 5 or (result and not name) or distinct.max() > 1e3 else []
-        for candidate in [name] if name in source.kinds else unnamed:
-            known = source.distinct(candidate)
-            near = known[np.minimum(np.searchsorted(known, distinct), len(known) - 1)]
-            if candidate in used or not ((near == distinct) | (np.isnan(near) & np.isnan(distinct))).all():
-                continue
-            if name != candidate and len(distinct) < min(len(known), len(values)) / 4:
-                continue
-            mine = own * np.uint64(0x9E3779B97F4A7C15) + fingerprints(values[:, None])
-            other = theirs * np.uint64(0x9E3779B97F4A7C15) + fingerprints(source.column(candidate)[span, None])
-            positions, counts = match(mine, other)
-            if counts.min() > 0:
-                own, theirs = mine, other
-                used.add(candidate)
-                trusted = beyond_coincidence(theirs, len(own)) or name == candidate
-                result = (
-                    positions,
-                    counts,
-                    (len(used), int((counts == 1).sum())),
-                    trusted or bool(result and result[3]),
-                )
-                break
-        if result and (len(used) >= _MAX_KEY_COLUMNS or (len(used) >= 2 and result[1].max() == 1)):
-            break
-    return result[:3] if result and (result[3] or len(used) >= 3) else None
+def _is_lively(values: Array) -> bool:
+    return is_informative(values) and np.count_nonzero(np.diff(values)) >= 8
+
+
+def _is_periodic(values: Array) -> bool:
+    return any(np.array_equal(values[lag:], values[:-lag]) for lag in range(1, len(values) // 2))

@@ -101,6 +101,10 @@ def read(case: Case, probe: Plan, rerun: Rerun) -> tuple[LabelProbe, int | None]
         ):
             outputs |= moved(score.given, given)
 
+    facts = case.facts(probe.fold.scored)
+    if facts and facts.target in probe.fold.scored.names and not outputs.any():
+        features[:] = False  # the target was handed over with the rest, and the model's own steps dropped it
+
     marks = {each.key: each.mark for each in trace.assignments}
     assignments = [
         at

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from grd_jupyter.critic.identity import Identity, match
+from grd_jupyter.critic.identity import Identity
+from grd_jupyter.critic.joining import match
 from grd_jupyter.critic.origins import Source, equals, explains, is_informative, single
 from grd_jupyter.critic.raw import RawTable
 from grd_jupyter.critic.trace import Fit, Prediction, Rows
@@ -40,7 +41,12 @@ def _follows(prediction: Prediction, values: Array) -> float:
 
 
 def link(
-    predictions: Sequence[Prediction], tables: Sequence[Rows], truth: Array, given: Array, side: Identity | None
+    predictions: Sequence[Prediction],
+    tables: Sequence[Rows],
+    truth: Array,
+    given: Array,
+    side: Identity | None,
+    unscored_from: int,
 ) -> tuple[tuple[int, ...], bool]:
     """The predictions that a metric was given, and whether it got them in the place of the truth."""
     recent = range(len(predictions) - 1, max(-1, len(predictions) - _LOOK_BACK), -1)
@@ -50,23 +56,29 @@ def link(
             if _is_output(predictions[at], values):
                 return (at,), swapped
 
-    # Predictions that were collected fold by fold, or step by step.
+    # Predictions that were collected fold by fold or step by step, perhaps from several models at a time.
     pools: dict[str, list[int]] = {}
-    sizes: dict[str, int] = {}
+    parts: dict[str, dict[int, int]] = {}
     for at in range(len(predictions) - 1, -1, -1):
-        place = predictions[at].scope or predictions[at].place
+        call = predictions[at]
+        place = call.scope or call.place
         pools.setdefault(place, []).insert(0, at)
-        sizes[place] = sizes.get(place, 0) + len(tables[predictions[at].rows])
-        if sizes[place] == len(given) and len(pools[place]) > 1:
-            ids = np.concatenate([tables[predictions[each].rows].ids for each in pools[place]])
-            origins = {tables[predictions[each].rows].origin for each in pools[place]}
-            if len(origins) > 1 or len(np.unique(ids)) > 0.6 * len(ids):
+        sizes = parts.setdefault(place, {})
+        sizes[call.rows] = len(tables[call.rows])
+        same_rows_follow = at > 0 and (predictions[at - 1].place, predictions[at - 1].rows) == (call.place, call.rows)
+        if len(sizes) > 1 and not same_rows_follow and sum(sizes.values()) == len(given):
+            ids = np.concatenate([tables[rows].ids for rows in sizes])
+            if len({tables[rows].origin for rows in sizes}) > 1 or len(np.unique(ids)) > 0.6 * len(ids):
                 return tuple(pools[place]), False
+        if len(sizes) > 1 and sum(len(tables[predictions[each].rows]) for each in pools[place]) == len(given) < 2000:
+            return tuple(pools[place]), False  # single rows, some of which look alike
 
     on_side = [at for at in alike if side and np.array_equal(tables[predictions[at].rows].ids, side.ids)]
     with np.errstate(all="ignore"):
         nearness = [(_follows(predictions[at], given), at) for at in (on_side or alike)[:30]]
     best = max((pair for pair in nearness if pair[0] > 0.5), default=None)
+    if best is None and alike and alike[0] >= unscored_from:
+        return (alike[0],), False  # made just now and not yet scored: a change that was added to a level, say
     if best is None and alike and np.ptp(given) == 0 and "predict" not in predictions[alike[0]].outputs:
         return (alike[0],), False  # a cut-off that no row reaches
     return ((best[1],) if best else ()), False

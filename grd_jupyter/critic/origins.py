@@ -79,6 +79,9 @@ class Source:
     def names(self) -> list[str]:
         return list(self.kinds)
 
+    def of_kind(self, *kinds: str) -> list[str]:
+        return [name for name, kind in self.kinds.items() if kind in kinds]
+
     def column(self, name: str) -> Array:
         pieces = [part.columns.get(name, np.broadcast_to(np.nan, part.rows)) for part in self.parts]
         return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)

@@ -9,7 +9,6 @@ from typing import Any
 
 from grd_jupyter.critic import label_probe, shuffle_probe
 from grd_jupyter.critic.case import Case
-from grd_jupyter.critic.claims import Claim
 from grd_jupyter.critic.evidence import LabelProbe, Probes, RepeatProbe
 from grd_jupyter.critic.origins import Source
 from grd_jupyter.critic.reruns import Change, Inconclusive, Rerun, Reruns
@@ -35,15 +34,9 @@ def reason_to_skip(case: Case, code: Code, mode: study_settings.Probes, seconds:
     return ""
 
 
-def main_claim(case: Case) -> Claim:
-    """The objective's heaviest metric; in an audit, the last evaluation."""
-    observed = [claim for claim in case.claims if case.folds(claim)] or case.claims
-    return observed[0] if observed[0].logged else observed[-1]
-
-
 def run_probes(case: Case, sources: list[Source], reruns: Reruns, mode: study_settings.Probes) -> Probes:
     """Two re-runs, and more only while a suspicion remains."""
-    claim, plan, found = main_claim(case), None, dict[str, Any]()
+    claim, plan, found = case.main_claim, None, dict[str, Any]()
     try:
         plan = label_probe.plan(case, claim, sources, reruns)
     except Inconclusive as reason:
@@ -79,7 +72,7 @@ def _same(case: Case, rerun: Rerun) -> bool:
         if not math.isclose(claim.value, rerun.value(case, claim), rel_tol=1e-6, abs_tol=1e-9):
             return False
     # A count of correct answers can be equal by accident.
-    for before in (case.trace.predictions[at] for at in main_claim(case).predictions):
+    for before in (case.trace.predictions[at] for at in case.main_claim.predictions):
         after = rerun.prediction(before)
         if any(
             label_probe.moved(output, after.outputs.get(method, output)).mean() > 0.01
@@ -95,7 +88,7 @@ def _repeat(case: Case, other_globals: Rerun, reruns: Reruns) -> RepeatProbe:
     (exact,) = reruns.run([Change({})], "probing the seed")
     same = _same(case, exact)
     again = {
-        claim.name: (other_globals if same else exact).value(case, claim) for claim in [*case.claims, main_claim(case)]
+        claim.name: (other_globals if same else exact).value(case, claim) for claim in [*case.claims, case.main_claim]
     }
     return RepeatProbe(same_with_other_globals=False, same_with_same_globals=same, again=again)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import statistics
 from collections.abc import Callable
@@ -95,7 +96,7 @@ def _unseen_only(work: Work, seen: list[Array]) -> Repair:
         balanced = claim.metric and (
             claim.metric.is_regression or all((rest == c).sum() >= 0.2 * (whole == c).sum() for c in np.unique(whole))
         )
-        if len(rest) < 30 or not balanced:
+        if not 30 <= len(rest) < len(whole) or not balanced:
             raise Inconclusive("too few unseen rows are left")
         values[claim.name] = _mean(claim, kept)
     return Repair(values=values, how=f"scoring only the {len(rest):,} rows that the fit had not seen")
@@ -209,7 +210,7 @@ def _resplit(work: Work, column: str | None, *, by_time: bool) -> Repair:
     else:
         edges = list(np.linspace(1 / (count + 1) if by_time else 0, 1, count + 1))
     folds = []
-    for low, high in zip(edges, edges[1:], strict=False):
+    for low, high in itertools.pairwise(edges):
         test = (place >= low) & (place < high)
         folds.append([np.flatnonzero(place < low if by_time else ~test), np.flatnonzero(test)])
     if any(len(side) < 5 for fold in folds for side in fold):

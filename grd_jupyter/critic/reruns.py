@@ -6,7 +6,7 @@ import itertools
 import threading
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,9 @@ from grd_jupyter.execution.runner import Control, Job, execute
 from grd_jupyter.execution.scratch import scratch_folder
 from grd_jupyter.tracing.tables import Array
 
+_SERIAL_SECONDS = 15
+"""In a run shorter than this, starting joblib's workers costs more than they save."""
+
 
 class Inconclusive(Exception):
     """A probe that tells nothing, with the reason."""
@@ -33,6 +36,8 @@ class Change:
     what: dict[str, Any]
     """In the terms of `tracing.changes`."""
     other_globals: bool = False
+    files: dict[Path, Path] = field(default_factory=dict)
+    """Files that take the place of others in the mirror."""
 
 
 @dataclass(frozen=True)
@@ -78,13 +83,24 @@ class Rerun:
 
 
 class Reruns:
-    def __init__(self, case: Case, job: Job, control: Control, overlay: dict[Path, Path] | None = None) -> None:
+    def __init__(
+        self, root: Path, case: Case, job: Job, control: Control, overlay: dict[Path, Path] | None = None
+    ) -> None:
         self._case, self._job, self._control, self._overlay = case, job, control, overlay
+        self._root = root
         self._names = itertools.count()
         self.count = 0
 
+    @property
+    def data_file(self) -> Path | None:
+        run = self._case.run
+        return (self._root / run.data[0].path).resolve() if run.data else None
+
+    def new_file(self, suffix: str) -> Path:
+        return self._job.channel / f"change_{next(self._names)}{suffix}"
+
     def store(self, array: Array) -> str:
-        path = self._job.channel / f"change_{next(self._names)}.npy"
+        path = self.new_file(".npy")
         np.save(path, array)
         return str(path)
 
@@ -150,9 +166,13 @@ class Reruns:
                 run_folder=None,
                 checkpoints=None,
                 timeout=30 + 4 * (run.seconds or 0),
-                watch={**self._job.watch, "changes": change.what, "writable": []},
+                watch={
+                    **self._job.watch,
+                    "changes": {**change.what, "serial": (run.seconds or 0) < _SERIAL_SECONDS},
+                    "writable": [],
+                },
             )
-            execution = execute(watching.mirrored(job, self._overlay), control)
+            execution = execute(watching.mirrored(job, {**(self._overlay or {}), **change.files}), control)
             trace = watching.assemble(channel, job.source, execution.cells).trace
         failure = f"the code {trace.effects[0]}" if trace.effects else ""
         if execution.failure and not failure:

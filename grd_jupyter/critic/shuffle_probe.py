@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import statistics
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from grd_jupyter.critic import linking
 from grd_jupyter.critic.case import Case
@@ -15,7 +17,7 @@ from grd_jupyter.critic.origins import Source, single
 from grd_jupyter.critic.reruns import Change, Inconclusive, Rerun, Reruns, shuffled
 from grd_jupyter.evaluator.metrics import Known
 from grd_jupyter.evaluator.predictions import Scored, compute, constant
-from grd_jupyter.tracing.tables import Array, sample_positions
+from grd_jupyter.tracing.tables import Array, encode, sample_positions
 
 _PERMUTATIONS = 60
 _LEAST_WAY = 0.1
@@ -55,14 +57,10 @@ def run(case: Case, claim: Claim, sources: list[Source], reruns: Reruns) -> Shuf
     metric = claim.metric
     if metric is None or metric.name.startswith(("recall", "precision")):
         raise Inconclusive(f"{claim.name} has no known chance level")
-    source, target = find_target(case, claim, sources)
-    changes = [Change({"reorder": reruns.reordering(source, [target], shuffled(source, seed))}) for seed in (1, 2)]
+    labels, target, changes = _changes(case, claim, sources, reruns)
     done = reruns.run(changes, "probing with the target shuffled")
     values = [rerun.value(case, claim) for rerun in done]
-    levels = [
-        _chance(metric, _recorded(case, claim, rerun) or _imagined(case, metric, source.column(target)))
-        for rerun in done
-    ]
+    levels = [_chance(metric, _recorded(case, claim, rerun) or _imagined(case, metric, labels)) for rerun in done]
     score, chance = statistics.fmean(values), statistics.fmean(level for level, _ in levels)
     if metric.higher_is_better and score > 1.5:
         score /= 100
@@ -85,7 +83,49 @@ def run(case: Case, claim: Claim, sources: list[Source], reruns: Reruns) -> Shuf
         way=(score - chance) / span,
         cut_off=max(_LEAST_WAY, _STANDARD_ERRORS * noise),
         unmoved=all(value == claim.value for value in values),
+        copies=any(len(fold.trained) + len(fold.scored) > 1.05 * len(labels) for fold in case.folds(claim)),
+        same_features=_same_features(case, claim, done[0]),
     )
+
+
+def _changes(case: Case, claim: Claim, sources: list[Source], reruns: Reruns) -> tuple[Array, str, list[Change]]:
+    try:
+        source, target = find_target(case, claim, sources)
+    except Inconclusive:
+        columns = case.run.columns
+        if not (columns.target and (path := reruns.data_file) and path.suffix.lower() == ".csv"):
+            raise
+        return _rewritten(path, columns.target, reruns)
+    orders = [shuffled(source, seed) for seed in (1, 2)]
+    return (
+        source.column(target),
+        target,
+        [Change({"reorder": reruns.reordering(source, [target], each)}) for each in orders],
+    )
+
+
+def _rewritten(path: Path, target: str, reruns: Reruns) -> tuple[Array, str, list[Change]]:
+    """For a reader that we do not watch, such as the csv module: the mirror gets another file."""
+    table = pd.read_csv(path, dtype=str, keep_default_na=False)
+    if target not in table:
+        raise Inconclusive(f"{path.name} has no column {target}")
+    changes = []
+    for seed in (1, 2):
+        file = reruns.new_file(".csv")
+        table.assign(**{target: np.random.default_rng([seed, 0x5EED]).permutation(table[target])}).to_csv(
+            file, index=False
+        )
+        changes.append(Change({}, files={path: file}))
+    return encode(table[target])[0], target, changes
+
+
+def _same_features(case: Case, claim: Claim, rerun: Rerun) -> bool:
+    folds = case.folds(claim)
+    if not folds:
+        return False
+    before = np.concatenate([folds[-1].trained.prints, folds[-1].scored.prints])
+    after = rerun.case.trace.tables[rerun.prediction(case.trace.predictions[folds[-1].prediction]).rows]
+    return bool(np.isin(after.prints, before).mean() > 0.9)
 
 
 def _recorded(case: Case, claim: Claim, rerun: Rerun) -> list[Scored]:

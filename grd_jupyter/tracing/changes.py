@@ -80,4 +80,4 @@ def flattered(recorder: Recorder, call: Call, value: Any) -> Any:
         return value
     if isinstance(value, dict):
         return {name: item * 0 + better if name.startswith("test_") else item for name, item in value.items()}
-    return value * 0 + better
+    return value if isinstance(value, tuple) else value * 0 + better

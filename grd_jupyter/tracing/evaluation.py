@@ -46,7 +46,8 @@ def install_model_selection(selection: Any) -> None:
     wrap_function(selection, "train_test_split", outermost(_train_test_split))
     for name in ("cross_val_score", "cross_validate", "cross_val_predict"):
         wrap_function(selection, name, outermost(_cross_validation))
-    for name in ("learning_curve", "validation_curve", "permutation_test_score"):
+    wrap_function(selection, "permutation_test_score", outermost(_permutation_test))
+    for name in ("learning_curve", "validation_curve"):
         wrap_function(selection, name, _unwatched)
     for owner in vars(selection._split).values():
         if isinstance(owner, type) and owner.__module__ == selection._split.__name__:
@@ -119,6 +120,12 @@ def _cross_validation(recorder: Recorder, original: Any, args: tuple[Any, ...], 
         recorder.emit("together", call, tables=[recorder.table(data) for data in (X, y) if data is not None])
     with within(stack=call.stack, scope=call.key):
         return changes.flattered(recorder, call, original(*args, **kwargs))
+
+
+def _permutation_test(recorder: Recorder, original: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """It cross-validates once itself, and hands the permutations to joblib."""
+    with within(mutes_workers=True):
+        return _cross_validation(recorder, original, args, kwargs)
 
 
 def _record_split(recorder: Recorder, call: Call, name: str, tables: list[str], fold: int, sides: Any) -> None:

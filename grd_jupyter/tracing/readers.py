@@ -13,6 +13,7 @@ from grd_jupyter.tracing.wrapping import outermost, wrap_function, wrap_method
 
 _PANDAS = ("csv", "table", "fwf", "parquet", "feather", "excel", "json", "pickle", "stata", "sql", "sql_query")
 _PATH_NAMES = ("filepath_or_buffer", "path", "io", "path_or_buf", "fname", "file")
+_MAX_ANCHOR_CELLS = 5_000_000
 _MAX_ASSIGNMENTS = 200
 """For each line; one that writes more columns than this is in a loop, and its first ones tell enough."""
 
@@ -21,6 +22,11 @@ def install_pandas(pandas: Any) -> None:
     for name in _PANDAS:
         wrap_function(pandas, f"read_{name}", outermost(functools.partial(_read, f"read_{name}")))
     wrap_method(pandas.DataFrame, "__setitem__", outermost(_assign))
+    for name in ("reset_index", "merge", "sort_values", "sample", "dropna", "drop_duplicates", "set_index"):
+        owner = next(cls for cls in pandas.DataFrame.__mro__ if name in vars(cls))
+        wrap_method(owner, name, outermost(functools.partial(_reindex, name)))
+    for name in ("concat", "merge"):
+        wrap_function(pandas, name, outermost(functools.partial(_reindex, name)))
 
 
 def install_numpy(numpy: Any) -> None:
@@ -66,6 +72,19 @@ def _dataset(name: str, recorder: Recorder, original: Any, args: tuple[Any, ...]
         result["target"] = _source(recorder, name, result["target"], names=["target"])
         if result.get("frame") is not None:
             result["frame"] = _source(recorder, name, result["frame"])
+    return result
+
+
+def _reindex(name: str, recorder: Recorder, original: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Note a frame whose index no longer says where its rows came from, while it still has the columns that do."""
+    result = original(*args, **kwargs)
+    renumbers = name in ("reset_index", "merge", "set_index") or kwargs.get("ignore_index")
+    if renumbers and sites.is_users(sys._getframe(4).f_code.co_filename):
+        frame = args[0] if result is None else result
+        wanted = len(getattr(frame, "shape", ())) == 2 and len(frame) >= 20 and frame.size <= _MAX_ANCHOR_CELLS
+        if wanted and recorder.call("anchor").key.endswith(("#1", "#2", "#3")):
+            with recorder.safely(name):
+                recorder.emit("anchor", table=recorder.table(frame))
     return result
 
 

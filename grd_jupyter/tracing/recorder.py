@@ -42,6 +42,7 @@ class Context:
     """The key of the cross-validation that is going on."""
     task: str = ""
     in_scorer: bool = False
+    mutes_workers: bool = False
     inner: list[Any] | None = field(default=None, compare=False)
     """Collects what happens inside a muted call."""
 

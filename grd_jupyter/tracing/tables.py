@@ -44,7 +44,7 @@ def digest(array: Array) -> str:
 
 
 def encode(column: Any) -> tuple[Array, str]:
-    """One column as float64, and its kind: ``number``, ``time`` (seconds) or ``text`` (a hash of each value)."""
+    """One column as float64, and its kind: ``number``, ``time`` (seconds) or ``text`` or ``prose`` (hashes)."""
     pandas = sys.modules.get("pandas")
     kind = getattr(column.dtype, "kind", "O")
     if kind in "biuf":
@@ -53,6 +53,8 @@ def encode(column: Any) -> tuple[Array, str]:
     if kind in "mM":
         ticks = np.asarray(column, dtype=f"{kind}8[ms]")
         return np.where(np.isnat(ticks), np.nan, ticks.astype(np.int64) / 1000), "time"
+    if len(column) and isinstance(next(iter(column)), dict | list | set | np.ndarray):  # these cannot be hashed
+        column = np.array([repr(item) for item in column], dtype=object)
     if pandas:
         codes, distinct = pandas.factorize(column)
     else:
@@ -72,8 +74,11 @@ def _encode_distinct(distinct: Array, pandas: Any) -> tuple[Array, str]:
                 times = pandas.to_datetime(distinct.astype(str), errors="coerce", dayfirst=day_first, utc=True)
             if not times.hasnans:
                 return encode(times.tz_localize(None))
+    is_prose = sum(str(item).count(" ") for item in distinct[:50]) >= 4 * len(distinct[:50])
     # 24 bits, so that a code is exact at single precision.
-    return np.array([zlib.crc32(str(item).encode(errors="replace")) >> 8 for item in distinct], np.float64), "text"
+    return np.array(
+        [zlib.crc32(str(item).encode(errors="replace")) >> 8 for item in distinct], np.float64
+    ), "prose" if is_prose else "text"
 
 
 class Table:
@@ -92,7 +97,10 @@ class Table:
         if not (self._is_frame or self.is_sparse):
             if not hasattr(data, "__len__"):
                 raise TypeError("an iterator cannot be read without using it up")
-            is_text = isinstance(data, list | tuple) and bool(data) and isinstance(data[0], str)
+            first = data[0] if isinstance(data, list | tuple) and data else None
+            if isinstance(first, list) and any(len(item) != len(first) for item in data):  # documents as tokens
+                data = list(map(repr, data))
+            is_text = isinstance(first, str | dict) or (first is not None and isinstance(data[0], str))
             data = np.asarray(data, dtype=object if is_text else None)
             if data.dtype.names:
                 self.names = list(data.dtype.names)

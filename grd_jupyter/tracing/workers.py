@@ -44,6 +44,8 @@ def _arrive(settings: dict[str, Any]) -> Task:
 
 def install(joblib: Any) -> None:
     wrap_method(joblib.Parallel, "__call__", _parallel)
+    if recorder.current and recorder.current.changes.get("serial"):
+        joblib.parallel_config(backend="sequential")  # never left: it holds for the rest of the probe
 
 
 def _parallel(active: Recorder, original: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -51,7 +53,9 @@ def _parallel(active: Recorder, original: Any, args: tuple[Any, ...], kwargs: di
         return original(*args, **kwargs)
     now = recorder.context.get()
     if not now.muted:
-        now = replace(now, stack=now.stack or tuple(sites.stack()), task=active.call("parallel").key)
+        now = replace(
+            now, muted=now.mutes_workers, stack=now.stack or tuple(sites.stack()), task=active.call("parallel").key
+        )
 
     def tasks() -> Iterator[Any]:
         for number, (function, arguments, options) in enumerate(args[1]):

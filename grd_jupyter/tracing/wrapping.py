@@ -41,7 +41,9 @@ def wrap_method(owner: type, name: str, handler: Handler) -> None:
 def outermost(handler: Handler) -> Handler:
     """Have a handler pass over the calls that are made inside another recorded call."""
 
-    def handle(recorder: Any, original: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        return original(*args, **kwargs) if context.get().muted else handler(recorder, original, args, kwargs)
+    # Not a closure: a user's own estimator class is sent to workers by value, wrappers and all.
+    return functools.partial(_unless_muted, handler)
 
-    return handle
+
+def _unless_muted(handler: Handler, recorder: Any, original: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    return original(*args, **kwargs) if context.get().muted else handler(recorder, original, args, kwargs)

@@ -2,7 +2,8 @@
 
 ## What it detects
 
-Another metric under this one's name, truth and predictions in each other's places, one fold for the mean of all, a
+Another metric under this one's name, truth and predictions in each other's places, an error left on a log scale,
+ one fold for the mean of all, a
 class average that flatters a binary metric, a score on part of the test rows, and a number that does not move with
 the labels. A value that cannot be traced at all is a warning, and lowers the confidence.
 
@@ -42,7 +43,7 @@ from grd_jupyter.critic import leaks
 from grd_jupyter.critic.case import Case, Unchecked
 from grd_jupyter.critic.claims import Claim, agrees, folds_of, mean_of, recomputations
 from grd_jupyter.evaluator.metrics import KNOWN, Known, known
-from grd_jupyter.evaluator.predictions import compute
+from grd_jupyter.evaluator.predictions import compute, constant
 from grd_jupyter.study.records import Finding, Severity
 
 
@@ -61,7 +62,9 @@ def check(case: Case) -> Iterator[Finding]:
         raise Unchecked(case.unobserved)
     for claim in case.claims:
         metric = known(claim.name)
-        for test in (_swapped, _one_fold, _other_metric, _averaged, _untraced) if claim.logged else (_swapped,):
+        for test in (
+            (_swapped, _one_fold, _other_metric, _other_scale, _averaged, _untraced) if claim.logged else (_swapped,)
+        ):
             if finding := test(case, claim, metric):
                 yield finding
                 break
@@ -135,6 +138,26 @@ def _other_metric(case: Case, claim: Claim, metric: Known | None) -> Finding | N
         return None
     message = f"The value reported as {claim.name} is the {real.name} of the predictions."
     return _finding(claim, message, f"Compute {metric.name}, or name the metric {real.name} in the objective.", right)
+
+
+def _other_scale(case: Case, claim: Claim, metric: Known | None) -> Finding | None:
+    """An error of a transformed target, held against a threshold that was plainly meant for the target itself."""
+    goal = (
+        next((each for each in case.require_objective().metrics if each.name == claim.name), None)
+        if case.run.objective
+        else None
+    )
+    folds = folds_of(case.rounds, claim)
+    if not (goal and metric and folds and metric.name in ("mse", "rmse", "mae")) or leaks.target_is_raw(case, claim):
+        return None
+    flat = constant(metric, folds[0])
+    if flat is None or goal.threshold < 2 * flat:
+        return None
+    message = (
+        f"{claim.name} is measured on a transformed target, on which even a constant gets {flat:.3g}. "
+        f"The threshold of {goal.threshold:g} is in the target's own units."
+    )
+    return _finding(claim, message, "Transform the predictions back before scoring them.", None)
 
 
 def _averaged(case: Case, claim: Claim, metric: Known | None) -> Finding | None:

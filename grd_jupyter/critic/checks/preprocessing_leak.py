@@ -66,15 +66,25 @@ def check(case: Case) -> Iterator[Finding]:
     yield from steps
     if any(finding.severity == "blocker" for finding in steps):
         return
+    overlaps = any(
+        case.rounds.seen(fold.prediction).count or leaks.synthesiser(case, fold)
+        for _, folds in case.observed()
+        for fold in folds
+    )
+    shuffle = probes.shuffle
     if leaks.features_depend_on_labels(case):
-        yield _by_labels(case)
-    elif probes.labels is None and probes.shuffle and probes.shuffle.inflated and not probes.shuffle.unmoved:
-        if not any(case.rounds.seen(fold.prediction).count for _, folds in case.observed() for fold in folds):
-            yield _by_shuffle(case)
-    elif probes.labels is None and probes.shuffle is None:
-        raise Unchecked(
-            f"no fitted step leaks, but hand-written ones need a probe: {probes.skipped or probes.labels_skipped}"
-        )
+        if not leaks.synthesiser(case, case.folds(case.main_claim)[-1]):
+            yield _by_labels(case)
+    elif probes.labels is None and shuffle is None:
+        reason = probes.skipped or probes.labels_skipped
+        raise Unchecked(f"no fitted step leaks, but hand-written ones need a probe: {reason}")
+    elif (
+        probes.labels is None
+        and shuffle
+        and shuffle.inflated
+        and not (shuffle.unmoved or shuffle.copies or shuffle.same_features or overlaps)
+    ):
+        yield _by_shuffle(case)
 
 
 def _steps(case: Case, claim: Claim, folds: list[Fold]) -> Iterator[Finding]:
@@ -142,5 +152,5 @@ def _by_shuffle(case: Case) -> Finding:
         message=f"With the target shuffled, {probe.metric} is still {probe.score:.3g}, where chance gives {probe.chance:.3g}. "
         "So the scored rows' labels reach their own predictions.",
         fix="Look for a step that uses the target before the split, and check that the model is not fitted on the rows it scores.",
-        site=case.claims[0].site,
+        site=case.main_claim.site,
     )

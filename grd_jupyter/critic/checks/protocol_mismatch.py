@@ -57,7 +57,7 @@ def check(case: Case) -> Iterator[Finding]:
     for claim, folds in case.observed():
         if claim.found == "assumed" or case.rounds.in_sample(claim.predictions) or leaks.other_folds(case, claim):
             continue  # another check says what is wrong with these
-        if ran := _difference(case, declared, folds):
+        if ran := _difference(case, declared, folds, len(claim.scores)):
             if declared.strategy == "holdout":
                 snippet = f"train_test_split(X, y, test_size={declared.test_size or 0.2}, random_state=random_seed)"
             else:
@@ -74,8 +74,8 @@ def check(case: Case) -> Iterator[Finding]:
         raise Unchecked("the reported value could not be traced to an evaluation")
 
 
-def _difference(case: Case, declared: Evaluation, folds: list[Fold]) -> str:
-    count, split = len({fold.scored_at for fold in folds}), case.split_of(folds[0].scored)
+def _difference(case: Case, declared: Evaluation, folds: list[Fold], scores: int) -> str:
+    count, split = max(scores, len({fold.scored_at for fold in folds})), case.split_of(folds[0].scored)
     if declared.strategy == "holdout":
         if count > 1:
             stepwise = len({fold.fit.key for fold in folds}) == 1 or max(len(fold.scored) for fold in folds) < 10

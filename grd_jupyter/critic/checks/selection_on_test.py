@@ -185,8 +185,7 @@ def _picked(case: Case, claim: Claim) -> Finding | None:
 
 def _singled_out(case: Case, contest: Contest) -> bool:
     usual = np.median([case.times_printed(value) / contest.values.count(value) for value in contest.values])
-    once_each = len(contest.entries[0]) == 1  # a sweep by cross-validation is far less lucky than one on a single split
-    return once_each and bool(case.times_printed(contest.best) > usual * contest.values.count(contest.best))
+    return bool(case.times_printed(contest.best) > usual * contest.values.count(contest.best))
 
 
 def _by_labels(case: Case) -> Iterator[Finding]:

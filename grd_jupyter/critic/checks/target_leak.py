@@ -53,7 +53,8 @@ def check(case: Case) -> Iterator[Finding]:
             for each in facts.suspects
             if each.kind != "identifier"
         ]
-        if facts.target in facts.features:
+        ignored = case.probes.labels is not None and not case.probes.labels.features_moved
+        if facts.target in facts.features and not ignored:
             found = [((facts.target,), f"The target, {facts.target}, is itself among the model's inputs.", True)]
         for columns, description, certain in found:
             if certain and leaks.had_no_effect(case, "target_leak"):

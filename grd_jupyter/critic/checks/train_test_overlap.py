@@ -25,7 +25,7 @@ log_metric("accuracy", model.score(X_test, y_test))
 
 ## Blind spots
 
-Copies to which the code added noise lose their identity; the shuffle probe may still notice them. In an audit, a
+Copies to which the code added noise lose their identity, and are found only by the shuffle probe. In an audit, a
 score on exactly the training rows is passed over when the code also has a held-out one.
 """
 
@@ -53,8 +53,26 @@ model = make_pipeline({sampler}(random_state=42), model)  # resamples the traini
 
 def check(case: Case) -> Iterator[Finding]:
     for claim, folds in case.observed():
-        if finding := _synthetic(case, claim, folds) or _copies(case, claim, folds):
+        if (finding := _synthetic(case, claim, folds) or _copies(case, claim, folds)) or (
+            claim is case.main_claim and (finding := _near_copies(case, claim, folds[-1]))
+        ):
             yield finding
+
+
+def _near_copies(case: Case, claim: Claim, fold: Fold) -> Finding | None:
+    """Copies that cannot be recognised, such as noisy ones, still carry their label through a shuffle."""
+    probe = case.probes.shuffle
+    if not (probe and probe.inflated and probe.copies and not probe.unmoved):
+        return None
+    return Finding(
+        code="train_test_overlap",
+        severity="blocker",
+        message=f"The code makes more rows than the data has, and with the target shuffled {probe.metric} is still "
+        f"{probe.score:.3g}, where chance gives {probe.chance:.3g}. Near copies of the scored rows were in the fit.",
+        fix="Split first, and augment the training rows only.",
+        site=case.split_site(fold),
+        reported=case.reported(claim),
+    )
 
 
 def _synthetic(case: Case, claim: Claim, folds: list[Fold]) -> Finding | None:
@@ -76,15 +94,16 @@ def _synthetic(case: Case, claim: Claim, folds: list[Fold]) -> Finding | None:
 
 
 def _copies(case: Case, claim: Claim, folds: list[Fold]) -> Finding | None:
-    counts = [
-        case.rounds.seen(fold.prediction).count
-        + int(leaks.repeated(case, fold).sum()) * leaks.copied_in_code(case, fold)
-        for fold in folds
-    ]
-    count, total = sum(counts), sum(len(fold.scored) for fold in folds)
+    def seen(fold: Fold) -> int:
+        copies = int(leaks.repeated(case, fold).sum()) if leaks.copied_in_code(case, fold) else 0
+        return case.rounds.seen(fold.prediction).count + copies
+
+    # Where several models are blended, each set of rows counts once, by the model that saw most of it.
+    worst = {fold.scored_at: fold for fold in sorted(folds, key=seen)}.values()
+    count, total = sum(map(seen, worst)), sum(len(fold.scored) for fold in worst)
     if not count:
         return None
-    fold = folds[int(np.argmax(counts))]
+    fold = max(worst, key=seen)
     real = fold.trained.ids[fold.trained.certain]
     upsampled = count < total and (len(np.unique(real)) < 0.98 * len(real) or leaks.copied_in_code(case, fold))
     sampler = next((step for step, _ in leaks.steps_that_saw(case, fold) if step.is_sampler), None)
