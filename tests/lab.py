@@ -19,7 +19,6 @@ PATIENCE_MS = 90_000
 _SETTINGS = {
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
     "extensionmanager-extension/plugin": {"enabled": False},
-    "notebook-extension/tracker": {"windowingMode": "none"},
 }
 _KERNEL = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
 
@@ -56,8 +55,18 @@ class Notebook:
         model = f"jupyterapp.shell.currentWidget.content.model.cells.get({cell})"
         self.page.wait_for_function(f"{model}.executionCount && {model}.executionState == 'idle'")
 
+    def cell(self, cell):
+        return self.page.locator(".jp-NotebookPanel:visible .jp-Cell").nth(cell)
+
     def outputs(self, cell):
-        return self.page.locator(".jp-NotebookPanel:visible .jp-Cell").nth(cell).locator(".jp-Cell-outputArea")
+        return self.cell(cell).locator(".jp-Cell-outputArea")
+
+    def delete(self, cell):
+        self.page.evaluate("cell => jupyterapp.shell.currentWidget.content.model.sharedModel.deleteCell(cell)", cell)
+
+    def sources(self):
+        cells = "jupyterapp.shell.currentWidget.content.model.cells"
+        return self.page.evaluate(f"Array.from({cells}, cell => cell.sharedModel.getSource())")
 
     def interrupt(self):
         self.page.evaluate(f"{_KERNEL}.interrupt()")
@@ -141,15 +150,21 @@ def _server(root, home, token):
             server.kill()
 
 
-@pytest.fixture(scope="module")
-def lab(tmp_path_factory):
+@contextlib.contextmanager
+def running_lab(root, home, width=1280, scale=1):
+    """JupyterLab serving `root`, with its own settings in `home`."""
     executable, token = _browser(), secrets.token_hex(16)
-    root, home = tmp_path_factory.mktemp("lab"), tmp_path_factory.mktemp("jupyter")
     expect.set_options(timeout=PATIENCE_MS)
     with _server(root, home, token) as address, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=executable)
-        page = browser.new_page(viewport={"width": 1280, "height": 1400})
+        page = browser.new_page(viewport={"width": width, "height": 1400}, device_scale_factor=scale)
         page.set_default_timeout(PATIENCE_MS)
         page.on("dialog", lambda dialog: dialog.accept())  # "leave this page?"
         yield Lab(root, page, address, token)
         browser.close()
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    with running_lab(tmp_path_factory.mktemp("lab"), tmp_path_factory.mktemp("jupyter")) as running:
+        yield running

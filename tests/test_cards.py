@@ -4,16 +4,17 @@ import json
 import re
 from html.parser import HTMLParser
 from urllib.parse import unquote
+from xml.etree import ElementTree
 
 import nbformat
 import pytest
-from helpers import OBJECTIVE, logs
+from helpers import OBJECTIVE, SOUND, logs, write_notebook
 from nbconvert import HTMLExporter
 from nbconvert.filters import markdown2html
 
 from grd_jupyter.reports.render import markdown_text, number
 from grd_jupyter.study.files import write_record
-from grd_jupyter.study.records import Finding
+from grd_jupyter.study.records import Finding, Recipe
 
 HOSTILE = "<script>alert(1)</script> <img src=x onerror=alert(1)> [a](b) | $1 `x` $2 {{ 7 * 7 }} &amp;"
 
@@ -112,3 +113,69 @@ def test_markdown_text_renders_as_itself(text):
 )
 def test_numbers_are_short(value, shown):
     assert number(value) == shown
+
+
+def readme(study, result):
+    return Page(markdown2html((study.root / result.path / "README.md").read_text(encoding="utf-8"))).text
+
+
+def archive_summary(study):
+    return Page(markdown2html((study.root / "experiments/archive/ARCHIVE_SUMMARY.md").read_text(encoding="utf-8")))
+
+
+def test_a_long_run_shows_its_estimate_and_then_what_it_took(study):
+    size = "model_parameters = 1e12\nsamples = 1e6"
+    waiting = study.research(notebook=write_notebook(study.root / "big.ipynb", logs(0.9), parameters=size))
+    for text in (*forms(waiting), readme(study, waiting)):
+        assert re.search(r"would take about [\d.]+ h \(\w+ confidence, from the declared model size", text)
+        assert "decide approve --run 1" in text and "machine," not in text and "--collect" not in text
+    done = study.decide("approve")
+    for text in (*forms(done), readme(study, done)):
+        assert re.search(r"It took [\d.]+ s; the estimate was about [\d.]+ h", text)
+
+
+def test_only_a_committed_checkpoint_is_offered(study):
+    saves = "from grd_jupyter import checkpoint\nwith checkpoint('a') as path:\n    path.write_text('1')\n"
+    assert all("resumes from" not in text for text in forms(study.research(code=saves + "    1 / 0")))
+    result = study.research(code=saves + "1 / 0")
+    assert all("--continue resumes from" in text.replace("`", "") for text in (*forms(result), readme(study, result)))
+
+
+def test_code_that_was_written_for_the_user_is_linked(study):
+    run = study._store.run(study.research(code=logs(0.5)).run)
+    study._store.save_run(run.model_copy(update={"recipe": Recipe(model="linear")}))
+    assert Page(study.decide()._repr_html_()).links[0].endswith("code/input.ipynb")
+    assert all("research --write PATH" in text for text in forms(study.decide()))
+
+
+def test_an_escalation_shows_its_evidence_and_the_archive_keeps_it(study):
+    (study.root / ".planning/config.yaml").write_text("probes: never\niteration_limit: 3\n")
+    study.objective(text=OBJECTIVE.replace("The measurements predict the label", HOSTILE))
+    _, second, last = (study.research(code=code) for code in (logs(0.6), logs(0.95) + "1 / 0", logs(0.5)))
+    assert all("Path: run 1, 0.600 (below_threshold)" in text for text in forms(second))
+    seconds = [entry.seconds for entry in study._store.state().runs.values()]
+    cost = f"5 more iterations would run for about {5 * (seconds[0] + seconds[2]) / 2:.1f} s"
+    for text in (*forms(last), readme(study, last)):
+        assert cost in text and "best believable accuracy is 0.600, in run_001" in text and "execution_failed" in text
+    assert "≥ 0.7" in "".join(ElementTree.parse(study.root / last.path / "metrics/trend.svg").getroot().itertext())
+    assert "svg" in Page(last._repr_html_()).tags
+
+    archived = study.decide("archive", why=HOSTILE)
+    assert "run_001" in readme(study, archived) and "more iterations" not in repr(archived)
+    page = archive_summary(study)
+    for part in ("abandoned", "Iterations: 3", "3 REVISE_METHOD", "0.600 (asked: ≥ 0.7)", "below_threshold in 2 runs"):
+        assert part in page.text
+    assert page.text.count(HOSTILE) == 2 and not page.tags & {"script", "img"}
+    files = [study.root / "experiments/archive" / link for link in page.links if not link.startswith("#")]
+    assert len(files) == 3 and all(file.is_file() for file in files)
+
+
+def test_a_refuted_hypothesis_reads_as_finished_work(study):
+    criterion = "falsification: [{metric: accuracy, comparison: less_than, threshold: 0.95}]\ndata:"
+    study.objective(text=OBJECTIVE.replace("0.7", "0.99").replace("data:", criterion))
+    result = study.research(code=SOUND)
+    for text in forms(result):
+        assert "REFUTED" in text and "finished result" in text and "decide archive --run 1 --why" in text
+        assert "REVISE_METHOD" not in text
+    study.decide("archive", why="it does not hold")
+    assert "Outcome: refuted" in archive_summary(study).text

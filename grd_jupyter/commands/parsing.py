@@ -64,10 +64,10 @@ def _convert(argument: Argument, typed: Any, lookup: Callable[[str], Any]) -> An
     if argument.metavar is None:
         return typed
     if argument.kind == "parameters":
-        pairs = [_parameter(pair, lookup) for pair in typed]
+        pairs = [_pair(argument.flag, pair, lookup) for pair in typed]
         names = [name for name, _ in pairs]
         if repeated := [name for name in names if names.count(name) > 1]:
-            raise GrdError(f"-p {repeated[0]} is given twice. Keep one.")
+            raise GrdError(f"{argument.flag} {repeated[0]} is given twice. Keep one.")
         return dict(pairs)
     if argument.kind == "repeated":
         return [lookup(word) for word in typed]
@@ -83,10 +83,10 @@ def _convert(argument: Argument, typed: Any, lookup: Callable[[str], Any]) -> An
     return number
 
 
-def _parameter(pair: str, lookup: Callable[[str], Any]) -> tuple[str, Any]:
+def _pair(flag: str, pair: str, lookup: Callable[[str], Any]) -> tuple[str, Any]:
     name, equals, typed = pair.partition("=")
     if not equals:
-        raise GrdError(f"-p {pair} has no value. Write -p {pair}=VALUE, without spaces around the = sign.")
+        raise GrdError(f"{flag} {pair} has no value. Write {flag} {pair}=VALUE, without spaces around the = sign.")
     if (value := lookup(typed)) is not typed:
         return name, value
     try:

@@ -8,6 +8,7 @@ import yaml
 
 from grd_jupyter.errors import DamagedRecord
 from grd_jupyter.execution.parameters import plain_value
+from grd_jupyter.reports.archive import archived
 from grd_jupyter.reports.render import render
 from grd_jupyter.reports.views import RunView, StudyView
 from grd_jupyter.study.files import write_section, write_text
@@ -16,17 +17,21 @@ from grd_jupyter.study.store import Store
 
 
 def refresh(store: Store, *names: str) -> None:
-    """Render STATE.md and the Markdown files of the named runs."""
+    """Render STATE.md, ARCHIVE_SUMMARY.md and the Markdown files of the named runs."""
     with store.locked():
         state = store.state()
         for name in names:
             with contextlib.suppress(DamagedRecord):  # said when that run is opened; it must not stop the others
                 view = RunView.load(store, name, state)
                 write_text(view.folder / "README.md", render("README.md.j2", view=view))
+                if view.escalated and (chart := view.trail.chart):
+                    write_text(view.folder / "metrics/trend.svg", render("trend.html.j2", chart=chart))
                 if view.critique:
                     write_text(view.folder / "CRITIC_LOG.md", render("CRITIC_LOG.md.j2", view=view))
                 if view.decisions:
                     write_text(view.folder / "HUMAN_DECISION.md", render("HUMAN_DECISION.md.j2", view=view))
+        if items := archived(state):
+            write_text(store.archive / "ARCHIVE_SUMMARY.md", render("ARCHIVE_SUMMARY.md.j2", items=items))
         write_section(store.planning / "STATE.md", "state", render("STATE.md.j2", view=StudyView.load(store, state)))
 
 

@@ -8,7 +8,8 @@ from pathlib import Path
 from urllib.parse import quote
 
 from grd_jupyter.errors import GrdError
-from grd_jupyter.reports.render import number
+from grd_jupyter.reports.render import duration, number
+from grd_jupyter.reports.trail import Trail, history
 from grd_jupyter.study.files import read_record, relative
 from grd_jupyter.study.objective import SYMBOLS, Objective
 from grd_jupyter.study.records import Critique, Decision, Finding, Run
@@ -17,6 +18,7 @@ from grd_jupyter.study.state import CHOICES, NEEDS_REASON, Entry, State
 from grd_jupyter.study.store import Store
 
 UP_FRONT = 3
+_NOTICEABLE_SECONDS = 60
 _FILES = (
     "README.md",
     "output.ipynb",
@@ -72,8 +74,73 @@ class RunView:
             folder=folder,
             path=relative(folder, store.root),
             limit=state.limits.get(entry.hypothesis, store.settings().iteration_limit),
-            history=[other for other in state.loop(entry.hypothesis) if other.number <= entry.number and other.verdict],
+            history=history(state, entry),
         )
+
+    @property
+    def lead(self) -> str:
+        entry = self.entry
+        if entry.refuted:
+            return (
+                "The hypothesis does not hold. The Critic found no mistake behind that, so this is a finished result."
+            )
+        if self.critique:
+            return self.critique.summary
+        if entry.gate == "long_run":
+            return "This looks like a long run, so it waits for your approval."
+        if entry.gate == "generated_code":
+            return "Claude wrote this code. Read it before you let it run."
+        return "It was cancelled before it started." if entry.decision == "cancel" else ""
+
+    @property
+    def trail(self) -> Trail:
+        return Trail(self.history, self.run.objective.primary if self.run.objective else None)
+
+    @property
+    def escalated(self) -> bool:
+        gates = {self.entry.gate, *(decision.gate for decision in self.decisions)}
+        return "escalation" in gates and bool(self.history)
+
+    @property
+    def evidence(self) -> list[tuple[str, str]]:
+        """The sentences of an escalation's evidence, each with its label."""
+        trail, said = self.trail, []
+        if len(trail.runs) > 1:
+            best = "No run has a believable score."
+            if trail.best and trail.metric:
+                value = number(trail.best.metrics.get(trail.metric))
+                best = f"The best believable {trail.metric} is {value}, in {trail.best.name}."
+            said.append(("So far", f"{trail.verdicts}. {best}"))
+        if self.entry.gate == "escalation":
+            text = "Unknown, since no run has finished."
+            if cost := trail.cost:
+                text = (
+                    f"{cost.iterations} more iterations would run for about {duration(cost.seconds)}, "
+                    f"not counting probes. {duration(cost.spent)} have been spent."
+                )
+            said.append(("Cost of going on", text))
+        return said
+
+    @property
+    def facts(self) -> list[tuple[str, str]]:
+        """What there is to say of the run's length, checkpoints and code, each with its label."""
+        entry, run, estimate, said = self.entry, self.run, self.run.estimate, []
+        if estimate.seconds is not None:
+            about = f"{'at least' if estimate.at_least else 'about'} {duration(estimate.seconds)}"
+            grounds = f"{about} ({estimate.confidence} confidence, from {estimate.basis})"
+            if "long_run" in run.gates or max(estimate.seconds, run.seconds or 0) >= _NOTICEABLE_SECONDS:
+                if run.seconds is None:
+                    said.append(("Estimate", f"It would take {grounds}."))
+                else:
+                    took = "It took" if entry.status == "complete" else "It stopped after"
+                    said.append(("Time", f"{took} {duration(run.seconds)}; the estimate was {grounds}."))
+        if entry.kind == "experiment" and not (entry.archived or entry.superseded):
+            if entry.status in ("failed", "timed_out", "interrupted") and any(self.folder.glob("checkpoints/[!.]*")):
+                said.append(("Checkpoint", "`grd research --continue` resumes from the latest one, as `resume_from`."))
+            if run.recipe and entry.verdict:
+                how = "`grd research --continue` revises it, and `grd research --write PATH` saves a copy to edit."
+                said.append(("Code", f"{run.snapshot} was written for you. {how}"))
+        return said
 
     @property
     def findings(self) -> tuple[Finding, ...]:
@@ -81,6 +148,8 @@ class RunView:
 
     @property
     def up_front(self) -> list[Finding]:
+        if self.entry.refuted:  # its blockers are the answer, not faults to mend
+            return [finding for finding in self.findings if finding.severity == "warning"][:UP_FRONT]
         return [finding for finding in self.findings if finding.severity != "note" or finding.overridden][:UP_FRONT]
 
     @property
@@ -135,7 +204,8 @@ class RunView:
     @property
     def links(self) -> dict[str, str]:
         """Relative to the working directory, which in Jupyter is the notebook's folder."""
-        present = [name for name in _FILES if (self.folder / name).exists()]
+        code = [f"code/{self.run.snapshot}"] if self.run.recipe or "generated_code" in self.run.gates else []
+        present = [name for name in (*code, *_FILES) if (self.folder / name).exists()]
         return {Path(name).name: quote(relative(self.folder / name, Path.cwd())) for name in present}
 
     @property
@@ -143,6 +213,10 @@ class RunView:
         no_result = {"execution_failed", "missing_metric"} & set(self.entry.blockers)
         offered = CHOICES[self.entry.gate] if self.entry.gate else ()
         return tuple(choice for choice in offered if not (choice == "override" and no_result))
+
+    @property
+    def suggested(self) -> str:
+        return "archive" if self.entry.refuted and "archive" in self.choices else self.choices[0]
 
     @property
     def manual_command(self) -> str:
@@ -156,8 +230,10 @@ class RunView:
     def next_step(self) -> str:
         entry = self.entry
         if entry.gate:
-            first, *others = self.choices
+            first, others = self.suggested, [choice for choice in self.choices if choice != self.suggested]
             rest = ", ".join(f"{choice} (with --why)" if choice in NEEDS_REASON else choice for choice in others)
+            if first == "archive":
+                return f'Keep the answer: `grd decide archive --run {entry.number} --why "..."`. Other choices: {rest}.'
             return f"Decide: `grd decide {first} --run {entry.number}`. Other choices: {rest}."
         if entry.status == "pending":
             return (
@@ -170,6 +246,8 @@ class RunView:
             return "State a new hypothesis in the objective, then run again."
         if entry.decision == "reset":
             return "The count of iterations starts afresh with the next `grd research`."
+        if entry.archived and entry.refuted:
+            return "Nothing is left to do: the result is kept in experiments/archive/ARCHIVE_SUMMARY.md."
         if entry.archived:
             return f"`grd research --from-archive {entry.number}` brings it back."
         if entry.decision == "approve":
@@ -183,6 +261,8 @@ class RunView:
         return (
             "Mend the code and audit it again."
             if entry.kind == "audit"
+            else "Go on with `grd research --continue`."
+            if self.run.recipe
             else "Edit the experiment, then `grd research --continue`."
         )
 

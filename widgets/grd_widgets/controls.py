@@ -3,24 +3,26 @@
 from __future__ import annotations
 
 import html
+from collections.abc import Callable
+from concurrent.futures import Future
 from typing import Any
 
 import ipywidgets
 
 from grd_jupyter.commands.api import Study
 from grd_jupyter.commands.results import Result, RunResult
-from grd_jupyter.errors import GrdError
 from grd_jupyter.study.state import NEEDS_REASON
-from grd_widgets.display import NOTHING, Slot
+from grd_widgets import next_cell
+from grd_widgets.display import NOTHING, Slot, explain, progress_in
 
 _BUTTON = {"width": "110px"}
 _TOOLTIPS = {
     "approve": "Accept this",
-    "revise": "Mark this run as superseded, and try again",
+    "revise": "Mark this run as superseded, and open a cell for the next try",
     "override": "Accept the run in spite of its blockers (needs a reason)",
     "archive": "Move to experiments/archive (needs a reason)",
     "investigate": "Look closer; the gate stays open",
-    "continue": "Allow five more iterations",
+    "continue": "Allow five more iterations, and open a cell for the next",
     "reset": "Archive this hypothesis's runs and start its count afresh",
     "reformulate": "Archive this hypothesis's runs, to state another",
     "cancel": "Do not run it",
@@ -28,39 +30,66 @@ _TOOLTIPS = {
 
 
 class Controls:
-    def __init__(self, shell: Any, study: Study, card: Slot) -> None:
-        self._shell, self._study, self._card, self._slot = shell, study, card, Slot()
+    """Looks after two outputs: a result's `card`, and `below` it whatever can be done next."""
 
-    def _put(self, widget: Any, instead: str) -> None:
-        self._slot.put({**widget._repr_mimebundle_(), "text/plain": instead})
+    def __init__(self, study: Study, card: Slot, below: Slot, on_change: Callable[[], None] = lambda: None) -> None:
+        self._study, self._card, self._below, self._on_change = study, card, below, on_change
 
     def offer(self, result: Result) -> None:
         """Show the buttons of the result's open gate, or take away those that were there."""
         if isinstance(result, RunResult) and result.gate:
-            self._put(self._buttons(result), f"To decide: %grd_decide CHOICE --run {result.run}")
-        elif self._slot.used:
-            self._slot.put(NOTHING)
+            self._below.put_widget(self._buttons(result), f"To decide: %grd_decide CHOICE --run {result.run}")
+        elif self._below.used:
+            self._below.put(NOTHING)
 
     def while_running(self, result: RunResult) -> None:
-        control = self._study._control
-        stop = ipywidgets.Button(description="Stop", tooltip="Stop this run; it is kept as interrupted", layout=_BUTTON)
-        stop.on_click(lambda _: control.cancelled.set())
-        self._put(stop, f"{result.run} is running in the background.")
-
-        def finish(_: object) -> None:
-            try:
-                self._card.put_card(result.wait())
-            except Exception as error:
-                self._card.put_error(error)
-            self.offer(result)
-
         assert result._work
-        result._work.add_done_callback(finish)
+        self._offer_stop(self._study, result.run)
+        result._work.add_done_callback(lambda work: self._finish(work, result.run))
+
+    def _offer_stop(self, study: Study, run: str) -> None:
+        stop = ipywidgets.Button(description="Stop", tooltip="Stop this run; it is kept as interrupted", layout=_BUTTON)
+        stop.on_click(lambda _: study._control.cancelled.set())
+        self._below.put_widget(stop, f"{run} is running in the background.")
+
+    def _finish(self, work: Future[None], run: str) -> None:
+        result = self._study.decide(run=run)
+        if isinstance(error := work.exception(), Exception):  # not an interrupt, which the run's own card tells of
+            self._card.put_error(error)
+        else:
+            self._card.put_card(result)
+        self.offer(result)
+        self._on_change()
+
+    def _start(self, run: str, why: str) -> None:
+        """Approve a run that waits to start. It goes on in a thread, so that Stop and the notebook still answer."""
+        from grd_jupyter.commands import background
+
+        study = Study(self._study._base)  # its own, since each call on a study takes over that study's control
+        study._control.on_progress = progress_in(self._card)
+
+        def approve() -> None:
+            study.decide("approve", run=run, why=why).wait()
+
+        self._offer_stop(study, run)
+        background.in_thread(approve).add_done_callback(lambda work: self._finish(work, run))
+
+    def _decide(self, result: RunResult, choice: str, why: str) -> None:
+        if choice == "approve" and result.verdict is None:
+            self._start(result.run, why)
+            return
+        decided = self._study.decide(choice, run=result.run, why=why)
+        self._card.put_card(decided)
+        if choice in ("revise", "continue") and not decided.gate:
+            next_cell.offer(self._below, next_cell.draft(self._study._store, decided._view))
+        else:
+            self.offer(decided)
+        self._on_change()
 
     def _buttons(self, result: RunResult) -> Any:
         needing = [choice for choice in result.choices if choice in NEEDS_REASON]
         why = ipywidgets.Text(placeholder=f"Why? (needed to {' or '.join(needing)})" if needing else "Why? (optional)")
-        message = ipywidgets.HTML()
+        message = ipywidgets.HTML(layout={"display": "none"})
         answered = False
 
         def click(button: Any) -> None:
@@ -68,20 +97,18 @@ class Controls:
             if answered:  # the second click of a double click must not answer whatever gate opens next
                 return
             try:
-                decided = self._study.decide(button.description.lower(), run=result.run, why=why.value)
+                self._decide(result, button.description.lower(), why.value)
                 answered = True
-                self._card.put_card(decided)
-                self.offer(decided)
             except Exception as error:  # otherwise it would show in the log console only
-                text = str(error) if isinstance(error, GrdError) else f"{type(error).__name__}: {error}"
-                text = text.replace('Give one: --why "..."', "Type it in the box.")
+                text = explain(error).replace('Give one: --why "..."', "Type it in the box.")
                 message.value = f'<span role="alert" class="tex2jax_ignore mathjax_ignore">⚠ {html.escape(text)}</span>'
+                message.layout.display = None
 
         buttons = [
             ipywidgets.Button(
                 description=choice.capitalize(),
-                tooltip=_TOOLTIPS[choice],
-                button_style="primary" if choice == result.choices[0] else "",
+                tooltip=_TOOLTIPS[choice] if result.verdict or choice != "approve" else "Start the run",
+                button_style="primary" if choice == result._view.suggested else "",
                 layout=_BUTTON,
             )
             for choice in result.choices

@@ -13,7 +13,8 @@ from typing import Any
 from IPython.display import DisplayHandle
 
 from grd_jupyter.commands.api import Study
-from grd_jupyter.commands.results import Result, RunResult
+from grd_jupyter.commands.results import Result, RunResult, StatusResult
+from grd_jupyter.errors import GrdError
 from grd_jupyter.execution.runner import Progress
 from grd_jupyter.reports.render import as_magics, render
 
@@ -27,27 +28,44 @@ class Interrupted(KeyboardInterrupt):
         return ["KeyboardInterrupt"]
 
 
+def explain(error: BaseException) -> str:
+    expected = isinstance(error, GrdError | Interrupted)
+    return as_magics(str(error)) if expected else f"{type(error).__name__}: {error}"
+
+
 class Slot:
     """An output that can be replaced later, from any thread."""
 
     def __init__(self) -> None:
-        self._handle = DisplayHandle()
+        self._handle: DisplayHandle | None = DisplayHandle()
         self._lock = threading.Lock()
         self.used = False
 
     def put(self, bundle: dict[str, Any]) -> None:
         with self._lock:
+            if self._handle is None:
+                return
             if self.used:
                 self._handle.update(bundle, raw=True)
             else:
                 self._handle.display(bundle, raw=True)
             self.used = True
 
+    def take_over(self) -> Slot:
+        """A new slot for the same output. Whatever is put into this one from now on is dropped."""
+        heir = Slot()
+        with self._lock:
+            heir._handle, heir.used, self._handle = self._handle, self.used, None
+        return heir
+
     def put_card(self, result: Result) -> None:
         self.put({"text/html": result._repr_html_(), "text/plain": as_magics(repr(result))})
 
+    def put_widget(self, widget: Any, instead: str) -> None:
+        self.put({**widget._repr_mimebundle_(), "text/plain": instead})
+
     def put_error(self, error: BaseException) -> None:
-        message = as_magics(str(error)) or type(error).__name__
+        message = explain(error)
         self.put({"text/html": render("error.html.j2", message=message), "text/plain": message})
 
 
@@ -71,6 +89,7 @@ def show(shell: Any, study: Study, call: Callable[[Study], Result]) -> Result:
         print(as_magics(repr(result)))
         return _shown_once(shell, result)
 
+    from grd_widgets.browser import Browser
     from grd_widgets.controls import Controls
 
     card = Slot()
@@ -85,8 +104,11 @@ def show(shell: Any, study: Study, call: Callable[[Study], Result]) -> Result:
         if card.used:
             card.put(NOTHING)
         raise
+    if isinstance(result, StatusResult) and result._view.state.runs:
+        Browser(study, card).show(result)
+        return _shown_once(shell, result)
     card.put_card(result)
-    controls = Controls(shell, study, card)
+    controls = Controls(study, card, Slot())
     if isinstance(result, RunResult) and result._work:
         controls.while_running(result)
     else:
