@@ -1,54 +1,113 @@
-"""Writing an experiment from the objective: the built-in baselines."""
+"""Writing an experiment or a built-in baseline from the objective and a recipe."""
 
 from __future__ import annotations
 
+import textwrap
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from grd_jupyter.errors import GrdError, choices
 from grd_jupyter.evaluator.metrics import KNOWN, Known, known
-from grd_jupyter.execution.source import Source, percent_cells
-from grd_jupyter.reports.render import render
+from grd_jupyter.execution.source import Cell, Source, percent_cells
+from grd_jupyter.reports.render import python_literal, render
+from grd_jupyter.researcher.exploring import load_report
+from grd_jupyter.researcher.revisions import FAMILIES
+from grd_jupyter.study.files import relative
 from grd_jupyter.study.objective import Objective
+from grd_jupyter.study.records import Recipe
+from grd_jupyter.study.store import Store
 from grd_jupyter.study.tables import read_table, reader
 
 _POSITIVE = ("1", "1.0", "true", "yes", "y", "positive")
+_WIDTH = 120
 
 
-def write_experiment(root: Path, objective: Objective, model: str) -> Source:
+def first_recipe(store: Store, objective: Objective) -> Recipe:
+    """The simplest model, on all that could be a feature. Suspected leaks stay, for the Critic to put on record."""
+    data, report = objective.data, load_report(store)
+    if not (report and data.path and report.path == relative(store.root / data.path, store.root)):
+        return Recipe(model=FAMILIES[0])
+    useless = [name for name, kind in report.kinds.items() if kind in ("identifier", "constant", "empty")]
+    roles = (data.target, data.group, data.time)
+    return Recipe(model=FAMILIES[0], dropped=tuple(name for name in useless if name not in roles))
+
+
+def baseline_recipe(name: str, experiment: Recipe) -> Recipe:
+    """A built-in baseline on the experiment's rows, columns and splits, so that the two can be paired."""
+    return experiment.model_copy(update={"model": name, "tried": ()})
+
+
+def write_experiment(root: Path, objective: Objective, recipe: Recipe, *, script: bool = False) -> Source:
+    text = write_text(root, objective, recipe, script=script)
+    return Source((Cell(text, first_line=1),) if script else percent_cells(text), root, is_script=script)
+
+
+def write_text(root: Path, objective: Objective, recipe: Recipe, *, script: bool = False) -> str:
+    """A notebook in percent format, or a plain script. Either runs in `root`."""
+    from grd_jupyter.explorer.table import Table
+    from grd_jupyter.researcher import preparation
+
     data = objective.data
     if not (data.path and data.target):
         raise GrdError(
             "An experiment can be written for you only if the objective names its data. "
             "Add `data: {path: ..., target: ...}` to it, or pass your own code with --notebook."
         )
-    frame = read_table(root / data.path, data.read)
-    for column in filter(None, (data.target, data.group, data.time)):
-        if column not in frame.columns:
-            raise GrdError(f"{data.path} has no column {column!r}. {choices(column, frame.columns)}")
     metrics = _known_metrics(objective)
     regression = metrics[objective.primary.name].is_regression
-    if model in (("majority_class", "random_classifier") if regression else ("mean",)):
-        raise GrdError(
-            f"The {model} baseline does not suit {objective.primary.name}. "
-            f"Use {'mean' if regression else 'majority_class'} or linear."
-        )
+    _check_model(recipe.model, objective.primary.name, regression=regression)
+
+    frame = read_table(root / data.path, data.read)
+    table = Table.of(frame, data.path)
+    indexed, numbered = len(table.frame.columns) > len(frame.columns), not all(isinstance(n, str) for n in frame)
+    frame = (frame.reset_index() if indexed else frame).rename(columns=str)
+    group, time = data.group or recipe.group, data.time or recipe.time
+    roles = list(dict.fromkeys(filter(None, (data.target, group, time))))
+    for name in roles:
+        table.require(name)
+    rows = table.frame.dropna(subset=roles)
     labels = frame[data.target].dropna()
-    binary = not regression and labels.nunique() == 2
-    unused = [column for column in (data.target, data.group, data.time, *data.exclude_features) if column in frame]
+    logarithm = any(metric.name == "rmsle" for metric in metrics.values())
+    _check_target(labels, objective.primary.name, regression=regression, logarithm=logarithm)
+
+    unused = [name for name in dict.fromkeys([*roles, *data.exclude_features, *recipe.dropped]) if name in frame]
+    used = [name for name in frame if name not in unused]
+    if not used and recipe.model in FAMILIES:
+        raise GrdError(f"No column of {data.path} is left to learn from. Add features, or exclude fewer.")
+    multiclass = not regression and labels.nunique() > 2
     function, options = reader(root / data.path, data.read)
     text = render(
         "starter.py.j2",
         objective=objective,
-        model=model,
+        hypothesis=" ".join("".join(c if c.isprintable() else " " for c in objective.hypothesis).split()),
+        recipe=recipe,
+        script=script,
         regression=regression,
-        read=(function, options),
-        positive=_positive_label(labels) if binary else None,
-        has_unlabelled=len(labels) < len(frame),
-        unused=list(dict.fromkeys(unused)),
-        scoring={name: _scorer(metric, multiclass=not regression and not binary) for name, metric in metrics.items()},
+        logarithm=logarithm,
+        read=(function, ["data_path", *(f"{name}={python_literal(value)}" for name, value in options.items())]),
+        indexed=indexed,
+        numbered=numbered,
+        required=[name for name in roles if frame[name].hasnans],
+        keys=[name for name in frame if recipe.without_repeats and name != data.target and table.columns[name].key],
+        time_format=preparation.date_format(table, time) if time else None,
+        positive=None if regression or multiclass else _positive_label(labels),
+        unused=unused,
+        features=preparation.features(frame, table, used if recipe.model in FAMILIES else []),
+        splits=preparation.splits(objective.evaluation, rows, group, time, regression=regression),
+        scoring={name: _scorer(metric, multiclass=multiclass) for name, metric in metrics.items()},
+        listed=_listed,
     )
-    return Source(percent_cells(text), root)
+    return text.rstrip() + "\n"
+
+
+def _listed(opening: str, items: Iterable[str], closing: str) -> str:
+    """Code for a list of items: on one line if that fits, else an item to a line."""
+    items = list(items)
+    line = f"{opening}{', '.join(items)}{closing}"
+    if len(line) <= _WIDTH:
+        return line
+    return f"{opening}\n" + textwrap.indent("".join(f"{item},\n" for item in items), "    ") + closing
 
 
 def _known_metrics(objective: Objective) -> dict[str, Known]:
@@ -60,12 +119,33 @@ def _known_metrics(objective: Objective) -> dict[str, Known]:
                 f"or use a standard metric. {choices(metric.name, KNOWN)}"
             )
         found[metric.name] = meaning
+    kinds = {meaning.is_regression: name for name, meaning in found.items()}
+    if len(kinds) > 1:
+        raise GrdError(f"{kinds[True]} is for numbers and {kinds[False]} is for classes. Keep one kind.")
     return found
+
+
+def _check_model(model: str, metric: str, *, regression: bool) -> None:
+    constants = ("mean",) if regression else ("majority_class", "random_classifier")
+    if model not in (*constants, *FAMILIES):
+        raise GrdError(f"The {model} baseline does not suit {metric}. Use {constants[0]} or linear.")
+
+
+def _check_target(labels: Any, metric: str, *, regression: bool, logarithm: bool) -> None:
+    name, kind = labels.name, labels.dtype.kind
+    if labels.nunique() < 2:
+        raise GrdError(f"The target {name} does not vary, so there is nothing to predict. Name another column.")
+    if regression and kind not in "biuf":
+        raise GrdError(f"{metric} needs numbers, and {name} holds other things. Clean it, or use a metric for classes.")
+    if logarithm and labels.min() < 0:
+        raise GrdError(f"rmsle takes logarithms, and {name} has negative values. Use rmse or mae.")
+    if not regression and labels.nunique() > 2 and kind == "f" and (labels % 1).any():
+        raise GrdError(f"{metric} needs classes, and {name} holds measurements. Use a metric such as r2 or mae.")
 
 
 def _positive_label(labels: Any) -> Any:
     """The label that says yes, or else the rarer one."""
-    rarest_first = labels.value_counts(ascending=True).index.tolist()
+    rarest_first = [label for label, count in labels.value_counts(ascending=True).items() if count]
     return next((label for label in rarest_first if str(label).lower() in _POSITIVE), rarest_first[0])
 
 
