@@ -1,7 +1,7 @@
 """The card and its buttons in JupyterLab. The tests share one notebook, each with cells of its own."""
 
 import pytest
-from helpers import OBJECTIVE, logs, write_data
+from helpers import OBJECTIVE, logs, write_data, write_notebook
 from lab import lab  # noqa: F401
 from playwright.sync_api import expect
 
@@ -14,6 +14,8 @@ CELLS = {
     "objective": "%%grd_objective\n" + OBJECTIVE.replace("The measurements predict the label", HYPOTHESIS),
     "approve": "%%grd_research approved\n" + HELD.format("go") + logs(0.91),
     "revise": "%%grd_research revised\n" + logs(0.92),
+    "elsewhere": "%%grd_research elsewhere\n" + logs(0.41),
+    "status": "%grd_status",
     "twice": "%%grd_research twice\n" + logs(0.93),
     "busy": HELD.format("free"),
     "error": "%%grd_research short\n" + logs(0.4),
@@ -21,6 +23,7 @@ CELLS = {
     "meanwhile": "print(6 * 7)",
     "stop": "%%grd_research stopped --background\n" + HELD.format("never"),
     "interrupt": "%%grd_research interrupted\n" + HELD.format("never"),
+    "long": "%grd_research --notebook long.ipynb",
     "restart": "%%grd_research kept\n" + logs(0.95),
     "again": "%load_ext grd_jupyter\n%grd_decide",
 }
@@ -66,11 +69,58 @@ def test_progress_becomes_a_card_and_approve_records_the_decision(notebook, root
     assert "clear win" in next(root.glob("experiments/*_approved/HUMAN_DECISION.md")).read_text()
 
 
-def test_revise_supersedes_the_run(notebook, root):
+def opened_cell(notebook, below):
+    expect(notebook.cell(AT[below] + 1).locator(".jp-InputArea")).to_contain_text("--continue")
+    sources = notebook.sources()
+    text = sources.pop(AT[below] + 1)
+    assert sources == list(CELLS.values())
+    return text
+
+
+def test_revise_opens_a_cell_that_runs_as_it_is(notebook, root):
     outputs = notebook.run(AT["revise"])
+    outputs.get_by_role("textbox").fill(HYPOTHESIS)
     button(outputs, "Revise").click()
     expect(outputs).to_contain_text("superseded")
-    assert decisions(root, "revised") == [("revise", "")]
+    assert decisions(root, "revised") == [("revise", HYPOTHESIS)]
+    text = opened_cell(notebook, "revise")
+    assert text.startswith("%%grd_research revised --continue\n" + logs(0.92)) and HYPOTHESIS in text
+    expect(notebook.run(AT["revise"] + 1)).to_contain_text("PROCEED")
+    notebook.delete(AT["revise"] + 1)
+
+
+def test_revise_leaves_the_opening_to_a_user_who_has_moved_on(notebook, root):
+    outputs = notebook.run(AT["elsewhere"])
+    expect(notebook.start(AT["busy"])).to_contain_text("epoch 1")
+    button(outputs, "Revise").click()
+    notebook.cell(AT["meanwhile"]).locator(".cm-content").click()
+    (root / "free").touch()
+    expect(outputs.locator("pre").last).to_contain_text("# below_threshold")
+    (root / "free").unlink()
+    assert notebook.sources() == list(CELLS.values())
+    button(outputs, "Open in a new cell").click()
+    assert "# below_threshold" in opened_cell(notebook, "elsewhere")
+    notebook.delete(AT["elsewhere"] + 1)
+
+
+def test_the_run_browser_sorts_compares_and_decides(notebook, root):
+    study = Study(root)
+    worst, best = (study.research(name, code=logs(score)).run for name, score in (("worst", 0.1), ("best", 0.99)))
+    outputs = notebook.run(AT["status"])
+    expect(outputs.get_by_role("img", name="accuracy over the runs")).to_be_visible()
+    first = outputs.locator(".grd-line").nth(1)
+    button(outputs, "accuracy").click()
+    expect(button(outputs, "accuracy ▾")).to_be_visible()
+    expect(first).to_contain_text(best)
+    first.get_by_role("checkbox").check()
+    button(outputs, "accuracy ▾").click()
+    expect(first).to_contain_text(worst)
+    first.get_by_role("checkbox").check()
+    expect(outputs).to_contain_text(f"{best} against {worst}")
+    button(outputs, best).click()
+    button(outputs, "Approve").click()
+    expect(outputs.locator(".grd-open")).to_contain_text("approved")
+    assert decisions(root, "best") == [("approve", "")]
 
 
 def test_a_double_click_on_a_busy_kernel_decides_once(notebook, root):
@@ -119,10 +169,24 @@ def test_interrupting_the_kernel_stops_the_run(notebook, root):
     assert Study(root).status().runs[-1]["status"] == "interrupted"
 
 
+def test_approve_starts_a_long_run_and_then_offers_its_result(notebook, root):
+    size = "model_parameters = 1e12\nsamples = 1e6"
+    write_notebook(root / "long.ipynb", HELD.format("enough") + logs(0.96), parameters=size)
+    outputs = notebook.run(AT["long"])
+    expect(outputs).to_contain_text("It would take about")
+    button(outputs, "Approve").click()
+    expect(outputs).to_contain_text("epoch 1")
+    expect(button(outputs, "Stop")).to_be_visible()
+    (root / "enough").touch()
+    expect(button(outputs, "Investigate")).to_be_visible()
+    expect(outputs).to_contain_text("It took")
+
+
 def test_the_card_outlives_a_restart_and_users_text_stays_text(notebook, root):
     outputs = notebook.run(AT["restart"])
     expect(button(outputs, "Approve")).to_be_visible()
     notebook.restart_and_reload()
+    assert notebook.sources() == list(CELLS.values())  # no earlier Revise opens its cell again
     expect(outputs.locator(".grd")).to_contain_text("0.950")
     button(notebook.run(AT["again"]), "Approve").click()
     expect(notebook.outputs(AT["again"])).to_contain_text("Decided: approve")

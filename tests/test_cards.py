@@ -125,11 +125,14 @@ def archive_summary(study):
 
 def test_a_long_run_shows_its_estimate_and_then_what_it_took(study):
     size = "model_parameters = 1e12\nsamples = 1e6"
+    study.research(code=logs(0.6))
     waiting = study.research(notebook=write_notebook(study.root / "big.ipynb", logs(0.9), parameters=size))
     for text in (*forms(waiting), readme(study, waiting)):
         assert re.search(r"would take about [\d.]+ h \(\w+ confidence, from the declared model size", text)
-        assert "decide approve --run 1" in text and "machine," not in text and "--collect" not in text
+        assert "decide approve --run 2" in text and "machine," not in text and "--collect" not in text
+    assert all("Path: run 1, 0.600" in text for text in forms(waiting))
     done = study.decide("approve")
+    assert all("Decided: approve the start" in text for text in forms(done))
     for text in (*forms(done), readme(study, done)):
         assert re.search(r"It took [\d.]+ s; the estimate was about [\d.]+ h", text)
 

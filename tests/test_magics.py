@@ -13,6 +13,7 @@ from helpers import OBJECTIVE, eventually, logs, write_notebook
 from jupyter_client.manager import start_new_kernel
 
 from grd_jupyter import GrdError
+from grd_jupyter.commands.parsing import parse
 from grd_jupyter.commands.verbs import VERBS
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
@@ -66,6 +67,11 @@ def kernel(started, study):
 
 def test_loading_is_light(started):
     assert not {"pandas", "sklearn", "scipy", "papermill", "nbformat", "ipywidgets"} & set(started.loaded)
+
+
+def test_the_run_browser_is_light():
+    code = "import sys, grd_widgets.browser; assert not {'pandas', 'sklearn', 'scipy', 'papermill'} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 @pytest.mark.parametrize("verb", VERBS)
@@ -172,6 +178,12 @@ def test_terminal_ipython_gets_the_plain_text_once(study, tmp_path):
 )
 def test_a_line_is_split_into_words(line, words):
     assert split(line) == words
+
+
+@pytest.mark.parametrize("given", ["--read sep", "--read sep=, --read sep=;"])
+def test_a_mistake_in_a_pair_names_its_own_flag(given):
+    with pytest.raises(GrdError, match=r"^--read sep "):
+        parse(VERBS["explore"], ["data.csv", *given.split()])
 
 
 @pytest.mark.parametrize("line", ['--why "open', "-p a=(1, 2"])

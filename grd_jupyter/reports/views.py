@@ -8,7 +8,8 @@ from pathlib import Path
 from urllib.parse import quote
 
 from grd_jupyter.errors import GrdError
-from grd_jupyter.reports.render import duration, number
+from grd_jupyter.reports import captions
+from grd_jupyter.reports.render import number
 from grd_jupyter.reports.trail import Trail, history
 from grd_jupyter.study.files import read_record, relative
 from grd_jupyter.study.objective import SYMBOLS, Objective
@@ -18,7 +19,6 @@ from grd_jupyter.study.state import CHOICES, NEEDS_REASON, Entry, State
 from grd_jupyter.study.store import Store
 
 UP_FRONT = 3
-_NOTICEABLE_SECONDS = 60
 _FILES = (
     "README.md",
     "output.ipynb",
@@ -79,22 +79,20 @@ class RunView:
 
     @property
     def lead(self) -> str:
-        entry = self.entry
-        if entry.refuted:
-            return (
-                "The hypothesis does not hold. The Critic found no mistake behind that, so this is a finished result."
-            )
-        if self.critique:
-            return self.critique.summary
-        if entry.gate == "long_run":
-            return "This looks like a long run, so it waits for your approval."
-        if entry.gate == "generated_code":
-            return "Claude wrote this code. Read it before you let it run."
-        return "It was cancelled before it started." if entry.decision == "cancel" else ""
+        return captions.lead(self.entry, self.critique)
 
     @property
     def trail(self) -> Trail:
         return Trail(self.history, self.run.objective.primary if self.run.objective else None)
+
+    @property
+    def earlier(self) -> list[Entry]:
+        return [entry for entry in self.history if entry.name != self.entry.name]
+
+    @property
+    def place(self) -> str:
+        iteration = self.entry.iteration or 0
+        return f"iteration {iteration}" + (f" of {self.limit}" if iteration <= self.limit else "")
 
     @property
     def escalated(self) -> bool:
@@ -103,44 +101,11 @@ class RunView:
 
     @property
     def evidence(self) -> list[tuple[str, str]]:
-        """The sentences of an escalation's evidence, each with its label."""
-        trail, said = self.trail, []
-        if len(trail.runs) > 1:
-            best = "No run has a believable score."
-            if trail.best and trail.metric:
-                value = number(trail.best.metrics.get(trail.metric))
-                best = f"The best believable {trail.metric} is {value}, in {trail.best.name}."
-            said.append(("So far", f"{trail.verdicts}. {best}"))
-        if self.entry.gate == "escalation":
-            text = "Unknown, since no run has finished."
-            if cost := trail.cost:
-                text = (
-                    f"{cost.iterations} more iterations would run for about {duration(cost.seconds)}, "
-                    f"not counting probes. {duration(cost.spent)} have been spent."
-                )
-            said.append(("Cost of going on", text))
-        return said
+        return captions.evidence(self.entry, self.trail)
 
     @property
     def facts(self) -> list[tuple[str, str]]:
-        """What there is to say of the run's length, checkpoints and code, each with its label."""
-        entry, run, estimate, said = self.entry, self.run, self.run.estimate, []
-        if estimate.seconds is not None:
-            about = f"{'at least' if estimate.at_least else 'about'} {duration(estimate.seconds)}"
-            grounds = f"{about} ({estimate.confidence} confidence, from {estimate.basis})"
-            if "long_run" in run.gates or max(estimate.seconds, run.seconds or 0) >= _NOTICEABLE_SECONDS:
-                if run.seconds is None:
-                    said.append(("Estimate", f"It would take {grounds}."))
-                else:
-                    took = "It took" if entry.status == "complete" else "It stopped after"
-                    said.append(("Time", f"{took} {duration(run.seconds)}; the estimate was {grounds}."))
-        if entry.kind == "experiment" and not (entry.archived or entry.superseded):
-            if entry.status in ("failed", "timed_out", "interrupted") and any(self.folder.glob("checkpoints/[!.]*")):
-                said.append(("Checkpoint", "`grd research --continue` resumes from the latest one, as `resume_from`."))
-            if run.recipe and entry.verdict:
-                how = "`grd research --continue` revises it, and `grd research --write PATH` saves a copy to edit."
-                said.append(("Code", f"{run.snapshot} was written for you. {how}"))
-        return said
+        return captions.facts(self.entry, self.run, self.folder)
 
     @property
     def findings(self) -> tuple[Finding, ...]:

@@ -90,6 +90,7 @@ class Browser:
         )
         titles.add_class("grd-line").add_class("grd-titles")
         table = ipywidgets.VBox([titles, self._body, ipywidgets.HBox([self._previous, self._next, self._place])])
+        table.layout.width = "860px"
         Slot().put_widget(table.add_class("grd-browser"), "To open a run: %grd_decide --run NUMBER")
         # A click cannot add an output to the cell, so the two that it will fill are made now.
         self._detail.put(NOTHING)

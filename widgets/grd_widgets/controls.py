@@ -88,7 +88,8 @@ class Controls:
 
     def _buttons(self, result: RunResult) -> Any:
         needing = [choice for choice in result.choices if choice in NEEDS_REASON]
-        why = ipywidgets.Text(placeholder=f"Why? (needed to {' or '.join(needing)})" if needing else "Why? (optional)")
+        hint = f"Why? (needed to {' or '.join(needing)})" if needing else "Why? (optional)"
+        why = ipywidgets.Text(placeholder=hint, layout={"flex": "1 1 240px", "max_width": "286px"})
         message = ipywidgets.HTML(layout={"display": "none"})
         answered = False
 

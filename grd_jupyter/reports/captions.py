@@ -1,0 +1,65 @@
+"""Sentences that a run's card, its text twin and its README.md all say."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from grd_jupyter.reports.render import duration, number
+from grd_jupyter.reports.trail import Trail
+from grd_jupyter.study.records import Critique, Run
+from grd_jupyter.study.state import Entry
+
+_NOTICEABLE_SECONDS = 60
+
+
+def lead(entry: Entry, critique: Critique | None) -> str:
+    if entry.refuted:
+        return "The hypothesis does not hold, and that is a finished result."
+    if critique:
+        return critique.summary
+    if entry.gate == "long_run":
+        return "This looks like a long run, so it waits for your approval."
+    if entry.gate == "generated_code":
+        return "Claude wrote this code. Read it before you let it run."
+    return "It was cancelled before it started." if entry.decision == "cancel" else ""
+
+
+def evidence(entry: Entry, trail: Trail) -> list[tuple[str, str]]:
+    """The sentences of an escalation's evidence, each with its label."""
+    said = []
+    if len(trail.runs) > 1:
+        best = "No run has a believable score."
+        if trail.best and trail.metric:
+            value = number(trail.best.metrics.get(trail.metric))
+            best = f"The best believable {trail.metric} is {value}, in {trail.best.name}."
+        said.append(("So far", f"{trail.verdicts}. {best}"))
+    if entry.gate == "escalation":
+        text = "Unknown, since no run has finished."
+        if cost := trail.cost:
+            text = (
+                f"{cost.iterations} more iterations would run for about {duration(cost.seconds)}, "
+                f"not counting probes. {duration(cost.spent)} have been spent."
+            )
+        said.append(("Cost of going on", text))
+    return said
+
+
+def facts(entry: Entry, run: Run, folder: Path) -> list[tuple[str, str]]:
+    """What there is to say of the run's length, checkpoints and code, each with its label."""
+    estimate, said = run.estimate, []
+    if estimate.seconds is not None:
+        about = f"{'at least' if estimate.at_least else 'about'} {duration(estimate.seconds)}"
+        grounds = f"{about} ({estimate.confidence} confidence, from {estimate.basis})"
+        if "long_run" in run.gates or max(estimate.seconds, run.seconds or 0) >= _NOTICEABLE_SECONDS:
+            if run.seconds is None:
+                said.append(("Estimate", f"It would take {grounds}."))
+            else:
+                took = "It took" if entry.status == "complete" else "It stopped after"
+                said.append(("Time", f"{took} {duration(run.seconds)}; the estimate was {grounds}."))
+    if entry.kind == "experiment" and not (entry.archived or entry.superseded):
+        if entry.status in ("failed", "timed_out", "interrupted") and any(folder.glob("checkpoints/[!.]*")):
+            said.append(("Checkpoint", "`grd research --continue` resumes from the latest one, as `resume_from`."))
+        if run.recipe and entry.verdict:
+            how = "`grd research --continue` revises it, and `grd research --write PATH` saves a copy to edit."
+            said.append(("Code", f"{run.snapshot} was written for you. {how}"))
+    return said
