@@ -23,6 +23,7 @@ class Features:
     texts: list[str]
     dates: dict[str, str | None]
     """With the format of those that are stored as text."""
+    with_hours: list[str]
     durations: list[str]
     to_float: list[str]
     to_text: list[str]
@@ -58,6 +59,7 @@ def features(frame: Any, table: Table, names: list[str]) -> Features:
         categories=[name for name in others if name not in texts],
         texts=texts,
         dates=dates,
+        with_hours=[name for name in dates if table.frame[name].dt.hour.nunique() > 1],
         durations=durations,
         to_float=[name for name in numbers if _nullable(frame[name]) or frame[name].dtype == object],
         to_text=[name for name in others if _nullable(frame[name]) or _mixed(frame[name])],
@@ -72,11 +74,11 @@ def date_format(table: Table, name: str) -> str | None:
 
 def _nullable(series: Any) -> bool:
     """scikit-learn cannot compare pandas' own missing value."""
-    return getattr(series.dtype, "na_value", None) is pd.NA and series.hasnans
+    return getattr(series.dtype, "na_value", None) is pd.NA and bool(series.hasnans)
 
 
 def _mixed(series: Any) -> bool:
-    return series.dtype == object and pd.api.types.infer_dtype(series) != "string"
+    return bool(series.dtype == object and pd.api.types.infer_dtype(series) != "string")
 
 
 def splits(evaluation: Evaluation, rows: Any, group: str | None, time: str | None, *, regression: bool) -> Splits:
