@@ -50,7 +50,7 @@ def test_the_exit_status_follows_the_verdict(study, call):
     assert call("research", "--script", "short.py")[0] == 1
     assert call("decide", "revise", "--run", "2")[0] == 0
     status, result, _ = call("research", "--script", "sound.py")
-    assert (status, result["gate"]) == ((3, "low_confidence") if result["confidence"] == "LOW" else (0, "review"))
+    assert (status, result["gate"]) == (0, "review")
     assert call("objective")[0] == 0
     status, result, _ = call("status")
     assert (status, [run["decision"] for run in result["runs"]]) == (0, ["approve", "revise", None])

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from grd_jupyter.critic.claims import Claim, find_claims, folds_of
+from grd_jupyter.critic.claims import CONSTANT_MODELS, Claim, find_claims, folds_of
 from grd_jupyter.critic.evidence import Evidence, Facts, Probes
 from grd_jupyter.critic.rounds import Rounds
 from grd_jupyter.critic.trace import Fit, Rows, Split, Trace
@@ -144,6 +144,9 @@ class Case:
         self.require_complete()
         if not (self.evidence and self.evidence.facts):
             raise Unchecked(self.unobserved or "the model's rows could not be traced to a table")
+        models = {fold.fit.name for claim in self.claims for fold in self.folds(claim)}
+        if models and models <= set(CONSTANT_MODELS):
+            raise Unchecked("the model uses no column")
         return self.evidence.facts
 
     def split_of(self, rows: Rows) -> Split | None:
@@ -182,13 +185,12 @@ class Case:
         folds, observed = folds_of(self.rounds, claim), self.folds(claim)
         facts = self.facts(observed[0].scored) if observed else None
         ranks = facts.ranks if facts else {}
-        columns = {"groups": self.run.columns.group, "times": self.run.columns.time}
-        return [
-            fold
-            if fold.rows is None
-            else replace(fold, **{role: ranks[name][fold.rows] for role, name in columns.items() if name in ranks})
-            for fold in folds
-        ]
+
+        def column(name: str | None, fold: Scored) -> Array | None:
+            return ranks[name][fold.rows] if name in ranks and name and fold.rows is not None else None
+
+        declared = self.run.columns
+        return [replace(fold, groups=column(declared.group, fold), times=column(declared.time, fold)) for fold in folds]
 
     @property
     def scored_rows(self) -> str | None:

@@ -14,7 +14,7 @@ from grd_jupyter.evaluator.metrics import KNOWN, Known, known
 from grd_jupyter.evaluator.predictions import Scored, compute
 from grd_jupyter.study.records import Site
 
-_CONTEXT_MODELS = ("DummyClassifier", "DummyRegressor")
+CONSTANT_MODELS = ("DummyClassifier", "DummyRegressor")
 
 
 @dataclass(frozen=True)
@@ -175,7 +175,7 @@ def _is_evaluation(rounds: Rounds, predictions: Round) -> bool:
 
 def is_context(rounds: Rounds, predictions: Round) -> bool:
     fits = [rounds.trace.predictions[at].fit for at in predictions]
-    return any(at is not None and rounds.trace.fits[at].name in _CONTEXT_MODELS for at in fits)
+    return any(at is not None and rounds.trace.fits[at].name in CONSTANT_MODELS for at in fits)
 
 
 def _computed(rounds: Rounds) -> list[Claim]:

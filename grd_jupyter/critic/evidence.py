@@ -66,6 +66,8 @@ class LabelProbe(Value):
     training_features_moved: int
     training_labels_moved: int
     predictions_moved: int
+    columns: tuple[str, ...] = ()
+    """The model's inputs that moved in the compared rows, where they have names."""
     assignments: tuple[int, ...] = ()
     """The column assignments whose values changed."""
 

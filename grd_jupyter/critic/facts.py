@@ -79,7 +79,7 @@ def _facts(case: Case, assembly: Assembly, code: Code, origin: int, folds: list[
     chosen = ids[sample_positions(len(ids), SAMPLE)]
     frame = pd.DataFrame(source.matrix(chosen), columns=source.names)
     text, prose, times = (source.of_kind(*kinds) for kinds in (("text", "prose"), ("prose",), ("time",)))
-    times += [declared.time] * (declared.time in source.kinds and declared.time not in times)
+    times += [name for name in source.names if name == declared.time and name not in times]
 
     suspects, labels = [], _labels(case, source, last, target, chosen)
     if labels is not None and features:
@@ -111,7 +111,7 @@ def _facts(case: Case, assembly: Assembly, code: Code, origin: int, folds: list[
         ranks={name: _ranks(source.column(name)) for name in ranked},
         likely_groups=tuple(groups),
         likely_times=tuple(orders),
-        shifts=tuple(_shifts(source, last, [*features[:100], *[target] * bool(target)], [*text, *times, *ranked])),
+        shifts=tuple(_shifts(source, last, [*features[:100], *filter(None, [target])], [*text, *times, *ranked])),
         mentions={
             name: _mention(code, name, last.fit.site) for name in [*flagged, *[target] * (target in features)] if name
         },

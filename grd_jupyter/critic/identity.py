@@ -215,7 +215,7 @@ def _look_up(labels: Array | None, index: Array | None) -> Array | None:
 
 
 def _is_lively(values: Array) -> bool:
-    return is_informative(values) and np.count_nonzero(np.diff(values)) >= 8
+    return is_informative(values) and int(np.count_nonzero(np.diff(values))) >= 8
 
 
 def _is_periodic(values: Array) -> bool:

@@ -75,7 +75,7 @@ def _same_rows(before: Rows, after: Rows) -> bool:
     )
 
 
-def read(case: Case, probe: Plan, rerun: Rerun) -> tuple[LabelProbe, int | None]:
+def read(case: Case, probe: Plan, rerun: Rerun, reruns: Reruns) -> tuple[LabelProbe, int | None]:
     """What moved; and where to start another probe, if only later rows' features did."""
     before, trace = case.trace.predictions[probe.fold.prediction], rerun.require().trace
     after = rerun.prediction(before)
@@ -111,6 +111,11 @@ def read(case: Case, probe: Plan, rerun: Rerun) -> tuple[LabelProbe, int | None]
         for at, each in enumerate(case.trace.assignments)
         if not np.isclose(each.mark, marks.get(each.key, each.mark), rtol=1e-9)
     ]
+    columns: list[str] = []
+    if features[compared].any() and scored.names == probe.fold.scored.names and scored.table in rerun.values:
+        old = reruns.original_values().get(probe.fold.scored.table, rerun.values[scored.table])
+        differs = ~np.isclose(old[compared], rerun.values[scored.table][compared], equal_nan=True)
+        columns = [scored.names[at] for at in np.flatnonzero(differs.any(axis=0)) if at < len(scored.names)]
     labels = probe.fold.fit.target
     result = LabelProbe(
         prediction=probe.fold.prediction,
@@ -125,6 +130,7 @@ def read(case: Case, probe: Plan, rerun: Rerun) -> tuple[LabelProbe, int | None]
         else 0,
         predictions_moved=int(outputs[compared].sum()),
         assignments=tuple(assignments),
+        columns=tuple(columns),
     )
     own = (features & probe.changed)[probe.sequence]
     return result, int(np.argmax(own)) if own.any() and not result.features_moved else None

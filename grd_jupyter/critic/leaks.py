@@ -62,7 +62,7 @@ def leaking_assignments(case: Case, probe: LabelProbe) -> list[Assignment]:
     facts = case.facts(case.trace.tables[prediction.rows])
     moved = [case.trace.assignments[at] for at in probe.assignments]
     moved = [each for each in moved if not facts or each.column != facts.target]
-    names = case.trace.tables[prediction.rows].names
+    names = probe.columns or case.trace.tables[prediction.rows].names
     return [each for each in moved if each.column in names] or moved
 
 

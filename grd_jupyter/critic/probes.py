@@ -94,11 +94,11 @@ def _repeat(case: Case, other_globals: Rerun, reruns: Reruns) -> RepeatProbe:
 
 
 def _labels(case: Case, plan: label_probe.Plan, rerun: Rerun, sources: list[Source], reruns: Reruns) -> LabelProbe:
-    result, start = label_probe.read(case, plan, rerun)
+    result, start = label_probe.read(case, plan, rerun, reruns)
     if start is not None:  # is that a lag, or the row's own label?
         with contextlib.suppress(Inconclusive):
             plan = label_probe.plan(case, plan.claim, sources, reruns, start)
-            return label_probe.read(case, plan, reruns.run([plan.change], "probing")[0])[0]
+            return label_probe.read(case, plan, reruns.run([plan.change], "probing")[0], reruns)[0]
     return result
 
 

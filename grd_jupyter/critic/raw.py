@@ -73,6 +73,6 @@ class RawTable:
         """The positions of up to `size` rows, and all their columns."""
         if "values" not in self._event:
             return sample_positions(len(self), size), np.empty((min(len(self), size), 0))
-        stored = self._raw.view(self._event.get("sample", self._event["values"]))
+        stored = self._raw.view(self._event.get("sample") or self.values)
         chosen = sample_positions(len(stored), size)
         return sample_positions(len(self), len(stored))[chosen], stored[chosen]

@@ -17,7 +17,8 @@ from grd_jupyter.critic.case import Case
 from grd_jupyter.critic.claims import Claim, mean_of, recomputations
 from grd_jupyter.critic.evidence import Evidence
 from grd_jupyter.critic.origins import Source
-from grd_jupyter.critic.trace import Prediction
+from grd_jupyter.critic.raw import RawTrace
+from grd_jupyter.critic.trace import Prediction, Trace
 from grd_jupyter.execution.environment import hardware
 from grd_jupyter.execution.runner import Control, Job, execute
 from grd_jupyter.execution.scratch import scratch_folder
@@ -44,6 +45,7 @@ class Change:
 class Rerun:
     case: Case
     failure: str
+    values: dict[str, Array] = field(default_factory=dict)
 
     def require(self) -> Case:
         if self.failure:
@@ -95,6 +97,9 @@ class Reruns:
     def data_file(self) -> Path | None:
         run = self._case.run
         return (self._root / run.data[0].path).resolve() if run.data else None
+
+    def original_values(self) -> dict[str, Array]:
+        return _predicted_values(RawTrace(self._job.channel), self._case.trace)
 
     def new_file(self, suffix: str) -> Path:
         return self._job.channel / f"change_{next(self._names)}{suffix}"
@@ -173,12 +178,19 @@ class Reruns:
                 },
             )
             execution = execute(watching.mirrored(job, {**(self._overlay or {}), **change.files}), control)
-            trace = watching.assemble(channel, job.source, execution.cells).trace
+            assembly = watching.assemble(channel, job.source, execution.cells)
+            trace, values = assembly.trace, _predicted_values(assembly.raw, assembly.trace)
         failure = f"the code {trace.effects[0]}" if trace.effects else ""
         if execution.failure and not failure:
             failure = f"the code failed when it was run again ({execution.failure.message.splitlines()[0][:120]})"
         again = run.model_copy(update={"metrics": execution.metrics.values})
-        return Rerun(Case(again, Evidence(trace=trace)), failure)
+        return Rerun(Case(again, Evidence(trace=trace)), failure, values)
+
+
+def _predicted_values(raw: RawTrace, trace: Trace) -> dict[str, Array]:
+    """The last few predicted tables that have names, so that a probe can say which of their columns moved."""
+    tables = [raw.tables[trace.tables[call.rows].table] for call in trace.predictions[-12:]]
+    return {table.key: raw.array(table.values) for table in tables if table.names and len(table.kept) == table.width}
 
 
 def shuffled(source: Source, seed: int) -> Array:

@@ -82,7 +82,8 @@ def run(case: Case, claim: Claim, sources: list[Source], reruns: Reruns) -> Shuf
         chance=chance,
         way=(score - chance) / span,
         cut_off=max(_LEAST_WAY, _STANDARD_ERRORS * noise),
-        unmoved=all(value == claim.value for value in values),
+        # A perfect score stays perfect under a total leak, too.
+        unmoved=all(value == claim.value for value in values) and claim.value not in (0, 1),
         copies=any(len(fold.trained) + len(fold.scored) > 1.05 * len(labels) for fold in case.folds(claim)),
         same_features=_same_features(case, claim, done[0]),
     )

@@ -1,4 +1,4 @@
-"""What a run was seen to do, with its rows identified. It holds fingerprints, targets and predictions, not the table."""
+"""What a run was seen to do, with its rows identified: fingerprints, targets and predictions, but not the table."""
 
 from __future__ import annotations
 

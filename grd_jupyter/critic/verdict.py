@@ -76,6 +76,11 @@ def judge(case: Case, overrides: Mapping[str, str]) -> Critique:
             finding = finding.model_copy(update={"severity": "note", "overridden": overrides[keys[0]]})
         findings.append(finding)
     findings.sort(key=lambda finding: _SEVERITIES.index(finding.severity))
+    if _score_is_blocked(findings):  # the interval of a number that cannot be believed says nothing
+        findings = [finding for finding in findings if finding.code != "within_noise"]
+        outcomes.passed = [code for code in outcomes.passed if code != "within_noise"]
+        outcomes.not_checked = [each for each in outcomes.not_checked if each.code != "within_noise"]
+        outcomes.not_checked.append(NotChecked(code="within_noise", reason="a blocker casts doubt on the score itself"))
     unexplained = "" if case.run.name in overrides else _unexplained(case, findings)
     verdict, confidence, summary = _weigh(findings, unexplained, _doubts(case, outcomes))
     return Critique(
@@ -90,9 +95,13 @@ def judge(case: Case, overrides: Mapping[str, str]) -> Critique:
     )
 
 
+def _score_is_blocked(findings: list[Finding]) -> bool:
+    return any(f.severity == "blocker" and f.code not in (*_NOT_ABOUT_THE_SCORE, "execution_failed") for f in findings)
+
+
 def _unexplained(case: Case, findings: list[Finding]) -> str:
     probe = case.probes.shuffle
-    explained = any((f.severity == "blocker" or f.overridden) and f.code not in _NOT_ABOUT_THE_SCORE for f in findings)
+    explained = _score_is_blocked(findings) or any(finding.overridden for finding in findings)
     if probe is None or not probe.inflated or explained:
         return ""
     return (
@@ -165,10 +174,12 @@ def _notes(case: Case) -> list[str]:
             if not origin.in_memory:
                 target = f", target {facts.target}" if facts.target else ""
                 notes.append(
-                    f"Observed: {', '.join(origin.paths) or origin.name}, {origin.rows:,} rows{target}, {len(facts.features)} of its columns used."
+                    f"Observed: {', '.join(origin.paths) or origin.name}, {origin.rows:,} rows{target}, "
+                    f"{len(facts.features)} of its columns used."
                 )
     if shuffle and not shuffle.inflated and case.unobserved:
         notes.append(
-            f"With the target shuffled, {shuffle.metric} fell to {shuffle.score:.3g} (chance is {shuffle.chance:.3g}), as it should."
+            f"With the target shuffled, {shuffle.metric} fell to {shuffle.score:.3g} (chance is "
+            f"{shuffle.chance:.3g}), as it should."
         )
     return notes

@@ -72,7 +72,7 @@ def _train(library: str, recorder: Recorder, original: Any, args: tuple[Any, ...
         if library == "xgboost":
             watched = [pair[0] for pair in sets[-1:]] if hasattr(booster, "best_iteration") else []
         else:
-            watched = (sets if isinstance(sets, list | tuple) else [sets]) if booster.best_iteration > 0 else []
+            watched = (list(sets) if isinstance(sets, list | tuple) else [sets]) if booster.best_iteration > 0 else []
         tables = [found["table"] for container in watched if (found := _fields(recorder, container))]
         remember(recorder, booster, call.key)
         recorder.emit(

@@ -165,7 +165,8 @@ def _stopped_early_on(estimator: Any, kwargs: dict[str, Any]) -> list[Any]:
         tables += given["eval_X"] if isinstance(given["eval_X"], tuple) else [given["eval_X"]]
     if tables and hasattr(estimator, "best_iteration"):
         return tables[-1:]  # XGBoost goes by the last set, LightGBM by all
-    return tables if tables and getattr(estimator, "best_iteration_", 0) else []
+    stopped = bool(tables) and bool(getattr(estimator, "best_iteration_", None))
+    return tables if stopped else []
 
 
 def _default_metric(estimator: Any) -> str:

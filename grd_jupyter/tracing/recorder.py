@@ -144,7 +144,8 @@ class Recorder:
         table = tables.Table(data)
         prints = table.fingerprints()
         index = None if table.index is None else tables.encode(table.index)[0]
-        key = f"{tables.digest(prints)}{hash((source, *(table.names or ())))}{'' if index is None else tables.digest(index)}"
+        labels = tables.digest(np.frombuffer(repr([source, table.names]).encode(), np.uint8))
+        key = tables.digest(prints) + labels[:8] + ("" if index is None else tables.digest(index))
         with self._lock:
             if key in self._stored:
                 return key

@@ -131,7 +131,7 @@ class Table:
             return np.concatenate([fingerprints(chunk) for chunk in self.chunks()])
         matrix = self._data.tocsr()
         running = np.cumsum(_bits(matrix.data) * _weights(self.width)[matrix.indices], dtype=np.uint64)
-        return np.diff(np.concatenate([np.zeros(1, np.uint64), running])[matrix.indptr])
+        return np.asarray(np.diff(np.concatenate([np.zeros(1, np.uint64), running])[matrix.indptr]))
 
 
 def numbers(data: Any) -> Array:

@@ -46,7 +46,11 @@ def check(case: Case) -> Iterator[Finding]:
             yield Finding(
                 code="distribution_shift",
                 severity="warning",
-                message=f"The fitted and the scored rows differ in {listed}{f' and {len(shifts) - 3} more' if shifts[3:] else ''}, "
+                message="The fitted and the scored rows differ in "
+                f"{listed}{f' and {len(shifts) - 3} more' if shifts[3:] else ''}, "
                 "on a scale from 0, alike, to 1, disjoint.",
-                fix="If the rows are sorted by accident, shuffle them before the split. If new data will differ like this, keep it.",
+                fix=(
+                    "If the rows are sorted by accident, shuffle them before the split. If new data will differ "
+                    "like this, keep it."
+                ),
             )

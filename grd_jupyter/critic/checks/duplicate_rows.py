@@ -58,7 +58,8 @@ def check(case: Case) -> Iterator[Finding]:
             yield Finding(
                 code="duplicate_rows",
                 severity="blocker" if count >= 0.05 * total else "warning",
-                message=f"{count:,} of {total:,} scored rows are exact repeats of a row in the fit. {facts.repeat_share:.0%} of the "
+                message=f"{count:,} of {total:,} scored rows are exact repeats of a row in the fit. "
+                f"{facts.repeat_share:.0%} of the "
                 f"data's rows repeat an earlier one, where chance explains {facts.repeat_chance:.0%}.",
                 question="Are the equal rows separate cases?",
                 fix="Remove the repeats before the split.",

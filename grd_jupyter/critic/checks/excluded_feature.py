@@ -56,7 +56,10 @@ def check(case: Case) -> Iterator[Finding]:
             yield Finding(
                 code="excluded_feature",
                 severity="blocker",
-                message=f"The objective excludes {' and '.join(used)}, but {'they are' if used[1:] else 'it is'} among the model's inputs.",
+                message=(
+                    f"The objective excludes {' and '.join(used)}, but {'they are' if used[1:] else 'it is'} "
+                    "among the model's inputs."
+                ),
                 fix="Drop the excluded columns before anything is made from them, and keep what `drop` returns.",
                 snippet=f"X = X.drop(columns={list(used)!r})",
                 site=facts.mentions.get(used[0]),

@@ -56,17 +56,24 @@ def check(case: Case) -> Iterator[Finding]:
             if not count or case.rounds.in_sample(claim.predictions):
                 continue
             groups = len(np.unique(np.concatenate(crossing)))
-            message = f"{count:,} of {total:,} scored rows share their {column} with rows in the fit; {groups:,} values of {column} are on both sides."
+            message = (
+                f"{count:,} of {total:,} scored rows share their {column} with rows in the fit; {groups:,} values "
+                f"of {column} are on both sides."
+            )
             yield Finding(
                 code="group_leak",
                 severity="note" if not declared else "blocker" if count >= 0.01 * total else "warning",
                 message=message if declared else f"{column} looks like a group column. {message}",
                 fix=f"Split by {column}, with the groups taken from the same rows, in the same order, as X."
                 if declared
-                else f"If the model is meant for new values of {column}, name it as the group: --group, or `group:` in the objective.",
+                else (
+                    f"If the model is meant for new values of {column}, name it as the group: --group, or "
+                    "`group:` in the objective."
+                ),
                 snippet=f"cross_val_score(model, X, y, groups=table[{column!r}], cv=GroupKFold(5))",
                 site=case.split_site(folds[0]),
                 reported=case.reported(claim),
+                columns=(column,),
             )
     if not declared:
         raise Unchecked("no group column is named")

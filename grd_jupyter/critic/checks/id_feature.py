@@ -33,7 +33,8 @@ log_metric("accuracy", RandomForestClassifier(30, random_state=0).fit(train, y_t
 
 ## Blind spots
 
-An identifier that carries no signal is passed over, and so is a counter of time in a model that is scored on later rows.
+An identifier that carries no signal is passed over, and so is a counter of time in a model that is scored on
+later rows.
 """
 
 from __future__ import annotations
@@ -56,7 +57,9 @@ def check(case: Case) -> Iterator[Finding]:
                 code="id_feature",
                 severity="blocker",
                 message=suspect.description,
-                question=f"Does {' and '.join(suspect.columns)} measure something that is known at the time of prediction?",
+                question=(
+                    f"Does {' and '.join(suspect.columns)} measure something that is known at the time of prediction?"
+                ),
                 fix="Drop it from the features, and list it under `exclude_features` in the objective.",
                 snippet=f"X = X.drop(columns={list(suspect.columns)!r})" if facts.named else "",
                 site=facts.mentions.get(suspect.columns[0]),

@@ -52,8 +52,11 @@ def check(case: Case) -> Iterator[Finding]:
     shuffle = case.probes.shuffle
     if shuffle and shuffle.unmoved and not any(claim.found in ("called", "recomputed") for claim in case.claims):
         claim = next(claim for claim in case.claims if claim.name == shuffle.metric)
-        if claim.found == "assumed" or not case.probes.shuffle or shuffle.inflated:
-            message = f"{claim.name} stays exactly {claim.value:.4g} when the target is shuffled, so it is not computed from these labels."
+        if claim.found == "assumed" or shuffle.inflated:
+            message = (
+                f"{claim.name} stays exactly {claim.value:.4g} when the target is shuffled, so it is not computed "
+                "from these labels."
+            )
             yield _finding(
                 claim, message, "Compute it from the held-out predictions in this run.", _held_out_value(case, claim)
             )
@@ -106,7 +109,10 @@ def _swapped(case: Case, claim: Claim, metric: Known | None) -> Finding | None:
     right = _recomputed(case, claim, metric)
     if right is None or agrees(claim.value, right):
         return None
-    message = f"{calls[0].name} was given the predictions first and the truth second, so {claim.value:.4g} is not the {claim.name}."
+    message = (
+        f"{calls[0].name} was given the predictions first and the truth second, so {claim.value:.4g} is not the "
+        f"{claim.name}."
+    )
     flatters = (claim.value > right) == metric.higher_is_better
     return _finding(
         claim,
@@ -125,7 +131,10 @@ def _one_fold(case: Case, claim: Claim, _: Known | None) -> Finding | None:
     mean = mean_of(case.rounds, folds)
     if claim.measures == "rmse" and known(case.trace.scores[folds[0]].name) == KNOWN["mse"]:
         mean = statistics.fmean(map(math.sqrt, values))
-    message = f"{claim.value:.4g} is the score of one of {len(folds)} folds, which range from {min(values):.3g} to {max(values):.3g}."
+    message = (
+        f"{claim.value:.4g} is the score of one of {len(folds)} folds, which range from {min(values):.3g} to "
+        f"{max(values):.3g}."
+    )
     return _finding(claim, message, "Report the mean over the folds, or the list of them.", mean)
 
 
@@ -167,11 +176,8 @@ def _averaged(case: Case, claim: Claim, metric: Known | None) -> Finding | None:
         return None
     folds, binary = folds_of(case.rounds, claim), len(np.unique(call.truth)) == 2
     if metric.needs == "ranking" and call.given is not None and len(np.unique(call.given)) <= 2 and binary:
-        own = [case.trace.predictions[at] for at in claim.predictions]
-        if own and all(
-            np.array_equal(each.outputs.get("predict", ()), case.trace.scores[at].given if at is not None else ())
-            for each, at in zip(own, claim.scores, strict=False)
-        ):
+        outputs = [case.trace.predictions[at].outputs for at in call.predictions]
+        if outputs and np.array_equal(outputs[0].get("predict", np.empty(0)), call.given):
             right = _held_out_value(case, claim)
             message = (
                 f"{call.name} was given predicted classes, not scores, so it measures one cut-off and not the ranking."
@@ -187,7 +193,8 @@ def _averaged(case: Case, claim: Claim, metric: Known | None) -> Finding | None:
         return None
     goals = case.run.objective.metrics if case.run.objective else ()
     decides = any(goal.name == claim.name and goal.met_by(claim.value) and not goal.met_by(right) for goal in goals)
-    message = f"{claim.name} is the {call.average} average over the classes, and not the {declared + ' average' if declared else 'value for the positive class' if binary else 'macro average'}."
+    meant = f"{declared} average" if declared else "value for the positive class" if binary else "macro average"
+    message = f"{claim.name} is the {call.average} average over the classes, and not the {meant}."
     fix = f"Leave out `average=`, or name the metric {metric.name.split('_')[0]}_{call.average} in the objective."
     return _finding(claim, message, fix, right, "blocker" if decides or declared else "warning")
 
@@ -219,7 +226,8 @@ def _untraced(case: Case, claim: Claim, metric: Known | None) -> Finding | None:
     flatters = all(sign * (claim.value - value) > 0.02 * abs(value) for value in values)
     fix = "Compute it from all the held-out predictions, with the function from sklearn.metrics."
     if partial:
-        message = f"{claim.name} was computed on {size:,} of the {len(case.trace.tables[case.trace.predictions[claim.predictions[0]].rows]):,} held-out rows."
+        held_out = len(case.trace.tables[case.trace.predictions[claim.predictions[0]].rows])
+        message = f"{claim.name} was computed on {size:,} of the {held_out:,} held-out rows."
         return _finding(claim, message, fix, values[0]) if flatters else None
     # A hand-made cut-off or an ensemble is an innocent reason; one model's plain predictions leave none.
     calls = [case.trace.predictions[at] for at in claim.predictions]
@@ -229,7 +237,10 @@ def _untraced(case: Case, claim: Claim, metric: Known | None) -> Finding | None:
         or metric.needs != "labels"
         or all(set(call.outputs) == {"predict"} and call.classes is not None for call in calls)
     )
-    message = f"{claim.name} is reported as {claim.value:.4g}, but the held-out predictions on {claim.site} give {values[0]:.4g}."
+    message = (
+        f"{claim.name} is reported as {claim.value:.4g}, but the held-out predictions on {claim.site} give "
+        f"{values[0]:.4g}."
+    )
     if plain and flatters and (called or not metric.is_regression or leaks.target_is_raw(case, claim)):
         return _finding(claim, message, fix, values[0])
     return _finding(

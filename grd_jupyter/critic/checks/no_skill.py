@@ -53,7 +53,10 @@ def check(case: Case) -> Iterator[Finding]:
             code="no_skill",
             severity="blocker" if case.run.objective else "warning",
             message=lack,
-            fix="Try features that carry the target, scale them, or weigh the classes. Judge by a metric that a constant fails.",
+            fix=(
+                "Try features that carry the target, scale them, or weigh the classes. Judge by a metric that a "
+                "constant fails."
+            ),
             site=claim.site,
         )
 
@@ -66,7 +69,10 @@ def _lack(case: Case, claim: Claim) -> str | None:
     outputs = [fold.predicted if metric.needs in ("labels", "values") else fold.scores for fold in folds]
     if all(each is not None and len(each) >= 5 and (each == each[0]).all() for each in outputs):
         rows = sum(len(fold.truth) for fold in folds)
-        return f"The model gives the same answer for all {rows:,} scored rows, so its {claim.name} of {claim.value:.3g} is a constant's."
+        return (
+            f"The model gives the same answer for all {rows:,} scored rows, so its {claim.name} of "
+            f"{claim.value:.3g} is a constant's."
+        )
     if metric.name.startswith(("f1", "precision", "recall")):  # always saying yes wins these, and is no rival
         metric = KNOWN["balanced_accuracy"]
     pairs = [

@@ -59,8 +59,10 @@ def check(case: Case) -> Iterator[Finding]:
     case.require_complete()
     probes = case.probes
     if case.unobserved and probes.shuffle:
-        if not probes.shuffle.inflated or probes.shuffle.unmoved:
+        if not probes.shuffle.inflated:
             return
+        if probes.shuffle.unmoved:
+            raise Unchecked("the score does not depend on the labels")
         yield _by_shuffle(case)
     steps = [finding for claim, folds in case.observed() for finding in _steps(case, claim, folds)]
     yield from steps
@@ -126,15 +128,20 @@ def _by_labels(case: Case) -> Finding:
     assert probe
     claim, folds = next(each for each in case.observed() if probe.prediction in each[0].predictions)
     assignments = leaks.leaking_assignments(case, probe)
-    names = list(dict.fromkeys(each.column for each in assignments))
+    names = list(probe.columns or dict.fromkeys(each.column for each in assignments))
     facts = case.facts(folds[-1].scored)
     rows = probe.features_moved + probe.training_features_moved
     return Finding(
         code="preprocessing_leak",
         severity="blocker",
-        message=f"{', '.join(names[:5]) or 'A feature'} depend{'s' * (len(names) < 2)} on the labels of the scored rows: "
-        f"when {probe.changed:,} of those labels were exchanged, the features of {rows:,} row{'s' * (rows != 1)} changed.",
-        fix="Compute whatever uses the target from the training rows alone, after the split, and then apply it to the rest.",
+        message=f"{', '.join(names[:5]) or 'A feature'} depend{'s' * (len(names) < 2)} on the labels of the "
+        "scored rows: "
+        f"when {probe.changed:,} of those labels were exchanged, the features of {rows:,} "
+        f"row{'s' * (rows != 1)} changed.",
+        fix=(
+            "Compute whatever uses the target from the training rows alone, after the split, and then apply it "
+            "to the rest."
+        ),
         snippet=_ENCODER
         if "groupby" in (assignments[0].site.code if assignments else "") and "fillna" not in assignments[0].site.code
         else "",
@@ -149,8 +156,12 @@ def _by_shuffle(case: Case) -> Finding:
     return Finding(
         code="preprocessing_leak",
         severity="blocker",
-        message=f"With the target shuffled, {probe.metric} is still {probe.score:.3g}, where chance gives {probe.chance:.3g}. "
+        message=f"With the target shuffled, {probe.metric} is still {probe.score:.3g}, where chance gives "
+        f"{probe.chance:.3g}. "
         "So the scored rows' labels reach their own predictions.",
-        fix="Look for a step that uses the target before the split, and check that the model is not fitted on the rows it scores.",
+        fix=(
+            "Look for a step that uses the target before the split, and check that the model is not fitted on "
+            "the rows it scores."
+        ),
         site=case.main_claim.site,
     )

@@ -56,7 +56,9 @@ def _finding(case: Case, claim: Claim, message: str, **fields: object) -> Findin
     usual = {
         "code": "selection_on_test",
         "severity": "blocker",
-        "fix": "Choose on a validation set or by cross-validation within the training rows, and score the test rows once.",
+        "fix": (
+            "Choose on a validation set or by cross-validation within the training rows, and score the test rows once."
+        ),
         "snippet": _SEARCH,
         "site": claim.site,
         "reported": case.reported(claim),
@@ -84,7 +86,10 @@ def check(case: Case) -> Iterator[Finding]:
         yield _finding(
             case,
             case.claims[0],
-            f"These rows have now been scored by {case.earlier_looks + 1} different runs. Revising until one passes is itself a best of {case.earlier_looks + 1}.",
+            (
+                f"These rows have now been scored by {case.earlier_looks + 1} different runs. Revising until one "
+                f"passes is itself a best of {case.earlier_looks + 1}."
+            ),
             severity="warning",
             fix="Confirm the final choice on rows that no run has seen.",
             snippet="",
@@ -96,7 +101,10 @@ def _own_best(case: Case, claim: Claim) -> Finding | None:
     fit = case.trace.fits[claim.fit or 0]
     if not fit.search or fit.search.candidates < 2:
         return None
-    message = f"{claim.value:.4g} is the best of the {fit.search.candidates} settings that the search on {fit.site} compared on the same folds."
+    message = (
+        f"{claim.value:.4g} is the best of the {fit.search.candidates} settings that the search on {fit.site} "
+        "compared on the same folds."
+    )
     return _finding(
         case, claim, message, severity="blocker" if claim.logged or case.times_printed(claim.value) else "warning"
     )
@@ -110,7 +118,10 @@ def _stopped_early(case: Case, claim: Claim, folds: list[Fold]) -> Finding | Non
             and not case.rounds.in_sample([fold.prediction])
             and not _is_validation(case, claim)
         ):
-            message = f"Early stopping on {fold.fit.site} watched {count:,} of the {len(fold.scored):,} scored rows, so the number of rounds is the one that suits them best."
+            message = (
+                f"Early stopping on {fold.fit.site} watched {count:,} of the {len(fold.scored):,} scored rows, so "
+                "the number of rounds is the one that suits them best."
+            )
             return _finding(
                 case,
                 claim,
@@ -133,7 +144,10 @@ def _searched(case: Case, claim: Claim, folds: list[Fold]) -> Finding | None:
                 and not case.rounds.in_sample([fold.prediction])
                 and not _is_validation(case, claim)
             ):
-                message = f"The model has the best of {fit.search.candidates} settings, chosen on {fit.site} with {count:,} of the {len(fold.scored):,} scored rows in hand."
+                message = (
+                    f"The model has the best of {fit.search.candidates} settings, chosen on {fit.site} with "
+                    f"{count:,} of the {len(fold.scored):,} scored rows in hand."
+                )
                 return _finding(case, claim, message, site=fit.site)
     return None
 
@@ -198,7 +212,8 @@ def _by_labels(case: Case) -> Iterator[Finding]:
     ):
         claim = next(claim for claim in case.claims if probe.prediction in claim.predictions)
         message = (
-            f"When {probe.changed:,} scored rows' labels were exchanged, {probe.predictions_moved:,} predictions changed although "
+            f"When {probe.changed:,} scored rows' labels were exchanged, {probe.predictions_moved:,} "
+            "predictions changed although "
             "the model's inputs did not. A setting or a cut-off is chosen by those labels."
         )
         if claim.logged or not contests(case.rounds, claim):

@@ -68,9 +68,13 @@ def check(case: Case) -> Iterator[Finding]:
                 fix=f"Sort by {column}, oldest first, and score only on rows after those in the fit."
                 if declared
                 else "If the model is meant to forecast, name it as the time: --time, or `time:` in the objective.",
-                snippet=f"table = table.sort_values({column!r})\ncross_val_score(model, X, y, cv=TimeSeriesSplit(5))  # X and y in that order",
+                snippet=(
+                    f"table = table.sort_values({column!r})\ncross_val_score(model, X, y, cv=TimeSeriesSplit(5))  "
+                    "# X and y in that order"
+                ),
                 site=case.split_site(fold),
                 reported=case.reported(claim),
+                columns=(column,),
                 picture=picture(case.trace, (f"fitted, {fold.fit.site}", fold.trained), ("scored", fold.scored))
                 if declared
                 else (),

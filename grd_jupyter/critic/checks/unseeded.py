@@ -50,7 +50,10 @@ def check(case: Case) -> Iterator[Finding]:
     first, second = claims[name].value, probe.again[name]
     outcome = f"{name} was {second:.4g}, not {first:.4g}" if first != second else "the predictions were different"
     if probe.same_with_same_globals:
-        message = f"The result repeats only because the runner seeds the global generators. With other seeds there, {outcome}."
+        message = (
+            "The result repeats only because the runner seeds the global generators. With other seeds there, "
+            f"{outcome}."
+        )
     else:
         message = f"The same code was run again with the same seed, and {outcome}."
     yield Finding(
@@ -58,6 +61,9 @@ def check(case: Case) -> Iterator[Finding]:
         severity="blocker" if case.run.objective and not probe.same_with_same_globals else "warning",
         message=message,
         fix="Give a seed to every splitter, model and generator.",
-        snippet="train_test_split(X, y, random_state=42)\nrng = np.random.default_rng(42)  # np.random.seed does not reach this one",
+        snippet=(
+            "train_test_split(X, y, random_state=42)\nrng = np.random.default_rng(42)  # np.random.seed does not "
+            "reach this one"
+        ),
         site=case.evidence.seeds_at if case.evidence else None,
     )

@@ -14,7 +14,7 @@ Other rows of the same kind could as well have given the opposite answer.
 With this in the objective:
 
 ```yaml
-metrics: [{name: accuracy, threshold: 0.79, comparison: greater_than}]
+metrics: [{name: accuracy, threshold: 0.81, comparison: greater_than}]
 ```
 
 ```python
@@ -57,7 +57,8 @@ def check(case: Case) -> Iterator[Finding]:
             and score.interval.lower < metric.threshold < score.interval.upper
         ):
             doubts.append(
-                f"{metric.name} meets {metric.goal}, but its 95% interval runs from {score.interval.lower:.3g} to {score.interval.upper:.3g}."
+                f"{metric.name} meets {metric.goal}, but its 95% interval runs from "
+                f"{score.interval.lower:.3g} to {score.interval.upper:.3g}."
             )
     for baseline in case.scorecard.baselines[:1]:
         for lead in baseline.differences:
