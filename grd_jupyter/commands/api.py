@@ -162,13 +162,20 @@ class Study:
         parameters: Mapping[str, Any] | None = None,
         baseline: str | None = None,
         skip_baseline: bool = False,
+        write: PathLike | None = None,
+        resume: bool = False,
+        iteration: int | None = None,
+        limit: int | None = None,
+        from_archive: RunLike | None = None,
         timeout: float | None = None,
+        auto: bool = False,
+        yes: bool = False,
         background: bool = False,
         manual: bool = False,
         collect: RunLike | None = None,
         probes: Probes | None = None,
     ) -> RunResult:
-        """Run a notebook, a script or a string of `code` as an experiment, and judge it."""
+        """Run a notebook, a script or a string of `code` as an experiment, and judge it. With none, write one."""
         from grd_jupyter.commands import research
 
         options = research.Options(
@@ -180,7 +187,14 @@ class Study:
             parameters=dict(parameters or {}),
             baseline=baseline,
             skip_baseline=skip_baseline,
+            write=None if write is None else self._path(write),
+            resume=resume,
+            iteration=iteration,
+            limit=limit,
+            from_archive=None if from_archive is None else self._name(from_archive),
             timeout=timeout,
+            auto=auto,
+            yes=yes,
             background=background,
             detach=self._outlives_caller,
             manual=manual,
@@ -245,8 +259,14 @@ class Study:
             raise GrdError(f"The latest run has no open gate. To decide on {name}, pass --run {waiting[-1].number}.")
         from grd_jupyter.researcher import deciding
 
-        deciding.decide(self._store, name, choice.lower(), str(why))
-        return DecisionResult(self._store, name)
+        source = deciding.decide(self._store, name, choice.lower(), str(why))
+        if source is None:
+            return DecisionResult(self._store, name)
+        from grd_jupyter.commands.research import start
+
+        return RunResult(
+            self._store, name, start(self._store, name, source, self._control, detach=self._outlives_caller)
+        )
 
     @_verb
     def status(self) -> StatusResult:

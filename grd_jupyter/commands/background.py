@@ -9,13 +9,11 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from pathlib import Path
-from typing import cast
 
 import psutil
 
 from grd_jupyter.execution.runner import Control
 from grd_jupyter.researcher import running, snapshot
-from grd_jupyter.study.settings import Probes
 from grd_jupyter.study.state import Owner
 from grd_jupyter.study.store import Store
 
@@ -34,11 +32,11 @@ def in_thread(work: Callable[[], None]) -> Future[None]:
     return future
 
 
-def detach(store: Store, name: str, probes: Probes | None) -> None:
+def detach(store: Store, name: str) -> None:
     """Hand the run to a process of its own, which outlives this one."""
     with store.locked(), (store.folder(name) / "logs/training.log").open("ab") as log:
         process = psutil.Popen(
-            [sys.executable, "-P", "-m", __name__, str(store.root), name, probes or ""],
+            [sys.executable, "-P", "-m", __name__, str(store.root), name],
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
@@ -48,10 +46,10 @@ def detach(store: Store, name: str, probes: Probes | None) -> None:
         store.record({"type": "detached", "runs": {name: {"owner": owner.model_dump()}}})
 
 
-def _main(root: str, name: str, probes: str) -> None:
+def _main(root: str, name: str) -> None:
     store = Store(Path(root))
     run = store.run(name)
-    running.carry_out(store, run, snapshot.load(store, run), Control(), cast(Probes, probes) or None)
+    running.carry_out(store, run, snapshot.load(store, run), Control(), run.probes)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,9 +14,11 @@ from grd_jupyter.errors import GrdError, choices
 from grd_jupyter.execution import ready
 from grd_jupyter.execution.runner import Control
 from grd_jupyter.execution.source import Cell, Source, load_notebook, load_script
-from grd_jupyter.researcher import baselines, manual, running, starter
-from grd_jupyter.researcher.opening import Request, open_run
+from grd_jupyter.researcher import automatic, baselines, continuing, deciding, manual, running
+from grd_jupyter.researcher.authors import Author, Draft, Templates
+from grd_jupyter.researcher.opening import Request, check_baselines, open_run
 from grd_jupyter.study.objective import Objective
+from grd_jupyter.study.records import Run
 from grd_jupyter.study.settings import Probes
 from grd_jupyter.study.store import Store
 
@@ -25,15 +29,22 @@ class Options:
     notebook: Path | None
     script: Path | None
     code: str | None
+    write: Path | None
     folder: Path
     parameters: dict[str, Any]
     baseline: str | None
     skip_baseline: bool
+    resume: bool
+    iteration: int | None
+    limit: int | None
+    from_archive: str | None
     timeout: float | None
+    auto: bool
     background: bool
     detach: bool
     manual: bool
     collect: str | None
+    yes: bool
     probes: Probes | None
 
 
@@ -44,60 +55,110 @@ def research(store: Store, options: Options, control: Control) -> RunResult:
         return RunResult(store, options.collect)
     objective = store.objective()
     store.settings()  # a mistake in them must refuse the run now, not after it has been paid for
-    path = options.notebook or options.script
-    if path and not options.manual:
+    if (path := options.notebook or options.script) and not options.manual:
         ready.prepare_for(path)
-    source = _source(store, objective, options)
+    author = Templates(store, objective)
+    request = _request(store, objective, options, author)
+    work = None
+
+    def launch(request: Request) -> Run:
+        nonlocal work
+        run = open_run(store, request)
+        if request.continues and store.state().runs[request.continues].gate == "revision":
+            deciding.decide(store, request.continues, "revise", f"continued as {run.name}", gate="revision")
+        for gate in run.gates if options.yes else ():
+            deciding.decide(store, run.name, "approve", "--yes", gate=gate, source=request.source)
+        if options.manual:
+            manual.prepare(store, run, request.source)
+        elif options.yes or not run.gates:
+            work = start(store, run.name, request.source, control, detach=options.detach)
+        return store.run(run.name)
+
+    name = automatic.go_round(store, request, author, launch, control) if options.auto else launch(request).name
+    return RunResult(store, name, work)
+
+
+def start(store: Store, name: str, source: Source, control: Control, *, detach: bool) -> Future[None] | None:
+    """Carry out a run that nothing stands before. Returns the work if it goes on in a thread."""
+    run = store.run(name)
+    if not run.background:
+        running.carry_out(store, run, source, control, run.probes)
+    elif detach:
+        background.detach(store, name)
+    else:
+        return background.in_thread(lambda: running.carry_out(store, run, source, control, run.probes))
+    return None
+
+
+def _check_combination(options: Options) -> None:
+    exclusive = (
+        ("notebook", "script", "code", "write", "collect"),
+        ("manual", "background", "collect", "auto"),
+        ("baseline", "resume", "from_archive", "collect"),
+        ("baseline", "auto", "write"),
+        ("baseline", "iteration"),
+        ("baseline", "limit"),
+    )
+    spelled = {"code": "a cell of code", "resume": "--continue"}
+    for pair in (pair for group in exclusive for pair in itertools.combinations(group, 2)):
+        if all(getattr(options, name) for name in pair):
+            first, second = (spelled.get(name, "--" + name.replace("_", "-")) for name in pair)
+            raise GrdError(f"{first} and {second} cannot be used together. Give one of them.")
+    for name in ("iteration", "limit"):
+        if (count := getattr(options, name)) is not None and (not isinstance(count, int) or count < 1):
+            raise GrdError(f"--{name} is {count!r}. Give a whole number from 1 up.")
+
+
+def _request(store: Store, objective: Objective, options: Options, author: Author) -> Request:
+    earlier = None
+    if options.from_archive:
+        earlier = continuing.archived(store, options.from_archive)
+    elif options.resume:
+        earlier = continuing.latest(store, objective)
+    draft = _given(store, objective, options) or (
+        continuing.next_draft(store, earlier, author) if earlier else author.write()
+    )
     request = Request(
-        source,
-        description=str(options.description or options.baseline or (path.stem if path else "experiment")),
+        draft.source,
+        description=str(options.description or options.baseline or draft.description),
         kind="baseline" if options.baseline else "experiment",
         objective=objective,
         columns=objective.data,
         parameters=options.parameters,
         baseline=options.baseline,
         skip_baseline=options.skip_baseline,
+        iteration=options.iteration,
+        limit=options.limit,
         timeout=options.timeout,
         manual=options.manual,
+        notes=draft.notes,
+        recipe=draft.recipe,
+        gates=draft.gates,
+        unattended=options.auto,
+        background=options.background,
+        probes=options.probes,
     )
-    run, work = open_run(store, request), None
-    if options.manual:
-        manual.prepare(store, run, source)
-    elif options.background and options.detach:
-        background.detach(store, run.name, options.probes)
-    elif options.background:
-        work = background.in_thread(lambda: running.carry_out(store, run, source, control, options.probes))
-    else:
-        running.carry_out(store, run, source, control, options.probes)
-    return RunResult(store, run.name, work)
+    if earlier and options.from_archive:
+        if not options.auto:
+            check_baselines(store, request)  # a refusal must leave the run in the archive
+        continuing.restore(store, earlier.name)
+    return continuing.following(store, earlier, request) if earlier else request
 
 
-def _check_combination(options: Options) -> None:
-    code = {
-        "--notebook": options.notebook,
-        "--script": options.script,
-        "a cell of code": options.code,
-        "--collect": options.collect,
-    }
-    modes = {"--manual": options.manual, "--background": options.background, "--collect": options.collect}
-    for group in (code, modes):
-        given = [name for name, value in group.items() if value]
-        if len(given) > 1:
-            raise GrdError(f"{given[0]} and {given[1]} cannot be used together. Give one of them.")
-
-
-def _source(store: Store, objective: Objective, options: Options) -> Source:
+def _given(store: Store, objective: Objective, options: Options) -> Draft | None:
     if options.notebook:
-        return load_notebook(options.notebook)
+        return Draft(load_notebook(options.notebook), options.notebook.stem)
     if options.script:
-        return load_script(options.script)
+        return Draft(load_script(options.script), options.script.stem)
     if options.code is not None:
-        return Source((Cell(options.code),), options.folder)
+        return Draft(Source((Cell(options.code),), options.folder), "experiment")
+    if options.write:
+        return Templates(store, objective).save(options.write)
     if options.baseline is None:
-        raise GrdError("There is no code to run. Pass --notebook PATH or --script PATH.")
+        return None
     if options.baseline not in baselines.BUILT_IN:
         raise GrdError(
             f"{options.baseline} is not a built-in baseline, so it needs its code: add --notebook PATH. "
             + choices(options.baseline, baselines.BUILT_IN)
         )
-    return starter.write_experiment(store.root, objective, options.baseline)
+    return Templates(store, objective).baseline(options.baseline)

@@ -74,7 +74,8 @@ VERBS = {
         ),
         Verb(
             "research",
-            "Run an experiment into a new run directory, and judge it. As a cell magic, the cell is the experiment.",
+            "Run an experiment into a new run directory, and judge it. With no code, write one. "
+            "As a cell magic, the cell is the experiment.",
             "forest --notebook train.ipynb -p max_depth=4",
             (
                 Argument("description", "a few words that name the run", "DESCRIPTION"),
@@ -87,6 +88,15 @@ VERBS = {
                     "NAME",
                 ),
                 Argument("--skip-baseline", "run although the primary baseline is missing; this is recorded"),
+                Argument("--write", "write the experiment into this new .ipynb or .py file, and run that", "PATH"),
+                Argument(
+                    "--continue", "go on from the latest run: its code, parameters and checkpoint", keyword="resume"
+                ),
+                Argument("--iteration", "count the run as this iteration", "N", "count"),
+                Argument("--limit", "escalate after this many iterations without a PROCEED", "N", "count"),
+                Argument("--from-archive", "bring a run back from the archive, and go on from it", "RUN"),
+                Argument("--auto", "run missing baselines, then revise and run again until PROCEED or an escalation"),
+                Argument("--yes", "approve a long run, or generated code, without being asked"),
                 Argument("--timeout", "stop the run after this long", "SECONDS", "seconds"),
                 Argument("--background", "return at once, and go on running"),
                 Argument("--manual", "only prepare the run, to be carried out on another machine"),
@@ -100,7 +110,9 @@ VERBS = {
             "Audit any notebook or script, or judge a run again. As a cell magic, watch the cell in this kernel.",
             "analysis.ipynb --group patient_id",
             (
-                Argument("subject", "a file to audit, or a run's name or number; the latest run by default", "RUN|FILE"),
+                Argument(
+                    "subject", "a file to audit, or a run's name or number; the latest run by default", "RUN|FILE"
+                ),
                 Argument("--data", "the data file, to be recorded by its hash", "PATH"),
                 *COLUMNS,
                 PROBES,

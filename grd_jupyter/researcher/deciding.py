@@ -6,24 +6,43 @@ import getpass
 
 from grd_jupyter.critic.verdict import override_keys
 from grd_jupyter.errors import GrdError
+from grd_jupyter.execution.source import Source
 from grd_jupyter.reports import documents
-from grd_jupyter.researcher import judging, machine
-from grd_jupyter.study.records import Decision
-from grd_jupyter.study.state import CHOICES
-from grd_jupyter.study.store import Store
+from grd_jupyter.researcher import judging, launching, machine
+from grd_jupyter.study.records import Decision, now
+from grd_jupyter.study.state import BEFORE_THE_RUN, CHOICES
+from grd_jupyter.study.store import Store, this_process
 
 
-def decide(store: Store, name: str, choice: str, why: str = "", *, automatic: bool = False) -> bool:
-    """Record a decision. Returns False if it had been made already, as after a double click or Run All."""
+def decide(
+    store: Store,
+    name: str,
+    choice: str,
+    why: str = "",
+    *,
+    automatic: bool = False,
+    gate: str | None = None,
+    source: Source | None = None,
+) -> Source | None:
+    """Record a decision, unless it has been made already, as after a double click or Run All.
+
+    With `gate`, it is an answer to that gate and never to a later one. If it lets a waiting run start, the run's code
+    is returned (`source`, if the caller still holds it), and the caller must carry the run out.
+    """
     with store.locked():
         state = store.state()
         entry = state.runs[name]
         earlier = [decision for decision in state.decisions if decision.run == name]
-        if entry.gate is None or choice not in CHOICES[entry.gate]:
+        if gate and gate != entry.gate:
+            if any((decision.gate, decision.choice) == (gate, choice) for decision in earlier):
+                return None
+            if entry.gate:
+                raise GrdError(f"{name} is waiting at the {entry.gate} gate, not at {gate}. See `grd decide`.")
+        elif entry.gate is None or choice not in CHOICES[entry.gate]:
             if any(decision.choice == choice for decision in earlier):
-                return False
+                return None
         elif choice == "investigate" and earlier and (earlier[-1].choice, earlier[-1].why) == (choice, why):
-            return False
+            return None
         if entry.gate is None:
             made = f": {earlier[-1].by} chose {earlier[-1].choice} at {earlier[-1].at}" if earlier else ""
             raise GrdError(f"{name} has no open gate{made}. A gate is answered once; start another run to go on.")
@@ -41,15 +60,22 @@ def decide(store: Store, name: str, choice: str, why: str = "", *, automatic: bo
             automatic=automatic,
             overrides=tuple(overrides),
         )
-        event = machine.decide(state, decision, store.settings())
+        event = machine.decide(state, decision, store.settings(), this_process())
+        starts = event["runs"][name].get("status") == "running"
+        if choice == "approve" and entry.gate in BEFORE_THE_RUN:
+            source = source or launching.waiting_source(store, run)
+        if starts:
+            store.save_run(run.model_copy(update={"status": "running", "started_at": now()}))
         store.record(event)
+        if (entry.gate, choice) == ("long_run", "approve"):
+            launching.LONG_RUNS_APPROVED.add(store.root)
         for moved, changes in event["runs"].items():
             if changes.get("archived"):
                 store.move(moved, archived=True)
         if choice == "override":
             judging.judge_run(store, run)
         documents.refresh(store, *event["runs"])
-    return True
+    return source if starts else None
 
 
 def _user() -> str:

@@ -11,7 +11,7 @@ from grd_jupyter.errors import DamagedRecord, GrdError
 from grd_jupyter.evaluator.predictions import Scored
 from grd_jupyter.evaluator.scorecard import build_scorecard
 from grd_jupyter.reports import documents
-from grd_jupyter.researcher import baselines, machine
+from grd_jupyter.researcher import baselines, data_revision, machine
 from grd_jupyter.study.files import write_record
 from grd_jupyter.study.objective import Data
 from grd_jupyter.study.records import Run
@@ -60,6 +60,7 @@ def judge_run(store: Store, run: Run) -> None:
     scorecard, rows = _scorecard(store, state, case), case.scored_rows
     case = case.changed(scorecard=scorecard, earlier_looks=_earlier_looks(state, state.runs[run.name], rows))
     critique = judge(case, overrides)
+    critical = data_revision.ask_explorer(store, run, critique)
 
     with store.locked():
         state, folder = store.state(), store.folder(run.name)
@@ -84,8 +85,9 @@ def judge_run(store: Store, run: Run) -> None:
             after.blockers,
         )
         if changed or before.decision == "override":
-            gate, reason = machine.route(state, after, run.objective, store.settings())
+            gate, reason = machine.route(state, after, run.objective, store.settings(), critical)
             changes |= {"gate": gate, "gate_reason": reason, "decision": None}
+            changes["refuted"] = gate == "escalation" and bool(machine.falsified(after, run.objective))
         store.record({"type": "judged", "runs": {run.name: changes}})
         documents.refresh(store, run.name)
 

@@ -9,9 +9,8 @@ from grd_jupyter.study.journal import Event
 from grd_jupyter.study.objective import Objective, compare
 from grd_jupyter.study.records import Decision, Gate
 from grd_jupyter.study.settings import Settings
-from grd_jupyter.study.state import CHOICES, NEEDS_REASON, Entry, State
+from grd_jupyter.study.state import BEFORE_THE_RUN, CHOICES, EXTRA_ITERATIONS, NEEDS_REASON, Entry, Owner, State
 
-EXTRA_ITERATIONS = 5
 PROGRESS = 0.005
 """The least rise in the composite score that counts as progress: about 1% of a threshold."""
 
@@ -37,7 +36,7 @@ def route(
     if entry.verdict == "ESCALATE":
         return "escalation", "the Critic could not settle this run"
     if not overridden and entry.kind == "experiment":
-        reason = _falsified(entry, objective) or (
+        reason = falsified(entry, objective) or (
             entry.verdict != "PROCEED" and (critical or _stuck(state, entry, settings))
         )
         if reason:
@@ -47,8 +46,8 @@ def route(
     return "revision", ""
 
 
-def _falsified(entry: Entry, objective: Objective | None) -> str:
-    if objective and set(entry.blockers) <= {"below_threshold", "no_skill"}:
+def falsified(entry: Entry, objective: Objective | None) -> str:
+    if objective and entry.kind == "experiment" and entry.believable:
         for criterion in objective.falsification:
             if compare(entry.metrics.get(criterion.metric), criterion.comparison, criterion.threshold):
                 return f"the hypothesis is refuted: a sound run met the falsification criterion {criterion}"
@@ -62,11 +61,10 @@ def _stuck(state: State, entry: Entry, settings: Settings) -> str:
     # A PROCEED, or a person's choice to go on, starts the counts afresh.
     tries: dict[int | None, Entry] = {}
     for earlier in state.loop(entry.hypothesis):
-        if earlier.number < entry.number and earlier.verdict and earlier.status != "interrupted":
+        if (earlier.iteration or 0) < (entry.iteration or 0) and earlier.verdict and earlier.status != "interrupted":
             tries[earlier.iteration] = earlier
             if earlier.verdict == "PROCEED" or earlier.decision == "continue":
                 tries.clear()
-    tries.pop(entry.iteration, None)
     before = list(tries.values())
     revisions = sum(earlier.verdict == "REVISE_DATA" for earlier in before)
     if entry.verdict == "REVISE_DATA" and revisions >= settings.data_revision_limit:
@@ -79,8 +77,11 @@ def _stuck(state: State, entry: Entry, settings: Settings) -> str:
     return ""
 
 
-def decide(state: State, decision: Decision, settings: Settings) -> Event:
-    """The event that answers a run's open gate. Raises `GrdError` if this answer cannot be given."""
+def decide(state: State, decision: Decision, settings: Settings, owner: Owner) -> Event:
+    """The event that answers a run's open gate. Raises `GrdError` if this answer cannot be given.
+
+    `owner` takes the run on if this answer lets it start.
+    """
     entry, choice = state.runs[decision.run], decision.choice
     if entry.gate != decision.gate:
         raise GrdError(f"{entry.name} is not waiting at the {decision.gate} gate. See `grd status`.")
@@ -89,6 +90,8 @@ def decide(state: State, decision: Decision, settings: Settings) -> Event:
             f"{choice!r} does not answer the {entry.gate} gate of {entry.name}. "
             + choices(choice, CHOICES[decision.gate])
         )
+    if decision.automatic and (decision.gate, choice) != ("revision", "revise"):
+        raise GrdError(f"Only a person can answer the {entry.gate} gate of {entry.name} with {choice}.")
     if choice in NEEDS_REASON and not decision.why.strip():
         raise GrdError(f'{choice} needs a reason, which is kept with the run. Give one: --why "..."')
     if choice == "override" and {"execution_failed", "missing_metric"} & set(entry.blockers):
@@ -101,6 +104,7 @@ def decide(state: State, decision: Decision, settings: Settings) -> Event:
         for other in state.loop(entry.hypothesis) if whole_loop else [entry]:
             if other.status not in ("running", "pending"):
                 changes[other.name] = {"archived": True, "gate": None}
+        event["decision"]["archived"] = list(changes)
         if whole_loop:
             event["limits"] = {entry.hypothesis: None}
     if choice == "continue" and entry.kind == "experiment":
@@ -109,7 +113,12 @@ def decide(state: State, decision: Decision, settings: Settings) -> Event:
     if choice in ("revise", "continue"):
         changes[entry.name]["superseded"] = True
     if choice == "cancel":
-        changes[entry.name]["status"] = "interrupted"
+        changes[entry.name] |= {"status": "interrupted", "gates_ahead": ()}
     if choice != "investigate":  # looking closer leaves the question open
         changes[entry.name] |= {"gate": None, "decision": choice}
+    if choice == "approve" and decision.gate in BEFORE_THE_RUN:  # leave to run is no approval of the result
+        ahead = entry.gates_ahead
+        changes[entry.name] = {"gate": ahead[0] if ahead else None, "gates_ahead": ahead[1:]}
+        if not ahead:
+            changes[entry.name] |= {"status": "running", "owner": owner.model_dump()}
     return event

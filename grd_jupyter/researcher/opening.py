@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from grd_jupyter.errors import GrdError
-from grd_jupyter.execution import environment, parameters
+from grd_jupyter.errors import DamagedRecord, GrdError
+from grd_jupyter.execution import environment, estimates, parameters
 from grd_jupyter.execution.source import Source
 from grd_jupyter.reports import documents
-from grd_jupyter.researcher import baselines, machine, snapshot
+from grd_jupyter.researcher import baselines, exploring, launching, machine, snapshot
+from grd_jupyter.researcher.authors import Draft
 from grd_jupyter.study import data_refs
 from grd_jupyter.study.files import relative
 from grd_jupyter.study.objective import Data, Objective
-from grd_jupyter.study.records import DataRef, Kind, Run, now
+from grd_jupyter.study.records import DataRef, Gate, Kind, Recipe, Run, now
 from grd_jupyter.study.secrets import Redactor
+from grd_jupyter.study.settings import Probes
 from grd_jupyter.study.state import Entry, State
 from grd_jupyter.study.store import Store, this_process
 
@@ -38,12 +41,36 @@ class Request:
     timeout: float | None = None
     manual: bool = False
     notes: tuple[str, ...] = ()
+    inherited: Mapping[str, str] = field(default_factory=dict)
+    """Parameters of an earlier run, as the expressions that were injected."""
+    continues: str | None = None
+    resume_from: Path | None = None
+    recipe: Recipe | None = None
+    gates: tuple[Gate, ...] = ()
+    """What a person must approve first, whatever the run's length."""
+    unattended: bool = False
+    background: bool = False
+    probes: Probes | None = None
+
+    def of(self, draft: Draft) -> Request:
+        """The same request for other code."""
+        return replace(self, resume_from=None, **vars(draft))
+
+
+def protocol_of(store: Store, request: Request) -> str:
+    assert request.objective
+    return baselines.protocol(request.objective, _data(store, request)[1])
+
+
+def check_baselines(store: Store, request: Request) -> None:
+    assert request.objective
+    baselines.check_gate(store.state(), request.objective, protocol_of(store, request), skip=request.skip_baseline)
 
 
 def open_run(store: Store, request: Request) -> Run:
     source, objective = request.source, request.objective
-    given = {name: parameters.expression(value) for name, value in request.parameters.items()}
-    parameters.check_names(source, given)
+    given = {**request.inherited, **{name: parameters.expression(value) for name, value in request.parameters.items()}}
+    parameters.check_names(source, given | ({"resume_from": ""} if request.resume_from else {}))
     redact = Redactor()
     if any(redact(code) != code for code in given.values()):
         raise GrdError("A parameter holds a secret, and parameters are recorded. Read it from os.environ instead.")
@@ -57,6 +84,7 @@ def open_run(store: Store, request: Request) -> Run:
     protocol = baselines.protocol(objective, data) if objective else ""
     described = environment.describe(source.folder)
     notes = list(request.notes)
+    size = estimates.declared_size(source, given)
 
     with store.locked():
         state, iteration = store.state(), None
@@ -73,47 +101,72 @@ def open_run(store: Store, request: Request) -> Run:
         }
         if data_path:
             injected["data_path"] = repr(relative(data_path, source.folder))
+        if request.resume_from:
+            injected["resume_from"] = repr(relative(request.resume_from, source.folder))
+        entry = Entry(
+            name=name,
+            kind=request.kind,
+            status="running",
+            started_at=now(),
+            hypothesis=objective.hypothesis if objective else "",
+            iteration=iteration,
+            fingerprint=fingerprint,
+            code=code_sha256[:16],
+            size=size,
+            resumed=request.resume_from is not None,
+            source=relative(source.path, store.root) if source.path else None,
+            baseline=request.baseline,
+            baseline_skipped=request.skip_baseline and request.kind == "experiment",
+            protocol=protocol,
+            goals={metric.name: metric.goal for metric in objective.metrics} if objective else {},
+            owner=this_process(),
+        )
+        estimate = estimates.estimate(
+            entry, state.runs.values(), described.hardware, _rows(store, data) if size else None
+        )
+        gates, timeout = request.gates, request.timeout
+        if request.manual or request.kind == "audit":
+            gates = ()
+        else:
+            long_run, timeout = launching.terms(store, estimate, timeout, unattended=request.unattended)
+            gates += long_run
+        if gates or request.manual:
+            entry = entry.model_copy(
+                update={"status": "pending", "gate": next(iter(gates), None), "gates_ahead": gates[1:]}
+            )
         run = Run(
             name=name,
             kind=request.kind,
             description=request.description,
-            status="pending" if request.manual else "running",
+            status=entry.status,
             iteration=iteration,
-            source=relative(source.path, store.root) if source.path else None,
+            source=entry.source,
             folder=relative(source.folder, store.root),
             snapshot=snapshot.main_name(source),
             is_script=source.is_script,
             modules=snapshot.save(store, name, source),
             code_sha256=code_sha256,
             parameters={} if request.kind == "audit" else injected | given,
+            given=tuple(given),
+            recipe=request.recipe,
+            continues=request.continues,
+            gates=gates,
+            background=request.background,
+            probes=request.probes,
             seed=int(seed),
             objective=objective,
             columns=request.columns,
             data=data,
             baseline=request.baseline,
-            baseline_validation_skipped=request.skip_baseline and request.kind == "experiment",
+            baseline_validation_skipped=entry.baseline_skipped,
             notes=tuple(notes),
             environment=described,
-            timeout_seconds=request.timeout,
-            started_at=now(),
+            estimate=estimate,
+            timeout_seconds=timeout,
+            started_at=entry.started_at,
         )
         store.save_run(run)
         data_refs.write_refs(store, name, data)
-        entry = Entry(
-            name=name,
-            kind=run.kind,
-            status=run.status,
-            started_at=run.started_at,
-            hypothesis=objective.hypothesis if objective else "",
-            iteration=iteration,
-            fingerprint=fingerprint,
-            source=run.source,
-            baseline=run.baseline,
-            baseline_skipped=run.baseline_validation_skipped,
-            protocol=protocol,
-            goals={metric.name: metric.goal for metric in objective.metrics} if objective else {},
-            owner=this_process(),
-        )
         limits = {"limits": {entry.hypothesis: request.limit}} if request.limit else {}
         store.record({"type": "started", "runs": {name: entry.model_dump(exclude_defaults=True)}, **limits})
         documents.write_config(store, run)
@@ -135,6 +188,13 @@ def _data(store: Store, request: Request) -> tuple[Path | None, tuple[DataRef, .
         return path, ()
     where = "-p data_path, which counts from the code's folder" if given else "data.path in the objective"
     raise GrdError(f"The data file {path} does not exist. Correct {where}.")
+
+
+def _rows(store: Store, data: tuple[DataRef, ...]) -> int | None:
+    with contextlib.suppress(DamagedRecord):
+        if data and (report := exploring.load_report(store)) and report.path == data[0].path:
+            return report.rows
+    return None
 
 
 def _moved_goals(state: State, objective: Objective) -> list[str]:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from grd_jupyter.execution.imports import local_modules
-from grd_jupyter.execution.source import Cell, Source
+from grd_jupyter.execution.source import Cell, Source, load_notebook, load_script
 from grd_jupyter.study.files import relative, replacing, write_text
 from grd_jupyter.study.records import Run
 from grd_jupyter.study.secrets import Redactor
@@ -26,9 +26,13 @@ def digest(source: Source) -> str:
     return hashlib.sha256(json.dumps([source.code, modules]).encode()).hexdigest()
 
 
+def text(source: Source) -> str:
+    """The code as the contents of a file."""
+    return source.code if source.is_script else json.dumps(source.notebook(), indent=1, ensure_ascii=False) + "\n"
+
+
 def save(store: Store, name: str, source: Source) -> dict[str, str]:
-    text = source.code if source.is_script else json.dumps(source.notebook(), indent=1, ensure_ascii=False) + "\n"
-    write_text(store.folder(name) / "code" / main_name(source), Redactor()(text))
+    write_text(store.folder(name) / "code" / main_name(source), Redactor()(text(source)))
     return save_modules(store, name, source, local_modules(source.code, source.folder), {})
 
 
@@ -52,6 +56,13 @@ def save_modules(
                 target.write(text.encode(errors="surrogateescape"))
             kept[copy] = relative(file, store.root)
     return kept
+
+
+def load_original(store: Store, run: Run) -> Source | None:
+    """The run's file as it is now, if there is one."""
+    if not run.source or not (path := store.root / run.source).exists():
+        return None
+    return (load_script if run.is_script else load_notebook)(path.parent.resolve() / path.name)
 
 
 def load(store: Store, run: Run) -> Source:

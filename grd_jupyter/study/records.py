@@ -9,13 +9,14 @@ from pydantic import Field
 
 from grd_jupyter.study.files import Record, Value
 from grd_jupyter.study.objective import Data, Objective
+from grd_jupyter.study.settings import Probes
 
 Status = Literal["running", "pending", "complete", "failed", "timed_out", "interrupted"]
 Kind = Literal["experiment", "baseline", "audit"]
 Verdict = Literal["PROCEED", "REVISE_METHOD", "REVISE_DATA", "ESCALATE"]
 Confidence = Literal["HIGH", "MEDIUM", "LOW"]
 Severity = Literal["blocker", "warning", "note"]
-Gate = Literal["review", "low_confidence", "revision", "escalation", "long_run"]
+Gate = Literal["review", "low_confidence", "revision", "escalation", "long_run", "generated_code"]
 
 
 def now() -> str:
@@ -69,6 +70,19 @@ class Estimate(Value):
     seconds: float | None = None
     confidence: Confidence | None = None
     basis: str = "no earlier run of this code, and no declared model size"
+    at_least: bool = False
+
+
+class Recipe(Value):
+    """The choices behind code that we wrote. A revision changes these, and the code is written anew."""
+
+    model: str
+    tried: tuple[str, ...] = ()
+    """The model families that were given up before this one."""
+    dropped: tuple[str, ...] = ()
+    without_repeats: bool = False
+    group: str | None = None
+    time: str | None = None
 
 
 class Run(Record):
@@ -80,7 +94,7 @@ class Run(Record):
     status: Status
     iteration: int | None
     source: str | None
-    """The user's file; None for a cell or for code that we wrote."""
+    """The user's file; None for a cell or a built-in baseline."""
     folder: str
     """The working directory."""
     snapshot: str
@@ -91,6 +105,14 @@ class Run(Record):
     code_sha256: str
     parameters: dict[str, str] = Field(default_factory=dict)
     """Each value as the Python expression that was injected."""
+    given: tuple[str, ...] = ()
+    """The names of the parameters that a person gave."""
+    recipe: Recipe | None = None
+    continues: str | None = None
+    gates: tuple[Gate, ...] = ()
+    """Those that stood before it could start."""
+    background: bool = False
+    probes: Probes | None = None
     seed: int
     objective: Objective | None = None
     columns: Data = Field(default_factory=Data)
@@ -171,3 +193,5 @@ class Decision(Value):
     at: str = Field(default_factory=now)
     overrides: tuple[str, ...] = ()
     """Keys of the findings that this decision sets aside."""
+    archived: tuple[str, ...] = ()
+    """The runs that it moved to the archive."""

@@ -18,7 +18,10 @@ CHOICES: dict[Gate, tuple[str, ...]] = {
     "revision": ("revise", "override", "archive"),
     "escalation": ("continue", "override", "archive", "reset", "reformulate"),
     "long_run": ("approve", "cancel"),
+    "generated_code": ("approve", "cancel"),
 }
+BEFORE_THE_RUN: tuple[Gate, ...] = ("generated_code", "long_run")
+EXTRA_ITERATIONS = 5
 NEEDS_REASON = ("archive", "override")
 
 
@@ -41,6 +44,11 @@ class Entry(Value):
     iteration: int | None = None
     fingerprint: str = ""
     """Of the code, data and parameters."""
+    code: str = ""
+    """A digest of the code alone."""
+    size: dict[str, float] = Field(default_factory=dict)
+    """The model size that it declared."""
+    resumed: bool = False
     source: str | None = None
     baseline: str | None = None
     baseline_skipped: bool = False
@@ -59,6 +67,10 @@ class Entry(Value):
     blockers: tuple[str, ...] = ()
     gate: Gate | None = None
     gate_reason: str = ""
+    gates_ahead: tuple[Gate, ...] = ()
+    """Those that follow the open one before the run may start."""
+    refuted: bool = False
+    """It met a falsification criterion, and nothing is wrong with it."""
     decision: str | None = None
     superseded: bool = False
     archived: bool = False
@@ -68,10 +80,17 @@ class Entry(Value):
         return int(self.name.split("_")[1])
 
     @property
+    def believable(self) -> bool:
+        """Nothing was found wrong with the score, though it may be too low."""
+        return self.verdict not in (None, "ESCALATE") and set(self.blockers) <= {"below_threshold", "no_skill"}
+
+    @property
     def standing(self) -> str:
         """Where the run stands, in a few words."""
         if self.gate:
             return f"waiting: {self.gate}"
+        if self.decision == "cancel" or (self.archived and self.refuted):
+            return "refuted" if self.refuted else "cancelled"
         if self.archived or self.superseded:
             return "archived" if self.archived else "superseded"
         return "approved" if self.decision == "approve" and self.verdict else self.status
@@ -81,6 +100,7 @@ class DataRevision(Value):
     run: str
     concerns: str
     result: str
+    critical: str = ""
 
 
 @dataclass

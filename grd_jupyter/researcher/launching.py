@@ -1,0 +1,40 @@
+"""What stands between a run that has been made and its start: the `long_run` gate and the time limit."""
+
+from __future__ import annotations
+
+import contextlib
+from pathlib import Path
+
+from grd_jupyter.errors import GrdError
+from grd_jupyter.execution.source import Source
+from grd_jupyter.researcher import snapshot
+from grd_jupyter.study.records import Estimate, Gate, Run
+from grd_jupyter.study.store import Store
+
+LONG_RUNS_APPROVED: set[Path] = set()
+"""The studies for which this process has had its answer: a kernel asks once."""
+
+
+def terms(
+    store: Store, estimate: Estimate, timeout: float | None, *, unattended: bool
+) -> tuple[tuple[Gate, ...], float | None]:
+    """The gates that a run's length calls for, and its time limit."""
+    longest = store.settings().long_run_seconds
+    approved = store.root in LONG_RUNS_APPROVED
+    is_long = (estimate.seconds or 0) >= longest
+    if is_long and not approved and (timeout is None or timeout > longest):
+        return ("long_run",), timeout
+    if unattended and timeout is None and not approved:
+        return (), longest
+    return (), timeout
+
+
+def waiting_source(store: Store, run: Run) -> Source:
+    """The code that was recorded, whatever has become of its file since. Its modules are read from their own place."""
+    source = snapshot.load(store, run)
+    with contextlib.suppress(GrdError):
+        original = snapshot.load_original(store, run)  # unlike the copy, it has had no secret taken out
+        source = original if original and snapshot.digest(original) == run.code_sha256 else source
+    if run.modules and snapshot.digest(source) != run.code_sha256:
+        raise GrdError(f"A module that {run.name} imports has changed since. Cancel it, and start another run.")
+    return source
