@@ -9,7 +9,14 @@ from pathlib import Path
 import pytest
 
 EXAMPLES = Path(__file__).parents[1] / "example_notebooks"
-TOURS = sorted(path.relative_to(EXAMPLES).as_posix() for path in EXAMPLES.glob("[0-9]*.ipynb"))
+
+
+def _ours(path):
+    """Not something that running an example in place has left."""
+    return not {"experiments", ".ipynb_checkpoints"} & set(path.relative_to(EXAMPLES).parts)
+
+
+TOURS = sorted(path.relative_to(EXAMPLES).as_posix() for path in EXAMPLES.glob("**/[0-9]*.ipynb") if _ours(path))
 
 
 def python(folder, *words):
@@ -34,7 +41,7 @@ def test_an_example_runs_under_nbval(tmp_path, name):
 
 def test_every_other_notebook_is_run_by_an_example():
     code = "\n".join(cell for name in TOURS for cell in code_cells(name))
-    assert [path.name for path in EXAMPLES.glob("[!0-9]*.ipynb") if path.name not in code] == []
+    assert [path.name for path in EXAMPLES.glob("**/[!0-9]*.ipynb") if _ours(path) and path.name not in code] == []
 
 
 def test_the_demo_reaches_a_verdict_and_leaves_nothing_behind(tmp_path):

@@ -30,7 +30,7 @@ class Trail:
 
     @property
     def verdicts(self) -> str:
-        counts = Counter(entry.verdict for entry in self.runs)
+        counts = Counter("REFUTED" if entry.refuted else entry.verdict for entry in self.runs)
         return ", ".join(f"{count} {verdict}" for verdict, count in counts.most_common())
 
     @property

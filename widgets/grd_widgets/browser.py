@@ -53,7 +53,7 @@ class _Row:
     def __init__(self, on_open: Callable[[str], None], on_tick: Callable[[str, bool], None]) -> None:
         self._run, self._filling = "", False
         self._tick = ipywidgets.Checkbox(indent=False, tooltip="Tick two runs to compare them", layout=_fixed(28))
-        self._tick.observe(lambda change: self._filling or on_tick(self._run, change.new), "value")
+        self._tick.observe(lambda change: None if self._filling else on_tick(self._run, change.new), "value")
         self._name = _button("", _WIDTHS["Run"], lambda: on_open(self._run))
         self._rest = ipywidgets.HTML(layout={"flex": "none"})
         self.widget = ipywidgets.HBox([self._tick, self._name, self._rest], layout={"overflow": "visible"})
