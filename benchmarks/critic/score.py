@@ -1,4 +1,4 @@
-"""Score the Critic on cases.yaml: `python benchmarks/critic/score.py [TEXT]` runs the cases whose name has TEXT.
+"""Score the Critic on cases.yaml: `python benchmarks/critic/score.py [TEXT]...` runs the cases so named.
 
 The cases are model-written and model-labelled, by authors who had not seen the Critic's code.
 """
@@ -23,12 +23,12 @@ def grade(case, run):
     return "caught" if blockers & set(case["blockers"]) and run.verdict in case["verdicts"] else "missed"
 
 
-def main(only=""):
+def main(*only):
     totals = {}
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run([sys.executable, HERE / "make_data.py", Path(folder, "data")], check=True)
         for case in yaml.safe_load((HERE / "cases.yaml").read_text(encoding="utf-8")):
-            if only in case["name"]:
+            if not only or any(text in case["name"] for text in only):
                 root = Path(tempfile.mkdtemp(dir=folder))
                 (root / "data").symlink_to(Path(folder, "data"))
                 (root / "experiment.py").write_text(case["code"], encoding="utf-8")

@@ -82,6 +82,7 @@ class RunResult(Result):
             "confidence": entry.confidence,
             "gate": entry.gate,
             "gate_reason": entry.gate_reason if entry.gate else "",
+            "refuted": entry.refuted,
             "choices": list(view.choices),
             "decision": view.decisions[-1].choice if view.decisions else None,
             "findings": [_finding_json(finding) for finding in view.findings],

@@ -12,6 +12,7 @@ from grd_jupyter.tracing.tables import Array, fingerprints
 Column = tuple[str | None, Array]
 _MAX_KEY_COLUMNS = 8
 _MIX = np.uint64(0x9E3779B97F4A7C15)
+_TELLING = 0.2
 _ENDS = 25
 """How far from the data's extremes a rescaled subset's own extremes are looked for."""
 
@@ -97,6 +98,10 @@ def _by_key(columns: list[Column], source: Source, span: slice) -> Joined | None
                 break
         if result and (len(used) >= _MAX_KEY_COLUMNS or (len(used) >= 3 and result.counts.max() == 1)):
             break
+    if result and (result.counts == 1).mean() < _TELLING and not any(name in used for name, _ in columns):
+        # Unnamed columns of few values also fit the wrong ones, and the rows that this singles out are accidents.
+        whole = len(used) >= max(3, len(columns) / 2)
+        return Joined(result.positions, np.maximum(result.counts, 2), result.columns) if whole else None
     return result if trusted or len(used) >= 3 else None
 
 

@@ -30,6 +30,8 @@ def shared(trace: Trace, rows: Rows, other: Rows) -> Shared:
     if rows.origin != other.origin:
         mask = _by_content(rows, other)
         return Shared(mask, int(mask.sum()))
+    if np.array_equal(rows.ids, other.ids) and np.array_equal(rows.prints, other.prints) and (rows.ids < 0).any():
+        return Shared(np.ones(len(rows), bool), len(rows))  # the same table, with its synthetic rows
     mask = np.isin(rows.ids, other.ids) & (rows.ids >= 0)
     if rows.basis == other.basis or (rows.sure is None and other.sure is None):
         return Shared(mask, int(mask.sum()))

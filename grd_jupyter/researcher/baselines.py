@@ -46,7 +46,7 @@ def command(name: str) -> str:
 def check_gate(state: State, objective: Objective, digest: str, *, skip: bool) -> list[str]:
     """Refuse an experiment whose primary baseline is missing. Returns what to warn of."""
     if not objective.baselines:
-        return ["The objective lists no baseline, so this score has nothing to be compared with."]
+        return ["The objective lists no baseline, so a score has nothing to be compared with."]
     if skip:
         return ["Baseline validation was skipped (--skip-baseline)."]
     lacking = missing(state, objective, digest)

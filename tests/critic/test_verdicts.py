@@ -162,3 +162,18 @@ shell.run_cell("assert everything() == before and f1_score is sklearn.metrics._c
 """
     done = subprocess.run([sys.executable, "-c", session], cwd=bare.root, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_a_training_score_after_resampling_the_training_rows_is_no_mistake(bare):
+    code = (
+        LOAD
+        + """\
+from imblearn.over_sampling import SMOTE
+keep = (y_train == 0) | (X_train.x3 > 0)
+X_train, y_train = SMOTE(random_state=0).fit_resample(X_train[keep].values, y_train[keep].values)
+model = LogisticRegression().fit(X_train, y_train)
+print(model.score(X_test.values, y_test), model.score(X_train, y_train))
+"""
+    )
+    (bare.root / "a.py").write_text(code)
+    assert bare.critic("a.py", probes="never").verdict == "PROCEED"

@@ -66,7 +66,9 @@ def check(case: Case) -> Iterator[Finding]:
     for claim in case.claims:
         metric = known(claim.name)
         for test in (
-            (_swapped, _one_fold, _other_metric, _other_scale, _averaged, _untraced) if claim.logged else (_swapped,)
+            (_swapped, _one_fold, _other_metric, _other_class, _other_scale, _averaged, _untraced)
+            if claim.logged
+            else (_swapped,)
         ):
             if finding := test(case, claim, metric):
                 yield finding
@@ -147,6 +149,22 @@ def _other_metric(case: Case, claim: Claim, metric: Known | None) -> Finding | N
         return None
     message = f"The value reported as {claim.name} is the {real.name} of the predictions."
     return _finding(claim, message, f"Compute {metric.name}, or name the metric {real.name} in the objective.", right)
+
+
+def _other_class(case: Case, claim: Claim, metric: Known | None) -> Finding | None:
+    """A hand-made score of the commoner class 0, as from a confusion matrix that is unpacked in the wrong order."""
+    if not (metric and claim.found == "recomputed" and metric.needs == "labels"):
+        return None
+    folds, right = folds_of(case.rounds, claim), _recomputed(case, claim, metric)
+    truth = np.concatenate([fold.truth for fold in folds]) if folds else np.empty(0)
+    if right is None or set(np.unique(truth)) != {0, 1} or truth.mean() > 0.4 or not leaks.target_is_raw(case, claim):
+        return None
+    own = recomputations(case.rounds, claim.predictions, metric)
+    if claim.value < right + 0.02 or any(agrees(claim.value, value) for value in own[: len(own) // 2]):
+        return None
+    message = f"{claim.value:.4g} is the {claim.name} of class 0, the commoner one, and not of class 1."
+    fix = "Use the function from sklearn.metrics. A confusion matrix unpacks as `tn, fp, fn, tp`."
+    return _finding(claim, message, fix, right)
 
 
 def _other_scale(case: Case, claim: Claim, metric: Known | None) -> Finding | None:

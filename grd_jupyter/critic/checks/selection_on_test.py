@@ -37,7 +37,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from grd_jupyter.critic.case import Case, Fold
-from grd_jupyter.critic.claims import Claim, agrees
+from grd_jupyter.critic.claims import Claim, agrees, recomputations
 from grd_jupyter.critic.rivals import Contest, contests
 from grd_jupyter.study.records import Finding
 
@@ -77,7 +77,7 @@ def check(case: Case) -> Iterator[Finding]:
     # In an audit every candidate is a claim, so one of each place is enough to find the contests.
     places = {claim.site: claim for claim in case.claims if not claim.logged}
     for claim in [*(claim for claim in case.claims if claim.logged), *list(places.values())[-40:]]:
-        if finding := _picked(case, claim):
+        if finding := _picked(case, claim) or _picked_by_hand(case, claim):
             found.append(finding)
             yield finding
     if not any(finding.severity == "blocker" for finding in found):
@@ -194,6 +194,27 @@ def _picked(case: Case, claim: Claim) -> Finding | None:
             return _finding(
                 case, claim, message, severity="blocker" if _singled_out(case, contest) else "warning", reported=None
             )
+    return None
+
+
+def _picked_by_hand(case: Case, claim: Claim) -> Finding | None:
+    """The same contest where no metric function was called: its scores are recomputed from the predictions."""
+    metric, calls, tables = claim.metric, case.trace.predictions, case.trace.tables
+    if not (metric and claim.logged and claim.found == "recomputed"):
+        return None
+    size = sum(len(tables[calls[at].rows]) for at in claim.predictions)
+    loops: dict[str, list[float]] = {}
+    for entry in case.rounds.of_predictions[-200:]:
+        if sum(len(tables[calls[at].rows]) for at in entry) == size and not case.rounds.in_sample(entry):
+            loops.setdefault(calls[entry[0]].place, []).extend(recomputations(case.rounds, entry, metric)[:1])
+    for place, values in loops.items():
+        best = (max if metric.higher_is_better else min)(values, default=None)
+        tried = [call.rows for call in calls if call.place == place]
+        own = calls[claim.predictions[0]].rows
+        among = any(case.rounds.shared(own, rows).share > 0.95 for rows in dict.fromkeys(tried))
+        if len(values) >= _MANY and agrees(claim.value, best) and values.count(best or 0) <= len(values) / 3 and among:
+            spread = f"they range from {min(values):.3g} to {max(values):.3g}"
+            return _finding(case, claim, f"{claim.name} is the best of {len(values)} tries; {spread}.")
     return None
 
 

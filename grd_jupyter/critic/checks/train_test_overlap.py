@@ -49,6 +49,9 @@ _SAMPLE_INSIDE = """\
 from imblearn.pipeline import make_pipeline
 
 model = make_pipeline({sampler}(random_state=42), model)  # resamples the training rows only"""
+_OVERSAMPLE_INSIDE = "from imblearn.over_sampling import RandomOverSampler\n" + _SAMPLE_INSIDE.format(
+    sampler="RandomOverSampler"
+)
 
 
 def check(case: Case) -> Iterator[Finding]:
@@ -113,6 +116,7 @@ def _copies(case: Case, claim: Claim, folds: list[Fold]) -> Finding | None:
         for each in case.claims
         for other in case.folds(each)
     )
+    both = fold.scored.model_copy(update={"ids": np.where(case.rounds.seen(fold.prediction).mask, fold.scored.ids, -1)})
     return Finding(
         code="train_test_overlap",
         severity="blocker" if count >= 0.01 * total and not beside_held_out else "warning",
@@ -121,8 +125,13 @@ def _copies(case: Case, claim: Claim, folds: list[Fold]) -> Finding | None:
         fix="Split first, and resample the training rows only."
         if upsampled
         else "Fit on the training rows only, and score on the others.",
-        snippet=_SAMPLE_INSIDE.format(sampler="RandomOverSampler") if upsampled else _SPLIT_FIRST,
+        snippet=_OVERSAMPLE_INSIDE if upsampled else _SPLIT_FIRST,
         site=sampler.site if sampler else case.split_site(fold) if upsampled else fold.fit.site,
         reported=case.reported(claim),
-        picture=picture(case.trace, (f"fitted, {fold.fit.site}", fold.trained), (f"scored, {claim.site}", fold.scored)),
+        picture=picture(
+            case.trace,
+            (f"fitted, {fold.fit.site}", fold.trained),
+            (f"scored, {claim.site}", fold.scored),
+            ("on both sides", both),
+        ),
     )
