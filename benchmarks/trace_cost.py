@@ -36,6 +36,7 @@ log_metric("peak_mb", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
 LARGE = """scaler = StandardScaler().fit(a)
 a, b = scaler.transform(a), scaler.transform(b)
 model = HistGradientBoostingClassifier(max_iter=900, early_stopping=False, random_state=0).fit(a, ya)"""
+WARM_UP = "model = LogisticRegression().fit(a, ya)"
 GRID = "model = GridSearchCV(LogisticRegression(), {'C': [1.05**n for n in range(-100, 100)]}, cv=5).fit(a, ya)"
 LOOP = """from sklearn.model_selection import cross_val_score
 scores = {1.05**n: cross_val_score(LogisticRegression(C=1.05**n), a, ya).mean() for n in range(-100, 100)}
@@ -50,7 +51,7 @@ def measure(title, rows, code, repeats=2):
         table.to_csv(Path(folder, "data.csv"), index=False)
         study = Study(folder)
         study.objective(text=OBJECTIVE)
-        study.research(code=START, probes="never")  # loads the libraries, and hashes the file
+        study.research(code=START + WARM_UP + END, probes="never")  # loads the libraries, and hashes the file
         seconds, peak = {True: [], False: []}, {}
         for trace in [False, True] * repeats:
             Path(folder, ".planning/config.yaml").write_text(f"trace: {trace}\nprobes: never\n")

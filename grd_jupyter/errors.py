@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 from collections.abc import Iterable
+from typing import Any
 
 
 class GrdError(Exception):
@@ -16,6 +17,21 @@ class DamagedRecord(GrdError):
 
 class NewerFormat(GrdError):
     """A stored file was written by a later version, and is left untouched."""
+
+
+class NoReply(GrdError):
+    """Claude could not be asked, or declined to answer."""
+
+
+class BadReply(GrdError):
+    """Claude answered, but not with a whole reply of the form that was asked for."""
+
+
+class DryRun(Exception):
+    """Stops a command at its first request to Claude, which is shown in place of being sent."""
+
+    def __init__(self, request: dict[str, Any]) -> None:
+        self.request = request
 
 
 def choices(given: str, valid: Iterable[object]) -> str:

@@ -1,5 +1,6 @@
 import os
 
+import claude_server
 import pytest
 from helpers import OBJECTIVE, write_data
 
@@ -7,7 +8,9 @@ from grd_jupyter import Study
 
 for name in [name for name in os.environ if name.startswith("ANTHROPIC_")]:
     del os.environ[name]
-os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", JUPYTER_PLATFORM_DIRS="1")
+os.environ.update(
+    NO_PROXY="127.0.0.1", no_proxy="127.0.0.1", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", JUPYTER_PLATFORM_DIRS="1"
+)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -30,3 +33,14 @@ def study(tmp_path):
     (root / ".planning/config.yaml").write_text("probes: never\n")
     write_data(root / "data.csv")
     return Study(root)
+
+
+@pytest.fixture
+def claude(monkeypatch, tmp_path):
+    """A server in Claude's place, with a dummy key in the environment. Claude itself is not turned on."""
+    server = claude_server.Server()
+    monkeypatch.setenv("ANTHROPIC_API_KEY", claude_server.KEY)
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", server.url)
+    monkeypatch.setenv("ANTHROPIC_CONFIG_DIR", str(tmp_path))
+    yield server
+    server.close()

@@ -8,10 +8,10 @@ import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar, cast
 
-from grd_jupyter.commands.results import DecisionResult, ObjectiveResult, RunResult, StatusResult
-from grd_jupyter.errors import GrdError
+from grd_jupyter.commands.results import DecisionResult, DryRunResult, ObjectiveResult, RunResult, StatusResult
+from grd_jupyter.errors import DryRun, GrdError
 from grd_jupyter.execution.runner import Control
 from grd_jupyter.study.files import relative
 from grd_jupyter.study.objective import Data
@@ -19,6 +19,7 @@ from grd_jupyter.study.settings import Probes
 from grd_jupyter.study.store import Store, find_root
 
 if TYPE_CHECKING:
+    from grd_jupyter.claude.client import Claude
     from grd_jupyter.commands.evaluation import ComparisonResult, ScorecardResult
     from grd_jupyter.commands.explore import ExploreResult
 
@@ -42,6 +43,8 @@ def _verb(method: Callable[Concatenate[Study, P], R]) -> Callable[Concatenate[St
         self._control = Control(self._control.on_progress)
         try:
             result = method(self, *args, **kwargs)
+        except DryRun as stopped:
+            return cast(R, DryRunResult(stopped.request))
         except OSError as error:
             advice = _ADVICE.get(error.errno or 0, "Check the path and its permissions")
             raise GrdError(
@@ -89,6 +92,15 @@ class Study:
     def _name(self, run: RunLike | None) -> str:
         return self._store.state().find(run).name
 
+    def _claude(self, asked: bool | None, dry_run: bool = False) -> Claude | None:
+        """A key in the environment is never enough to turn it on."""
+        settings = self._store.settings().claude
+        if not (dry_run or (settings.enabled if asked is None else asked)):
+            return None
+        from grd_jupyter.claude.client import Claude
+
+        return Claude(settings, dry_run=dry_run)
+
     def _table(self, given: Any) -> Any:
         return self._path(given) if isinstance(given, str | os.PathLike) else given
 
@@ -103,6 +115,8 @@ class Study:
         time: str | None = None,
         concerns: str | None = None,
         read: Mapping[str, Any] | None = None,
+        claude: bool | None = None,
+        dry_run: bool = False,
     ) -> ExploreResult:
         """Profile `data` and look for leaks, repeats and drift. It and `test` are each a path or a DataFrame."""
         from grd_jupyter.commands.explore import explore
@@ -116,6 +130,7 @@ class Study:
             time=time,
             concerns=None if concerns is None else str(concerns),
             read=None if read is None else dict(read),
+            claude=self._claude(claude, dry_run),
         )
 
     @_verb
@@ -130,11 +145,15 @@ class Study:
         group: str | None = None,
         time: str | None = None,
         read: Mapping[str, Any] | None = None,
+        claude: bool | None = None,
+        dry_run: bool = False,
     ) -> ObjectiveResult:
         """Show the objective, after replacing it with `text`, or with a draft for `hypothesis`, if one is given."""
         from grd_jupyter.commands import objectives
 
         if not metrics and all(given is None for given in (hypothesis, data, target, group, time, read)):
+            if dry_run:
+                raise GrdError("Only a draft asks Claude, so a dry run has nothing to show. Give a hypothesis.")
             return objectives.show(self._store, text)
         if text is not None:
             raise GrdError("An objective is either written out or drafted from a hypothesis. Give one of the two.")
@@ -149,6 +168,7 @@ class Study:
             group=group,
             time=time,
             read=None if read is None else dict(read),
+            claude=self._claude(claude, dry_run),
         )
 
     @_verb
@@ -174,6 +194,8 @@ class Study:
         manual: bool = False,
         collect: RunLike | None = None,
         probes: Probes | None = None,
+        claude: bool | None = None,
+        dry_run: bool = False,
     ) -> RunResult:
         """Run a notebook, a script or a string of `code` as an experiment, and judge it. With none, write one."""
         from grd_jupyter.commands import research
@@ -200,6 +222,7 @@ class Study:
             manual=manual,
             collect=None if collect is None else self._name(collect),
             probes=probes,
+            claude=self._claude(claude, dry_run),
         )
         return research.research(self._store, options, self._control)
 
@@ -214,22 +237,25 @@ class Study:
         group: str | None = None,
         time: str | None = None,
         probes: Probes | None = None,
+        claude: bool | None = None,
+        dry_run: bool = False,
     ) -> RunResult:
         """Audit a file in a scratch mirror, or `code` in this IPython kernel; or judge a run again."""
         from grd_jupyter.researcher import audits, judging
 
         path = None if data is None else relative(self._path(data), self.root)
         columns = Data(path=path, target=target, group=group, time=time)
+        reviewer = self._claude(claude, dry_run)
         if code is not None:
             if subject is not None:
                 raise GrdError("A cell and a file cannot be audited together. Give one of them.")
             shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-            name = audits.audit_cell(self._store, code, self._base, columns, shell)
+            name = audits.audit_cell(self._store, code, self._base, columns, shell, reviewer)
         elif isinstance(subject, str | os.PathLike) and Path(subject).suffix:
-            name = audits.audit_file(self._store, self._path(subject), columns, self._control, probes)
+            name = audits.audit_file(self._store, self._path(subject), columns, self._control, probes, reviewer)
         else:
             name = self._name(os.fspath(subject) if isinstance(subject, os.PathLike) else subject)
-            judging.judge_again(self._store, name, columns)
+            judging.judge_again(self._store, name, columns, reviewer)
         return RunResult(self._store, name)
 
     @_verb

@@ -49,7 +49,7 @@ def detach(store: Store, name: str) -> None:
 def _main(root: str, name: str) -> None:
     store = Store(Path(root))
     run = store.run(name)
-    running.carry_out(store, run, snapshot.load(store, run), Control(), run.probes)
+    running.carry_out(store, run, snapshot.load(store, run), Control())
 
 
 if __name__ == "__main__":

@@ -6,11 +6,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from grd_jupyter.claude.client import Claude
 from grd_jupyter.commands import objectives
 from grd_jupyter.commands.results import ObjectiveResult
 from grd_jupyter.errors import GrdError
-from grd_jupyter.researcher import architect
+from grd_jupyter.researcher import advice, architect
 from grd_jupyter.researcher.exploring import explore_data, remembered_options
+from grd_jupyter.study import exchanges
 from grd_jupyter.study.store import Store
 
 
@@ -24,9 +26,10 @@ def draft(
     group: str | None = None,
     time: str | None = None,
     read: dict[str, Any] | None = None,
+    claude: Claude | None = None,
 ) -> ObjectiveResult:
     hypothesis = " ".join(str(hypothesis or "").split())
-    if not hypothesis or data is None or target is None:
+    if not hypothesis or data is None or (target is None and not claude):
         lacking = "a hypothesis" if not hypothesis else "--data" if data is None else "--target"
         raise GrdError(f'A draft needs {lacking}. Write `grd objective "HYPOTHESIS" --data PATH --target COL`.')
     if not isinstance(data, Path):
@@ -34,8 +37,33 @@ def draft(
     wishes = [architect.parse_metric(str(metric)) for metric in ([metrics] if isinstance(metrics, str) else metrics)]
     # "" rather than None: a draft must not inherit its columns from the objective that it replaces.
     options = remembered_options(store, data) if read is None else read
-    report = explore_data(store, data, target=target, group=group or "", time=time or "", read=options)
-    drafted = architect.draft(hypothesis, report, wishes)
+    report = explore_data(store, data, target=target or "", group=group or "", time=time or "", read=options)
+    drafted, said = None, []
+    if claude:
+        fixed: dict[str, object] = {"target": target, "group": group, "time": time, "metrics": metrics}
+        try:
+            proposal = advice.propose(claude, hypothesis, report, fixed, store.planning / exchanges.FOLDER)
+            roles = {
+                "target": target or proposal.target,
+                "group": group or proposal.group,
+                "time": time or proposal.time,
+            }
+            said = [proposal.reasoning, *advice.doubts(proposal.doubtful_columns, report)]
+            said = [f"In Claude's opinion: {text}" for text in said] + [f"Claude used {claude.tokens:,} tokens."]
+            goals = wishes or [architect.Wish(goal.name, goal.comparison, goal.threshold) for goal in proposal.metrics]
+            drafted = architect.draft(
+                hypothesis,
+                explore_data(
+                    store, data, read=options, target=roles["target"], group=roles["group"], time=roles["time"]
+                ),
+                goals,
+                said,
+            )
+        except GrdError as error:
+            if target is None:
+                raise
+            said = [f"This draft was made without Claude. {error}"]
+    drafted = drafted or architect.draft(hypothesis, report, wishes, said)
     shown = objectives.show(store, drafted.text)
     step = "Edit the file if the draft is not what you mean, then `grd research --auto`."
     return ObjectiveResult(store.objective(), [*drafted.cautions, *drafted.reasons, *shown.notes], step)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import shlex
 from typing import Any
 
+from grd_jupyter.claude.client import Claude
 from grd_jupyter.commands.results import Result
 from grd_jupyter.explorer.report import DataReport
 from grd_jupyter.researcher.exploring import DOCUMENT, explore_data
@@ -39,9 +40,12 @@ def explore(
     time: str | None = None,
     concerns: str | None = None,
     read: dict[str, Any] | None = None,
+    claude: Claude | None = None,
 ) -> ExploreResult:
     """`data` and `test` are each a path or a DataFrame."""
-    report = explore_data(store, data, target=target, test=test, group=group, time=time, concerns=concerns, read=read)
+    report = explore_data(
+        store, data, target=target, test=test, group=group, time=time, concerns=concerns, read=read, claude=claude
+    )
     return ExploreResult(report, _next_step(store, report))
 
 

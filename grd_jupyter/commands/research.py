@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import itertools
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from grd_jupyter.claude.client import Claude
 from grd_jupyter.commands import background
 from grd_jupyter.commands.results import RunResult
 from grd_jupyter.errors import GrdError, choices
 from grd_jupyter.execution import ready
 from grd_jupyter.execution.runner import Control
 from grd_jupyter.execution.source import Cell, Source, load_notebook, load_script
-from grd_jupyter.researcher import automatic, baselines, continuing, deciding, manual, running
+from grd_jupyter.researcher import automatic, baselines, continuing, deciding, manual, reviewing, running
 from grd_jupyter.researcher.authors import Author, Draft, Templates
+from grd_jupyter.researcher.claude_author import ClaudeAuthor
 from grd_jupyter.researcher.opening import Request, check_baselines, open_run
 from grd_jupyter.study.objective import Objective
 from grd_jupyter.study.records import Run
@@ -46,18 +48,22 @@ class Options:
     collect: str | None
     yes: bool
     probes: Probes | None
+    claude: Claude | None
 
 
 def research(store: Store, options: Options, control: Control) -> RunResult:
     _check_combination(options)
     if options.collect:
+        if options.claude and options.claude.dry_run:
+            raise GrdError("--collect and --dry-run cannot be used together. Give one of them.")
         manual.collect(store, options.collect)
         return RunResult(store, options.collect)
     objective = store.objective()
     store.settings()  # a mistake in them must refuse the run now, not after it has been paid for
     if (path := options.notebook or options.script) and not options.manual:
         ready.prepare_for(path)
-    author = Templates(store, objective)
+    claude = options.claude
+    author = ClaudeAuthor(store, objective, claude, options.description) if claude else Templates(store, objective)
     request = _request(store, objective, options, author)
     work = None
 
@@ -71,22 +77,24 @@ def research(store: Store, options: Options, control: Control) -> RunResult:
         if options.manual:
             manual.prepare(store, run, request.source)
         elif options.yes or not run.gates:
-            work = start(store, run.name, request.source, control, detach=options.detach)
+            work = start(store, run.name, request.source, control, claude, detach=options.detach)
         return store.run(run.name)
 
     name = automatic.go_round(store, request, author, launch, control) if options.auto else launch(request).name
     return RunResult(store, name, work)
 
 
-def start(store: Store, name: str, source: Source, control: Control, *, detach: bool) -> Future[None] | None:
+def start(
+    store: Store, name: str, source: Source, control: Control, claude: Claude | None = None, *, detach: bool
+) -> Future[None] | None:
     """Carry out a run that nothing stands before. Returns the work if it goes on in a thread."""
     run = store.run(name)
     if not run.background:
-        running.carry_out(store, run, source, control, run.probes)
+        running.carry_out(store, run, source, control, claude)
     elif detach:
         background.detach(store, name)
     else:
-        return background.in_thread(lambda: running.carry_out(store, run, source, control, run.probes))
+        return background.in_thread(lambda: running.carry_out(store, run, source, control, claude))
     return None
 
 
@@ -115,12 +123,32 @@ def _request(store: Store, objective: Objective, options: Options, author: Autho
         earlier = continuing.archived(store, options.from_archive)
     elif options.resume:
         earlier = continuing.latest(store, objective)
-    draft = _given(store, objective, options) or (
-        continuing.next_draft(store, earlier, author) if earlier else author.write()
-    )
+    if options.claude and options.claude.dry_run and (options.baseline or options.write):
+        raise GrdError("Claude has no part in a baseline or in --write, so a dry run has nothing to show.")
+    draft = _given(store, objective, options)
+    if draft is None and options.claude and not options.claude.dry_run:  # refuse before any tokens are spent
+        if options.manual:
+            raise GrdError("Code that Claude writes must be approved here first. Leave out --manual or --claude.")
+        if not options.auto:
+            nothing = Source((), store.root)
+            check_baselines(
+                store,
+                Request(
+                    nothing,
+                    "",
+                    "experiment",
+                    objective,
+                    objective.data,
+                    parameters=options.parameters,
+                    skip_baseline=options.skip_baseline,
+                ),
+            )
+    draft = draft or (continuing.next_draft(store, earlier, author) if earlier else author.write())
+    if options.claude:
+        reviewing.preview(store, options.claude, objective, draft.source)
     request = Request(
         draft.source,
-        description=str(options.description or options.baseline or draft.description),
+        description=draft.description,
         kind="baseline" if options.baseline else "experiment",
         objective=objective,
         columns=objective.data,
@@ -131,13 +159,11 @@ def _request(store: Store, objective: Objective, options: Options, author: Autho
         limit=options.limit,
         timeout=options.timeout,
         manual=options.manual,
-        notes=draft.notes,
-        recipe=draft.recipe,
-        gates=draft.gates,
         unattended=options.auto,
         background=options.background,
         probes=options.probes,
-    )
+        claude=bool(options.claude) and not options.baseline,
+    ).of(replace(draft, description=str(options.description or options.baseline or draft.description)))
     if earlier and options.from_archive:
         if not options.auto:
             check_baselines(store, request)  # a refusal must leave the run in the archive

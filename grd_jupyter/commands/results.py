@@ -8,7 +8,8 @@ from concurrent.futures import Future
 from typing import Any
 
 from grd_jupyter.reports.render import render
-from grd_jupyter.reports.views import RunView, StudyView
+from grd_jupyter.reports.study_view import StudyView
+from grd_jupyter.reports.views import RunView
 from grd_jupyter.study.objective import Objective
 from grd_jupyter.study.records import Finding
 from grd_jupyter.study.store import Store
@@ -89,6 +90,8 @@ class RunResult(Result):
             "passed": list(critique.passed) if critique else [],
             "not_checked": [item.model_dump() for item in critique.not_checked] if critique else [],
             "notes": list(view.notes),
+            "review": view.review.model_dump(mode="json", exclude={"format"}) if view.review else None,
+            "tokens": view.tokens,
         }
 
     def _values(self) -> dict[str, Any]:
@@ -172,3 +175,16 @@ class StatusResult(Result):
 
     def _values(self) -> dict[str, Any]:
         return {"view": self._view}
+
+
+class DryRunResult(Result):
+    _template = "dry_run"
+
+    def __init__(self, request: dict[str, Any]) -> None:
+        self._request = request
+
+    def to_json(self) -> dict[str, Any]:
+        return {"dry_run": True, "request": self._request}
+
+    def _values(self) -> dict[str, Any]:
+        return {"request": self._request}

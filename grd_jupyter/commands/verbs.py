@@ -43,6 +43,10 @@ COLUMNS = (
     Argument("--time", "the column that orders the rows in time", "COL"),
 )
 READ = Argument("--read", "an option for the pandas reader, such as skiprows=2", "NAME=VALUE", "parameters")
+CLAUDE = (
+    Argument("--claude", "also ask Claude, which sends it the code and a description of the data"),
+    Argument("--dry-run", "show what would be sent to Claude, and do nothing else"),
+)
 
 VERBS = {
     verb.name: verb
@@ -57,6 +61,7 @@ VERBS = {
                 Argument("--test", "test data, to compare for overlap and drift", "PATH"),
                 Argument("--concerns", "what to look at again; the answer is appended as a revision", "TEXT"),
                 READ,
+                *CLAUDE,
             ),
         ),
         Verb(
@@ -69,6 +74,7 @@ VERBS = {
                 *COLUMNS,
                 Argument("--metric", 'what counts as success, such as "rmse<5"', "GOAL", "repeated", "metrics"),
                 READ,
+                *CLAUDE,
             ),
             cell="text",
         ),
@@ -102,6 +108,7 @@ VERBS = {
                 Argument("--manual", "only prepare the run, to be carried out on another machine"),
                 Argument("--collect", "take in the results of a --manual run", "RUN"),
                 PROBES,
+                *CLAUDE,
             ),
             cell="code",
         ),
@@ -116,6 +123,7 @@ VERBS = {
                 Argument("--data", "the data file, to be recorded by its hash", "PATH"),
                 *COLUMNS,
                 PROBES,
+                *CLAUDE,
             ),
             cell="code",
         ),

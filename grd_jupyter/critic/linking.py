@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from grd_jupyter.critic.identity import Identity
-from grd_jupyter.critic.joining import match
+from grd_jupyter.critic.joining import all_among, match
 from grd_jupyter.critic.origins import Source, equals, explains, is_informative, single
 from grd_jupyter.critic.raw import RawTable
 from grd_jupyter.critic.trace import Fit, Prediction, Rows
@@ -86,7 +86,7 @@ def link(
 
 def feeds(given: RawTable, output: RawTable, made: Identity, table: RawTable, identity: Identity) -> bool:
     """Whether `table` holds values that a step made when it turned `given` into `output`."""
-    if output.width == table.width and np.isin(table.prints[:200], output.prints).all():
+    if output.width == table.width and all_among(table.prints[:200], output.prints):
         return len(np.unique(table.prints[:200])) > 1
     if made.origin != identity.origin or not output.kept:
         return False

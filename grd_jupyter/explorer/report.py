@@ -145,6 +145,8 @@ class DataReport(Record):
     issues: tuple[Issue, ...] = ()
     machine: Machine
     revisions: tuple[Revision, ...] = ()
+    opinion: tuple[str, ...] = ()
+    """Claude's reading of the report."""
 
     @property
     def source(self) -> str:

@@ -10,7 +10,8 @@ from grd_jupyter.errors import DamagedRecord
 from grd_jupyter.execution.parameters import plain_value
 from grd_jupyter.reports.archive import archived
 from grd_jupyter.reports.render import render
-from grd_jupyter.reports.views import RunView, StudyView
+from grd_jupyter.reports.study_view import StudyView
+from grd_jupyter.reports.views import RunView
 from grd_jupyter.study.files import write_section, write_text
 from grd_jupyter.study.records import Run
 from grd_jupyter.study.store import Store

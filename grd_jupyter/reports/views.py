@@ -1,4 +1,4 @@
-"""What the templates are given: a run or a study, gathered from the record."""
+"""What the templates are given: a run, gathered from the record."""
 
 from __future__ import annotations
 
@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
-from grd_jupyter.errors import GrdError
 from grd_jupyter.reports import captions
 from grd_jupyter.reports.render import number
 from grd_jupyter.reports.trail import Trail, history
+from grd_jupyter.study.exchanges import Review, tokens_used
 from grd_jupyter.study.files import read_record, relative
-from grd_jupyter.study.objective import SYMBOLS, Objective
+from grd_jupyter.study.objective import SYMBOLS
 from grd_jupyter.study.records import Critique, Decision, Finding, Run
 from grd_jupyter.study.scorecard import Difference, Interval, Scorecard
 from grd_jupyter.study.state import CHOICES, NEEDS_REASON, Entry, State
@@ -59,12 +59,19 @@ class RunView:
     path: str
     limit: int
     history: list[Entry]
+    review: Review | None
+    tokens: int | None
+    diff: str
 
     @classmethod
     def load(cls, store: Store, name: str, state: State | None = None) -> RunView:
         state = state or store.state()
         entry, folder = state.runs[name], store.folder(name)
-        scorecard = folder / "metrics/SCORECARD.json"
+        scorecard, review, diff = (
+            folder / "metrics/SCORECARD.json",
+            folder / "review.json",
+            folder / "code/changes.diff",
+        )
         return cls(
             entry=entry,
             run=store.run(name),
@@ -75,6 +82,9 @@ class RunView:
             path=relative(folder, store.root),
             limit=state.limits.get(entry.hypothesis, store.settings().iteration_limit),
             history=history(state, entry),
+            review=read_record(review, Review) if entry.verdict and review.exists() else None,
+            tokens=tokens_used(folder),
+            diff=diff.read_text(encoding="utf-8").rstrip("\n") if diff.exists() else "",
         )
 
     @property
@@ -105,7 +115,8 @@ class RunView:
 
     @property
     def facts(self) -> list[tuple[str, str]]:
-        return captions.facts(self.entry, self.run, self.folder)
+        used = [] if self.tokens is None else [("Claude", f"{self.tokens:,} tokens; every request is kept in claude/.")]
+        return captions.facts(self.entry, self.run, self.folder) + used
 
     @property
     def findings(self) -> tuple[Finding, ...]:
@@ -230,55 +241,3 @@ class RunView:
             if self.run.recipe
             else "Edit the experiment, then `grd research --continue`."
         )
-
-
-@dataclass(frozen=True)
-class StudyView:
-    state: State
-    objective: Objective | None
-    limit: int
-    data_revision_limit: int
-    problems: list[str]
-
-    @classmethod
-    def load(cls, store: Store, state: State | None = None) -> StudyView:
-        state, settings, objective = state or store.state(), store.settings(), None
-        problems = list(state.problems)
-        try:
-            objective = store.objective() if store.objective_path.exists() else None
-        except GrdError as error:
-            problems.append(str(error))
-        limit = state.limits.get(objective.hypothesis if objective else "", settings.iteration_limit)
-        return cls(state, objective, limit, settings.data_revision_limit, problems)
-
-    @property
-    def loop(self) -> list[Entry]:
-        return self.state.loop(self.objective.hypothesis) if self.objective else []
-
-    @property
-    def iteration(self) -> int:
-        return max((entry.iteration or 0 for entry in self.loop), default=0)
-
-    @property
-    def data_revisions(self) -> int:
-        return len({entry.iteration for entry in self.loop if entry.verdict == "REVISE_DATA"})
-
-    @property
-    def status(self) -> str:
-        if not self.loop:
-            own = [e for e in self.state.runs.values() if self.objective and e.hypothesis == self.objective.hypothesis]
-            return "archived" if any(entry.decision == "archive" for entry in own) else "not_started"
-        latest = self.loop[-1]
-        return "pending_review" if latest.gate else "validated" if latest.decision == "approve" else "in_progress"
-
-    @property
-    def phase(self) -> str:
-        return "human_review" if self.status in ("pending_review", "validated") else "researcher"
-
-    @property
-    def trend(self) -> str:
-        scores = [entry.score for entry in self.loop if entry.score is not None][-3:]
-        if len(scores) < 2:
-            return "too few runs to tell"
-        change = scores[-1] - scores[0]
-        return "improving" if change > 0.005 else "degrading" if change < -0.005 else "stagnant"

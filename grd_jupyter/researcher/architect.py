@@ -63,13 +63,14 @@ def parse_metric(typed: str) -> Wish:
     return Wish(name, _COMPARISONS.get(sign[0], "equal_to"), float(value) / (100 if percent else 1))
 
 
-def draft(hypothesis: str, report: DataReport, wishes: Sequence[Wish]) -> Draft:
+def draft(hypothesis: str, report: DataReport, wishes: Sequence[Wish], advice: Sequence[str] = ()) -> Draft:
     target = report.target
     assert target and report.path, "a draft is made from the report of a file with a target"
     if unfit := next((issue for issue in report.issues if issue.code == "unfit_target"), None):
         raise GrdError(f"{unfit.message} {unfit.fix}")
     regression = _is_regression(report, target, wishes)
     reasons, cautions = [], [f"{issue.message} {issue.fix}" for issue in report.issues if issue.level == "must"]
+    cautions += advice
     if report.leaking_columns:
         cautions.append("No column has been excluded: only you know what is available at prediction time.")
     if not wishes:

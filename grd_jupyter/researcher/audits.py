@@ -13,36 +13,41 @@ from pathlib import Path
 from typing import Any
 
 from grd_jupyter import experiment
+from grd_jupyter.claude.client import Claude
 from grd_jupyter.errors import GrdError
 from grd_jupyter.execution import ready, scraps
 from grd_jupyter.execution.runner import Control, Execution
 from grd_jupyter.execution.scratch import scratch_folder
 from grd_jupyter.execution.source import Cell, Source, has_cells, load_notebook, load_script
-from grd_jupyter.researcher import judging, running
+from grd_jupyter.researcher import judging, reviewing, running
 from grd_jupyter.researcher.opening import Request, open_run
 from grd_jupyter.study.objective import Data
-from grd_jupyter.study.records import Failure, Status
+from grd_jupyter.study.records import Failure, Run, Status
 from grd_jupyter.study.secrets import Redactor
 from grd_jupyter.study.settings import Probes
 from grd_jupyter.study.store import Store
 from grd_jupyter.tracing import sites, watch
 
 
-def _request(store: Store, source: Source, name: str, columns: Data, *notes: str) -> Request:
+def _open(store: Store, source: Source, name: str, columns: Data, claude: Claude | None, **more: Any) -> Run:
     store.settings()
     objective = store.objective() if store.objective_path.exists() else None
-    return Request(source, f"audit {name}", "audit", objective, columns, notes=notes)
+    if claude:
+        reviewing.preview(store, claude, objective, source)
+    return open_run(store, Request(source, f"audit {name}", "audit", objective, columns, claude=bool(claude), **more))
 
 
-def audit_file(store: Store, path: Path, columns: Data, control: Control, probes: Probes | None) -> str:
+def audit_file(
+    store: Store, path: Path, columns: Data, control: Control, probes: Probes | None, claude: Claude | None
+) -> str:
     ready.prepare_for(path)
     source = load_notebook(path) if has_cells(path) else load_script(path)
-    run = open_run(store, _request(store, source, path.stem, columns))
-    running.carry_out(store, run, source, control, probes)
+    run = _open(store, source, path.stem, columns, claude, probes=probes)
+    running.carry_out(store, run, source, control, claude)
     return run.name
 
 
-def audit_cell(store: Store, code: str, folder: Path, columns: Data, shell: Any) -> str:
+def audit_cell(store: Store, code: str, folder: Path, columns: Data, shell: Any, claude: Claude | None) -> str:
     """Run a cell in `shell`, which keeps its variables and shows its output as usual."""
     if shell is None:
         raise GrdError("Code can be audited in place only in IPython. Save it to a file, and audit that.")
@@ -50,7 +55,7 @@ def audit_cell(store: Store, code: str, folder: Path, columns: Data, shell: Any)
 
     source = Source((Cell(code),), folder)
     note = "Only this cell was watched: what earlier cells did to the data, and models that they fitted, were not seen."
-    run = open_run(store, _request(store, source, "cell", columns, note))
+    run = _open(store, source, "cell", columns, claude, notes=(note,))
     with running.never_left_running(store, run.name), scratch_folder() as channel:
         began = time.monotonic()
         with watch.live(str(channel), shell, code), _reporting_to(channel), _copied_output() as printed:
@@ -68,7 +73,7 @@ def audit_cell(store: Store, code: str, folder: Path, columns: Data, shell: Any)
         run = running.conclude(store, run, source, execution)
         if not error:
             run = running.gather_evidence(store, run, source, channel, execution, Probing(None, Control()))
-        judging.judge_run(store, run)
+        judging.judge_run(store, run, claude)
     return run.name
 
 

@@ -22,6 +22,8 @@ class Draft:
     recipe: Recipe | None = None
     gates: tuple[Gate, ...] = ()
     notes: tuple[str, ...] = ()
+    diff: str = ""
+    exchanges: tuple[Path, ...] = ()
 
 
 class Author(Protocol):

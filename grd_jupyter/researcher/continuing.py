@@ -52,9 +52,15 @@ def next_draft(store: Store, run: Run, author: Author) -> Draft:
     entry = store.state().runs[run.name]
     if entry.blockers and entry.status in ("complete", "failed") and (revised := author.revise(run)):
         return revised
-    unapproved = entry.decision == "cancel" and "generated_code" in run.gates
+    unapproved = "generated_code" in run.gates and not any(
+        (decision.run, decision.gate, decision.choice) == (run.name, "generated_code", "approve")
+        for decision in store.state().decisions
+    )
     same = original if original and "generated_code" not in run.gates else snapshot.load(store, run)
-    return Draft(same, run.description, run.recipe, gates=("generated_code",) if unapproved else ())
+    if unapproved:
+        diff = (store.folder(run.name) / "code/changes.diff").read_text(encoding="utf-8").removesuffix("\n")
+        return Draft(same, run.description, gates=("generated_code",), diff=diff)
+    return Draft(same, run.description, run.recipe)
 
 
 def following(store: Store, run: Run, request: Request) -> Request:

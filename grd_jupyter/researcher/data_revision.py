@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+from grd_jupyter.claude.client import Claude
 from grd_jupyter.errors import GrdError
 from grd_jupyter.researcher import exploring
 from grd_jupyter.study.records import Critique, Run
 from grd_jupyter.study.state import DataRevision
 from grd_jupyter.study.store import Store
 
-_DATA_CODES = ("target_leak", "id_feature", "duplicate_rows")
+_DATA_CODES = ("target_leak", "id_feature", "duplicate_rows", "claude_review")
 
 
-def ask_explorer(store: Store, run: Run, critique: Critique) -> str:
+def ask_explorer(store: Store, run: Run, critique: Critique, claude: Claude | None) -> str:
     """Have the data explored again, once for each run. Returns the critical issue that this found, or ""."""
     columns = run.columns
     if run.kind != "experiment" or critique.verdict != "REVISE_DATA" or not columns.path:
@@ -29,6 +30,7 @@ def ask_explorer(store: Store, run: Run, critique: Critique) -> str:
             time=columns.time,
             concerns=concerns or critique.summary,
             read=columns.read,
+            claude=claude,
         )
         result, critical = report.summary, report.critical and f"the data has a critical issue: {report.critical}"
     except GrdError as error:

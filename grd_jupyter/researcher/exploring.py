@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import re
 import uuid
 from pathlib import Path
 from typing import Any
 
+from grd_jupyter.claude.client import Claude
 from grd_jupyter.errors import DamagedRecord, GrdError
 from grd_jupyter.explorer.report import DataReport, Revision
 from grd_jupyter.reports.render import render
+from grd_jupyter.researcher import advice
+from grd_jupyter.study import exchanges
 from grd_jupyter.study.files import read_record, relative, write_record, write_section
 from grd_jupyter.study.objective import Data
 from grd_jupyter.study.store import Store
@@ -27,6 +31,21 @@ def load_report(store: Store) -> DataReport | None:
         raise DamagedRecord(f"{path} is damaged. Run `grd explore` again.") from error
 
 
+def report_of(store: Store, path: str | None) -> DataReport | None:
+    """The latest report, if it is whole and of this file."""
+    with contextlib.suppress(DamagedRecord):
+        if path and (report := load_report(store)) and report.path == relative(store.root / path, store.root):
+            return report
+    return None
+
+
+def report_for(store: Store, data: Data) -> DataReport | None:
+    """A report on the objective's data, made now if there is none."""
+    if data.path is None:
+        return None
+    return report_of(store, data.path) or explore_data(store, store.root / data.path)
+
+
 def explore_data(
     store: Store,
     data: Any,
@@ -37,6 +56,7 @@ def explore_data(
     time: str | None = None,
     concerns: str | None = None,
     read: dict[str, Any] | None = None,
+    claude: Claude | None = None,
 ) -> DataReport:
     """Explore `data`, a path or a DataFrame like `test`, and write the report.
 
@@ -64,6 +84,9 @@ def explore_data(
         group=group,
         time=time,
     )
+    if claude:
+        opinion = advice.interpret(claude, report, concerns or "", store.planning / exchanges.FOLDER)
+        report = report.model_copy(update={"opinion": opinion})
     with store.locked():
         report = report.model_copy(update={"revisions": _revisions(_earlier(store), report, (concerns or "").strip())})
         write_record(store.planning / RECORD, report)

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import contextlib
 
+from grd_jupyter.claude.client import Claude
 from grd_jupyter.critic import evidence
 from grd_jupyter.critic.case import Case
+from grd_jupyter.critic.opinion import with_opinion
 from grd_jupyter.critic.verdict import judge
 from grd_jupyter.errors import DamagedRecord, GrdError
 from grd_jupyter.evaluator.predictions import Scored
 from grd_jupyter.evaluator.scorecard import build_scorecard
 from grd_jupyter.reports import documents
-from grd_jupyter.researcher import baselines, data_revision, machine
+from grd_jupyter.researcher import baselines, data_revision, machine, reviewing
 from grd_jupyter.study.files import write_record
 from grd_jupyter.study.objective import Data
 from grd_jupyter.study.records import Run
@@ -53,14 +55,18 @@ def _earlier_looks(state: State, entry: Entry, rows: str | None) -> int:
     return len(looks) if entry.kind != "baseline" else 0
 
 
-def judge_run(store: Store, run: Run) -> None:
+def judge_run(store: Store, run: Run, claude: Claude | None = None) -> None:
     """Judge from what is stored. A gate that a person has answered opens again only if the verdict changes."""
     state, case = store.state(), load_case(store, run)
     overrides = {key: f"{decision.by}: {decision.why}" for decision in state.decisions for key in decision.overrides}
     scorecard, rows = _scorecard(store, state, case), case.scored_rows
     case = case.changed(scorecard=scorecard, earlier_looks=_earlier_looks(state, state.runs[run.name], rows))
     critique = judge(case, overrides)
-    critical = data_revision.ask_explorer(store, run, critique)
+    if claude and run.status == "complete" and run.kind != "baseline":
+        reviewing.review(store, claude, case, critique)
+    if review := reviewing.stored(store, run.name):
+        critique = with_opinion(critique, review, run, overrides)
+    critical = data_revision.ask_explorer(store, run, critique, claude)
 
     with store.locked():
         state, folder = store.state(), store.folder(run.name)
@@ -92,15 +98,17 @@ def judge_run(store: Store, run: Run) -> None:
         documents.refresh(store, run.name)
 
 
-def judge_again(store: Store, name: str, columns: Data | None = None) -> None:
+def judge_again(store: Store, name: str, columns: Data | None = None, claude: Claude | None = None) -> None:
     """`columns` names a group or time column for this run from now on."""
     status, run = store.state().runs[name].status, store.run(name)
     if status in ("running", "pending"):
         raise GrdError(f"{name} is still {status}, so there is nothing to judge yet. See `grd status`.")
+    if claude and claude.dry_run and (status != "complete" or run.kind == "baseline"):
+        raise GrdError(f"Claude reviews only complete experiments and audits, which {name} is not.")
     if run.status in ("running", "pending"):  # its process died before it could say so
         run = run.model_copy(update={"status": status})
         store.save_run(run)
     if columns and (flags := columns.model_dump(exclude_defaults=True)):
         run = run.model_copy(update={"columns": run.columns.model_copy(update=flags)})
         store.save_run(run)
-    judge_run(store, run)
+    judge_run(store, run, claude)

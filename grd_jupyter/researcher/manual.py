@@ -9,7 +9,7 @@ from grd_jupyter.errors import GrdError
 from grd_jupyter.execution import scraps
 from grd_jupyter.execution.runner import Execution
 from grd_jupyter.execution.source import LIMIT_MB, Source
-from grd_jupyter.researcher import judging, running, snapshot
+from grd_jupyter.researcher import judging, reviewing, running, snapshot
 from grd_jupyter.study.files import read_text, relative, write_text
 from grd_jupyter.study.records import Failure, Run
 from grd_jupyter.study.store import Store
@@ -90,7 +90,7 @@ def collect(store: Store, name: str) -> None:
     execution = Execution("failed" if failure else "complete", seconds, metrics, failure)
     note = "It was run elsewhere: the recorded packages and hardware are those of the machine that prepared it."
     run = run.model_copy(update={"notes": (*run.notes, note)})
-    judging.judge_run(store, running.conclude(store, run, source, execution))
+    judging.judge_run(store, running.conclude(store, run, source, execution), reviewing.reviewer(store, run))
 
 
 def _notebook_failure(notebook: Any, source: Source) -> Failure | None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import hashlib
 import json
 from collections.abc import Mapping
@@ -10,14 +9,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from grd_jupyter.errors import DamagedRecord, GrdError
+from grd_jupyter.errors import GrdError
 from grd_jupyter.execution import environment, estimates, parameters
 from grd_jupyter.execution.source import Source
 from grd_jupyter.reports import documents
 from grd_jupyter.researcher import baselines, exploring, launching, machine, snapshot
 from grd_jupyter.researcher.authors import Draft
-from grd_jupyter.study import data_refs
-from grd_jupyter.study.files import relative
+from grd_jupyter.study import data_refs, exchanges
+from grd_jupyter.study.files import relative, write_text
 from grd_jupyter.study.objective import Data, Objective
 from grd_jupyter.study.records import DataRef, Gate, Kind, Recipe, Run, now
 from grd_jupyter.study.secrets import Redactor
@@ -51,6 +50,10 @@ class Request:
     unattended: bool = False
     background: bool = False
     probes: Probes | None = None
+    claude: bool = False
+    diff: str = ""
+    exchanges: tuple[Path, ...] = ()
+    """The requests to Claude that gave the code."""
 
     def of(self, draft: Draft) -> Request:
         """The same request for other code."""
@@ -153,6 +156,7 @@ def open_run(store: Store, request: Request) -> Run:
             gates=gates,
             background=request.background,
             probes=request.probes,
+            claude=request.claude,
             seed=int(seed),
             objective=objective,
             columns=request.columns,
@@ -167,6 +171,11 @@ def open_run(store: Store, request: Request) -> Run:
         )
         store.save_run(run)
         data_refs.write_refs(store, name, data)
+        if request.diff:
+            write_text(store.folder(name) / "code/changes.diff", redact(request.diff) + "\n")
+        for exchange in request.exchanges:
+            write_text(store.folder(name) / exchanges.FOLDER / exchange.name, exchange.read_text(encoding="utf-8"))
+            exchange.unlink()
         limits = {"limits": {entry.hypothesis: request.limit}} if request.limit else {}
         store.record({"type": "started", "runs": {name: entry.model_dump(exclude_defaults=True)}, **limits})
         documents.write_config(store, run)
@@ -191,10 +200,8 @@ def _data(store: Store, request: Request) -> tuple[Path | None, tuple[DataRef, .
 
 
 def _rows(store: Store, data: tuple[DataRef, ...]) -> int | None:
-    with contextlib.suppress(DamagedRecord):
-        if data and (report := exploring.load_report(store)) and report.path == data[0].path:
-            return report.rows
-    return None
+    report = exploring.report_of(store, data[0].path if data else None)
+    return report.rows if report else None
 
 
 def _moved_goals(state: State, objective: Objective) -> list[str]:

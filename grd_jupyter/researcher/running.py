@@ -8,15 +8,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from grd_jupyter.execution.runner import Control, Execution, Job, execute
+from grd_jupyter.claude.client import Claude
+from grd_jupyter.execution.runner import Control, Execution, Job, Progress, execute
 from grd_jupyter.execution.scratch import scratch_folder
 from grd_jupyter.execution.source import Source
-from grd_jupyter.researcher import judging, snapshot
+from grd_jupyter.researcher import judging, reviewing, snapshot
 from grd_jupyter.study import data_refs
 from grd_jupyter.study.files import relative, write_text
 from grd_jupyter.study.objective import Data
 from grd_jupyter.study.records import Run, now
-from grd_jupyter.study.settings import Probes
 from grd_jupyter.study.store import Store
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ def carry_out(
     run: Run,
     source: Source,
     control: Control,
-    probes: Probes | None,
+    claude: Claude | None = None,
     overlay: dict[Path, Path] | None = None,
 ) -> None:
     """`overlay` names files to take the place of others; with one, as in an audit, the run is confined to a mirror."""
@@ -72,9 +72,12 @@ def carry_out(
         )
         run = conclude(store, run, source, execution)
         if settings.trace and run.status == "complete":
-            probing = Probing(job, control, probes or settings.probes, settings.probe_seconds, overlay)
+            probing = Probing(job, control, run.probes or settings.probes, settings.probe_seconds, overlay)
             run = gather_evidence(store, run, source, channel, execution, probing)
-        judging.judge_run(store, run)
+        if run.claude and not control.cancelled.is_set():
+            control.on_progress(Progress(f"{run.name}: Claude is reviewing", seconds=run.seconds or 0))
+            claude = claude or reviewing.reviewer(store, run)
+        judging.judge_run(store, run, claude if run.claude and not control.cancelled.is_set() else None)
 
 
 def gather_evidence(

@@ -113,6 +113,7 @@ class Run(Record):
     """Those that stood before it could start."""
     background: bool = False
     probes: Probes | None = None
+    claude: bool = False
     seed: int
     objective: Objective | None = None
     columns: Data = Field(default_factory=Data)
@@ -159,6 +160,8 @@ class Finding(Value):
     picture: tuple[Band, ...] = ()
     overridden: str = ""
     """Who set this blocker aside, and why."""
+    opinion: bool = False
+    """A model's opinion, and not something that was observed."""
 
 
 class NotChecked(Value):

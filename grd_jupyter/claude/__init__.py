@@ -1,0 +1,1 @@
+"""Claude, through the anthropic SDK. Nothing is sent unless the user has turned it on."""

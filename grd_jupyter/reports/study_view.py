@@ -1,0 +1,62 @@
+"""What the templates are given of a whole study."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from grd_jupyter.errors import GrdError
+from grd_jupyter.study.objective import Objective
+from grd_jupyter.study.state import Entry, State
+from grd_jupyter.study.store import Store
+
+
+@dataclass(frozen=True)
+class StudyView:
+    state: State
+    objective: Objective | None
+    limit: int
+    data_revision_limit: int
+    problems: list[str]
+
+    @classmethod
+    def load(cls, store: Store, state: State | None = None) -> StudyView:
+        state, settings, objective = state or store.state(), store.settings(), None
+        problems = list(state.problems)
+        try:
+            objective = store.objective() if store.objective_path.exists() else None
+        except GrdError as error:
+            problems.append(str(error))
+        limit = state.limits.get(objective.hypothesis if objective else "", settings.iteration_limit)
+        return cls(state, objective, limit, settings.data_revision_limit, problems)
+
+    @property
+    def loop(self) -> list[Entry]:
+        return self.state.loop(self.objective.hypothesis) if self.objective else []
+
+    @property
+    def iteration(self) -> int:
+        return max((entry.iteration or 0 for entry in self.loop), default=0)
+
+    @property
+    def data_revisions(self) -> int:
+        return len({entry.iteration for entry in self.loop if entry.verdict == "REVISE_DATA"})
+
+    @property
+    def status(self) -> str:
+        if not self.loop:
+            own = [e for e in self.state.runs.values() if self.objective and e.hypothesis == self.objective.hypothesis]
+            return "archived" if any(entry.decision == "archive" for entry in own) else "not_started"
+        latest = self.loop[-1]
+        return "pending_review" if latest.gate else "validated" if latest.decision == "approve" else "in_progress"
+
+    @property
+    def phase(self) -> str:
+        return "human_review" if self.status in ("pending_review", "validated") else "researcher"
+
+    @property
+    def trend(self) -> str:
+        scores = [entry.score for entry in self.loop if entry.score is not None][-3:]
+        if len(scores) < 2:
+            return "too few runs to tell"
+        change = scores[-1] - scores[0]
+        return "improving" if change > 0.005 else "degrading" if change < -0.005 else "stagnant"
