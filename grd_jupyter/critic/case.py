@@ -17,7 +17,7 @@ from grd_jupyter.evaluator.predictions import Scored
 from grd_jupyter.study.objective import Objective
 from grd_jupyter.study.records import Run, Site
 from grd_jupyter.study.scorecard import Scorecard
-from grd_jupyter.tracing.tables import Array, digest
+from grd_jupyter.tracing.tables import Array, digest, sorted_set
 
 
 class Unchecked(Exception):
@@ -199,4 +199,4 @@ class Case:
         if not folds or self.trace.origins[folds[0].scored.origin].in_memory:
             return None
         data = sorted(ref.sha256 for ref in self.run.data)[:1]
-        return digest(np.unique(np.concatenate([fold.scored.ids for fold in folds]))) + "".join(data)[:8]
+        return digest(sorted_set(np.concatenate([fold.scored.ids for fold in folds]))) + "".join(data)[:8]

@@ -21,7 +21,7 @@ from grd_jupyter.explorer.leakage import screen
 from grd_jupyter.explorer.repeats import repeats
 from grd_jupyter.explorer.structure import likely_groups, likely_times
 from grd_jupyter.study.records import Site
-from grd_jupyter.tracing.tables import Array, fingerprints, sample_positions
+from grd_jupyter.tracing.tables import Array, fingerprints, sample_positions, sorted_set
 
 SAMPLE = 20_000
 _MAX_UNNAMED = 80
@@ -191,7 +191,7 @@ def _repeats(source: Source, ids: Array) -> dict[str, Any]:
         return sum(parts, np.zeros(len(ids), np.uint64))
 
     # The full check is slow, and most large tables have no repeats at all.
-    if len(ids) > SAMPLE and len(np.unique(prints(source.names[1:9]))) > 0.99 * len(ids):
+    if len(ids) > SAMPLE and len(sorted_set(prints(source.names[1:9]))) > 0.99 * len(ids):
         return {}
     found = repeats(pd.DataFrame(source.matrix(ids), columns=source.names), source.of_kind("text", "prose"))
     positions, share, chance = found.first, found.share, found.chance

@@ -22,7 +22,7 @@ import numpy as np
 from grd_jupyter.critic.joining import beyond_coincidence, join, match
 from grd_jupyter.critic.origins import Part, Source, Y, equals, explains, is_informative, single
 from grd_jupyter.critic.raw import RawTable
-from grd_jupyter.tracing.tables import Array, digest, fingerprints
+from grd_jupyter.tracing.tables import Array, digest, fingerprints, sorted_set
 
 _SAMPLE = 300
 _RECENT = 12
@@ -165,7 +165,7 @@ class Resolver:
             positions, counts = match(table.prints, other.prints)
             if counts.min() > 0 and (other.key in self._wholes or beyond_coincidence(other.prints, len(table))):
                 found = identity.take(positions)
-                first = match(np.unique(other.prints), other.prints)[0]
+                first = match(sorted_set(other.prints), other.prints)[0]
                 # Rows that look alike are no doubt if they are all copies of one.
                 rank = np.searchsorted(other.prints[first], other.prints)
                 mixed = np.bincount(rank, identity.ids != identity.ids[first][rank]) > 0

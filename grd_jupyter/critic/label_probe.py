@@ -16,7 +16,7 @@ from grd_jupyter.critic.evidence import LabelProbe
 from grd_jupyter.critic.origins import Source
 from grd_jupyter.critic.reruns import Change, Inconclusive, Rerun, Reruns
 from grd_jupyter.critic.trace import Rows
-from grd_jupyter.tracing.tables import Array
+from grd_jupyter.tracing.tables import Array, sorted_set
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def plan(case: Case, claim: Claim, sources: list[Source], reruns: Reruns, start:
     start = len(rows) // 4 if start is None else start
     ids = rows.ids[sequence[start:]][usable[sequence[start:]]]
     part = next((part for part in source.parts if len(ids) and part.start <= ids[0] < part.start + part.rows), None)
-    ids = np.unique(ids[(ids >= part.start) & (ids < part.start + part.rows)]) if part else ids
+    ids = sorted_set(ids[(ids >= part.start) & (ids < part.start + part.rows)]) if part else ids
 
     # Exchanging, and not replacing, keeps every count and mean of the labels as it was.
     ranked = ids[np.lexsort((np.random.default_rng(0).random(len(ids)), labels[ids]))]

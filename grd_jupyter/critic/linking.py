@@ -11,7 +11,7 @@ from grd_jupyter.critic.joining import all_among, match
 from grd_jupyter.critic.origins import Source, equals, explains, is_informative, single
 from grd_jupyter.critic.raw import RawTable
 from grd_jupyter.critic.trace import Fit, Prediction, Rows
-from grd_jupyter.tracing.tables import Array, sample_positions
+from grd_jupyter.tracing.tables import Array, sample_positions, sorted_set
 
 _LOOK_BACK = 400
 
@@ -68,7 +68,7 @@ def link(
         same_rows_follow = at > 0 and (predictions[at - 1].place, predictions[at - 1].rows) == (call.place, call.rows)
         if len(sizes) > 1 and not same_rows_follow and sum(sizes.values()) == len(given):
             ids = np.concatenate([tables[rows].ids for rows in sizes])
-            if len({tables[rows].origin for rows in sizes}) > 1 or len(np.unique(ids)) > 0.6 * len(ids):
+            if len({tables[rows].origin for rows in sizes}) > 1 or len(sorted_set(ids)) > 0.6 * len(ids):
                 return tuple(pools[place]), False
         if len(sizes) > 1 and sum(len(tables[predictions[each].rows]) for each in pools[place]) == len(given) < 2000:
             return tuple(pools[place]), False  # single rows, some of which look alike

@@ -8,7 +8,7 @@ import numpy as np
 
 from grd_jupyter.critic.trace import Rows, Trace
 from grd_jupyter.study.records import Band
-from grd_jupyter.tracing.tables import Array
+from grd_jupyter.tracing.tables import Array, sorted_set
 
 _STRETCHES = 42
 
@@ -39,7 +39,7 @@ def shared(trace: Trace, rows: Rows, other: Rows) -> Shared:
     count = int(mask.sum())
     if mask.any() and mask[rows.certain].all() and np.isin(rows.prints, other.prints).all():
         return Shared(np.ones(len(rows), bool), len(rows))
-    if len(np.unique(other.ids)) == len(other) and len(np.unique(rows.ids)) == len(rows):
+    if len(sorted_set(other.ids)) == len(other) and len(sorted_set(rows.ids)) == len(rows):
         # More rows on the two sides than there are in the data: some must be on both.
         count = max(count, len(rows) + len(other) - trace.origins[rows.origin].rows)
     return Shared(mask, count)
@@ -65,5 +65,5 @@ def picture(trace: Trace, *labelled: tuple[str, Rows]) -> tuple[Band, ...]:
     return tuple(
         Band(label=label, shares=tuple((np.bincount(ids * _STRETCHES // total, minlength=_STRETCHES) / sizes).round(2)))
         for label, rows in labelled
-        for ids in [np.unique(rows.ids[rows.ids >= 0])]
+        for ids in [sorted_set(rows.ids[rows.ids >= 0])]
     )

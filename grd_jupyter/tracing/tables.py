@@ -39,6 +39,11 @@ def fingerprints(matrix: Array) -> Array:
     return np.asarray(_bits(matrix) @ _weights(matrix.shape[1]))
 
 
+def sorted_set(values: Array) -> Array:
+    """`np.unique(values)`, made to sort: from NumPy 2.3 it hashes, which is ten times slower on a million integers."""
+    return np.asarray(np.unique(values, return_counts=True)[0])
+
+
 def digest(array: Array) -> str:
     return hashlib.sha1(np.ascontiguousarray(array).data, usedforsecurity=False).hexdigest()[:20]
 

@@ -43,6 +43,7 @@ from grd_jupyter.critic import leaks
 from grd_jupyter.critic.case import Case, Fold, Unchecked
 from grd_jupyter.study.objective import Evaluation
 from grd_jupyter.study.records import Finding
+from grd_jupyter.tracing.tables import sorted_set
 
 _SPLITTERS = {
     "k-fold": "KFold",
@@ -109,4 +110,4 @@ def _difference(case: Case, declared: Evaluation, folds: list[Fold], scores: int
 
 def _times_scored(folds: list[Fold]) -> float:
     ids = np.concatenate([fold.scored.ids for fold in folds])
-    return len(ids) / len(np.unique(ids))
+    return len(ids) / len(sorted_set(ids))

@@ -1,0 +1,5 @@
+"""The benchmark corpus."""
+
+from grd_jupyter.commands.verbs.declaration import Verb
+
+VERBS: tuple[Verb, ...] = ()

@@ -1,0 +1,5 @@
+"""Writing and checking evaluation plans."""
+
+from grd_jupyter.commands.verbs.declaration import Verb
+
+VERBS: tuple[Verb, ...] = ()

@@ -1,0 +1,1 @@
+"""Tiered evaluation plans, deferred validations, and the benchmark corpus."""
