@@ -49,6 +49,7 @@ class Settings(Typed):
     iteration_limit: Annotated[int, Field(ge=1)] = 5
     data_revision_limit: Annotated[int, Field(ge=1)] = 2
     long_run_seconds: Annotated[float, Field(gt=0)] = 600
+    webmcp: bool = False
 
 
 def read_settings(path: Path) -> Settings:
