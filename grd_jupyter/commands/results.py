@@ -92,6 +92,7 @@ class RunResult(Result):
             "notes": list(view.notes),
             "review": view.review.model_dump(mode="json", exclude={"format"}) if view.review else None,
             "tokens": view.tokens,
+            "plans": view.tiers.plans_json(),
         }
 
     def _values(self) -> dict[str, Any]:
@@ -170,6 +171,9 @@ class StatusResult(Result):
                 | {key: getattr(entry, key) for key in keys}
                 for name, entry in view.state.runs.items()
             ],
+            "plans": view.tiers.plans_json(),
+            "waiting": [{"run": each.name, "plan": each.plan, "gate": each.gate} for each in view.tiers.waiting],
+            "deferred": view.tiers.deferred_json(),
             "problems": view.problems,
         }
 

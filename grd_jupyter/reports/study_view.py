@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from grd_jupyter.errors import GrdError
+from grd_jupyter.reports.tiers import Tiers
 from grd_jupyter.study.objective import Objective
 from grd_jupyter.study.state import Entry, State
 from grd_jupyter.study.store import Store
@@ -21,13 +22,17 @@ class StudyView:
     @classmethod
     def load(cls, store: Store, state: State | None = None) -> StudyView:
         state, settings, objective = state or store.state(), store.settings(), None
-        problems = list(state.problems)
+        problems = [*state.problems, *(plan.problem for plan in state.plans.values() if plan.problem)]
         try:
             objective = store.objective() if store.objective_path.exists() else None
         except GrdError as error:
             problems.append(str(error))
         limit = state.limits.get(objective.hypothesis if objective else "", settings.iteration_limit)
         return cls(state, objective, limit, settings.data_revision_limit, problems)
+
+    @property
+    def tiers(self) -> Tiers:
+        return Tiers(self.state, self.state.evaluated())
 
     @property
     def loop(self) -> list[Entry]:

@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 from grd_jupyter.reports import captions
 from grd_jupyter.reports.render import number
+from grd_jupyter.reports.tiers import Tiers
 from grd_jupyter.reports.trail import Trail, history
 from grd_jupyter.study.exchanges import Review, tokens_used
 from grd_jupyter.study.files import read_record, relative
@@ -62,6 +63,7 @@ class RunView:
     review: Review | None
     tokens: int | None
     diff: str
+    tiers: Tiers
 
     @classmethod
     def load(cls, store: Store, name: str, state: State | None = None) -> RunView:
@@ -85,6 +87,7 @@ class RunView:
             review=read_record(review, Review) if entry.verdict and review.exists() else None,
             tokens=tokens_used(folder),
             diff=diff.read_text(encoding="utf-8").rstrip("\n") if diff.exists() else "",
+            tiers=Tiers(state, state.evaluated(entry)),
         )
 
     @property
@@ -228,6 +231,8 @@ class RunView:
             return f"`grd research --from-archive {entry.number}` brings it back."
         if entry.decision == "approve":
             return "Nothing is left to do: the run is approved."
+        if entry.kind == "ablation":
+            return f"It belongs to an evaluation: `grd decide --run {entry.check.split(':')[0]}` shows that."
         if entry.kind == "baseline":
             return (
                 "Run your experiment: `grd research --notebook PATH`."

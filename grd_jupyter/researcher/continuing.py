@@ -16,7 +16,7 @@ from grd_jupyter.study.objective import Objective
 from grd_jupyter.study.records import Run
 from grd_jupyter.study.store import Store
 
-_HARMLESS = {"execution_failed", "missing_metric", "below_threshold", "no_skill"}
+_HARMLESS = {"execution_failed", "missing_metric", "below_threshold", "no_skill", "sanity_failed"}
 """Blockers after which what was learned so far is still sound."""
 
 

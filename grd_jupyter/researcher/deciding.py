@@ -56,7 +56,7 @@ def decide(
             gate=entry.gate,
             choice=choice,
             why=why.strip(),
-            by="automatic" if automatic else _user(),
+            by="automatic" if automatic else user(),
             automatic=automatic,
             overrides=tuple(overrides),
         )
@@ -78,7 +78,7 @@ def decide(
     return source if starts else None
 
 
-def _user() -> str:
+def user() -> str:
     try:
         return getpass.getuser()
     except (KeyError, OSError):  # a container's user may have no name

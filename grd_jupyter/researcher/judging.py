@@ -49,15 +49,20 @@ def _scorecard(store: Store, state: State, case: Case) -> Scorecard | None:
 
 
 def _earlier_looks(state: State, entry: Entry, rows: str | None) -> int:
-    """Runs of the same code, data and parameters are one look, and a baseline is none."""
-    same = (other for other in state.runs.values() if rows and other.scored_rows == rows and other.kind != "baseline")
+    """Runs of the same code, data and parameters are one look, and a baseline or an ablation is none."""
+    exempt = ("baseline", "ablation")
+    same = (other for other in state.runs.values() if rows and other.scored_rows == rows and other.kind not in exempt)
     looks = {other.fingerprint for other in same if other.number < entry.number} - {entry.fingerprint}
-    return len(looks) if entry.kind != "baseline" else 0
+    return len(looks) if entry.kind not in exempt else 0
 
 
 def judge_run(store: Store, run: Run, claude: Claude | None = None) -> None:
     """Judge from what is stored. A gate that a person has answered opens again only if the verdict changes."""
-    state, case = store.state(), load_case(store, run)
+    state = store.state()
+    if (sanity := state.sanity(state.runs[run.name])) != run.sanity:
+        run = run.model_copy(update={"sanity": sanity})
+        store.save_run(run)
+    case = load_case(store, run)
     overrides = {key: f"{decision.by}: {decision.why}" for decision in state.decisions for key in decision.overrides}
     scorecard, rows = _scorecard(store, state, case), case.scored_rows
     case = case.changed(scorecard=scorecard, earlier_looks=_earlier_looks(state, state.runs[run.name], rows))

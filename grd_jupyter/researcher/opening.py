@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -18,6 +19,7 @@ from grd_jupyter.researcher.authors import Draft
 from grd_jupyter.study import data_refs, exchanges
 from grd_jupyter.study.files import relative, write_text
 from grd_jupyter.study.objective import Data, Objective
+from grd_jupyter.study.plans import CHECK_VARIABLE
 from grd_jupyter.study.records import DataRef, Gate, Kind, Recipe, Run, now
 from grd_jupyter.study.secrets import Redactor
 from grd_jupyter.study.settings import Probes
@@ -51,6 +53,8 @@ class Request:
     background: bool = False
     probes: Probes | None = None
     claude: bool = False
+    check: str = ""
+    """The check of an evaluation plan that asks for it."""
     diff: str = ""
     exchanges: tuple[Path, ...] = ()
     """The requests to Claude that gave the code."""
@@ -71,6 +75,9 @@ def check_baselines(store: Store, request: Request) -> None:
 
 
 def open_run(store: Store, request: Request) -> Run:
+    check = request.check or os.environ.get(CHECK_VARIABLE, "")
+    if check and request.kind == "experiment":  # a plan's command must not use up an iteration or open a gate
+        request = replace(request, kind="ablation", continues=None)
     source, objective = request.source, request.objective
     given = {**request.inherited, **{name: parameters.expression(value) for name, value in request.parameters.items()}}
     parameters.check_names(source, given | ({"resume_from": ""} if request.resume_from else {}))
@@ -120,6 +127,7 @@ def open_run(store: Store, request: Request) -> Run:
             source=relative(source.path, store.root) if source.path else None,
             baseline=request.baseline,
             baseline_skipped=request.skip_baseline and request.kind == "experiment",
+            check=check,
             protocol=protocol,
             goals={metric.name: metric.goal for metric in objective.metrics} if objective else {},
             owner=this_process(),
@@ -130,7 +138,7 @@ def open_run(store: Store, request: Request) -> Run:
         gates, timeout = request.gates, request.timeout
         if request.manual or request.kind == "audit":
             gates = ()
-        else:
+        elif not check:
             long_run, timeout = launching.terms(store, estimate, timeout, unattended=request.unattended)
             gates += long_run
         if gates or request.manual:

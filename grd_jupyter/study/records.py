@@ -12,11 +12,11 @@ from grd_jupyter.study.objective import Data, Objective
 from grd_jupyter.study.settings import Probes
 
 Status = Literal["running", "pending", "complete", "failed", "timed_out", "interrupted"]
-Kind = Literal["experiment", "baseline", "audit"]
+Kind = Literal["experiment", "baseline", "audit", "ablation"]
 Verdict = Literal["PROCEED", "REVISE_METHOD", "REVISE_DATA", "ESCALATE"]
 Confidence = Literal["HIGH", "MEDIUM", "LOW"]
 Severity = Literal["blocker", "warning", "note"]
-Gate = Literal["review", "low_confidence", "revision", "escalation", "long_run", "generated_code"]
+Gate = Literal["review", "low_confidence", "revision", "escalation", "long_run", "generated_code", "run_commands"]
 
 
 def now() -> str:
@@ -85,6 +85,13 @@ class Recipe(Value):
     time: str | None = None
 
 
+class SanityResult(Value):
+    plan: str
+    id: str
+    name: str
+    status: str
+
+
 class Run(Record):
     """run.json: what ran, on what, and how it ended. Paths are relative to the study."""
 
@@ -134,6 +141,8 @@ class Run(Record):
     unusable_metrics: dict[str, str] = Field(default_factory=dict)
     """Metrics that were reported but are not finite numbers, with what they were."""
     failure: Failure | None = None
+    sanity: tuple[SanityResult, ...] = ()
+    """How the evaluation plans' sanity checks stood when it was last judged."""
 
 
 class Band(Value):

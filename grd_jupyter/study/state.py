@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 from pydantic import Field
 
 from grd_jupyter.errors import GrdError, choices
 from grd_jupyter.study.files import Value
 from grd_jupyter.study.journal import Event
-from grd_jupyter.study.records import Confidence, Decision, Gate, Kind, Status, Verdict
+from grd_jupyter.study.plans import Deferred, Evaluation, PlanEntry, phase_number
+from grd_jupyter.study.records import Confidence, Decision, Gate, Kind, SanityResult, Status, Verdict
 
 CHOICES: dict[Gate, tuple[str, ...]] = {
     "review": ("approve", "revise", "archive"),
@@ -19,6 +21,7 @@ CHOICES: dict[Gate, tuple[str, ...]] = {
     "escalation": ("continue", "override", "archive", "reset", "reformulate"),
     "long_run": ("approve", "cancel"),
     "generated_code": ("approve", "cancel"),
+    "run_commands": ("approve", "cancel"),
 }
 BEFORE_THE_RUN: tuple[Gate, ...] = ("generated_code", "long_run")
 EXTRA_ITERATIONS = 5
@@ -52,6 +55,8 @@ class Entry(Value):
     source: str | None = None
     baseline: str | None = None
     baseline_skipped: bool = False
+    check: str = ""
+    """The check of an evaluation that started it, as `eval_NNN:ID`."""
     protocol: str = ""
     """A digest of the data and the evaluation: results compare only where it is equal."""
     goals: dict[str, str] = Field(default_factory=dict)
@@ -103,6 +108,17 @@ class DataRevision(Value):
     critical: str = ""
 
 
+V = TypeVar("V", bound=Value)
+
+
+def _merge(values: dict[str, V], kind: type[V], changes: Event) -> None:
+    for key, changed in changes.items():
+        if changed is None:
+            values.pop(key, None)
+        else:
+            values[key] = kind.model_validate({**(vars(values[key]) if key in values else {}), **changed})
+
+
 @dataclass
 class State:
     runs: dict[str, Entry] = field(default_factory=dict)
@@ -110,6 +126,9 @@ class State:
     data_revisions: list[DataRevision] = field(default_factory=list)
     limits: dict[str, int] = field(default_factory=dict)
     """The iteration limit of each hypothesis for which a person has set one."""
+    plans: dict[str, PlanEntry] = field(default_factory=dict)
+    evaluations: dict[str, Evaluation] = field(default_factory=dict)
+    deferred: dict[str, Deferred] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
 
     def apply(self, event: Event) -> None:
@@ -128,6 +147,12 @@ class State:
                 raise ValueError(name)
             earlier = vars(self.runs[name]) if name in self.runs else {"name": name}
             self.runs[name] = Entry.model_validate({**earlier, **changes})
+        if "runs" not in event:
+            if not all(re.fullmatch(r"eval_\d+", name) for name in event.get("evaluations", {})):
+                raise ValueError(event["evaluations"])
+            _merge(self.plans, PlanEntry, event.get("plans", {}))
+            _merge(self.evaluations, Evaluation, event.get("evaluations", {}))
+            _merge(self.deferred, Deferred, event.get("deferred", {}))
 
     def copy(self) -> State:
         return replace(self, **{name: value.copy() for name, value in vars(self).items()})
@@ -154,6 +179,29 @@ class State:
             for entry in self.runs.values()
             if entry.kind == "experiment" and entry.hypothesis == hypothesis and not entry.archived
         ]
+
+    @property
+    def phase(self) -> tuple[int, ...]:
+        """The latest phase that has an evaluation plan."""
+        return max((phase_number(plan.phase) for plan in self.plans.values()), default=())
+
+    def evaluated(self, entry: Entry | None = None) -> list[Evaluation]:
+        """The latest complete evaluation of each plan that still exists; with `entry`, those that bear on that run."""
+        latest = {each.plan: each for each in self.evaluations.values() if each.status == "complete"}
+        return [
+            each
+            for each in latest.values()
+            if each.plan in self.plans
+            and (entry is None or (entry.kind == "experiment" and each.hypothesis in ("", entry.hypothesis)))
+        ]
+
+    def sanity(self, entry: Entry) -> tuple[SanityResult, ...]:
+        return tuple(
+            SanityResult(plan=each.plan, id=check.id, name=check.name, status=check.status)
+            for each in self.evaluated(entry)
+            for check in each.checks
+            if check.tier == "sanity"
+        )
 
     @property
     def open_gates(self) -> list[Entry]:

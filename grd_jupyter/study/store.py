@@ -57,6 +57,7 @@ class Store:
         self.planning = root / ".planning"
         self.experiments = root / "experiments"
         self.archive = self.experiments / "archive"
+        self.evaluations = self.planning / "evaluations"
         self.objective_path = self.planning / "OBJECTIVE.md"
         self._journal = self.planning / "journal.jsonl"
         self._lock = FileLock(self.planning / ".lock", timeout=120)

@@ -10,10 +10,12 @@ from typing import Any
 import ipywidgets
 
 from grd_jupyter.commands.api import Study
+from grd_jupyter.commands.eval_running import EvaluationResult
 from grd_jupyter.commands.results import Result, RunResult
 from grd_jupyter.study.state import NEEDS_REASON
 from grd_widgets import next_cell
 from grd_widgets.display import NOTHING, Slot, explain, progress_in
+from grd_widgets.evaluation import EvaluationControls
 
 _BUTTON = {"width": "110px"}
 _TOOLTIPS = {
@@ -37,7 +39,9 @@ class Controls:
 
     def offer(self, result: Result) -> None:
         """Show the buttons of the result's open gate, or take away those that were there."""
-        if isinstance(result, RunResult) and result.gate:
+        if isinstance(result, EvaluationResult):
+            EvaluationControls(self._study, self._card, self._below).offer(result)
+        elif isinstance(result, RunResult) and result.gate:
             self._below.put_widget(self._buttons(result), f"To decide: %grd_decide CHOICE --run {result.run}")
         elif self._below.used:
             self._below.put(NOTHING)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import sys
 from collections.abc import Mapping, Sequence
@@ -16,6 +17,7 @@ from grd_jupyter.study.objective import Data
 from grd_jupyter.study.settings import Probes
 
 if TYPE_CHECKING:
+    from grd_jupyter.commands.eval_running import EvaluationResult
     from grd_jupyter.commands.evaluation import ComparisonResult, ScorecardResult
     from grd_jupyter.commands.explore import ExploreResult
 
@@ -190,9 +192,17 @@ class Loop(Base):
         return evaluation.compare(self._store, self._name(first), self._name(second))
 
     @verb
-    def decide(self, choice: str | None = None, *, run: RunLike | None = None, why: str = "") -> RunResult:
-        """Answer the open gate of `run`, by default the latest that has one. With no `choice`, only show it."""
-        waiting = self._store.state().open_gates
+    def decide(
+        self, choice: str | None = None, *, run: RunLike | None = None, why: str = ""
+    ) -> RunResult | EvaluationResult:
+        """Answer the open gate of a run or an evaluation, by default the latest. With no `choice`, only show it."""
+        from grd_jupyter.commands import eval_running
+        from grd_jupyter.eval_plans import gate
+
+        state = self._store.state()
+        if evaluation := gate.meant(state, run):
+            return eval_running.decide(self._store, evaluation.name, choice, str(why), self._control)
+        waiting = state.open_gates
         if run is None and not waiting:
             raise GrdError("No gate is open, so there is nothing to decide. See `grd status`.")
         name = waiting[-1].name if run is None else self._name(run)
@@ -214,4 +224,8 @@ class Loop(Base):
     @verb
     def status(self) -> StatusResult:
         """The state of the study, and every run."""
+        from grd_jupyter.eval_plans import deferred
+
+        with contextlib.suppress(OSError):  # a study that cannot be written to is shown as it was last recorded
+            deferred.catch_up(self._store)
         return StatusResult(self._store)

@@ -18,6 +18,7 @@ CODES = (
     "excluded_feature",
     "protocol_mismatch",
     "unseeded",
+    "sanity_failed",
     "missing_metric",
     "no_skill",
     "below_threshold",

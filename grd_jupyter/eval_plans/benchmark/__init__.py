@@ -1,0 +1,1 @@
+"""The benchmark corpus: papers, their implementations, and a score for each."""

@@ -1,0 +1,79 @@
+"""Running one of a plan's commands, so that nothing of it outlives its time limit."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shlex
+import signal
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from grd_jupyter.execution.log import Log
+from grd_jupyter.execution.runner import Control, Progress
+from grd_jupyter.execution.scratch import scratch_folder
+from grd_jupyter.study.plans import CHECK_VARIABLE
+
+_LAUNCHERS = {"python": (), "python3": (), "grd": ("-m", "grd_jupyter")}
+
+
+@dataclass(frozen=True)
+class Finished:
+    exit_code: int | None
+    """None if it was stopped at its time limit."""
+    output: str
+
+
+def run(command: str, *, root: Path, log_path: Path, timeout: float, label: str, control: Control) -> Finished:
+    """`label` is `eval_NNN:ID`."""
+    log_path.parent.mkdir(parents=True, exist_ok=True)
+    with scratch_folder() as scratch, contextlib.closing(Log(log_path)) as log:
+        console, began, exit_code = scratch / "console.log", time.monotonic(), None
+        with console.open("ab") as output:
+            process = subprocess.Popen(
+                ["bash", "-c", command],
+                cwd=root,
+                env=_environment(scratch / "bin", label),
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+            )
+        try:
+            while exit_code is None and (seconds := time.monotonic() - began) < timeout:
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    exit_code = process.wait(0.1)
+                log.follow(console)
+                control.on_progress(Progress(label.replace(":", ": "), seconds=seconds, last_line=log.last_line))
+                if control.cancelled.is_set():
+                    raise KeyboardInterrupt
+        finally:
+            _stop(process)
+        log.follow(console)
+    # A secret that was printed in two pieces is whole only now.
+    text = log.redact(log_path.read_text(encoding="utf-8"))
+    log_path.write_text(text, encoding="utf-8")
+    return Finished(exit_code, text)
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    """Asks first, because `grd` keeps its kernel in a group of its own and must end that itself."""
+    for sent in (signal.SIGTERM, signal.SIGKILL):
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, sent)
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(5)
+
+
+def _environment(folder: Path, label: str) -> dict[str, str]:
+    """Scripts and not links stand for the interpreter, since through a link it would lose its virtual environment."""
+    folder.mkdir()
+    for name, words in _LAUNCHERS.items():
+        (folder / name).write_text(f'#!/bin/sh\nexec {shlex.join([sys.executable, *words])} "$@"\n', encoding="utf-8")
+        (folder / name).chmod(0o700)
+    kept = {name: value for name, value in os.environ.items() if not name.startswith("ANTHROPIC_")}
+    path = os.pathsep.join([str(folder), str(Path(sys.executable).parent), kept.get("PATH", os.defpath)])
+    return kept | {"PATH": path, CHECK_VARIABLE: label}

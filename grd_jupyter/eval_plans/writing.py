@@ -1,0 +1,70 @@
+"""A designed plan as text, sealed so that a later edit can be told from what we wrote."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+import shlex
+from typing import TYPE_CHECKING
+
+from grd_jupyter.eval_plans import notes, parsing, phases, planning, proxies, rules, webmcp
+from grd_jupyter.reports.render import fenced, render
+from grd_jupyter.study.files import relative
+from grd_jupyter.study.records import now
+
+if TYPE_CHECKING:
+    from grd_jupyter.eval_plans.opinion import Answer
+
+_SEAL = "<!-- grd:as-written "
+
+
+def _sealed(text: str) -> str:
+    return f"{text}{_SEAL}{hashlib.sha256(text.encode(errors='replace')).hexdigest()[:16]} -->\n"
+
+
+def is_unedited(text: str) -> bool:
+    return text == _sealed(text.rpartition(_SEAL)[0])
+
+
+def undated(text: str) -> str:
+    return re.sub(r"(?m)^\*\*Designed:.*", "", text.rpartition(_SEAL)[0])
+
+
+def _code(text: str) -> str:
+    return f"\n\n{fenced(text, 'bash')}\n" if re.search("[`\n]", text) else f"`{text}`"
+
+
+def write(context: planning.Context, opinion: Answer | None = None, no_opinion: str = "") -> str:
+    """A proxy from the notes that breaks a rule, as training loss does, is turned down like one without evidence."""
+    found, refused = proxies.find(context.notes, context.objective, can_run=context.experiment is not None)
+    store, phase = context.store, context.phase
+    files = notes.files_modified(context.notes)
+    ablations, not_runnable = planning.ablations(context)
+    values = {
+        "context": context,
+        "run_it": shlex.join(["grd", "eval_run", relative(phase.plan, store.root)]),
+        "date": now()[:10],
+        "sanity": list(planning.sanity(context)),
+        "goals": planning.goals(context),
+        "mapping": list(planning.mapping(context)),
+        "due": phases.validating(store.planning, phase),
+        "ablations": ablations,
+        "not_runnable": not_runnable,
+        "baselines": list(planning.baseline_rows(context)),
+        "front_end": any(map(webmcp.is_front_end, files)),
+        "webmcp": store.settings().webmcp,
+        "pages": webmcp.pages(files),
+        "opinion": opinion,
+        "no_opinion": no_opinion,
+    }
+    while True:
+        text = render("EVAL.md.j2", proxies=found, refused=refused, code=_code, command=planning.command, **values)
+        plan = parsing.parse(text, phase.plan.name)
+        broken = {violation.line: violation.message for violation in rules.check(plan)}
+        for proxy, check in zip(found, plan.tier("proxy"), strict=True):
+            if lines := broken.keys() & {check.line, *dict(check.field_lines).values()}:
+                found.remove(proxy)
+                refused.append(f"{proxy.name} ({proxy.source}): {broken[min(lines)].replace(check.id, 'it', 1)}")
+                break
+        else:
+            return _sealed(text)
