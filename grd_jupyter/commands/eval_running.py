@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from grd_jupyter.commands.results import Result
 from grd_jupyter.errors import GrdError
-from grd_jupyter.eval_plans import gate, parsing
+from grd_jupyter.eval_plans import gate
 from grd_jupyter.execution.runner import Control
 from grd_jupyter.reports.tiers import Tiers
 from grd_jupyter.study.files import relative
-from grd_jupyter.study.plans import BAD, Evaluation
+from grd_jupyter.study.plans import BAD, CHECK_VARIABLE, Evaluation
 from grd_jupyter.study.state import CHOICES
 from grd_jupyter.study.store import Store
 
@@ -95,13 +96,15 @@ def shown(store: Store, name: str) -> EvaluationResult:
 
 
 def preview(store: Store, path: Path, timeout: float | None, *, all_deferred: bool) -> EvaluationResult:
-    evaluation = gate.draft(store, path, parsing.load(path), timeout, all_deferred=all_deferred)
+    evaluation = gate.draft(store, path, timeout, all_deferred=all_deferred)
     return EvaluationResult(store, evaluation, dry_run=True)
 
 
 def run(
     store: Store, path: Path, timeout: float | None, control: Control, *, yes: bool, all_deferred: bool
 ) -> EvaluationResult:
+    if check := os.environ.get(CHECK_VARIABLE):  # a plan that names itself would never end
+        raise GrdError(f"The command of {check} cannot run a plan. Take `grd eval_run` out of that check.")
     evaluation = gate.open_evaluation(store, path, timeout, all_deferred=all_deferred)
     if evaluation.gate:
         return decide(store, evaluation.name, "approve" if yes else None, "--yes", control)

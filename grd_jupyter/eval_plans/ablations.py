@@ -9,6 +9,7 @@ from typing import Any
 from grd_jupyter.errors import GrdError
 from grd_jupyter.eval_plans import targets
 from grd_jupyter.eval_plans.document import Check
+from grd_jupyter.eval_plans.expectations import Quantity, conditions
 from grd_jupyter.evaluator.comparison import difference, shared_metrics
 from grd_jupyter.evaluator.samples import Sample
 from grd_jupyter.execution.runner import Control
@@ -95,8 +96,11 @@ def _compared(store: Store, check: Check, reference: Run, run: Run) -> dict[str,
     if expected in ("better", "worse", "inconclusive"):
         status = "MET" if expected == found.conclusion else "MISSED"
     else:
-        printed = "".join(f"{key}: {value}\n" for key, value in run.metrics.items() if key != name)
-        judged = targets.judge(check, 0, f"{printed}{name}: {found.value}").status
+        # A target that names no metric is about the one that was compared.
+        wanted = conditions(check.expected) or []
+        named = any(isinstance(each, Quantity) and each.name for each in wanted)
+        values = (run.metrics if named else {}) | {name: found.value}
+        judged = targets.judge(check, 0, "\n".join(f"{key}: {value}" for key, value in values.items())).status
         status = {"PASS": "MET", "FAIL": "MISSED"}.get(judged, judged)
     entries = [store.state().runs[each.name] for each in (reference, run)]
     doubts = [

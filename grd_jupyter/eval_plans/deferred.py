@@ -40,16 +40,26 @@ def _of_another_phase(plan: Plan, check: Check) -> bool:
 
 def catch_up(store: Store, *others: Path) -> None:
     """Take in the plans that were written, edited or removed since the journal last saw them. No other is parsed."""
+    if changed := _changed(store, others):
+        with store.locked():
+            for name, digest in changed.items():
+                store.record({"type": "planned", **_changes(store, store.state(), name, digest)})
+            documents.refresh(store)
+
+
+def foreseen(store: Store, *others: Path) -> State:
+    """The state that `catch_up` would leave. Nothing is recorded."""
+    state = store.state().copy()
+    for name, digest in _changed(store, others).items():
+        state.apply(_changes(store, state, name, digest))
+    return state
+
+
+def _changed(store: Store, others: Sequence[Path]) -> dict[str, str | None]:
     known = store.state().plans
     found = [*sorted(store.planning.glob("phases/*/*EVAL.md")), *others]
-    names = dict.fromkeys([*known, *(relative(path, store.root) for path in found)])
-    digests = {name: _digest(store.root / name) for name in names}
-    changed = [name for name in names if digests[name] != (known[name].digest if name in known else None)]
-    if changed:
-        with store.locked():
-            for name in changed:
-                store.record({"type": "planned", **_changes(store, name, digests[name])})
-            documents.refresh(store)
+    digests = {name: _digest(store.root / name) for name in [*known, *(relative(path, store.root) for path in found)]}
+    return {name: new for name, new in digests.items() if new != (known[name].digest if name in known else None)}
 
 
 def _digest(path: Path) -> str | None:
@@ -59,9 +69,8 @@ def _digest(path: Path) -> str | None:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
-def _changes(store: Store, name: str, digest: str | None) -> dict[str, Any]:
+def _changes(store: Store, state: State, name: str, digest: str | None) -> dict[str, Any]:
     """A pending item goes when its plan drops it. One that has been settled stays."""
-    state = store.state()
     items: dict[str, Any] = {
         key: None for key, item in state.deferred.items() if item.plan == name and item.status == "PENDING"
     }

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from grd_jupyter.errors import GrdError, choices
 from grd_jupyter.eval_plans import deferred, parsing
-from grd_jupyter.eval_plans.document import Plan
 from grd_jupyter.eval_plans.steps import Step, commands_of, steps_of
 from grd_jupyter.reports import documents
 from grd_jupyter.reports.study_view import StudyView
@@ -21,9 +20,9 @@ from grd_jupyter.study.store import Store
 DEFAULT_TIMEOUT = 600.0
 
 
-def draft(store: Store, path: Path, plan: Plan, timeout: float | None, *, all_deferred: bool) -> Evaluation:
+def draft(store: Store, path: Path, timeout: float | None, *, all_deferred: bool) -> Evaluation:
     """The evaluation that would be next. Nothing is recorded."""
-    view, steps = StudyView.load(store), steps_of(store, plan, all_deferred=all_deferred)
+    view, steps = StudyView.load(store), steps_of(store, path, all_deferred=all_deferred)
     state, name, commands = view.state, relative(path, store.root), commands_of(store, steps)
     approved = {
         command.digest
@@ -48,10 +47,10 @@ def draft(store: Store, path: Path, plan: Plan, timeout: float | None, *, all_de
 
 def open_evaluation(store: Store, path: Path, timeout: float | None, *, all_deferred: bool) -> Evaluation:
     """Asking again while the same commands wait shows the same gate. If they have changed, that gate closes."""
-    plan = parsing.load(path)
+    parsing.load(path)  # a file that is no plan leaves no record
     with store.locked():
         deferred.catch_up(store, path)
-        new = draft(store, path, plan, timeout, all_deferred=all_deferred)
+        new = draft(store, path, timeout, all_deferred=all_deferred)
         changes: dict[str, object] = {}
         for earlier in store.state().evaluations.values():
             if earlier.gate and earlier.plan == new.plan:
@@ -66,7 +65,7 @@ def open_evaluation(store: Store, path: Path, timeout: float | None, *, all_defe
 
 def approved_steps(store: Store, evaluation: Evaluation) -> list[Step]:
     """Read once, so that an edit while they run changes nothing."""
-    steps = steps_of(store, parsing.load(store.root / evaluation.plan), all_deferred=evaluation.all_deferred)
+    steps = steps_of(store, store.root / evaluation.plan, all_deferred=evaluation.all_deferred)
     if [each.digest for each in commands_of(store, steps)] != [each.digest for each in evaluation.commands]:
         raise GrdError(
             f"The commands of {evaluation.plan} have changed since {evaluation.name} listed them, so nothing was run. "

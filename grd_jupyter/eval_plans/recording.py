@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from grd_jupyter.errors import DamagedRecord, GrdError, choices
-from grd_jupyter.eval_plans import deferred, results
-from grd_jupyter.eval_plans.document import Outcome
+from grd_jupyter.eval_plans import deferred, parsing, results
+from grd_jupyter.eval_plans.document import Outcome, Plan
 from grd_jupyter.reports import documents
 from grd_jupyter.reports.tiers import Tiers
 from grd_jupyter.researcher import judging
@@ -16,13 +16,14 @@ from grd_jupyter.researcher.deciding import user
 from grd_jupyter.study.files import write_text
 from grd_jupyter.study.plans import GOOD, CheckEntry
 from grd_jupyter.study.records import Decision
+from grd_jupyter.study.state import State
 from grd_jupyter.study.store import Store
 
 
 def conclude(store: Store, name: str, checks: Sequence[CheckEntry], git_commit: str | None) -> None:
     with store.locked():
-        _record(store, name, checks, checks, {"status": "complete", "git_commit": git_commit})
-    _judge_waiting_runs(store)
+        plans = _record(store, name, checks, checks, {"status": "complete", "git_commit": git_commit})
+    _pass_on(store, name, plans)
 
 
 def review(store: Store, name: str, answers: Mapping[str, bool], why: str) -> None:
@@ -56,47 +57,58 @@ def review(store: Store, name: str, answers: Mapping[str, bool], why: str) -> No
             store.record({"type": "reviewed", "decision": decision.model_dump()})
         after = list((checks | judged).values())
         keys = {key for check in judged.values() for key in check.settles}
-        _record(store, name, after, [check for check in after if keys & set(check.settles)], {})
-    _judge_waiting_runs(store)
+        plans = _record(store, name, after, [check for check in after if keys & set(check.settles)], {})
+    _pass_on(store, name, plans)
 
 
 def _record(
     store: Store, name: str, checks: Sequence[CheckEntry], settling: Sequence[CheckEntry], changes: dict[str, Any]
-) -> None:
+) -> set[str]:
+    """Returns the plans whose results have changed."""
     settled = deferred.settled(store.state(), name, settling)
     changes = changes | {"checks": [check.model_dump() for check in checks]}
     store.record({"type": "evaluation", "evaluations": {name: changes}, "deferred": settled})
     state = store.state()
-    for plan in {state.evaluations[name].plan, *(state.deferred[key].plan for key in settled)}:
-        _fill(store, plan)
-    deferred.catch_up(store)
     documents.refresh(store)
+    return {state.evaluations[name].plan, *(state.deferred[key].plan for key in settled)}
 
 
-def _fill(store: Store, plan: str) -> None:
-    """From the file as it is now, which a person may have edited while the commands ran."""
-    state, path = store.state(), (store.root / plan).resolve()
-    tiers, outcomes = Tiers(state, []), []
-    for check in (check for each in state.evaluated() if each.plan == plan for check in each.checks):
-        if check.tier != "deferred":
-            note = f"{tiers.validation(check).capitalize()}. {check.note}" if check.tier == "proxy" else check.note
-            outcomes.append(Outcome(id=check.id, status=check.status, actual=check.actual, note=note.strip()))
-    cited = {
-        check.defer_id
-        for each in state.evaluated()
-        if each.plan == plan
-        for check in each.checks
-        if check.id != check.defer_id
-    }
-    outcomes += [
-        Outcome(id=item.id, status=item.status)
-        for item in state.deferred.values()
-        if item.plan == plan or item.id in cited
-    ]
+def _pass_on(store: Store, name: str, plans: set[str]) -> None:
+    """The verdicts come first, so that a plan which cannot be written to still blocks PROCEED."""
+    _judge_waiting_runs(store)
+    with store.locked():
+        try:
+            for plan in sorted(plans):
+                _fill(store, plan)
+        except (GrdError, OSError) as error:
+            raise GrdError(
+                f"The results are recorded, and `grd decide --run {name}` shows them, "
+                f"but they could not be written into the plan. {error}"
+            ) from error
+        deferred.catch_up(store)
+
+
+def _fill(store: Store, name: str) -> None:
+    """Into the file as it is now, which a person may have edited while the commands ran."""
+    path = (store.root / name).resolve()
     if path.is_file():
-        mode = path.stat().st_mode
+        mode, outcomes = path.stat().st_mode, _outcomes(store.state(), name, parsing.load(path))
         write_text(path, results.fill(path.read_bytes().decode(), outcomes))
         path.chmod(mode)
+
+
+def _outcomes(state: State, name: str, plan: Plan) -> list[Outcome]:
+    """Of the checks that the plan has now."""
+    made = {check.id: check for each in state.evaluated() if each.plan == name for check in each.checks}
+    tiers, outcomes = Tiers(state, []), []
+    for check in plan.checks:
+        if check.tier == "deferred":
+            if item := state.deferred.get(deferred.key_of(plan, check)):
+                outcomes.append(Outcome(id=check.id, status=item.status))
+        elif entry := made.get(check.id):
+            note = f"{tiers.validation(entry).capitalize()}. {entry.note}" if entry.tier == "proxy" else entry.note
+            outcomes.append(Outcome(id=check.id, status=entry.status, actual=entry.actual, note=note.strip()))
+    return outcomes
 
 
 def _judge_waiting_runs(store: Store) -> None:

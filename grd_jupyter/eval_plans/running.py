@@ -27,7 +27,9 @@ def carry_out(store: Store, name: str, steps: list[Step], control: Control) -> N
         for step in steps:
             failed = [check.id for check in checks if check.tier == "sanity" and check.status in BAD]
             if not step.due:
-                result: dict[str, Any] = {}
+                item = store.state().deferred.get(step.entry.defer_id or "")
+                early = item and item.settled_by and f"{item.status} by {item.settled_by}."
+                result: dict[str, Any] = {"note": f"{step.entry.note} {early}"} if early else {}
             elif failed and step.check.tier != "sanity":
                 result = {"status": "SKIPPED", "note": f"Not run, because {', '.join(failed)} did not pass."}
             else:
@@ -45,9 +47,8 @@ def _result(store: Store, evaluation: Evaluation, step: Step, control: Control) 
     check, label = step.check, f"{evaluation.name}:{step.entry.id}"
     if step.action is None:
         item = store.state().deferred.get(step.entry.defer_id or "")
-        if item and item.status != "PENDING":
-            status = "PASS" if item.status == "VALIDATED" else "FAIL"
-            return {"status": status, "note": f"Settled by {item.settled_by}.", "settles": ()}
+        if item and item.status == "VALIDATED" and not evaluation.all_deferred:
+            return {"status": "PASS", "note": f"Settled by {item.settled_by}.", "settles": ()}
         return {
             "status": "NEEDS_REVIEW",
             "note": f"It has no command to run. {check.command_text or check.how}".strip(),

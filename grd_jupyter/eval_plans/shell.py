@@ -76,4 +76,4 @@ def _environment(folder: Path, label: str) -> dict[str, str]:
         (folder / name).chmod(0o700)
     kept = {name: value for name, value in os.environ.items() if not name.startswith("ANTHROPIC_")}
     path = os.pathsep.join([str(folder), str(Path(sys.executable).parent), kept.get("PATH", os.defpath)])
-    return kept | {"PATH": path, CHECK_VARIABLE: label}
+    return kept | {"PATH": path, "PYTHONUNBUFFERED": "1", CHECK_VARIABLE: label}

@@ -6,6 +6,7 @@ import contextlib
 import hashlib
 import shlex
 from dataclasses import dataclass
+from pathlib import Path
 
 from grd_jupyter.errors import GrdError
 from grd_jupyter.eval_plans import deferred, parsing
@@ -34,11 +35,10 @@ class Step:
         return check.command
 
 
-def steps_of(store: Store, plan: Plan, *, all_deferred: bool) -> list[Step]:
-    state = store.state()
+def steps_of(store: Store, path: Path, *, all_deferred: bool) -> list[Step]:
+    plan, state = parsing.load(path), deferred.foreseen(store, path)
     reached = max(state.phase, phase_number(plan.phase))
-    steps = [_step(plan, check, check.id) for tier in ("sanity", "proxy") for check in plan.tier(tier)]
-    steps += [_step(plan, check, check.id) for check in plan.tier("ablation")]
+    steps = [_step(plan, check, check.id) for tier in ("sanity", "proxy", "ablation") for check in plan.tier(tier)]
     for check in plan.tier("deferred"):
         item = state.deferred.get(deferred.key_of(plan, check))
         due = all_deferred or is_due(check.validates_at or (item.validates_at if item else ""), reached)

@@ -196,8 +196,21 @@ class State:
         ]
 
     def sanity(self, entry: Entry) -> tuple[SanityResult, ...]:
+        """A failure stands while a later result of that check waits for review, so Run All cannot lift it."""
+        decided = {
+            (each.plan, check.id): check.status
+            for each in self.evaluations.values()
+            for check in each.checks
+            if each.status == "complete" and check.status != "NEEDS_REVIEW"
+        }
+        failed = {key for key, status in decided.items() if status == "FAIL"}
         return tuple(
-            SanityResult(plan=each.plan, id=check.id, name=check.name, status=check.status)
+            SanityResult(
+                plan=each.plan,
+                id=check.id,
+                name=check.name,
+                status="FAIL" if (each.plan, check.id) in failed else check.status,
+            )
             for each in self.evaluated(entry)
             for check in each.checks
             if check.tier == "sanity"

@@ -12,7 +12,7 @@ VERBS: tuple[Verb, ...] = (
             Argument("--yes", "approve the commands without being asked"),
             Argument("--dry-run", "list the checks and commands, and run nothing"),
             Argument("--timeout", "the time limit of each command; 600 by default", "SECONDS", "seconds"),
-            Argument("--deferred", "also make the plan's deferred checks that are not due yet"),
+            Argument("--deferred", "make all of the plan's deferred checks, due or not"),
             Argument("--pass", "record that a check which needs review passes", "ID", "repeated", "passed"),
             Argument("--fail", "record that a check which needs review fails", "ID", "repeated", "failed"),
             Argument("--why", "your reason for --pass or --fail", "TEXT"),
