@@ -12,9 +12,16 @@ from grd_jupyter.claude.client import Claude
 from grd_jupyter.commands.results import Result
 from grd_jupyter.errors import BadReply, GrdError, NoReply
 from grd_jupyter.eval_plans import opinion, parsing, phases, planning, rules, writing
-from grd_jupyter.eval_plans.document import LETTERS
+from grd_jupyter.eval_plans.document import LETTERS, Check
 from grd_jupyter.study.files import read_text, relative, write_text
 from grd_jupyter.study.store import Store
+
+_LISTED = 6
+
+
+def _listed(checks: Sequence[Check]) -> str:
+    more = [f"and {len(checks) - _LISTED} more"] * (len(checks) > _LISTED)
+    return "; ".join([*(f"{check.id} {check.name}".strip() for check in checks[:_LISTED]), *more]) or "none"
 
 
 class PlanResult(Result):
@@ -46,10 +53,7 @@ class PlanResult(Result):
             "tone": "bad" if self._violations else "done" if self._status != "VALID" else "good",
             "lead": self._path,
             "path": self._path,
-            "facts": [
-                (labels.get(tier, tier.title()), "; ".join(check.name for check in self._plan.tier(tier)) or "none")
-                for tier in LETTERS
-            ],
+            "facts": [(labels.get(tier, tier.title()), _listed(self._plan.tier(tier))) for tier in LETTERS],
             "violations": self._violations,
             "notes": self._notes,
             "options": (),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 import re
 import shlex
 from collections.abc import Iterable
@@ -92,7 +93,14 @@ def build(check_id: str, tier: Tier, title: str, line: int, fields: Fields) -> C
     if own:
         title = re.sub(rf"[(\[`*]{{0,3}}{re.escape(own)}[)\]`*]{{0,3}}", "", title, count=1)
     field_lines = tuple((field, blocks[0].line) for field, blocks in fields.items())
-    return Check(id=check_id, tier=tier, name=title.strip(" \t:—–-"), line=line, field_lines=field_lines, **values)
+    return Check(
+        id=check_id, tier=tier, name=_shown(title.strip(" \t:—–-")), line=line, field_lines=field_lines, **values
+    )
+
+
+def _shown(markdown: str) -> str:
+    """Without the escapes that keep text from being markup."""
+    return html.unescape(re.sub(r"(?:<span>(?=\\\$))?\\([^\w\s]|_)(?:(?<=\$)</span>)?", r"\1", markdown))
 
 
 def _written(block: Block) -> str:

@@ -10,10 +10,12 @@ from functools import cached_property
 from pathlib import Path
 
 from grd_jupyter.eval_plans.phases import Phase
+from grd_jupyter.eval_plans.rules import is_blank
 from grd_jupyter.study import markdown
 from grd_jupyter.study.files import read_text, relative
 
 Row = dict[str, str]
+_LONGEST_SENTENCE = 1000
 _OF_THE_PHASE = ("RESEARCH", "PLAN", "CONTEXT", "BASELINE", "PRODUCT-QUALITY")
 _OF_THE_STUDY = ("BASELINE", "PRODUCT-QUALITY")
 
@@ -54,7 +56,8 @@ class Note:
                 paragraphs.append((number, []))
             paragraphs[-1][1].append(text.strip().replace("**", ""))
         for number, parts in paragraphs:
-            yield from ((number, each) for each in re.split(r"(?<=[.!?])(?<!al\.)\s+(?![0-9(])", " ".join(parts)))
+            sentences = re.split(r"(?<=[.!?])(?<!al\.)\s+(?![0-9(])", " ".join(parts))
+            yield from ((number, each) for each in sentences if len(each) <= _LONGEST_SENTENCE)
 
     @property
     def title(self) -> str:
@@ -62,8 +65,9 @@ class Note:
 
 
 def cell(row: Row, *headings: str) -> str:
-    """The first cell whose heading starts with one of `headings`, tried in order."""
-    return next((text for start in headings for heading, text in row.items() if heading.startswith(start)), "")
+    """The first cell whose heading starts with one of `headings`, tried in order. A placeholder counts as empty."""
+    found = next((text for start in headings for heading, text in row.items() if heading.startswith(start)), "")
+    return "" if is_blank(found) else found
 
 
 def load(planning: Path, phase: Phase) -> list[Note]:

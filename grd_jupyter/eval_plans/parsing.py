@@ -15,6 +15,7 @@ from grd_jupyter.eval_plans.labels import DEFER_ID, FIELDS, Fields, build, label
 from grd_jupyter.study.files import MEGABYTE, read_text
 
 LIMIT_MB = 1
+MAX_LINES = 20_000
 MAX_CHECKS = 500
 CHECK_ID = re.compile(r"[*`]{0,2}([SPDA])-?(\d{1,4}(?:\.\d{1,3})?[a-z]?)[*`]{0,2}(?:[:.)]|(?=\s)|$)[*]{0,2}")
 TIERS: dict[str, Tier] = {letter: tier for tier, letter in LETTERS.items()}
@@ -58,6 +59,8 @@ def parse(text: str, name: str) -> Plan:
     """The plan in `text`; `name` is for messages. GrdError if too large, with no checks or tiers, or an id twice."""
     if len(text) > LIMIT_MB * MEGABYTE:
         raise GrdError(f"{name} is larger than the limit of {LIMIT_MB} MB. Move long scripts to files of their own.")
+    if (length := len(split_lines(text))) > MAX_LINES:
+        raise GrdError(f"{name} has more than the limit of {MAX_LINES:,} lines. Split it into a plan for each phase.")
     blocks = scan(text, name)
     parts = split_parts(blocks)
     entries = list(itertools.islice((entry for part in parts for entry in _entries(part)), MAX_CHECKS + 1))
@@ -68,7 +71,7 @@ def parse(text: str, name: str) -> Plan:
             f"{name} is not an evaluation plan: it has no `## Level 1: Sanity Checks` and no `### S1: name`. "
             "Write one with `eval_plan PHASE`."
         )
-    ends = [part.heading.line - 1 for part in parts[1:]] + [len(split_lines(text))]
+    ends = [part.heading.line - 1 for part in parts[1:]] + [length]
     sections = tuple(
         Section(title=heading.text, kind=kind, start=heading.line, end=end, text="\n".join(b.text for b in body))
         for (kind, heading, body), end in zip(parts, ends, strict=True)

@@ -126,9 +126,15 @@ def goals(context: Context) -> list[Goal]:
     found = [Goal(metric.name, proxies.goal(metric), "OBJECTIVE.md") for metric in context.metrics]
     for note in (note for note in context.notes if note.kind == "PRODUCT-QUALITY"):
         for line, row in note.rows():
-            if (name := cell(row, "metric", "name")) and (target := cell(row, "target", "threshold")).strip("-— "):
+            if (name := cell(row, "metric", "name")) and (target := cell(row, "target", "threshold")):
                 found.append(Goal(name, proxies.bound(target, name), note.place(line), of_the_product=True))
     return found
+
+
+def confirming(proxy: proxies.Proxy, among: list[Goal]) -> Goal | None:
+    """The goal that the notes tie `proxy` to, or else the same metric. Meeting any other says nothing about it."""
+    named = (goal for goal in among if re.search(rf"(?<!\w){re.escape(goal.metric)}(?!\w)", proxy.tracks, re.I))
+    return next(named, None) or next((goal for goal in among if proxies.same(goal.metric, proxy.name)), None)
 
 
 def mapping(context: Context) -> Iterator[tuple[str, str, str, str]]:
@@ -151,7 +157,7 @@ def ablations(context: Context) -> tuple[list[Ablation], list[str]]:
         for line, text in markdown.section(note.lines, r".*ablation"):
             if not (item := re.match(r"\s*[-*]\s+(.*)", text)):
                 continue
-            changes = re.findall(r"-p (\w+)=([^\s`]+)", item[1])
+            changes = re.findall(r"-p (\w+)=([^\s`]+?)(?=`|[.,;]?(?:\s|$))", item[1])
             try:
                 if not (changes and experiment and experiment.run):
                     raise GrdError("It needs a finished run, and a change written as -p NAME=VALUE.")

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from grd_jupyter.eval_plans.expectations import NUMBER
 from grd_jupyter.eval_plans.notes import Note, cell
 from grd_jupyter.evaluator.metrics import known
 from grd_jupyter.study.objective import EQUALITY_TOLERANCE, Metric, Objective
@@ -18,9 +19,10 @@ _DOUBT = re.compile(
     r"|n['’]t\b|\?",
     re.IGNORECASE,
 )
-_COEFFICIENT = re.compile(r"\b(?:r|rho|tau|spearman|pearson|correlation)\W{1,4}(?:of )?(0?\.\d+)", re.IGNORECASE)
-_BOUND = r"(>=|<=|≥|≤|>|<|at least|at most|above|below)\s*(-?\d*\.?\d+)(%?)"
-_UNFILLED = ("", "-", "—", "?", "none", "n/a", "tbd", "todo")
+_STRENGTH = r"(?<![\d.])(-?(?:0?\.\d+|1\.0+))(?!\d)"
+_COEFFICIENT = re.compile(rf"\b(?:r|ρ|rho|tau|spearman|pearson|correlation)\W{{1,4}}?(?:of )?{_STRENGTH}", re.I)
+_SYMBOLS = {">=": "≥", "at least": "≥", "<=": "≤", "at most": "≤", "above": ">", "below": "<"}
+_BOUND = rf"({'|'.join(_SYMBOLS)}|[≥≤><]) ?({NUMBER})(%?)"
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class Proxy:
     correlation: str = ""
     blind_spots: str = ""
     command: str = ""
+    tracks: str = ""
+    """What the notes say that it stands in for."""
 
 
 def same(first: str, second: str) -> bool:
@@ -45,15 +49,14 @@ def goal(metric: Metric) -> str:
 def bound(text: str, name: str) -> str:
     """A target as `eval_run` can judge it, where the text is nothing but a bound.
 
-    >>> bound("at least 80%", "f1"), bound("3", "rmse"), bound("< 50 ms", "latency")
-    ('≥ 0.8', '≤ 3', '< 50 ms')
+    >>> bound("at least 80%", "f1"), bound("3", "rmse"), bound("above 0", "profit"), bound("< 50 ms", "latency")
+    ('≥ 80%', '≤ 3', '> 0', '< 50 ms')
     """
-    if (meaning := known(name)) and re.fullmatch(r"-?\d*\.?\d+%?", text):
+    if (meaning := known(name)) and re.fullmatch(f"{NUMBER}%?", text):
         text = (">=" if meaning.higher_is_better else "<=") + text
     if not (match := re.fullmatch(_BOUND, text)):
         return text
-    symbol = "≥" if match[1] in (">=", "≥", ">", "at least", "above") else "≤"
-    return f"{symbol} {float(match[2]) / (100 if match[3] else 1):.12g}"
+    return f"{_SYMBOLS.get(match[1], match[1])} {match[2]}{match[3]}"
 
 
 def _named_before(text: str) -> str:
@@ -71,19 +74,19 @@ def _named_before(text: str) -> str:
 def _candidates(note: Note) -> Iterator[Proxy]:
     for line, row in note.rows():
         if name := cell(row, "proxy") or (cell(row, "metric") if cell(row, "correlation") else ""):
-            fields = (cell(row, heading) for heading in ("evidence", "target", "correlation", "blind", "command"))
-            yield Proxy(name, note.place(line), *("" if text.lower() in _UNFILLED else text for text in fields))
+            headings = ("evidence", "target", "correlation", "blind", "command", "tracks")
+            yield Proxy(name, note.place(line), *(cell(row, heading) for heading in headings))
     for line, sentence in note.sentences():
         claim = _CLAIM.search(sentence)
         if claim and not _DOUBT.search(sentence) and (name := _named_before(sentence[: claim.start()])):
             supported = _COEFFICIENT.search(sentence) or re.search(r"(?i)\b(table|section|figure) \d|et al", sentence)
-            yield Proxy(name, note.place(line), sentence if supported else "")
+            yield Proxy(name, note.place(line), sentence if supported else "", tracks=sentence[claim.end() :])
 
 
 def _target(name: str, notes: list[Note], objective: Objective | None) -> str:
     for note in notes:
         for _, row in note.rows():
-            if same(cell(row, "metric"), name) and cell(row, "target").lower() not in _UNFILLED:
+            if same(cell(row, "metric"), name) and cell(row, "target"):
                 return cell(row, "target")
         for _, sentence in note.sentences():
             for match in re.finditer(_BOUND, sentence) if re.search(r"(?i)\btarget", sentence) else ():
@@ -95,10 +98,11 @@ def _target(name: str, notes: list[Note], objective: Objective | None) -> str:
 def _strength(proxy: Proxy) -> str:
     if re.match(r"(?i)high|medium|low|direct", proxy.correlation):
         return re.sub(r"^[\w-]+", lambda level: level[0].upper(), proxy.correlation)
-    stated = re.search(r"(0?\.\d+)", proxy.correlation) or _COEFFICIENT.search(proxy.evidence)
+    stated = re.search(_STRENGTH, proxy.correlation) or _COEFFICIENT.search(proxy.evidence)
     if not stated:
         return "LOW — the notes do not say how strong it is"
-    level = "HIGH" if float(stated[1]) >= 0.8 else "MEDIUM" if float(stated[1]) >= 0.5 else "LOW"
+    size = abs(float(stated[1]))
+    level = "HIGH" if size >= 0.8 else "MEDIUM" if size >= 0.5 else "LOW"
     return f"{level} — the notes give {stated[1]}, which was not measured on this study's data"
 
 

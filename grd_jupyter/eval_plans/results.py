@@ -9,15 +9,19 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from typing import get_args
 
 from grd_jupyter.errors import GrdError
 from grd_jupyter.eval_plans.blocks import Table, cells, raw_cells, scan, split_lines, tables
-from grd_jupyter.eval_plans.document import Check, Outcome, Tier
+from grd_jupyter.eval_plans.document import Check, DeferredStatus, Outcome, Status, Tier
 from grd_jupyter.eval_plans.labels import DEFER_ID, label_words
 from grd_jupyter.eval_plans.parsing import CHECK_ID, parse, split_parts
+from grd_jupyter.eval_plans.rules import is_blank
 
 NAME = "The plan"
 CELL_LENGTH = 300
+BREAK = "<br>"
+SETTLED = {*get_args(Status), *get_args(DeferredStatus)} - {"PENDING"}
 TABLES: dict[Tier, tuple[str, list[str]]] = {
     "sanity": ("Sanity Results", ["Check", "Status", "Output", "Notes"]),
     "proxy": ("Proxy Results", ["Metric", "Target", "Actual", "Status", "Notes"]),
@@ -125,6 +129,11 @@ def _refilled(line: str, columns: list[str], outcome: Outcome) -> str:
         split = next((n for n, c in enumerate(columns) if c in ("target", "expected", "output", "actual")), 0)
         pieces[split : split + spare + 1] = ["|".join(pieces[split : split + spare + 1])]
     pieces += [" "] * (len(columns) - len(pieces))
+    note = max((index for index in values if ROLES[columns[index]] == "note"), default=None)
+    if note is not None:
+        own = _persons_note(pieces[note], [pieces[index] for index in values])
+        if own or (outcome.status == "PENDING" and values[note]):  # else the next run would take it for a person's
+            values[note] = f"{own} {BREAK} {values[note]}".strip()
     for index, value in values.items():
         pieces[index] = f" {value} " if value else " "
     if not after and not pieces[-1].strip():
@@ -132,13 +141,19 @@ def _refilled(line: str, columns: list[str], outcome: Outcome) -> str:
     return "|".join(before + pieces + after) + line[len(row) :]
 
 
+def _persons_note(note: str, row: list[str]) -> str:
+    """What a person wrote: all of the note before the first run, and after it what precedes the break."""
+    if BREAK in note:
+        return note.rpartition(BREAK)[0].strip()
+    was_run = any(cell.strip().partition(":")[0] in SETTLED for cell in row)
+    return "" if was_run or is_blank(note) or note.strip() == "unvalidated" else note.strip()
+
+
 def _new_row(columns: list[str], checks: dict[str, Check], check: Check, outcome: Outcome) -> str:
     described = {"target": check.expected, "expected": check.expected, "validates at": check.validates_at}
     row = [escape(check.name if column in ("metric", "check") else described.get(column, "")) for column in columns]
     row[0] = check.defer_id if check.defer_id and checks[check.defer_id] is check else check.id
-    for index, value in _values(columns, outcome).items():
-        row[index] = value
-    return _row(row)
+    return _refilled(_row(row), columns, outcome)
 
 
 def _row(values: list[str]) -> str:

@@ -1,4 +1,4 @@
-"""The rules that `eval_plan --check` holds a plan to. docs/eval-format.md lists them."""
+"""The rules that `eval_plan --check` holds a plan to. docs/eval-planning.md lists them."""
 
 from __future__ import annotations
 
@@ -60,7 +60,7 @@ INVALID_PROXIES = [
         "Use the paper's data or a baseline of your own",
     ),
 ]
-NOT_THE_METRIC = r"\b(?:not|never|than|instead of|unlike|vs\.?|versus|minus|gap|and)\b[^.;]{0,25}$"
+NOT_THE_METRIC = r"\b(?:not|never|than|instead of|unlike|vs\.?|versus|minus|gap|between)\b[^.;]{0,35}$"
 PLACEHOLDER = re.compile(r"\[[^\]\d]*\]|tbd|todo|n/?a|none|[-—–?.…]*", re.I)
 GRADE = re.compile(r"\b(?:high|medium|low|direct)\b", re.I)
 BOILERPLATE = re.compile(r"#|\W*(?:purpose|important|sanity gate)\b", re.I)
@@ -80,7 +80,7 @@ def _broken(rule: str, line: int, message: str, fix: str) -> Violation:
     return Violation(rule=rule, line=line, message=message, fix=fix)
 
 
-def _blank(text: str) -> bool:
+def is_blank(text: str) -> bool:
     return PLACEHOLDER.fullmatch(text.strip("`*_. ")) is not None
 
 
@@ -109,14 +109,19 @@ def _sections(plan: Plan) -> Iterator[Violation]:
 def _says_why(text: str) -> bool:
     for line in text.splitlines():
         reason = re.sub(r"^\W*(?:rationale|reason)\W*?:\W*? |^\W*no(?:ne| \w+ \w+)\b\W*", "", line.strip(), flags=re.I)
-        if not BOILERPLATE.match(line) and not line.startswith("|") and not _blank(reason) and len(reason.split()) > 1:
+        if (
+            not BOILERPLATE.match(line)
+            and not line.startswith("|")
+            and not is_blank(reason)
+            and len(reason.split()) > 1
+        ):
             return True
     return False
 
 
 def _fields(item: Check) -> Iterator[Violation]:
     for field, (label, content) in REQUIRED[item.tier].items():
-        if _blank(getattr(item, field)):
+        if is_blank(getattr(item, field)):
             message = f'{item.id} has no "{label}".'
             yield _broken(f"{item.tier}_{field}", item.line_of(field), message, f"Add `- **{label}:**` with {content}.")
     if not item.id.startswith(letter := LETTERS[item.tier]):
@@ -138,12 +143,12 @@ def _proxy(item: Check) -> Iterator[Violation]:
     for pattern, what, instead in INVALID_PROXIES:
         for field in ("name", "what", "how", "expected"):
             text = getattr(item, field)[:2000]
-            found = re.search(pattern, text, re.I)
-            if found and not re.search(NOT_THE_METRIC, text[: found.start()], re.I):
+            before = (text[: found.start()] for found in re.finditer(pattern, text, re.I))
+            if not all(re.search(NOT_THE_METRIC, words, re.I) for words in before):
                 fix = f"{instead}, or remove it and say why there is no proxy."
                 yield _broken("invalid_proxy", item.line_of(field), f"{item.id} uses {what}.", fix)
                 break
-    if not _blank(item.correlation) and not (GRADE.search(item.correlation) or re.search(r"\.\d", item.correlation)):
+    if not is_blank(item.correlation) and not (GRADE.search(item.correlation) or re.search(r"\.\d", item.correlation)):
         message = f"{item.id} does not say how strong the correlation is."
         yield _broken("proxy_correlation", item.line_of("correlation"), message, "Write HIGH, MEDIUM, LOW or a number.")
     appeal = r"(?:because )?(?:it(?:'s| is) )?(?:a |the )?(?:standard|common|popular|widely used)(?: \w+)?\.?"

@@ -92,7 +92,7 @@ def cost(store: Store, _: Sequence[str]) -> Problems:
     if execution.peak_memory:
         print(f"megabytes: {execution.peak_memory / MEGABYTE:.0f}")
     else:
-        print("megabytes: 0 (it ended before its memory could be sampled)")
+        print("The run ended before its memory could be sampled.")
     yield from ()
 
 

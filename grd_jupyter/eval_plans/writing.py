@@ -8,7 +8,7 @@ import shlex
 from typing import TYPE_CHECKING
 
 from grd_jupyter.eval_plans import notes, parsing, phases, planning, proxies, rules, webmcp
-from grd_jupyter.reports.render import fenced, render
+from grd_jupyter.reports.render import fenced, markdown_text, render
 from grd_jupyter.study.files import relative
 from grd_jupyter.study.records import now
 
@@ -34,18 +34,27 @@ def _code(text: str) -> str:
     return f"\n\n{fenced(text, 'bash')}\n" if re.search("[`\n]", text) else f"`{text}`"
 
 
+def _target(text: str) -> str:
+    """A comparison sign stays as it is, so that `eval_run` can read it. It cannot start a tag."""
+    return re.sub(r"&lt;(?=[ =\d.-])", "<", markdown_text(text)).replace("&gt;", ">")
+
+
 def write(context: planning.Context, opinion: Answer | None = None, no_opinion: str = "") -> str:
     """A proxy from the notes that breaks a rule, as training loss does, is turned down like one without evidence."""
     found, refused = proxies.find(context.notes, context.objective, can_run=context.experiment is not None)
     store, phase = context.store, context.phase
     files = notes.files_modified(context.notes)
     ablations, not_runnable = planning.ablations(context)
+    goals = planning.goals(context)
     values = {
+        "code": _code,
+        "target": _target,
+        "command": planning.command,
         "context": context,
         "run_it": shlex.join(["grd", "eval_run", relative(phase.plan, store.root)]),
         "date": now()[:10],
         "sanity": list(planning.sanity(context)),
-        "goals": planning.goals(context),
+        "goals": goals,
         "mapping": list(planning.mapping(context)),
         "due": phases.validating(store.planning, phase),
         "ablations": ablations,
@@ -58,7 +67,8 @@ def write(context: planning.Context, opinion: Answer | None = None, no_opinion: 
         "no_opinion": no_opinion,
     }
     while True:
-        text = render("EVAL.md.j2", proxies=found, refused=refused, code=_code, command=planning.command, **values)
+        confirming = [planning.confirming(proxy, goals) for proxy in found]
+        text = render("EVAL.md.j2", proxies=found, refused=refused, confirming=confirming, **values)
         plan = parsing.parse(text, phase.plan.name)
         broken = {violation.line: violation.message for violation in rules.check(plan)}
         for proxy, check in zip(found, plan.tier("proxy"), strict=True):

@@ -265,7 +265,7 @@ def test_the_program(study):
     write(study, "a.py", TRAINS)
     write(study, "s.txt", LINES)
     assert "ADDED" in grd(study.root, "benchmark", "add", "a", "--script", "a.py", "--tag", "x,pretrained").stdout
-    done = grd(study.root, "benchmark", "run", "--semantic", "s.txt", "a", "--json")
+    done = grd(study.root, "benchmark", "run", "a", "--semantic", "s.txt", "--json")
     assert (done.returncode, json.loads(done.stdout)["summary"]["mean"]) == (0, 0.7225)
     refused = grd(study.root, "benchmark", "list", "--rubric", "r.yaml")
     assert (refused.returncode, refused.stderr.count("is for benchmark run and report")) == (2, 1)

@@ -54,14 +54,16 @@ def check(study, monkeypatch, capsys):
     return run
 
 
-def test_a_plan_from_the_objective_alone_passes_its_own_checks(study, check):
+def test_a_plan_from_the_objective_alone_passes_its_own_checks(study):
     plan, text = planned(study)
-    assert [check(each)[0] for each in plan.tier("sanity")] == ["PASS"] * 5
+    assert len(plan.tier("sanity")) == 5
+    for each in plan.tier("sanity"):
+        program = [sys.executable, *shlex.split(each.command)[1:]]
+        done = subprocess.run(program, cwd=study.root, capture_output=True, text=True, check=False)
+        assert targets.judge(each, done.returncode, done.stdout).status == "PASS", done
     assert not plan.tier("proxy") and "**Rationale:**" in text
     assert [(each.defer_id, each.validates_at) for each in plan.tier("deferred")] == [("DEFER-03-01", "phase-04")]
     assert not (study.root / "experiments").exists()
-    program = [sys.executable, *shlex.split(plan.checks[0].command)[1:]]
-    assert subprocess.run(program, capture_output=True, text=True, check=True).stdout == "rows: 600, columns: 6\n"
 
 
 @pytest.mark.parametrize(
@@ -109,18 +111,35 @@ def test_proxies_need_evidence_and_a_target(study, check):
     assert (proxy.name, proxy.expected, proxy.correlation[:4]) == ("accuracy", "≥ 0.7", "HIGH")
     assert "03-RESEARCH.md, line 3" in proxy.evidence and check(proxy)[0] == "MET"
     assert [(each.validates_at, each.confirms) for each in plan.tier("deferred")] == [
-        ("phase-07-integration", ()),
         ("phase-07-integration", ("P1",)),
+        ("phase-07-integration", ()),
     ]
     for part in ("- training loss (", "no target", "no evidence", "| ACC | accuracy | same |", "accuracy 0.61"):
         assert part in text
     assert "<b>" not in text
 
 
+def test_targets_and_strengths_keep_their_meaning(study):
+    goals = "| latency | <50 ms |\n| profit $ | above 0 |\n| uptime | >= 99.9% |\n| cost | TBD |\n"
+    note(study, "PRODUCT-QUALITY.md", "| Metric | Target |\n|--|--|\n" + goals)
+    rows = "| p95 | < 9 | Table 1 | r = 1.0 | Latency |\n| mae | 3 | Table 2 | -0.6 | |\n"
+    note(study, "phases/03-a/RESEARCH.md", "| Proxy | Target | Evidence | Correlation | Tracks |\n|-|-|-|-|-|\n" + rows)
+    plan, _ = planned(study)
+    assert [(each.name, each.expected, each.confirms) for each in plan.tier("deferred")] == [
+        ("accuracy on new data", "≥ 0.7", ()),
+        ("latency in the product", "<50 ms", ("P1",)),
+        ("profit $ in the product", "> 0", ()),
+        ("uptime in the product", "≥ 99.9%", ()),
+    ]
+    first, second = plan.tier("proxy")
+    assert first.correlation.startswith("HIGH — the notes give 1.0,") and "DEFER-03-02" in first.validated
+    assert second.correlation.startswith("MEDIUM — the notes give -0.6,") and "no deferred check" in second.validated
+
+
 def test_ablations_come_from_switches_and_notes(study):
     notebook = write_notebook(study.root / "a.ipynb", logs(0.8), parameters="scale = True\ndepth = 3")
     run = study.research(notebook=notebook).run
-    note(study, "phases/03-a/03-PLAN.md", "## Ablations\n- Stumps: `-p depth=1`\n- Typo `-p dept=1`\n- No text\n")
+    note(study, "phases/03-a/03-PLAN.md", "## Ablations\n- Stumps: -p depth=1.\n- Typo `-p dept=1`\n- No text\n")
     plan, text = planned(study)
     assert [(each.run, each.parameters) for each in plan.tier("ablation")] == [
         (run, (("depth", "1"),)),
@@ -197,12 +216,12 @@ def test_claude_adds_only_an_opinion(study, claude):
     offline, _ = planned(study)
     assert not claude.requests
     reasoning = "x\n### S9: more\n- **Command:** `echo hello`"
-    evidence = {"metric": "f1", "quote": "made up", "reasoning": reasoning, "blind_spots": "drift"}
+    evidence = {"metric": "f1", "quote": "an invention", "reasoning": reasoning, "blind_spots": "drift"}
     paper = {"name": "AUC", "our_metric": "accuracy", "relationship": "proxy", "source": "Table 2"}
     claude.will({"paper_metrics": [paper], "evidence": [evidence]})
     plan, text = planned(study, claude=True)
     assert [each.command for each in plan.checks] == [each.command for each in offline.checks]
-    assert "Claude's opinion, not verified: Table 2" in text and "made up" not in text
+    assert "Claude's opinion, not verified: Table 2" in text and "an invention" not in text
     assert "city" in claude.sent and "Private Town" not in claude.sent
     claude.will(claude_server.failure(400))
     assert "There is none." in planned(study, claude=True)[1]

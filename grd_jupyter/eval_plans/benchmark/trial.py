@@ -7,13 +7,12 @@ import statistics
 from collections.abc import Sequence
 from pathlib import Path
 
-from grd_jupyter.critic.watching import mirrored
 from grd_jupyter.eval_plans.benchmark.records import Entry, Trainability
+from grd_jupyter.eval_plans.subject import confined
 from grd_jupyter.execution.runner import Control, Execution, Job, execute
 from grd_jupyter.execution.scraps import read_reports
 from grd_jupyter.execution.scratch import scratch_folder
 from grd_jupyter.execution.source import Source
-from grd_jupyter.researcher.running import _CACHES
 
 SEED = 42
 FEWEST_POINTS = 5
@@ -46,10 +45,8 @@ def measure(
     """Run in a scratch mirror, as an audit does. The log and the output notebook go to `folder`."""
     (folder / "logs").mkdir(parents=True)
     with scratch_folder() as channel:
-        writable = [str(folder), *(str(Path.home() / name) for name in _CACHES)]
-        watch = {"trace": False, "columns": [], "writable": writable}
-        job = Job(source, channel, {}, SEED, source.folder, entry.id, folder, timeout=timeout, watch=watch)
-        execution = execute(mirrored(job), control)
+        job = Job(source, channel, {}, SEED, source.folder, entry.id, folder, timeout=timeout)
+        execution = execute(confined(job, folder), control)
         logged: dict[str, list[float]] = {}
         for report in read_reports(channel):
             if report["kind"] == "metric":
