@@ -4,6 +4,7 @@
 
 A Level 1 check that ended in FAIL or ERROR the last time that its plan was run with `eval_run`, under this hypothesis.
 Runs that wait at a gate are judged again whenever that changes, so the blocker goes once the check passes.
+A FAIL stands while a later result of the same check waits for review.
 
 ## Why it matters
 
