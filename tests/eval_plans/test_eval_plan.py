@@ -185,6 +185,13 @@ def test_an_edited_plan_is_kept_and_can_be_checked(study):
     assert done.returncode == 1 and edited.split("\n")[violation["line"] - 1].startswith("### D1")
 
 
+def test_the_card_folds_all_but_three_faults_and_escapes_names(study):
+    note(study, "a.md", "## Level 1\n### S1: <b>x</b>")
+    result = study.eval_plan(check=study.root / ".planning/a.md")
+    shown, folded = result._repr_html_().split(f"<summary>{len(result.violations) - 3} more")
+    assert shown.count("<b>Fix.</b>") == 3 and "</details>" in folded and "<b>x</b>" not in shown
+
+
 def test_too_little_context_is_blocked(tmp_path):
     result = Study(tmp_path).eval_plan(1)
     assert (result.status, result.exit_status, len(result.options)) == ("BLOCKED", 1, 3)
