@@ -48,7 +48,7 @@ def parser_for(verb: Verb, *, magic: bool) -> Parser:
 
 def parse(verb: Verb, words: Sequence[str], lookup: Callable[[str], Any] | None = None) -> dict[str, Any]:
     """`lookup`, which a magic gives, returns the object that a word stands for, or the word itself."""
-    parsed, unknown = parser_for(verb, magic=lookup is not None).parse_known_args(words)
+    parsed, unknown = parser_for(verb, magic=lookup is not None).parse_known_intermixed_args(words)
     flags = [argument.flag for argument in verb.arguments if argument.flag.startswith("-")]
     if unknown and unknown[0].startswith("-"):
         raise GrdError(
