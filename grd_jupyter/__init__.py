@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 from grd_jupyter.errors import GrdError
 from grd_jupyter.experiment import checkpoint, log_metric, parameters
+from grd_jupyter.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from grd_jupyter.commands.api import Study
 
-__version__ = "0.1.0"
 __all__ = ["GrdError", "Study", "checkpoint", "load_ipython_extension", "log_metric", "parameters"]
 
 

@@ -4,9 +4,10 @@ from grd_jupyter.commands.methods.benchmark import Benchmark
 from grd_jupyter.commands.methods.eval_plan import EvalPlan
 from grd_jupyter.commands.methods.eval_run import EvalRun
 from grd_jupyter.commands.methods.loop import Loop
+from grd_jupyter.commands.methods.run_plan import RunPlan
 
 
-class Study(Loop, EvalPlan, EvalRun, Benchmark):
+class Study(Loop, EvalPlan, EvalRun, Benchmark, RunPlan):
     """A folder of experiments.
 
     Parameters

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from concurrent.futures import Future
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -163,7 +163,7 @@ def _request(store: Store, objective: Objective, options: Options, author: Autho
         background=options.background,
         probes=options.probes,
         claude=bool(options.claude) and not options.baseline,
-    ).of(replace(draft, description=str(options.description or options.baseline or draft.description)))
+    ).of(draft, str(options.description or options.baseline or ""))
     if earlier and options.from_archive:
         if not options.auto:
             check_baselines(store, request)  # a refusal must leave the run in the archive

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from grd_jupyter.errors import GrdError
+from grd_jupyter.execution.mirror import download_caches
 from grd_jupyter.execution.runner import Control, Execution, Job, execute
 from grd_jupyter.execution.scratch import scratch_folder
 from grd_jupyter.execution.source import Source
 from grd_jupyter.researcher import snapshot, starter
 from grd_jupyter.researcher.exploring import load_report
-from grd_jupyter.researcher.running import _CACHES
 from grd_jupyter.study.files import relative
 from grd_jupyter.study.objective import Data, Objective
 from grd_jupyter.study.records import Run
@@ -56,7 +56,7 @@ def confined(job: Job, *writable: Path) -> Job:
     """`job` in a scratch mirror. The trace is on because it is what copies a linked file before a write."""
     from grd_jupyter.critic.watching import mirrored
 
-    folders = [*writable, *(Path.home() / name for name in _CACHES)]
+    folders = [*writable, *download_caches()]
     return mirrored(replace(job, watch={"trace": True, "columns": [], "writable": list(map(str, folders))}))
 
 

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from grd_jupyter import experiment
+from grd_jupyter.execution import opened
 from grd_jupyter.tracing import watch
 from grd_jupyter.tracing.patching import when_imported
 
@@ -39,6 +40,8 @@ def run(job: dict[str, Any]) -> None:
     os.environ["MPLBACKEND"] = backend
     if "matplotlib" in sys.modules:
         sys.modules["matplotlib"].rcParams["backend"] = backend
+    if job["threads"]:
+        _limit_threads(job["threads"])
     when_imported("scrapbook", _hear_scraps)
     if job["script"]:
         _run_script(job)
@@ -48,10 +51,21 @@ def run(job: dict[str, Any]) -> None:
         kernel_app.serve(job, before_first_cell=functools.partial(_begin, job))
 
 
+def _limit_threads(most: int) -> None:
+    names = [f"{library}_NUM_THREADS" for library in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMEXPR")]
+    most = min([most, *(int(given) for name in names if (given := os.environ.get(name, "")).isdigit() and int(given))])
+    os.environ.update(dict.fromkeys([*names, "VECLIB_MAXIMUM_THREADS", "LOKY_MAX_CPU_COUNT"], str(most)))
+    if "numpy" in sys.modules:  # what was loaded ahead has read the environment already
+        import threadpoolctl
+
+        threadpoolctl.threadpool_limits(most)
+
+
 def _begin(job: dict[str, Any]) -> None:
     random.seed(job["seed"])
     when_imported("numpy", lambda numpy: numpy.random.seed(job["seed"]))
     atexit.register(_report_modules, set(sys.modules))
+    opened.follow(job["roots"], job["channel"])
     watch.begin(job)
 
 
@@ -95,6 +109,6 @@ def _run_script(job: dict[str, Any]) -> None:
     except Exception as error:
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == path]
         line = lines[-1] if lines else getattr(error, "lineno", None)
-        experiment.report("error", message=f"{type(error).__name__}: {error}", line=line)
+        opened.report_error(error, line=line)
         traceback.print_exception(type(error), error, error.__traceback__ and error.__traceback__.tb_next)
         sys.exit(1)

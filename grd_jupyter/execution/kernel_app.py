@@ -16,7 +16,7 @@ from ipykernel.iostream import OutStream
 from ipykernel.kernelapp import IPKernelApp
 from traitlets.config import Config
 
-from grd_jupyter import experiment
+from grd_jupyter.execution import opened
 from grd_jupyter.tracing import sites
 
 MAX_PRINTED = 5_000_000
@@ -80,7 +80,7 @@ def _report_error(result: Any) -> None:
         frames = traceback.walk_tb(error.__traceback__)
         places = [place for frame, line in frames if (place := sites.cell_line(frame.f_code.co_filename, line))]
         cell, line = places[-1] if places else (None, getattr(error, "lineno", None))
-        experiment.report("error", message=f"{type(error).__name__}: {error}", cell=cell, line=line)
+        opened.report_error(error, cell=cell, line=line)
 
 
 def finish() -> None:

@@ -20,6 +20,11 @@ _ONLY_READ = (".csv", ".tsv", ".parquet", ".jsonl", ".gz", ".zip", ".xlsx", ".ip
 _NOT_ENTERED = ("experiments", "node_modules", "__pycache__", "site-packages", "venv")
 
 
+def download_caches() -> list[str]:
+    """Folders in the home directory into which libraries download. Confined code may write there."""
+    return [str(Path.home() / name) for name in (".cache", "scikit_learn_data", "seaborn-data", "nltk_data", ".keras")]
+
+
 def place_of(path: Path, scratch: Path) -> Path:
     return scratch.joinpath("m", *path.parts[1:])
 

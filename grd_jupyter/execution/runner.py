@@ -31,6 +31,8 @@ class Progress:
     cells: int = 0
     seconds: float = 0.0
     last_line: str = ""
+    memory: int = 0
+    cpu_seconds: float = 0.0
 
 
 @dataclass
@@ -39,6 +41,8 @@ class Control:
 
     on_progress: Callable[[Progress], None] = lambda _: None
     cancelled: threading.Event = field(default_factory=threading.Event)
+    so_far: Any = None
+    """The result as it stands, from work that has one to show before its end."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,10 @@ class Job:
     watch: Mapping[str, Any] = field(default_factory=dict)
     """Settings for `tracing.watch`."""
     environment: Mapping[str, str] = field(default_factory=dict)
+    threads: int | None = None
+    """The most that a numerical library may use."""
+    roots: tuple[Path, ...] = ()
+    """The folders in which to note the files that it reads."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +78,8 @@ class Execution:
     cells: Mapping[int, int] = field(default_factory=dict)
     """The source's cell index for each execution count."""
     printed: str = ""
+    read: tuple[Path, ...] = ()
+    """Files under the job's roots that it read and did not write."""
 
 
 def execute(job: Job, control: Control) -> Execution:
@@ -91,6 +101,7 @@ def execute(job: Job, control: Control) -> Execution:
         if driver:
             driver.close(failure.message if failure else None)
     shown = ("".join(out.get("data", {}).get("text/plain", "")) for cell in own for out in cell.get("outputs", ()))
+    opened = {(report["path"], report["writing"]): None for report in reports if report["kind"] == "opened"}
     return Execution(
         status=attempt.stopped or ("failed" if failure else "complete"),
         seconds=attempt.seconds,
@@ -100,6 +111,7 @@ def execute(job: Job, control: Control) -> Execution:
         modules=tuple(Path(file) for report in reports if report["kind"] == "modules" for file in report["files"]),
         cells=cells,
         printed="\n".join([log_path.read_text(encoding="utf-8"), *shown]),
+        read=tuple(Path(path) for path, _ in opened if (path, True) not in opened),
     )
 
 
@@ -119,6 +131,8 @@ class _Attempt:
             "code": source.code if source.is_script else None,
             "seed": job.seed,
             "environment": dict(job.environment),
+            "threads": job.threads,
+            "roots": [str(root) for root in job.roots],
             **job.watch,
         }
         self.worker = ready.start(preload(source.code, source.folder), request)
@@ -165,34 +179,38 @@ class _Attempt:
         while not done.wait(0.1):
             if clock_start is None and self.worker.pid:
                 clock_start = max(began, time.monotonic() - 0.1)
-            self._measure_memory()
+            usage = self._measure()
             self.log.follow(job.channel / "console.log")
             cell = self.driver.cell if self.driver else None
             if self.driver:
                 self.driver.save()
             position = (0, 0) if cell is None else (cell + 1, len(job.source.cells))
-            self.control.on_progress(Progress(job.label, *position, time.monotonic() - began, self.log.last_line))
+            seconds = time.monotonic() - began
+            self.control.on_progress(Progress(job.label, *position, seconds, self.log.last_line, *usage))
             if self.control.cancelled.is_set():
                 self.stopped = "interrupted"
             elif job.timeout is not None and clock_start and time.monotonic() - clock_start > job.timeout:
                 self.stopped = "timed_out"
             if self.stopped:
                 break
-        self._measure_memory()
+        self._measure()
         self.seconds = time.monotonic() - (clock_start or began)
 
-    def _measure_memory(self) -> None:
-        held = 0
+    def _measure(self) -> tuple[int, float]:
+        """The memory and the processor time of the job's processes."""
+        held, worked = 0, 0.0
         for process in self.worker.processes():
             with contextlib.suppress(psutil.Error):
                 held += process.memory_info().rss
+                worked += sum(process.cpu_times()[:4])
         self.peak_memory = max(self.peak_memory, held)
+        return held, worked
 
     def failure(self, errors: list[dict[str, Any]], cells: Mapping[int, int]) -> Failure | None:
         driver, source = self.driver, self.job.source
         if not self.stopped and (driver.finished if driver else self.started and self.exit_code == 0):
             return None
-        cell, line = driver.cell if driver else 0, None
+        cell, line, missing = driver.cell if driver else 0, None, None
         if self.stopped == "timed_out":
             message = f"The run was stopped at its time limit of {self.job.timeout:g} s."
         elif self.stopped:
@@ -200,7 +218,7 @@ class _Attempt:
         elif not self.started:
             message = f"Python could not be started for the run. {self.log.last_line}".strip()
         elif errors and (not driver or driver.notebook.metadata.papermill["exception"]):
-            message, line = errors[-1]["message"][:2000], errors[-1]["line"]
+            message, line, missing = errors[-1]["message"][:2000], errors[-1]["line"], errors[-1]["missing"]
             cell = cells.get(errors[-1].get("cell") or 0, cell)
             if message.startswith("SystemExit"):
                 message += " (the notebook exited before its end)"
@@ -213,4 +231,4 @@ class _Attempt:
         else:
             message = f"The process exited with status {self.exit_code} before its end. {self.log.last_line}".strip()
         site = source.site(cell, line) if cell is not None and (line or driver) else None
-        return Failure(message=self.log.redact(message), site=site)
+        return Failure(message=self.log.redact(message), site=site, missing=missing and self.log.redact(missing))

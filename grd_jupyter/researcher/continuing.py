@@ -73,6 +73,7 @@ def following(store: Store, run: Run, request: Request) -> Request:
     if "data_path" in run.given and run.data:
         parameters.setdefault("data_path", relative(store.root / run.data[0].path, source.folder))
     request = replace(request, parameters=parameters, inherited=inherited, continues=run.name)
+    request = replace(request, needs=run.parameters.get("needs", "") if "needs" not in run.given else "")
     if "resume_from" in parameters or not (checkpoint := latest_checkpoint(store, run)):
         return request
     if unsound := set(store.state().runs[run.name].blockers) - _HARMLESS:

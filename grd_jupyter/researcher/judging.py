@@ -89,13 +89,15 @@ def judge_run(store: Store, run: Run, claude: Claude | None = None) -> None:
             "confidence": critique.confidence,
             "blockers": tuple(dict.fromkeys(finding.code for finding in critique.blockers)),
         }
+        if crowned := before.swept and run.best_of > 0:
+            changes["swept"] = False
         after = before.model_copy(update=changes)
         changed = (before.verdict, before.confidence, before.blockers) != (
             after.verdict,
             after.confidence,
             after.blockers,
         )
-        if changed or before.decision == "override":
+        if changed or crowned or before.decision == "override":
             gate, reason = machine.route(state, after, run.objective, store.settings(), critical)
             changes |= {"gate": gate, "gate_reason": reason, "decision": None}
             changes["refuted"] = gate == "escalation" and bool(machine.falsified(after, run.objective))

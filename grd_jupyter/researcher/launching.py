@@ -16,17 +16,16 @@ LONG_RUNS_APPROVED: set[Path] = set()
 
 
 def terms(
-    store: Store, estimate: Estimate, timeout: float | None, *, unattended: bool
+    store: Store, estimate: Estimate, timeout: float | None, allowance: float | None, *, unattended: bool
 ) -> tuple[tuple[Gate, ...], float | None]:
-    """The gates that a run's length calls for, and its time limit."""
+    """The gates that a run's length calls for, and its time limit. A person gave `timeout`, a budget `allowance`."""
     longest = store.settings().long_run_seconds
-    approved = store.root in LONG_RUNS_APPROVED
-    is_long = (estimate.seconds or 0) >= longest
-    if is_long and not approved and (timeout is None or timeout > longest):
-        return ("long_run",), timeout
-    if unattended and timeout is None and not approved:
-        return (), longest
-    return (), timeout
+    approved, limit = store.root in LONG_RUNS_APPROVED, timeout or allowance
+    if approved or (limit is not None and limit <= longest):
+        return (), limit
+    if (estimate.seconds or 0) >= longest:
+        return ("long_run",), limit
+    return (), longest if unattended and timeout is None else limit
 
 
 def waiting_source(store: Store, run: Run) -> Source:

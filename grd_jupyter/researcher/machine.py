@@ -30,6 +30,8 @@ def route(
     state: State, entry: Entry, objective: Objective | None, settings: Settings, critical: str = ""
 ) -> tuple[Gate | None, str]:
     """The gate that a judged run opens, with the reason if it is an escalation."""
+    if entry.kind == "task" and entry.status == "complete" and not (entry.swept or entry.believable or entry.archived):
+        return "escalation" if entry.verdict == "ESCALATE" else "revision", ""
     if entry.kind not in ("experiment", "audit") or entry.archived or entry.status == "interrupted":
         return None, ""
     overridden = any(d.run == entry.name and d.gate == "escalation" and d.choice == "override" for d in state.decisions)

@@ -28,6 +28,17 @@ from grd_jupyter.study.store import Store, this_process
 
 
 @dataclass(frozen=True)
+class Assignment:
+    """A run's place in a plan of tasks."""
+
+    task: str = ""
+    key: str = ""
+    swept: bool = False
+    allowance: float | None = None
+    """The most time that the plan's budget gives it."""
+
+
+@dataclass(frozen=True)
 class Request:
     source: Source
     description: str
@@ -55,13 +66,16 @@ class Request:
     claude: bool = False
     check: str = ""
     """The check of an evaluation plan that asks for it."""
+    task: Assignment = field(default_factory=Assignment)
+    needs: str = ""
+    """The expression for the folders of the tasks that it needs."""
     diff: str = ""
     exchanges: tuple[Path, ...] = ()
     """The requests to Claude that gave the code."""
 
-    def of(self, draft: Draft) -> Request:
+    def of(self, draft: Draft, description: str = "") -> Request:
         """The same request for other code."""
-        return replace(self, resume_from=None, **vars(draft))
+        return replace(self, resume_from=None, **vars(replace(draft, description=description or draft.description)))
 
 
 def protocol_of(store: Store, request: Request) -> str:
@@ -100,7 +114,7 @@ def open_run(store: Store, request: Request) -> Run:
         state, iteration = store.state(), None
         if objective and request.kind == "experiment":
             notes += baselines.check_gate(state, objective, protocol, skip=request.skip_baseline)
-            notes += _moved_goals(state, objective)
+            notes += moved_goals(state, objective)
             iteration = request.iteration or machine.next_iteration(state, objective.hypothesis, fingerprint)
             if request.iteration and any(entry.iteration == iteration for entry in state.loop(objective.hypothesis)):
                 notes.append(f"An earlier run is also iteration {iteration}.")
@@ -113,6 +127,8 @@ def open_run(store: Store, request: Request) -> Run:
             injected["data_path"] = repr(relative(data_path, source.folder))
         if request.resume_from:
             injected["resume_from"] = repr(relative(request.resume_from, source.folder))
+        if request.needs:
+            injected["needs"] = request.needs
         entry = Entry(
             name=name,
             kind=request.kind,
@@ -128,6 +144,9 @@ def open_run(store: Store, request: Request) -> Run:
             baseline=request.baseline,
             baseline_skipped=request.skip_baseline and request.kind == "experiment",
             check=check,
+            task=request.task.task,
+            task_key=request.task.key,
+            swept=request.task.swept,
             protocol=protocol,
             goals={metric.name: metric.goal for metric in objective.metrics} if objective else {},
             owner=this_process(),
@@ -139,7 +158,9 @@ def open_run(store: Store, request: Request) -> Run:
         if request.manual or request.kind == "audit":
             gates = ()
         elif not check:
-            long_run, timeout = launching.terms(store, estimate, timeout, unattended=request.unattended)
+            long_run, timeout = launching.terms(
+                store, estimate, timeout, request.task.allowance, unattended=request.unattended
+            )
             gates += long_run
         if gates or request.manual:
             entry = entry.model_copy(
@@ -161,6 +182,7 @@ def open_run(store: Store, request: Request) -> Run:
             given=tuple(given),
             recipe=request.recipe,
             continues=request.continues,
+            task=request.task.task,
             gates=gates,
             background=request.background,
             probes=request.probes,
@@ -201,7 +223,7 @@ def _data(store: Store, request: Request) -> tuple[Path | None, tuple[DataRef, .
         return None, ()
     if path.exists():
         return path, (data_refs.reference(store, path),)
-    if request.manual:  # it may be on the other machine only
+    if request.manual or request.kind == "task":  # it may be on the other machine only, or be the task's to make
         return path, ()
     where = "-p data_path, which counts from the code's folder" if given else "data.path in the objective"
     raise GrdError(f"The data file {path} does not exist. Correct {where}.")
@@ -212,7 +234,7 @@ def _rows(store: Store, data: tuple[DataRef, ...]) -> int | None:
     return report.rows if report else None
 
 
-def _moved_goals(state: State, objective: Objective) -> list[str]:
+def moved_goals(state: State, objective: Objective) -> list[str]:
     """Each threshold that differs from the one under which its metric was first seen."""
     now_asked = {metric.name: metric.goal for metric in objective.metrics}
     first: dict[str, Entry] = {}

@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from grd_jupyter.claude.client import Claude
+from grd_jupyter.execution import mirror
 from grd_jupyter.execution.runner import Control, Execution, Job, Progress, execute
 from grd_jupyter.execution.scratch import scratch_folder
 from grd_jupyter.execution.source import Source
-from grd_jupyter.researcher import judging, reviewing, snapshot
+from grd_jupyter.reports import documents
+from grd_jupyter.researcher import judging, promotion, reviewing, snapshot, traces
 from grd_jupyter.study import data_refs
 from grd_jupyter.study.files import relative, write_text
 from grd_jupyter.study.objective import Data
@@ -22,8 +24,7 @@ from grd_jupyter.study.store import Store
 if TYPE_CHECKING:
     from grd_jupyter.critic.examination import Probing
 
-_CACHES = (".cache", "scikit_learn_data", "seaborn-data", "nltk_data", ".keras")
-"""Folders in the home directory into which libraries download; an audit may write there."""
+_MAX_REFS = 50
 
 
 @contextlib.contextmanager
@@ -45,67 +46,111 @@ def carry_out(
     control: Control,
     claude: Claude | None = None,
     overlay: dict[Path, Path] | None = None,
+    threads: int | None = None,
 ) -> None:
     """`overlay` names files to take the place of others; with one, as in an audit, the run is confined to a mirror."""
-    with never_left_running(store, run.name), scratch_folder() as channel:
-        folder, settings = store.folder(run.name), store.settings()
-        columns = run.columns
-        named = [name for name in (columns.target, columns.group, columns.time, *columns.exclude_features) if name]
-        writable = [str(folder), *(str(Path.home() / name) for name in _CACHES)]
-        job = Job(
-            source,
-            channel,
-            run.parameters,
-            run.seed,
-            source.folder,
-            label=run.name,
-            run_folder=folder,
-            checkpoints=folder / "checkpoints",
-            timeout=run.timeout_seconds,
-            watch={"trace": settings.trace, "columns": named, "writable": writable},
-        )
-        from grd_jupyter.critic import watching
-        from grd_jupyter.critic.examination import Probing
+    from grd_jupyter.critic import watching
+    from grd_jupyter.critic.examination import Probing
 
-        execution = execute(
-            watching.mirrored(job, overlay) if run.kind == "audit" or overlay is not None else job, control
-        )
+    with never_left_running(store, run.name), scratch_folder() as channel:
+        settings, job = store.settings(), _job(store, run, source, channel, threads)
+        swept = bool(run.task) and store.state().runs[run.name].swept
+        confined = run.kind == "audit" or overlay is not None
+        execution = execute(watching.mirrored(job, overlay) if confined else job, control)
         run = conclude(store, run, source, execution)
-        if settings.trace and run.status == "complete":
-            probing = Probing(job, control, run.probes or settings.probes, settings.probe_seconds, overlay)
-            run = gather_evidence(store, run, source, channel, execution, probing)
+        if run.status == "complete":
+            mode = "never" if swept else run.probes or settings.probes  # of a sweep, only the winner is probed
+            probing = Probing(job, control, mode, settings.probe_seconds, overlay)
+            run = gather_evidence(store, run, source, channel, execution, probing, traced=settings.trace)
+            if _has_no_score(run):
+                store.record({"type": "ended", "runs": {run.name: {"status": run.status, "seconds": run.seconds}}})
+                documents.refresh(store, run.name)
+                return
+            if swept and settings.trace:
+                traces.put_by(store, run.name, channel, execution)
+            run = run if swept else promotion.promote(store, run)
         if run.claude and not control.cancelled.is_set():
             control.on_progress(Progress(f"{run.name}: Claude is reviewing", seconds=run.seconds or 0))
             claude = claude or reviewing.reviewer(store, run)
         judging.judge_run(store, run, claude if run.claude and not control.cancelled.is_set() else None)
 
 
+def crown(store: Store, run: Run, source: Source, control: Control, best_of: int, threads: int) -> None:
+    """Probe the winner of a sweep, and judge it as the sweep's one iteration."""
+    from grd_jupyter.critic.examination import Probing
+
+    with scratch_folder() as channel:
+        if execution := traces.bring_back(store, run.name, channel):
+            settings = store.settings()
+            probing = Probing(
+                _job(store, run, source, channel, threads), control, settings.probes, settings.probe_seconds
+            )
+            run = gather_evidence(
+                store, run.model_copy(update={"best_of": best_of}), source, channel, execution, probing
+            )
+    if not control.cancelled.is_set():
+        judging.judge_run(store, promotion.promote(store, _amended(store, run, best_of=best_of)))
+        traces.discard(store, run.name)
+
+
+def _has_no_score(run: Run) -> bool:
+    return run.kind == "task" and not run.metrics and not run.unusable_metrics
+
+
+def _job(store: Store, run: Run, source: Source, channel: Path, threads: int | None) -> Job:
+    folder, columns = store.folder(run.name), run.columns
+    named = [name for name in (columns.target, columns.group, columns.time, *columns.exclude_features) if name]
+    return Job(
+        source,
+        channel,
+        run.parameters,
+        run.seed,
+        source.folder,
+        label=run.name,
+        run_folder=folder,
+        checkpoints=folder / "checkpoints",
+        timeout=run.timeout_seconds,
+        watch={"trace": store.settings().trace, "columns": named, "writable": [str(folder), *mirror.download_caches()]},
+        threads=threads,
+        roots=(store.root, source.folder),
+    )
+
+
 def gather_evidence(
-    store: Store, run: Run, source: Source, channel: Path, execution: Execution, probing: Probing
+    store: Store,
+    run: Run,
+    source: Source,
+    channel: Path,
+    execution: Execution,
+    probing: Probing,
+    *,
+    traced: bool = True,
 ) -> Run:
     """Store what the trace and the probes show, and refer to every data file that the run was seen to read."""
     from grd_jupyter.critic import evidence, examination, watching
 
+    assembly = None
     try:
-        assembly = watching.assemble(channel, source, execution.cells)
+        assembly = watching.assemble(channel, source, execution.cells) if traced else None
     except Exception as error:  # without evidence the checks decline, which is the truth
-        return _amended(
+        run = _amended(
             store, run, notes=(*run.notes, f"The trace could not be read ({type(error).__name__}: {error}).")
         )
-    read = [Path(path) for origin in assembly.trace.origins for path in origin.paths]
+    tables = [Path(path) for origin in (assembly.trace.origins if assembly else ()) for path in origin.paths]
+    read = list(dict.fromkeys([*tables, *execution.read]))
     refs = {ref.path: ref for ref in run.data}
-    for path in read[:50]:
-        if path.exists() and not path.is_relative_to(store.experiments) and relative(path, store.root) not in refs:
+    for path in [path for path in read if path.exists() and not path.is_relative_to(store.experiments)][:_MAX_REFS]:
+        if relative(path, store.root) not in refs:
             ref = data_refs.reference(store, path)
             refs[ref.path] = ref
-    changes: dict[str, object] = {"data": tuple(refs.values())}
-    if run.kind == "audit" and run.objective:
-        changes |= _applicable(store, run, read)
-    run = _amended(store, run, **changes)
+    run = run.model_copy(update={"data": tuple(refs.values())})
+    if run.kind == "task" and not run.best_of:
+        run = promotion.as_it_turned_out(store, run, read)
+    run = _amended(store, run, **_applicable(store, run, read) if run.kind == "audit" and run.objective else {})
     data_refs.write_refs(store, run.name, run.data)
-    evidence.save(
-        store.folder(run.name), examination.examine(store.root, run, source, assembly, execution.printed, probing)
-    )
+    if assembly and not _has_no_score(run):
+        found = examination.examine(store.root, run, source, assembly, execution.printed, probing)
+        evidence.save(store.folder(run.name), found)
     return run
 
 

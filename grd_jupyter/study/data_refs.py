@@ -32,17 +32,16 @@ def _sha256(store: Store, path: Path) -> str:
     """Remembered while the file's identity, size and both its times stay the same."""
     status = path.stat()
     stamp = [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
-    note = store.planning / "cache" / hashlib.sha256(bytes(path)).hexdigest()[:32]
+    name = hashlib.sha256(bytes(path)).hexdigest()[:32]
     with contextlib.suppress(OSError, ValueError):
-        remembered, digest = json.loads(note.read_bytes())
+        remembered, digest = json.loads((store.planning / "cache/hashes" / name).read_bytes())
         if remembered == stamp:
             return str(digest)
     settled = time.time_ns() - max(status.st_mtime_ns, status.st_ctime_ns) > _CLOCK_TICK_NS
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
     if settled and status.st_size > 1_000_000:
-        write_text(note.with_name(".gitignore"), "*\n")
-        write_text(note, json.dumps([stamp, digest]))
+        write_text(store.cache("hashes") / name, json.dumps([stamp, digest]))
     return digest
 
 

@@ -12,7 +12,7 @@ from grd_jupyter.study.objective import Data, Objective
 from grd_jupyter.study.settings import Probes
 
 Status = Literal["running", "pending", "complete", "failed", "timed_out", "interrupted"]
-Kind = Literal["experiment", "baseline", "audit", "ablation"]
+Kind = Literal["experiment", "baseline", "audit", "ablation", "task"]
 Verdict = Literal["PROCEED", "REVISE_METHOD", "REVISE_DATA", "ESCALATE"]
 Confidence = Literal["HIGH", "MEDIUM", "LOW"]
 Severity = Literal["blocker", "warning", "note"]
@@ -41,6 +41,8 @@ class Site(Value):
 class Failure(Value):
     message: str
     site: Site | None = None
+    missing: str | None = None
+    """The file that the code could not find."""
 
 
 class DataRef(Record):
@@ -116,6 +118,10 @@ class Run(Record):
     """The names of the parameters that a person gave."""
     recipe: Recipe | None = None
     continues: str | None = None
+    task: str = ""
+    """The task of a plan that it carries out, as `plan_NNN:ID`."""
+    best_of: int = 0
+    """The number of points in the sweep that it won."""
     gates: tuple[Gate, ...] = ()
     """Those that stood before it could start."""
     background: bool = False

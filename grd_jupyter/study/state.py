@@ -57,6 +57,11 @@ class Entry(Value):
     baseline_skipped: bool = False
     check: str = ""
     """The check of an evaluation that started it, as `eval_NNN:ID`."""
+    task: str = ""
+    task_key: str = ""
+    """Equal for the runs of a plan's task that do the same work."""
+    swept: bool = False
+    """It is a point of a sweep, and has not won."""
     protocol: str = ""
     """A digest of the data and the evaluation: results compare only where it is equal."""
     goals: dict[str, str] = Field(default_factory=dict)

@@ -140,6 +140,23 @@ class Store:
                 (self.experiments / name / part).mkdir(parents=True)
         return name
 
+    def claim_plan(self) -> Path:
+        with self.locked():
+            plans = self.planning / "plans"
+            names = [*(entry.task for entry in self.state().runs.values()), *(each.name for each in plans.glob("*"))]
+            taken = [int(match[1]) for name in names if (match := re.match(r"plan_(\d+)", name))]
+            folder = plans / f"plan_{max(taken, default=0) + 1:03d}"
+            folder.mkdir(parents=True)
+        return folder
+
+    def cache(self, name: str) -> Path:
+        """A folder for what is no part of the record."""
+        folder = self.planning / "cache" / name
+        if not folder.is_dir():
+            folder.mkdir(parents=True, exist_ok=True)
+            write_text(folder.parent / ".gitignore", "*\n")
+        return folder
+
     def folder(self, name: str) -> Path:
         """Where a run is now. The disk is asked, so that a move cut short by a crash loses nothing."""
         return self.archive / name if (self.archive / name).is_dir() else self.experiments / name

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any, TypeVar
 
 import yaml
@@ -16,6 +17,16 @@ M = TypeVar("M", bound=BaseModel)
 Location = tuple[str | int, ...]
 
 
+class _Loader(yaml.SafeLoader):
+    """Reads `1e-3` and `None` as Python users mean them. To YAML 1.1 both are text."""
+
+
+_Loader.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"^[-+]?\d+\.?\d*[eE][-+]?\d{1,3}$"), list("-+0123456789")
+)
+_Loader.add_implicit_resolver("tag:yaml.org,2002:null", re.compile("^None$"), ["N"])
+
+
 class TypedYaml:
     """One YAML document, which starts after `offset` lines of the file called `name`."""
 
@@ -23,7 +34,7 @@ class TypedYaml:
         self.name, self.offset = name, offset
         self._lines: dict[Location, int] = {}
         try:
-            loader = yaml.SafeLoader(text)
+            loader = _Loader(text)
             node = loader.get_single_node()
             if node is not None:
                 self._index(node, ())

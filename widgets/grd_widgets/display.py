@@ -82,6 +82,20 @@ def progress_in(slot: Slot) -> Callable[[Progress], None]:
     return show_progress
 
 
+def _progress_or_card(study: Study, card: Slot, below: Slot) -> Callable[[Progress], None]:
+    """Work that has a result to show before its end shows that, over a button that stays put while it changes."""
+    show_progress = progress_in(card)
+
+    def show_either(progress: Progress) -> None:
+        if study._control.so_far is None:
+            return show_progress(progress)
+        card.put_card(study._control.so_far)
+        if not below.used:
+            below.put({"text/html": render("cancel.html.j2"), "text/plain": "Interrupt the kernel to cancel."})
+
+    return show_either
+
+
 def show(shell: Any, study: Study, call: Callable[[Study], Result]) -> Result:
     """Call a verb and display its result, which is returned without being displayed a second time."""
     if not hasattr(shell, "kernel"):  # terminal IPython has neither updates nor widgets
@@ -92,23 +106,29 @@ def show(shell: Any, study: Study, call: Callable[[Study], Result]) -> Result:
     from grd_widgets.browser import Browser
     from grd_widgets.controls import Controls
 
-    card = Slot()
-    study._control.on_progress = progress_in(card)
+    card, below = Slot(), Slot()
+    study._control.on_progress = _progress_or_card(study, card, below)
     try:
         result = call(study)
     except KeyboardInterrupt:
         interrupted = Interrupted("The work was interrupted. Any run that had started is kept: see `grd status`.")
-        card.put_error(interrupted)
+        if study._control.so_far:
+            card.put_card(study._control.so_far)
+        else:
+            card.put_error(interrupted)
         raise interrupted from None
     except BaseException:
         if card.used:
             card.put(NOTHING)
         raise
+    finally:
+        if below.used:
+            below.put(NOTHING)
     if isinstance(result, StatusResult) and result._view.state.runs:
         Browser(study, card).show(result)
         return _shown_once(shell, result)
     card.put_card(result)
-    controls = Controls(study, card, Slot())
+    controls = Controls(study, card, below)
     if isinstance(result, RunResult) and result._work:
         controls.while_running(result)
     else:

@@ -68,6 +68,13 @@ def _finding(case: Case, claim: Claim, message: str, **fields: object) -> Findin
 
 def check(case: Case) -> Iterator[Finding]:
     case.require_complete()
+    if case.run.best_of > 1:
+        yield Finding(
+            code="selection_on_test",
+            severity="warning",
+            message=f"This run won a sweep: its score is the best of {case.run.best_of}, and so partly the luckiest.",
+            fix="Confirm the winner on rows that the sweep has not seen.",
+        )
     found = [finding for claim in case.claims if claim.fit is not None and (finding := _own_best(case, claim))]
     yield from found
     for claim, folds in case.observed():
@@ -82,7 +89,7 @@ def check(case: Case) -> Iterator[Finding]:
             yield finding
     if not any(finding.severity == "blocker" for finding in found):
         yield from _by_labels(case)
-    if case.earlier_looks >= _LOOKS - 1:
+    if case.earlier_looks >= max(_LOOKS - 1, case.run.best_of):
         yield _finding(
             case,
             case.claims[0],

@@ -1,0 +1,36 @@
+"""The raw trace of a sweep's point, put by in case that point wins and has to be probed."""
+
+from __future__ import annotations
+
+import json
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+from grd_jupyter.execution.runner import Execution
+from grd_jupyter.execution.scraps import Metrics
+from grd_jupyter.study.files import write_text
+from grd_jupyter.study.store import Store
+
+
+def put_by(store: Store, name: str, channel: Path, execution: Execution) -> None:
+    folder = store.cache("traces") / name
+    discard(store, name)
+    folder.mkdir()
+    for part in ("trace", "reports.jsonl"):
+        if (channel / part).exists():
+            shutil.move(channel / part, folder / part)
+    write_text(folder / "execution.json", json.dumps([list(execution.cells.items()), execution.printed]))
+
+
+def bring_back(store: Store, name: str, channel: Path) -> Execution | None:
+    folder = store.cache("traces") / name
+    if not (folder / "execution.json").exists():
+        return None
+    shutil.copytree(folder, channel, dirs_exist_ok=True)
+    cells, printed = json.loads((folder / "execution.json").read_bytes())
+    return replace(Execution("complete", 0, Metrics()), cells=dict(cells), printed=printed)
+
+
+def discard(store: Store, name: str) -> None:
+    shutil.rmtree(store.cache("traces") / name, ignore_errors=True)

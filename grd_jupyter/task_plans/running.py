@@ -1,0 +1,140 @@
+"""One execution of a plan: its refusals, its folder under .planning/plans/, and its report."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from grd_jupyter.claude.client import Claude
+from grd_jupyter.errors import GrdError
+from grd_jupyter.reports import documents
+from grd_jupyter.reports.render import duration, render
+from grd_jupyter.study.files import relative, write_record, write_text
+from grd_jupyter.study.secrets import Redactor
+from grd_jupyter.study.store import Store
+from grd_jupyter.task_plans.attempts import Attempts
+from grd_jupyter.task_plans.backends import Backend, Local
+from grd_jupyter.task_plans.board import Board
+from grd_jupyter.task_plans.code import Library
+from grd_jupyter.task_plans.conductor import Conductor
+from grd_jupyter.task_plans.plan import parse_plan
+from grd_jupyter.task_plans.report import PlanReport, TaskReport
+
+_SAVE_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Options:
+    text: str
+    path: Path | None
+    folder: Path
+    jobs: int | None
+    scheduler: Any
+    resume: bool
+    yes: bool
+    skip_baseline: bool
+    claude: Claude | None
+
+
+class PlanRun:
+    """Making one refuses whatever can be refused, and has run nothing."""
+
+    def __init__(self, store: Store, options: Options) -> None:
+        self._store, self._options = store, options
+        plan = self._plan = parse_plan(options.text, options.path.name if options.path else "The plan")
+        store.settings()
+        objective = store.objective() if store.objective_path.exists() else None
+        library = Library(store, options.folder, objective, options.claude)
+        library.check(plan, skip_baseline=options.skip_baseline)
+        if options.claude and options.claude.dry_run:
+            for task in (task for task in plan.tasks if task.prompt):
+                library.write(task, {}, None)
+            raise GrdError("No task is a prompt, so nothing would be sent to Claude. Leave out --dry-run.")
+        attempts = Attempts(store, library, resume=options.resume, yes=options.yes)
+        attempts.refuse_if_running({task.id for task in plan.tasks})
+        self._backend = self._open_backend()
+        self.folder = store.claim_plan()
+        write_text(self.folder / "plan.yaml", Redactor()(options.text))
+        self._conductor = Conductor(store, self.folder.name, plan, library, attempts, self._backend)
+        self._finished = self._cancelled = False
+
+    def _open_backend(self) -> Backend:
+        if self._options.scheduler is not None:
+            from grd_jupyter.task_plans.cluster import Cluster
+
+            return Cluster(self._store, self._options.scheduler, self._options.jobs)
+        sizes = {task.id: task.size for task in self._plan.tasks}
+        board = Board({task.id: task.needs for task in self._plan.tasks})
+        if len(sizes) == board.length:  # a chain, in which only a sweep's points go side by side
+            return Local(self._options.jobs, max(sizes.values()))
+        return Local(self._options.jobs, self._plan.size - board.length + 1)
+
+    def carry_out(self, show: Callable[[PlanReport], None]) -> None:
+        """An interrupt, also one that `show` raises, cancels the plan. It is passed on once all is recorded."""
+        due = 0.0
+
+        def watch() -> None:
+            nonlocal due
+            report = self.report()
+            if time.monotonic() >= due:
+                due = time.monotonic() + _SAVE_SECONDS
+                write_record(self.folder / "result.json", report)
+            show(report)
+
+        try:
+            self._conductor.conduct(watch)
+        except BaseException:
+            self._cancelled = True
+            raise
+        finally:
+            self._finished = True
+            report = self.report()
+            write_record(self.folder / "result.json", report)
+            write_text(self.folder / "REPORT.md", render("PLAN_REPORT.md.j2", report=report))
+            documents.refresh(self._store)
+
+    def report(self) -> PlanReport:
+        conductor, board, path = self._conductor, self._conductor.board, self._options.path
+        reason, tasks = self._reason(), []
+        for task in self._plan.tasks:
+            status, why = board.status[task.id], ""
+            if failed := board.held_by.get(task.id):
+                why = f"It waits on {failed}, which is {board.status[failed]}."
+            elif self._finished and status in ("WAITING", "RUNNING"):
+                status, why = "SKIPPED", reason.split(". ")[0].rstrip(".") + "."
+            known = TaskReport(
+                id=task.id, status=status, reason=why, needs=task.needs, critical=task.id in board.critical
+            )
+            tasks.append(conductor.begun[task.id].report(known) if task.id in conductor.begun else known)
+        return PlanReport(
+            plan=self.folder.name,
+            source=relative(path, self._store.root) if path else None,
+            description=self._plan.description,
+            ran_on=self._backend.describe(),
+            finished=self._finished,
+            aborted=board.aborted,
+            cancelled=self._cancelled,
+            reason=reason,
+            seconds=round(conductor.budget.spent, 3),
+            budget_seconds=self._plan.budget_seconds,
+            runs_ended=sum(len(begun.points) - begun.unfinished for begun in conductor.begun.values()),
+            runs=self._plan.size,
+            tasks=tuple(tasks),
+        )
+
+    def _reason(self) -> str:
+        """Why the plan stops short, if it does."""
+        conductor, board = self._conductor, self._conductor.board
+        if self._cancelled:
+            return "The plan was cancelled."
+        if board.aborted:
+            return (
+                f"The plan was aborted. {board.lost_on_path} of the {len(board.critical)} tasks on its critical path "
+                "are blocked, or wait on one that is."
+            )
+        if conductor.budget.left <= 0 and set(board.status.values()) != {"DONE"}:
+            return f"The budget of {duration(self._plan.budget_seconds)} is spent."
+        return conductor.trouble
