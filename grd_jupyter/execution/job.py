@@ -12,6 +12,7 @@ import shutil
 import sys
 import traceback
 import types
+from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from typing import Any
 
@@ -65,8 +66,21 @@ def _begin(job: dict[str, Any]) -> None:
     random.seed(job["seed"])
     when_imported("numpy", lambda numpy: numpy.random.seed(job["seed"]))
     atexit.register(_report_modules, set(sys.modules))
+    _compile_afresh((job["folder"], *job["roots"]))
     opened.follow(job["roots"], job["channel"])
     watch.begin(job)
+
+
+def _compile_afresh(folders: tuple[str, ...]) -> None:
+    """Python trusts cached bytecode after an edit that keeps a module's size and falls within the same second."""
+    cached = SourceFileLoader.get_code
+
+    def get_code(loader: SourceFileLoader, name: str) -> types.CodeType | None:
+        if loader.path.startswith(folders) and "-packages" not in loader.path and name not in sys.stdlib_module_names:
+            return loader.source_to_code(loader.get_data(loader.path), loader.path)
+        return cached(loader, name)
+
+    SourceFileLoader.get_code = get_code  # type: ignore[assignment,method-assign]
 
 
 def _hear_scraps(scrapbook: Any) -> None:

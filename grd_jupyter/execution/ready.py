@@ -23,7 +23,12 @@ CAN_FORK = sys.platform == "linux"
 IDLE_SECONDS = 600.0
 MAX_TEMPLATES = 2
 
-_KERNEL_MODULES = ("grd_jupyter.execution.kernel_app",)
+_KERNEL_MODULES = (
+    "grd_jupyter.execution.kernel_app",
+    "ipykernel.debugger",
+    "IPython.core.completerlib",
+    "threadpoolctl",
+)
 _NOT_INHERITED = ("ANTHROPIC_", "JPY_PARENT_PID", "JPY_INTERRUPT_EVENT", "IPY_INTERRUPT_EVENT", "MPLBACKEND")
 
 
@@ -134,7 +139,8 @@ def _environment() -> dict[str, str]:
     if "PYTHONPATH" in kept:
         kept["PYTHONPATH"] = os.pathsep.join(str(Path(p).absolute()) for p in kept["PYTHONPATH"].split(os.pathsep))
     # A fixed hash seed makes the order of a set of strings, and so of features listed from one, repeatable.
-    return {"PYTHONHASHSEED": "0", **kept}
+    # OpenBLAS's idle threads spin for 2**N cycles; at its default, two runs side by side take three times as long.
+    return {"PYTHONHASHSEED": "0", "OPENBLAS_THREAD_TIMEOUT": "18", **kept}
 
 
 def _template(wanted: Preload) -> tuple[str, _Template]:

@@ -26,6 +26,32 @@ def append(path: Path, event: Event) -> None:
         os.fsync(file.fileno())
 
 
+class Reader:
+    """Reads each line once, unless the file is replaced or rewritten, as by a checkout."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._stamp, self._offset, self._lines, self._last = (0, 0, 0), 0, 0, b""
+
+    def read_on(self) -> tuple[int, list[bytes]]:
+        """The number of the first new line, and the new lines. One without its end is being written, or was torn."""
+        if not self._path.exists():
+            self._stamp = (0, 0, 0)
+            return 1, []
+        with self._path.open("rb") as file:
+            status = os.fstat(file.fileno())
+            before, self._stamp = self._stamp, (status.st_ino, status.st_size, status.st_mtime_ns)
+            file.seek(self._offset - len(self._last))
+            only_grown = before == self._stamp or (before[0] == status.st_ino and before[1] < status.st_size)
+            if not only_grown or file.read(len(self._last)) != self._last:
+                self._offset, self._lines, self._last = file.seek(0), 0, b""
+            new = file.read()
+        whole, first = new[: new.rfind(b"\n") + 1], self._lines + 1
+        self._offset, self._lines = self._offset + len(whole), self._lines + whole.count(b"\n")
+        self._last = (self._last + whole[-4096:])[-4096:]
+        return first, whole.split(b"\n")[:-1]
+
+
 def decode(line: bytes, where: str) -> Event:
     """Raises ValueError, TypeError or KeyError for a damaged line."""
     event: Event = json.loads(line)

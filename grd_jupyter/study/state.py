@@ -135,6 +135,8 @@ class State:
     evaluations: dict[str, Evaluation] = field(default_factory=dict)
     deferred: dict[str, Deferred] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
+    running: set[str] = field(default_factory=set)
+    """The runs of which the journal has no end."""
 
     def apply(self, event: Event) -> None:
         """Raises ValueError, TypeError or KeyError for an event that makes no sense."""
@@ -152,6 +154,7 @@ class State:
                 raise ValueError(name)
             earlier = vars(self.runs[name]) if name in self.runs else {"name": name}
             self.runs[name] = Entry.model_validate({**earlier, **changes})
+            (self.running.add if self.runs[name].status == "running" else self.running.discard)(name)
         if "runs" not in event:
             if not all(re.fullmatch(r"eval_\d+", name) for name in event.get("evaluations", {})):
                 raise ValueError(event["evaluations"])

@@ -62,7 +62,7 @@ class Store:
         self._journal = self.planning / "journal.jsonl"
         self._lock = FileLock(self.planning / ".lock", timeout=120)
         self._folding = threading.Lock()
-        self._folded, self._folded_bytes = State(), b""
+        self._folded, self._reader = State(), journal.Reader(self._journal)
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
@@ -76,24 +76,27 @@ class Store:
 
     def state(self) -> State:
         with self._folding:
-            stored = self._journal.read_bytes() if self._journal.exists() else b""
-            if not stored.startswith(self._folded_bytes):
-                self._folded, self._folded_bytes = State(), b""
-            whole = stored[: stored.rfind(b"\n") + 1]  # what follows is being written, or was torn by a crash
+            try:
+                self._fold(*self._reader.read_on())
+            except BaseException:
+                self._reader = journal.Reader(self._journal)  # not all that it has read was folded
+                raise
             state = self._folded.copy()
-            first = self._folded_bytes.count(b"\n") + 1
-            for number, line in enumerate(whole[len(self._folded_bytes) :].splitlines(), first):
-                where = f".planning/journal.jsonl, line {number},"
-                try:
-                    if line.strip():
-                        state.apply(journal.decode(line, where))
-                except (ValueError, TypeError, KeyError, AttributeError):
-                    state.problems.append(f"{where} is damaged and was passed over.")
-            self._folded, self._folded_bytes = state.copy(), whole
-        for entry in state.runs.values():
-            if entry.status == "running" and entry.owner and _is_dead(entry.owner):
+        for entry in [state.runs[name] for name in state.running]:
+            if entry.owner and _is_dead(entry.owner):
                 state.runs[entry.name] = entry.model_copy(update={"status": "interrupted"})
         return state
+
+    def _fold(self, first: int, lines: list[bytes]) -> None:
+        if first == 1:
+            self._folded = State()
+        for number, line in enumerate(lines, first):
+            where = f".planning/journal.jsonl, line {number},"
+            try:
+                if line.strip():
+                    self._folded.apply(journal.decode(line, where))
+            except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+                self._folded.problems.append(f"{where} is damaged and was passed over.")
 
     def record(self, event: journal.Event) -> None:
         with self.locked():
@@ -132,10 +135,10 @@ class Store:
     def claim(self, description: str) -> str:
         """Make the next run's folder. A number that the journal or a folder has ever had is not used again."""
         with self.locked():
-            folders = [*self.experiments.glob("run_*"), *self.archive.glob("run_*")]
-            names = [*self.state().runs, *(folder.name for folder in folders)]
-            taken = [int(match[1]) for name in names if (match := re.match(r"run_(\d+)", name))]
-            name = f"run_{max(taken, default=0) + 1:03d}_{slug(description)}"
+            places = filter(Path.is_dir, (self.experiments, self.archive))
+            folders = [found.name for place in places for found in os.scandir(place)]
+            taken = re.findall(r"^run_(\d+)", "\n".join([*self.state().runs, *folders]), re.MULTILINE)
+            name = f"run_{max(map(int, taken), default=0) + 1:03d}_{slug(description)}"
             for part in RUN_FOLDERS:
                 (self.experiments / name / part).mkdir(parents=True)
         return name

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Protocol
 
@@ -27,17 +28,15 @@ class Backend(Protocol):
 
     def submit(self, order: Order, landed: Landing) -> None: ...
 
-    def trouble(self) -> str: ...
+    def look(self) -> str:
+        """Bring `slots` up to date. Returns what is wrong, if anything is."""
 
     def close(self) -> None: ...
 
 
-def free_cores() -> int:
-    """Those that this process may use, less what other programs are using now."""
-    import joblib
-
-    idle = sum(100 - load for load in psutil.cpu_percent(0.1, percpu=True)) / 100
-    return max(1, min(int(joblib.cpu_count()), int(idle + 0.5)))
+def _idle() -> tuple[float, float]:
+    """The time, and the seconds that all cores together have spent idle."""
+    return time.monotonic(), psutil.cpu_times().idle
 
 
 def free_memory() -> int:
@@ -53,21 +52,41 @@ def free_memory() -> int:
 class Local:
     def __init__(self, jobs: int | None, at_once: int) -> None:
         """`at_once` is the most runs that the plan's shape lets go side by side."""
-        cores = free_cores()
-        self.slots = min(jobs or cores, at_once)
-        self.threads = max(1, cores // self.slots)
-        self._pool = ThreadPoolExecutor(self.slots, "grd-task")
+        import joblib
+
+        self._cores = int(joblib.cpu_count())  # within the limits of the container and the affinity
+        self._jobs, self._at_once, self._most = jobs, at_once, 1
+        self._pool = ThreadPoolExecutor(jobs or self._cores, "grd-task")
+        self._claims: dict[str, int] = {}
+        self._sample = _idle()
+        time.sleep(0.1)
+        self._share_out()
+
+    def _share_out(self) -> None:
+        """A core is free if it has been idle, or if a run of this plan has it."""
+        (then, before), (now, after) = self._sample, _idle()
+        ours = sum(self._claims.copy().values())
+        free = max(1, min(self._cores, int((after - before) / (now - then) + 0.5) + ours))
+        self.slots = min(self._jobs or free, self._at_once)
+        self.threads, self._most, self._sample = max(1, free // self.slots), max(self._most, self.slots), (now, after)
 
     def describe(self) -> str:
-        return f"this machine, {self.slots} at a time"
+        return f"this machine, {self._most} at a time"
 
     def has_memory(self, wanted: float) -> bool:
         return wanted <= 0.9 * free_memory()
 
     def submit(self, order: Order, landed: Landing) -> None:
-        self._pool.submit(perform, order).add_done_callback(lambda work: landed(work.exception()))
+        def done(work: Future[None]) -> None:
+            del self._claims[order.run]
+            landed(work.exception())
 
-    def trouble(self) -> str:
+        self._claims[order.run] = order.threads
+        self._pool.submit(perform, order).add_done_callback(done)
+
+    def look(self) -> str:
+        if time.monotonic() - self._sample[0] > 0.15:
+            self._share_out()
         return ""
 
     def close(self) -> None:

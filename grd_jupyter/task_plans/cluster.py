@@ -41,7 +41,7 @@ class Cluster:
                 raise GrdError(f"The Dask Client is {self._client.status}. Make a new one.")
             self._wait_for_a_worker()
             self._inspect_workers(store)
-            self.trouble()
+            self.look()
         except BaseException:
             self.close()
             raise
@@ -93,8 +93,8 @@ class Cluster:
         self._futures.add(future)
         future.add_done_callback(done)
 
-    def trouble(self) -> str:
-        """Also follows the cluster's size. One order more than it has threads lets an adaptive one grow."""
+    def look(self) -> str:
+        """One order more than the cluster has threads lets an adaptive one grow."""
         try:
             threads = sum(self._client.nthreads().values())
         except Exception:  # Dask raises whatever its lost connection met

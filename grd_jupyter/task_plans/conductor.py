@@ -193,7 +193,7 @@ class Conductor:
         return bool(tasks)
 
     def _monitor(self) -> None:
-        self.trouble = self._backend.trouble()
+        self.trouble = self._backend.look()
         for point, flight in self._flying.items():
             if point.entry and (pulse := work.pulse(self._store, point.entry.name)):
                 flight.monitor.see(pulse)
