@@ -5,9 +5,10 @@ from grd_jupyter.commands.methods.eval_plan import EvalPlan
 from grd_jupyter.commands.methods.eval_run import EvalRun
 from grd_jupyter.commands.methods.loop import Loop
 from grd_jupyter.commands.methods.run_plan import RunPlan
+from grd_jupyter.commands.methods.sharing import Sharing
 
 
-class Study(Loop, EvalPlan, EvalRun, Benchmark, RunPlan):
+class Study(Loop, Sharing, EvalPlan, EvalRun, Benchmark, RunPlan):
     """A folder of experiments.
 
     Parameters

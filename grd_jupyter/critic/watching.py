@@ -55,4 +55,9 @@ def mirrored(job: Job, overlay: Mapping[Path, Path] | None = None) -> Job:
     for original, replacement in (overlay or {}).items():
         with contextlib.suppress(FileNotFoundError):
             mirror.put(replacement, mirror.place_of(original, job.channel), job.channel)
-    return replace(job, folder=folder, watch={**job.watch, "scratch": str(job.channel)})
+    parameters = dict(job.parameters)
+    if job.run_folder and "output_dir" in parameters:  # a relative path would end in the mirror
+        parameters["output_dir"] = repr(str(job.run_folder / "outputs"))
+    # The trace is on whatever the settings say, since it is what copies a linked file before a write.
+    watch = {**job.watch, "trace": True, "scratch": str(job.channel)}
+    return replace(job, folder=folder, parameters=parameters, watch=watch)

@@ -52,21 +52,21 @@ def differences(store: Store, first: Run, second: Run) -> Differences:
     """Of a notebook only the code cells count."""
     code = [
         CodeChange(file=change.name or second.source or second.snapshot, diff=_diff(change))
-        for change in _changes(_code(store, first), _code(store, second))
+        for change in changes(_code(store, first), _code(store, second))
     ]
-    ours, theirs = _packages(first), _packages(second)
+    ours, theirs = packages(first), packages(second)
     data = [{ref.path: ref.sha256 for ref in run.data} for run in (first, second)]
     recorded = {"data": all(data), "packages": bool(ours and theirs)}
     return Differences(
         code=tuple(code),
-        parameters=_changes(_parameters(first), _parameters(second)),
-        data=_changes(*data) if recorded["data"] and set(data[0].values()) != set(data[1].values()) else (),
-        packages=_changes(ours, theirs) if recorded["packages"] else (),
+        parameters=changes(_parameters(first), _parameters(second)),
+        data=changes(*data) if recorded["data"] and set(data[0].values()) != set(data[1].values()) else (),
+        packages=changes(ours, theirs) if recorded["packages"] else (),
         not_compared=tuple(part for part, known in recorded.items() if not known),
     )
 
 
-def _changes(first: Mapping[str, str], second: Mapping[str, str]) -> tuple[Change, ...]:
+def changes(first: Mapping[str, str], second: Mapping[str, str]) -> tuple[Change, ...]:
     return tuple(
         Change(name=name, first=first.get(name), second=second.get(name))
         for name in sorted({*first, *second})
@@ -79,7 +79,7 @@ def _parameters(run: Run) -> dict[str, str]:
     return given | {"random_seed": str(run.seed)}
 
 
-def _packages(run: Run) -> dict[str, str]:
+def packages(run: Run) -> dict[str, str]:
     return run.environment.packages | {"python": run.environment.python} if run.environment else {}
 
 

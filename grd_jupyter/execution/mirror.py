@@ -36,13 +36,16 @@ def original_of(path: Path, scratch: Path) -> Path:
 def build(folder: Path, scratch: Path) -> Path:
     """Mirror `folder`, with what is beside and above it. Returns the mirrored folder."""
     place_of(folder, scratch).mkdir(parents=True)
-    for parent in list(folder.parents)[:_LEVELS_UP]:
+    parents = list(folder.parents)
+    for parent in parents[
+        : _LEVELS_UP + next((at for at, each in enumerate(parents) if (each / ".planning").exists()), 0)
+    ]:
         with contextlib.suppress(OSError):
             for entry in itertools.islice(parent.iterdir(), _MAX_LINKS_A_FOLDER):
                 if not (folder.is_relative_to(entry) or scratch.is_relative_to(entry)):
                     place_of(entry, scratch).symlink_to(entry)
 
-    entries, room, waiting = 0, _MAX_COPIED_BYTES, [folder]
+    entries, room, waiting = 0, _MAX_COPIED_BYTES, [folder] * folder.is_dir()  # git does not clone an empty one
     while waiting:
         for found in os.scandir(waiting.pop(0)):
             entry, entries = Path(found.path), entries + 1

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import os
 import signal
 import threading
 import time
@@ -61,6 +62,8 @@ class Job:
     watch: Mapping[str, Any] = field(default_factory=dict)
     """Settings for `tracing.watch`."""
     environment: Mapping[str, str] = field(default_factory=dict)
+    script: str | None = None
+    """Where a script is to believe that it lies, as seen from `folder`, if not under its own name in it."""
     threads: int | None = None
     """The most that a numerical library may use."""
     roots: tuple[Path, ...] = ()
@@ -79,7 +82,8 @@ class Execution:
     """The source's cell index for each execution count."""
     printed: str = ""
     read: tuple[Path, ...] = ()
-    """Files under the job's roots that it read and did not write."""
+    """Files under the job's roots."""
+    written: frozenset[Path] = frozenset()
 
 
 def execute(job: Job, control: Control) -> Execution:
@@ -101,7 +105,7 @@ def execute(job: Job, control: Control) -> Execution:
         if driver:
             driver.close(failure.message if failure else None)
     shown = ("".join(out.get("data", {}).get("text/plain", "")) for cell in own for out in cell.get("outputs", ()))
-    opened = {(report["path"], report["writing"]): None for report in reports if report["kind"] == "opened"}
+    opened = [report for report in reports if report["kind"] == "opened"]
     return Execution(
         status=attempt.stopped or ("failed" if failure else "complete"),
         seconds=attempt.seconds,
@@ -111,7 +115,8 @@ def execute(job: Job, control: Control) -> Execution:
         modules=tuple(Path(file) for report in reports if report["kind"] == "modules" for file in report["files"]),
         cells=cells,
         printed="\n".join([log_path.read_text(encoding="utf-8"), *shown]),
-        read=tuple(Path(path) for path, _ in opened if (path, True) not in opened),
+        read=tuple(Path(report["path"]) for report in opened if not report["writing"]),
+        written=frozenset(Path(report["path"]) for report in opened if report["writing"]),
     )
 
 
@@ -124,10 +129,11 @@ class _Attempt:
         self.driver: Driver | None = None
         self.seconds, self.peak_memory = 0.0, 0
         source = job.source
+        script = os.path.normpath(job.folder / (job.script or (source.path.name if source.path else "train.py")))
         request = {
             "channel": str(job.channel),
             "folder": str(job.folder),
-            "script": str(job.folder / (source.path.name if source.path else "train.py")) if source.is_script else None,
+            "script": script if source.is_script else None,
             "code": source.code if source.is_script else None,
             "seed": job.seed,
             "environment": dict(job.environment),

@@ -17,6 +17,8 @@ def lead(entry: Entry, critique: Critique | None) -> str:
         return "The hypothesis does not hold, and that is a finished result."
     if critique:
         return critique.summary
+    if entry.reproduced is not None:
+        return f"It {'reproduces' if entry.reproduced else 'does not reproduce'} {entry.repeats}."
     if entry.gate == "long_run":
         return "This looks like a long run, so it waits for your approval."
     if entry.gate == "generated_code":
@@ -56,6 +58,8 @@ def facts(entry: Entry, run: Run, folder: Path) -> list[tuple[str, str]]:
             else:
                 took = "It took" if entry.status == "complete" else "It stopped after"
                 said.append(("Time", f"{took} {duration(run.seconds)}; the estimate was {grounds}."))
+    if entry.graduated:
+        said.append(("Graduated", f"{entry.graduated} is this run as a script."))
     if entry.kind == "experiment" and not (entry.archived or entry.superseded):
         if entry.status in ("failed", "timed_out", "interrupted") and any(folder.glob("checkpoints/[!.]*")):
             said.append(("Checkpoint", "`grd research --continue` resumes from the latest one, as `resume_from`."))

@@ -43,7 +43,7 @@ def leading_metric(runs: list[Entry], objective: Objective | None) -> str | None
 def chart(runs: list[Entry], objective: Objective | None) -> Chart | None:
     """Of the present hypothesis's runs, since another's scores need not be on the same scale."""
     metric = leading_metric(runs, objective)
-    scored = [entry for entry in runs if metric in entry.metrics]
+    scored = [entry for entry in runs if metric in entry.metrics and not entry.repeats]
     own = [entry for entry in scored if objective and entry.hypothesis == objective.hypothesis]
     asked = next((each for each in objective.metrics if each.name == metric), None) if objective and own else None
     return lay_out(own or scored, metric, asked)

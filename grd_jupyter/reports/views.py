@@ -233,6 +233,8 @@ class RunView:
             return "Nothing is left to do: the run is approved."
         if entry.kind == "ablation":
             return f"It belongs to an evaluation: `grd decide --run {entry.check.split(':')[0]}` shows that."
+        if entry.repeats:
+            return f"It repeats {entry.repeats}, which has the verdict."
         if entry.kind == "task":
             return f"It belongs to a plan: see .planning/plans/{entry.task.split(':')[0]}/REPORT.md."
         if entry.kind == "baseline":

@@ -50,7 +50,7 @@ def _scorecard(store: Store, state: State, case: Case) -> Scorecard | None:
 
 def _earlier_looks(state: State, entry: Entry, rows: str | None) -> int:
     """Runs of the same code, data and parameters are one look, and a baseline or an ablation is none."""
-    exempt = ("baseline", "ablation")
+    exempt = ("baseline", "ablation", "reproduction")
     same = (other for other in state.runs.values() if rows and other.scored_rows == rows and other.kind not in exempt)
     looks = {other.fingerprint for other in same if other.number < entry.number} - {entry.fingerprint}
     return len(looks) if entry.kind not in exempt else 0
@@ -108,6 +108,8 @@ def judge_run(store: Store, run: Run, claude: Claude | None = None) -> None:
 def judge_again(store: Store, name: str, columns: Data | None = None, claude: Claude | None = None) -> None:
     """`columns` names a group or time column for this run from now on."""
     status, run = store.state().runs[name].status, store.run(name)
+    if original := store.state().runs[name].repeats:
+        raise GrdError(f"{name} only repeats {original}, and has no verdict of its own. Name that run.")
     if status in ("running", "pending"):
         raise GrdError(f"{name} is still {status}, so there is nothing to judge yet. See `grd status`.")
     if claude and claude.dry_run and (status != "complete" or run.kind == "baseline"):

@@ -53,7 +53,7 @@ def carry_out(
     from grd_jupyter.critic.examination import Probing
 
     with never_left_running(store, run.name), scratch_folder() as channel:
-        settings, job = store.settings(), _job(store, run, source, channel, threads)
+        settings, job = store.settings(), job_for(store, run, source, channel, threads)
         swept = bool(run.task) and store.state().runs[run.name].swept
         confined = run.kind == "audit" or overlay is not None
         execution = execute(watching.mirrored(job, overlay) if confined else job, control)
@@ -83,7 +83,7 @@ def crown(store: Store, run: Run, source: Source, control: Control, best_of: int
         if execution := traces.bring_back(store, run.name, channel):
             settings = store.settings()
             probing = Probing(
-                _job(store, run, source, channel, threads), control, settings.probes, settings.probe_seconds
+                job_for(store, run, source, channel, threads), control, settings.probes, settings.probe_seconds
             )
             run = gather_evidence(
                 store, run.model_copy(update={"best_of": best_of}), source, channel, execution, probing
@@ -97,7 +97,7 @@ def _has_no_score(run: Run) -> bool:
     return run.kind == "task" and not run.metrics and not run.unusable_metrics
 
 
-def _job(store: Store, run: Run, source: Source, channel: Path, threads: int | None) -> Job:
+def job_for(store: Store, run: Run, source: Source, channel: Path, threads: int | None = None) -> Job:
     folder, columns = store.folder(run.name), run.columns
     named = [name for name in (columns.target, columns.group, columns.time, *columns.exclude_features) if name]
     return Job(
@@ -137,7 +137,7 @@ def gather_evidence(
             store, run, notes=(*run.notes, f"The trace could not be read ({type(error).__name__}: {error}).")
         )
     tables = [Path(path) for origin in (assembly.trace.origins if assembly else ()) for path in origin.paths]
-    read = list(dict.fromkeys([*tables, *execution.read]))
+    read = [path for path in dict.fromkeys([*tables, *execution.read]) if path not in execution.written]
     refs = {ref.path: ref for ref in run.data}
     for path in [path for path in read if path.exists() and not path.is_relative_to(store.experiments)][:_MAX_REFS]:
         if relative(path, store.root) not in refs:

@@ -12,7 +12,7 @@ from grd_jupyter.study.objective import Data, Objective
 from grd_jupyter.study.settings import Probes
 
 Status = Literal["running", "pending", "complete", "failed", "timed_out", "interrupted"]
-Kind = Literal["experiment", "baseline", "audit", "ablation", "task"]
+Kind = Literal["experiment", "baseline", "audit", "ablation", "task", "reproduction"]
 Verdict = Literal["PROCEED", "REVISE_METHOD", "REVISE_DATA", "ESCALATE"]
 Confidence = Literal["HIGH", "MEDIUM", "LOW"]
 Severity = Literal["blocker", "warning", "note"]

@@ -82,6 +82,11 @@ class Entry(Value):
     refuted: bool = False
     """It met a falsification criterion, and nothing is wrong with it."""
     decision: str | None = None
+    repeats: str = ""
+    """The run that it reproduces."""
+    reproduced: bool | None = None
+    graduated: str = ""
+    """The script that it has become."""
     superseded: bool = False
     archived: bool = False
 
@@ -101,6 +106,8 @@ class Entry(Value):
             return f"waiting: {self.gate}"
         if self.decision == "cancel" or (self.archived and self.refuted):
             return "refuted" if self.refuted else "cancelled"
+        if self.reproduced is not None:
+            return "reproduced" if self.reproduced else "not reproduced"
         if self.archived or self.superseded:
             return "archived" if self.archived else "superseded"
         return "approved" if self.decision == "approve" and self.verdict else self.status
@@ -166,11 +173,11 @@ class State:
         return replace(self, **{name: value.copy() for name, value in vars(self).items()})
 
     def find(self, run: object) -> Entry:
-        """The run with this name or number; the latest if None."""
+        """The run with this name or number; if None, the latest that is not a reproduction."""
         if not self.runs:
             raise GrdError("This study has no runs yet. Start one with `grd research` or `grd critic FILE`.")
         if run is None:
-            return next(reversed(self.runs.values()))
+            return max(reversed(self.runs.values()), key=lambda entry: not entry.repeats)
         typed = re.split(r"[/\\]", str(getattr(run, "run", run)).rstrip("/\\"))[-1]
         if typed in self.runs:
             return self.runs[typed]

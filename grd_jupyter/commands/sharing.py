@@ -1,0 +1,97 @@
+"""The verbs that hand a result to a colleague: `reproduce`, `graduate` and `report`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from grd_jupyter.commands.results import Result
+from grd_jupyter.evaluator.differences import Change, changes, packages
+from grd_jupyter.researcher.repeating import Repetition
+from grd_jupyter.study.files import relative
+from grd_jupyter.study.records import Run
+from grd_jupyter.study.store import Store
+
+
+def _hardware(run: Run) -> dict[str, str]:
+    described = run.environment.hardware.model_dump(exclude={"memory_bytes"}) if run.environment else {}
+    return {name: ", ".join(value) or "none" if name == "gpus" else str(value) for name, value in described.items()}
+
+
+class ReproductionResult(Result):
+    _template = "reproduction"
+
+    def __init__(self, store: Store, repetition: Repetition, script: Path | None = None) -> None:
+        self._store, self._repetition, self._script = store, repetition, script
+        self.exit_status = int(not repetition.reproduced)
+        original, run = repetition.original, repetition.run
+        edited = Change(name=f"code/{original.snapshot} and its modules", first="as they ran", second="changed")
+        self._differences = {
+            "data": [
+                Change(name=then.path, first=then.sha256, second=now.sha256)
+                for then, now in zip(original.data, run.data, strict=True)
+                if then.sha256 != now.sha256
+            ],
+            "code": [] if repetition.code_intact else [edited],
+            "packages": list(changes(packages(original), packages(run))),
+            "hardware": list(changes(_hardware(original), _hardware(run))),
+        }
+
+    def to_json(self) -> dict[str, Any]:
+        repetition, root = self._repetition, self._store.root
+        script = {"script": relative(self._script, root) if repetition.reproduced else None} if self._script else {}
+        return {
+            "run": repetition.run.name,
+            "path": relative(self._store.folder(repetition.run.name), root),
+            "original": repetition.original.name,
+            "status": repetition.run.status,
+            "reproduced": repetition.reproduced,
+            "message": self._message(),
+            "metrics": {
+                pair.name: {"original": pair.original, "again": pair.again, "same": pair.same}
+                for pair in repetition.metrics
+            },
+            "differences": {
+                part: [each.model_dump() for each in its] for part, its in self._differences.items() if its
+            },
+            **script,
+        }
+
+    def _message(self) -> str:
+        repetition, differing = self._repetition, [part for part, its in self._differences.items() if its]
+        if failure := repetition.run.failure:
+            return f"It did not finish this time: {failure.message}"
+        if repetition.reproduced:
+            subject = f"{relative(self._script, self._store.root)} gives" if self._script else "It gives"
+            return f"{subject} the same metrics" + (f", with other {' and '.join(differing)}." if differing else ".")
+        if differing:
+            lead = "The metrics are the same, but not all else is" if repetition.same_metrics else "The metrics differ"
+            return f"{lead}. What has changed: {', '.join(differing)}."
+        cause = "a local module that has been edited since" if self._script else "a file that was not recorded"
+        return (
+            "The metrics differ, although the data, code, packages and hardware are the same. "
+            f"Look for unseeded randomness, or {cause}."
+        )
+
+    def _values(self) -> dict[str, Any]:
+        answer = self.to_json()
+        good, bad = ("GRADUATED", "NOT GRADUATED") if self._script else ("REPRODUCED", "NOT REPRODUCED")
+        files = [self._store.root / answer["script"]] if answer.get("script") else []
+        files += [self._store.root / answer["path"] / name for name in ("README.md", "logs/training.log")]
+        links = {file.name: quote(relative(file, Path.cwd())) for file in files}
+        return {"answer": answer, "word": good if answer["reproduced"] else bad, "links": links}
+
+
+class ReportResult(Result):
+    _template = "written"
+
+    def __init__(self, store: Store, name: str, path: Path) -> None:
+        self._name, self._file, self._path = name, path, relative(path, store.root)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"run": self._name, "path": self._path}
+
+    def _values(self) -> dict[str, Any]:
+        link = quote(relative(self._file, Path.cwd()))
+        return {**self.to_json(), "link": link, "bytes": self._file.stat().st_size}
