@@ -80,9 +80,7 @@ def main_job(programs, study):
     grd("report", result["run"], "--output", "report.html")
     assert "well above the baseline" in (study / "report.html").read_text(encoding="utf-8")
     magics = "%load_ext grd_jupyter\n%grd_status"
-    assert "forest" in run(
-        programs / "ipython", f"--ipython-dir={study.parent / 'ipython'}", "-c", magics, folder=study
-    )
+    assert "forest" in run(programs / "ipython", f"--ipython-dir={study}", "-c", magics, folder=study)
 
 
 def main(python=sys.executable):

@@ -1,4 +1,4 @@
-"""A real JupyterLab in a real browser. Import the `lab` fixture into a test module to use it."""
+"""A real JupyterLab, or Notebook 7, in a real browser. Import the `lab` fixture into a test module to use it."""
 
 import contextlib
 import json
@@ -20,6 +20,7 @@ _SETTINGS = {
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
     "extensionmanager-extension/plugin": {"enabled": False},
 }
+_ROUTES = {"jupyterlab": "lab/tree", "notebook": "notebooks"}
 _KERNEL = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
 
 
@@ -88,6 +89,7 @@ class Notebook:
 
 class Lab:
     def __init__(self, root, page, address, token):
+        """`address` is that under which notebooks open."""
         self.root, self._page, self._address, self._token = root, page, address, token
 
     def open(self, path, *cells):
@@ -95,7 +97,7 @@ class Lab:
         kernelspec = {"name": "python3", "display_name": "Python 3", "language": "python"}
         write_notebook(path, *cells, metadata={"kernelspec": kernelspec})
         name = quote(path.relative_to(self.root).as_posix())
-        self._page.goto(f"{self._address}/lab/tree/{name}?token={self._token}&reset")
+        self._page.goto(f"{self._address}/{name}?token={self._token}&reset")
         return Notebook(self._page)
 
 
@@ -107,7 +109,7 @@ def _browser():
 
 
 @contextlib.contextmanager
-def _server(root, home, token):
+def _server(program, root, home, token):
     for plugin, values in _SETTINGS.items():
         path = home / "settings/@jupyterlab" / f"{plugin}.jupyterlab-settings"
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -126,6 +128,7 @@ def _server(root, home, token):
         *("--no-browser", "--allow-root", "--ip=127.0.0.1", f"--port={port}", "--ServerApp.port_retries=0"),
         f"--IdentityProvider.token={token}",
         "--LabApp.expose_app_in_browser=True",
+        "--JupyterNotebookApp.expose_app_in_browser=True",
         "--LabApp.news_url=",
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
         "--LabApp.extension_manager=readonly",
@@ -134,14 +137,14 @@ def _server(root, home, token):
     log = home / "server.log"
     with log.open("w") as file:
         environment = os.environ | {name: str(home / folder) for name, folder in private.items()}
-        command = [sys.executable, "-m", "jupyterlab", *options]
+        command = [sys.executable, "-m", program, *options]
         server = subprocess.Popen(command, cwd=root, env=environment, stdout=file, stderr=file)
     try:
         deadline = time.monotonic() + PATIENCE_MS / 1000
         while "is running at" not in log.read_text():
             assert server.poll() is None and time.monotonic() < deadline, log.read_text()
             time.sleep(0.2)
-        yield f"http://127.0.0.1:{port}"
+        yield f"http://127.0.0.1:{port}/{_ROUTES[program]}"
     finally:
         server.terminate()
         try:
@@ -151,11 +154,11 @@ def _server(root, home, token):
 
 
 @contextlib.contextmanager
-def running_lab(root, home, width=1280, scale=1):
-    """JupyterLab serving `root`, with its own settings in `home`."""
+def running_lab(root, home, width=1280, scale=1, program="jupyterlab"):
+    """`program` serving `root`, with its own settings in `home`."""
     executable, token = _browser(), secrets.token_hex(16)
     expect.set_options(timeout=PATIENCE_MS)
-    with _server(root, home, token) as address, sync_playwright() as playwright:
+    with _server(program, root, home, token) as address, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=executable)
         page = browser.new_page(viewport={"width": width, "height": 1400}, device_scale_factor=scale)
         page.set_default_timeout(PATIENCE_MS)

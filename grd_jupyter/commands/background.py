@@ -13,6 +13,7 @@ from pathlib import Path
 import psutil
 
 from grd_jupyter.execution.runner import Control
+from grd_jupyter.execution.sessions import APART
 from grd_jupyter.researcher import running, snapshot
 from grd_jupyter.study.state import Owner
 from grd_jupyter.study.store import Store
@@ -40,7 +41,7 @@ def detach(store: Store, name: str) -> None:
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
-            start_new_session=True,
+            **APART,
         )
         owner = Owner(host=platform.node(), pid=process.pid, created=process.create_time())
         store.record({"type": "detached", "runs": {name: {"owner": owner.model_dump()}}})

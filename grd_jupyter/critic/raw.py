@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import sys
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,12 +16,17 @@ from grd_jupyter.tracing.tables import Array, digest, sample_positions
 Event = dict[str, Any]
 
 
+def _bytes_of(file: Path) -> Array:
+    # Windows does not delete a file that is mapped, so the trace would outlive its scratch folder.
+    return np.fromfile(file, np.uint8) if sys.platform == "win32" else np.memmap(file, mode="r")
+
+
 class RawTrace:
     def __init__(self, channel: Path) -> None:
         folder = channel / "trace"
         lines = [line for file in folder.glob("*.jsonl") for line in file.read_bytes().split(b"\n")[:-1]]
         events = sorted(map(json.loads, lines), key=lambda event: event["time"])
-        self._blobs = {int(f.stem): np.memmap(f, mode="r") for f in folder.glob("*.bin") if f.stat().st_size}
+        self._blobs = {int(f.stem): _bytes_of(f) for f in folder.glob("*.bin") if f.stat().st_size}
         self.tables = {event["table"]: RawTable(self, event) for event in events if event["kind"] == "table"}
         self.events: list[Event] = [event for event in events if event["kind"] != "table"]
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -12,9 +13,13 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
+
+from grd_jupyter.errors import GrdError
 from grd_jupyter.execution.log import Log
 from grd_jupyter.execution.runner import Control, Progress
 from grd_jupyter.execution.scratch import scratch_folder
+from grd_jupyter.execution.sessions import APART
 from grd_jupyter.study.plans import CHECK_VARIABLE
 
 _LAUNCHERS = {"python": (), "python3": (), "grd": ("-m", "grd_jupyter")}
@@ -29,18 +34,20 @@ class Finished:
 
 def run(command: str, *, root: Path, log_path: Path, timeout: float, label: str, control: Control) -> Finished:
     """`label` is `eval_NNN:ID`."""
+    if not (bash := shutil.which("bash")):
+        raise GrdError("A plan's commands run in bash, which is not on PATH. Install it (Git for Windows has one).")
     log_path.parent.mkdir(parents=True, exist_ok=True)
     with scratch_folder() as scratch, contextlib.closing(Log(log_path)) as log:
         console, began, exit_code = scratch / "console.log", time.monotonic(), None
         with console.open("ab") as output:
             process = subprocess.Popen(
-                ["bash", "-c", command],
+                [bash, "-c", command],
                 cwd=root,
                 env=_environment(scratch / "bin", label),
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=subprocess.STDOUT,
-                start_new_session=True,
+                **APART,
             )
         try:
             while exit_code is None and (seconds := time.monotonic() - began) < timeout:
@@ -61,19 +68,33 @@ def run(command: str, *, root: Path, log_path: Path, timeout: float, label: str,
 
 def _stop(process: subprocess.Popen[bytes]) -> None:
     """Asks first, because `grd` keeps its kernel in a group of its own and must end that itself."""
-    for sent in (signal.SIGTERM, signal.SIGKILL):
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, sent)
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            process.wait(5)
+    if sys.platform == "win32":
+        _kill_family(process)
+    else:
+        for sent in (signal.SIGTERM, signal.SIGKILL):
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, sent)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(5)
+
+
+def _kill_family(process: subprocess.Popen[bytes]) -> None:
+    """Without process groups, only the descendants of a command that is still running can be found."""
+    with contextlib.suppress(psutil.Error):
+        for child in psutil.Process(process.pid).children(recursive=True) if process.poll() is None else ():
+            with contextlib.suppress(psutil.Error):
+                child.kill()
+    process.kill()
+    process.wait()
 
 
 def _environment(folder: Path, label: str) -> dict[str, str]:
     """Scripts and not links stand for the interpreter, since through a link it would lose its virtual environment."""
     folder.mkdir()
     for name, words in _LAUNCHERS.items():
-        (folder / name).write_text(f'#!/bin/sh\nexec {shlex.join([sys.executable, *words])} "$@"\n', encoding="utf-8")
+        script = f'#!/bin/sh\nexec {shlex.join([sys.executable, *words])} "$@"\n'
+        (folder / name).write_text(script, encoding="utf-8", newline="\n")
         (folder / name).chmod(0o700)
     kept = {name: value for name, value in os.environ.items() if not name.startswith("ANTHROPIC_")}
     path = os.pathsep.join([str(folder), str(Path(sys.executable).parent), kept.get("PATH", os.defpath)])
-    return kept | {"PATH": path, "PYTHONUNBUFFERED": "1", CHECK_VARIABLE: label}
+    return kept | {"PATH": path, "PYTHONUNBUFFERED": "1", "PYTHONIOENCODING": "utf-8", CHECK_VARIABLE: label}

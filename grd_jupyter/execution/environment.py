@@ -43,7 +43,7 @@ def _packages() -> dict[str, str]:
 @functools.cache
 def hardware() -> Hardware:
     info = Path("/proc/cpuinfo")
-    model = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    model = re.search(r"model name\s*: (.*)", info.read_text(encoding="utf-8")) if info.exists() else None
     gpus = _output("nvidia-smi", "--query-gpu=name,memory.total,compute_cap,driver_version", "--format=csv,noheader")
     return Hardware(
         system=platform.system(),

@@ -115,8 +115,9 @@ def _run_script(job: dict[str, Any]) -> None:
     main.__file__ = path
     sys.modules["__main__"], sys.argv = main, [path]
     sys.path.insert(0, str(Path(path).parent))
-    with contextlib.suppress(AttributeError):
-        sys.stdout.reconfigure(line_buffering=True, encoding="utf-8")  # type: ignore[union-attr]
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(AttributeError):
+            stream.reconfigure(errors=stream.errors, line_buffering=True, encoding="utf-8")  # type: ignore[union-attr]
     _begin(job)
     try:
         exec(compile(job["code"], path, "exec"), vars(main))

@@ -1,14 +1,17 @@
 """A scratch mirror of a notebook's surroundings, in which it can run without touching them.
 
 Folders near the notebook are real and their small files are copies; all else is a link, which
-`tracing.confinement` replaces with a copy before anything is written through it.
+`tracing.confinement` replaces with a copy before anything is written through it. Where links cannot be
+made, as for most users of Windows, the nearest files are copied instead.
 """
 
 from __future__ import annotations
 
 import contextlib
+import heapq
 import itertools
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -26,25 +29,19 @@ def download_caches() -> list[str]:
 
 
 def place_of(path: Path, scratch: Path) -> Path:
-    return scratch.joinpath("m", *path.parts[1:])
+    return scratch.joinpath(f"m{path.drive.encode().hex()}", *path.parts[1:])
 
 
 def original_of(path: Path, scratch: Path) -> Path:
-    return Path(scratch.anchor, path.relative_to(scratch / "m")) if path.is_relative_to(scratch / "m") else path
+    top, *rest = (path.is_relative_to(scratch) and path.relative_to(scratch).parts) or ("",)
+    drive = re.fullmatch(r"m((?:[0-9a-f]{2})*)", top)
+    return type(path)(bytes.fromhex(drive[1]).decode() + scratch.root, *rest) if drive else path
 
 
 def build(folder: Path, scratch: Path) -> Path:
     """Mirror `folder`, with what is beside and above it. Returns the mirrored folder."""
     place_of(folder, scratch).mkdir(parents=True)
-    parents = list(folder.parents)
-    for parent in parents[
-        : _LEVELS_UP + next((at for at, each in enumerate(parents) if (each / ".planning").exists()), 0)
-    ]:
-        with contextlib.suppress(OSError):
-            for entry in itertools.islice(parent.iterdir(), _MAX_LINKS_A_FOLDER):
-                if not (folder.is_relative_to(entry) or scratch.is_relative_to(entry)):
-                    place_of(entry, scratch).symlink_to(entry)
-
+    far = []
     entries, room, waiting = 0, _MAX_COPIED_BYTES, [folder] * folder.is_dir()  # git does not clone an empty one
     while waiting:
         for found in os.scandir(waiting.pop(0)):
@@ -53,23 +50,57 @@ def build(folder: Path, scratch: Path) -> Path:
             if scratch.is_relative_to(entry):
                 continue
             near = entries < _MAX_ENTRIES and not found.is_symlink() and os.access(entry, os.R_OK)
-            if near and found.is_dir() and not found.name.startswith(".") and found.name not in _NOT_ENTERED:
+            if near and found.is_dir() and _is_entered(entry):
                 target.mkdir()
                 waiting.append(entry)
             elif near and found.is_file() and entry.suffix.lower() not in _ONLY_READ and found.stat().st_size <= room:
                 room -= found.stat().st_size
                 shutil.copy2(entry, target)
             else:
-                _link(entry, target)
+                far.append(entry)
+
+    parents = list(folder.parents)
+    for parent in parents[
+        : _LEVELS_UP + next((at for at, each in enumerate(parents) if (each / ".planning").exists()), 0)
+    ]:
+        with contextlib.suppress(OSError):
+            beside = itertools.islice(parent.iterdir(), _MAX_LINKS_A_FOLDER)
+            far += [entry for entry in beside if not (folder.is_relative_to(entry) or scratch.is_relative_to(entry))]
+    _copy_nearest([entry for entry in far if not _link(entry, scratch)], folder, scratch)
     return place_of(folder, scratch)
 
 
-def _link(entry: Path, target: Path) -> None:
+def _is_entered(folder: Path) -> bool:
+    return not folder.name.startswith(".") and folder.name not in _NOT_ENTERED
+
+
+def _link(entry: Path, scratch: Path) -> bool:
     try:
-        target.symlink_to(entry, target_is_directory=entry.is_dir())
-    except OSError:  # Windows lets only some users make links
-        if entry.is_file():
-            shutil.copy2(entry, target)
+        place_of(entry, scratch).symlink_to(entry, target_is_directory=os.path.isdir(entry))  # noqa: PTH112
+    except OSError:
+        return False
+    return True
+
+
+def _copy_nearest(entries: list[Path], folder: Path, scratch: Path) -> None:
+    """The limit on bytes is for files outside `folder`: one inside it is likely to be the data, however large."""
+
+    def ranked(entry: Path) -> tuple[int, Path]:
+        return len(Path(os.path.relpath(entry, folder)).parts), entry
+
+    waiting, room = sorted(map(ranked, entries)), _MAX_COPIED_BYTES
+    for _ in range(_MAX_ENTRIES):
+        if not waiting:
+            return
+        _, entry = heapq.heappop(waiting)
+        with contextlib.suppress(OSError):
+            if entry.is_dir() and _is_entered(entry):
+                place_of(entry, scratch).mkdir()
+                for child in itertools.islice(entry.iterdir(), _MAX_LINKS_A_FOLDER):
+                    heapq.heappush(waiting, ranked(child))
+            elif entry.is_file() and (cost := 0 if entry.is_relative_to(folder) else entry.stat().st_size) <= room:
+                room -= cost
+                shutil.copy2(entry, place_of(entry, scratch))
 
 
 def put(file: Path, target: Path, scratch: Path) -> None:

@@ -17,6 +17,7 @@ from typing import Any
 import psutil
 
 from grd_jupyter.execution.imports import Preload, preload
+from grd_jupyter.execution.sessions import APART
 
 CAN_FORK = sys.platform == "linux"
 """Windows has no fork, and macOS's system libraries do not survive one. There, processes are started ahead."""
@@ -91,7 +92,7 @@ class _Template:
             stderr=subprocess.DEVNULL,
             env=environment,
             cwd=Path(sys.executable).anchor,
-            start_new_session=True,  # a Ctrl-C at the terminal is the runner's to handle
+            **APART,  # a Ctrl-C at the terminal is the runner's to handle
         )
         self.alive = True
         threading.Thread(target=self._listen, daemon=True, name="grd-template").start()
@@ -107,7 +108,7 @@ class _Template:
             self.close()
         for worker in self.workers.values():
             worker.kill()
-            if worker.pid and hasattr(os, "killpg"):
+            if sys.platform != "win32" and worker.pid:
                 with contextlib.suppress(OSError):
                     os.killpg(worker.pid, signal.SIGKILL)
             worker.update({"exit": code})
@@ -169,7 +170,7 @@ def prepare(wanted: Preload) -> None:
 
 def prepare_for(path: Path) -> None:
     """Prepare from a file's raw text, because even parsing a notebook needs imports that take seconds."""
-    with contextlib.suppress(OSError, ValueError, KeyError, TypeError):  # whoever loads the file says what is wrong
+    with contextlib.suppress(OSError, ValueError, KeyError, TypeError, RecursionError):  # its loader says what is wrong
         if path.stat().st_size < 20_000_000:
             text = path.read_text(encoding="utf-8-sig")
             if path.suffix == ".ipynb":

@@ -40,12 +40,14 @@ def load(modules: list[str]) -> None:
 
 
 def _signal_group(group: int, number: int) -> None:
+    assert sys.platform != "win32"
     with contextlib.suppress(OSError):
         os.killpg(group, number)
 
 
 def _descendants_groups() -> set[int]:
     """Some are not a job's own: launchers of workers often start a session for each."""
+    assert sys.platform != "win32"
     groups = set()
     for process in psutil.Process().children(recursive=True):
         with contextlib.suppress(OSError):
@@ -60,6 +62,7 @@ def _reply(descriptor: int, **fields: int) -> None:
 
 def serve_forks(requests: int, replies: int, idle_seconds: float) -> dict[str, Any] | None:
     """Returns a job in each fork, and None in the template when it is no longer needed."""
+    assert sys.platform != "win32"
     wake, waker = os.pipe()
     os.set_blocking(waker, False)
     signal.signal(signal.SIGCHLD, lambda *_: None)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import sys
+import time
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
@@ -41,9 +43,18 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
     try:
         with partial.open("wb") as file:
             yield file
-        partial.replace(path)
+        _replace(partial, path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _replace(partial: Path, path: Path) -> None:
+    for _ in range(40 if sys.platform == "win32" else 0):  # Windows refuses while a reader has the file open
+        with contextlib.suppress(PermissionError):
+            partial.replace(path)
+            return
+        time.sleep(0.05)
+    partial.replace(path)
 
 
 def write_text(path: Path, text: str) -> None:
@@ -67,12 +78,17 @@ def read_record(path: Path, kind: type[R], context: Any = None) -> R:
         stored = json.loads(path.read_bytes())
         check_format(stored, path)
         return kind.model_validate(stored, context=context)
-    except (OSError, ValueError, TypeError, KeyError) as error:
+    except (OSError, ValueError, TypeError, KeyError, RecursionError) as error:
         cause = "missing" if isinstance(error, FileNotFoundError) else "damaged"
         raise DamagedRecord(
             f"{path} is {cause}. Restore it from version control or run the experiment again; "
             "other runs are not affected."
         ) from error
+
+
+def check_size(text: str, name: str, limit_mb: float) -> None:
+    if len(text) > limit_mb * MEGABYTE:
+        raise GrdError(f"{name} is larger than the limit of {limit_mb:g} MB. Make it smaller.")
 
 
 def read_text(path: Path, limit_mb: float) -> str:

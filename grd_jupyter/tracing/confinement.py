@@ -33,6 +33,7 @@ _CHANGES_ENTRY = {
 }
 _CHANGES_FILE = ("os.truncate", "os.chmod", "os.chown", "os.utime", "sqlite3.connect", "shutil.rmtree")
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
+_DEVICES = ("/dev", "/proc", os.path.abspath(os.devnull))  # noqa: PTH100
 _HOUSEKEEPING = frozenset(
     {
         "joblib.externals",
@@ -43,7 +44,8 @@ _HOUSEKEEPING = frozenset(
         "ctypes.util",
         "uuid",
     }
-    | {"threadpoolctl", "matplotlib.font_manager", "asyncio.selector_events", "cpuinfo", "numpy.testing"}
+    | {"threadpoolctl", "matplotlib.font_manager", "cpuinfo", "numpy.testing"}
+    | {"asyncio.selector_events", "asyncio.proactor_events"}
 )
 """Modules whose programs and sockets are part of computing, and touch nothing of the user's."""
 
@@ -62,9 +64,7 @@ def _called_by(modules: frozenset[str]) -> bool:
 class Guard:
     def __init__(self, settings: dict[str, Any]) -> None:
         self._scratch = Path(settings["scratch"]) if settings.get("scratch") else None
-        self._allowed = [
-            Path(folder) for folder in ("/dev", "/proc", settings["channel"], *settings.get("writable", ()))
-        ]
+        self._allowed = [Path(folder) for folder in (*_DEVICES, settings["channel"], *settings.get("writable", ()))]
         self._is_probe = settings.get("changes") is not None
         self._told: set[str] = set()
 
