@@ -11,11 +11,15 @@ class GrdError(Exception):
     """A request that was refused. The message names the cause and the next step."""
 
 
-class DamagedRecord(GrdError):
+class UnreadableRecord(GrdError):
+    """A stored file that costs its own run, and must not stop the others."""
+
+
+class DamagedRecord(UnreadableRecord):
     """A stored file cannot be read."""
 
 
-class NewerFormat(GrdError):
+class NewerFormat(UnreadableRecord):
     """A stored file was written by a later version, and is left untouched."""
 
 

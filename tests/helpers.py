@@ -1,8 +1,10 @@
 """Small studies and notebooks for the tests."""
 
 import json
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -78,3 +80,12 @@ def eventually(condition, seconds=120):
         assert time.monotonic() < deadline, "the condition never held"
         time.sleep(0.02)
     return value
+
+
+def thaw(folder):
+    """A copy of the frozen study."""
+    return shutil.copytree(Path(__file__).parent / "frozen/study", folder)
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and path.name != ".lock"}

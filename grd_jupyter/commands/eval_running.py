@@ -14,6 +14,7 @@ from grd_jupyter.execution.runner import Control
 from grd_jupyter.reports.tiers import Tiers
 from grd_jupyter.study.files import relative
 from grd_jupyter.study.plans import BAD, CHECK_VARIABLE, Evaluation
+from grd_jupyter.study.secrets import Redactor
 from grd_jupyter.study.state import CHOICES
 from grd_jupyter.study.store import Store
 
@@ -115,7 +116,7 @@ def run(
 
 
 def decide(store: Store, name: str, choice: str | None, why: str, control: Control) -> EvaluationResult:
-    if choice and (steps := gate.answer(store, name, choice.lower(), why.strip())) is not None:
+    if choice and (steps := gate.answer(store, name, choice.lower(), Redactor()(why.strip()))) is not None:
         from grd_jupyter.eval_plans import running
 
         running.carry_out(store, name, steps, control)
@@ -131,5 +132,5 @@ def review(store: Store, subject: str, path: Path, answers: Mapping[str, bool], 
     evaluation = gate.meant(state, subject) or latest.get(relative(path, store.root))
     if evaluation is None:
         raise GrdError(f"{subject} has not been run, so there is nothing to judge. Run it with `grd eval_run` first.")
-    recording.review(store, evaluation.name, answers, why.strip())
+    recording.review(store, evaluation.name, answers, Redactor()(why.strip()))
     return shown(store, evaluation.name)

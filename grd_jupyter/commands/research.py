@@ -71,7 +71,8 @@ def research(store: Store, options: Options, control: Control) -> RunResult:
         nonlocal work
         run = open_run(store, request)
         if request.continues and store.state().runs[request.continues].gate == "revision":
-            deciding.decide(store, request.continues, "revise", f"continued as {run.name}", gate="revision")
+            with store.never_left_running(run.name):
+                deciding.decide(store, request.continues, "revise", f"continued as {run.name}", gate="revision")
         for gate in run.gates if options.yes else ():
             deciding.decide(store, run.name, "approve", "--yes", gate=gate, source=request.source)
         if options.manual:

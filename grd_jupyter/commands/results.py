@@ -12,6 +12,7 @@ from grd_jupyter.reports.study_view import StudyView
 from grd_jupyter.reports.views import RunView
 from grd_jupyter.study.objective import Objective
 from grd_jupyter.study.records import Finding
+from grd_jupyter.study.state import Entry
 from grd_jupyter.study.store import Store
 
 
@@ -167,8 +168,7 @@ class StatusResult(Result):
             "iteration": view.iteration,
             "limit": view.limit,
             "runs": [
-                {"run": name, "path": f"experiments/{'archive/' * entry.archived}{name}"}
-                | {key: getattr(entry, key) for key in keys}
+                {"run": name, "path": self._path(entry)} | {key: getattr(entry, key) for key in keys}
                 for name, entry in view.state.runs.items()
             ],
             "plans": view.tiers.plans_json(),
@@ -176,6 +176,10 @@ class StatusResult(Result):
             "deferred": view.tiers.deferred_json(),
             "problems": view.problems,
         }
+
+    def _path(self, entry: Entry) -> str:
+        moved = entry.archived and self._store.folder(entry.name).parent == self._store.archive
+        return f"experiments/{'archive/' * moved}{entry.name}"
 
     def _values(self) -> dict[str, Any]:
         return {"view": self._view}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
@@ -206,7 +207,7 @@ class Assembly:
         )
 
     def _where(self, event: Event) -> dict[str, Any]:
-        place = " ".join(f"{file}:{line}" for file, line in event["stack"])
+        place = hashlib.sha256(ascii(event["stack"]).encode()).hexdigest()[:16]  # a record holds no absolute path
         return {"key": event["key"], "site": self._locate(event["stack"]), "place": place, "scope": event["scope"]}
 
     def _on_score(self, event: Event) -> None:

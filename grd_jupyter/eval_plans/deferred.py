@@ -14,6 +14,7 @@ from grd_jupyter.eval_plans.document import Check, Plan
 from grd_jupyter.reports import documents
 from grd_jupyter.study.files import relative
 from grd_jupyter.study.plans import GOOD, CheckEntry, Deferred, PlanEntry, phase_number
+from grd_jupyter.study.secrets import Redactor
 from grd_jupyter.study.state import State
 from grd_jupyter.study.store import Store
 
@@ -76,21 +77,22 @@ def _changes(store: Store, state: State, name: str, digest: str | None) -> dict[
     }
     if digest is None:
         return {"plans": {name: None}, "deferred": items}
+    redact = Redactor()
     try:
         plan = parsing.load(store.root / name)
     except GrdError as error:
-        problem = str(error).replace(str(store.root / name), name)
+        problem = redact(str(error)).replace(str(store.root / name), name)
         return {"plans": {name: PlanEntry(digest=digest, problem=problem).model_dump()}}
     for check in plan.tier("deferred"):
         key = key_of(plan, check)
         if key not in state.deferred or state.deferred[key].plan == name or not _of_another_phase(plan, check):
             items[key] = Deferred(
                 id=key,
-                description=check.name,
+                description=redact(check.name),
                 plan=name,
                 phase=plan.phase,
-                validates_at=check.validates_at,
-                fallback=check.fallback,
+                validates_at=redact(check.validates_at),
+                fallback=redact(check.fallback),
             ).model_dump(exclude={"status", "settled_by"})
     return {"plans": {name: PlanEntry(digest=digest, phase=plan.phase).model_dump()}, "deferred": items}
 

@@ -55,13 +55,14 @@ def steps_of(store: Store, path: Path, *, all_deferred: bool) -> list[Step]:
 
 def _step(plan: Plan, check: Check, name: str, *, due: bool = True) -> Step:
     key = deferred.key_of(plan, check) if check.tier == "deferred" else None
+    redact = Redactor()
     entry = CheckEntry(
         id=name,
         tier=check.tier,
-        name=check.name,
+        name=redact(check.name),
         status="PENDING",
-        expected=check.expected,
-        note="" if due else f"Validates at: {check.validates_at or 'not said'}.",
+        expected=redact(check.expected),
+        note="" if due else f"Validates at: {redact(check.validates_at) or 'not said'}.",
         defer_id=key,
         settles=(*check.resolves, *([key] if key else [])),
         confirmed_by=deferred.confirming(plan, check) if check.tier == "proxy" else (),

@@ -35,7 +35,7 @@ _OPERATIONS = 12
 def declared_size(source: Source, given: Mapping[str, str]) -> dict[str, float]:
     written: dict[str, str] = {}
     if (at := parameters_cell(source)) is not None:
-        with contextlib.suppress(SyntaxError, ValueError):
+        with contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError):
             for line in ast.parse(source.cells[at].code).body:
                 if isinstance(line, ast.Assign | ast.AnnAssign) and line.value:
                     target = line.targets[0] if isinstance(line, ast.Assign) else line.target

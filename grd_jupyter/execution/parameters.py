@@ -107,7 +107,7 @@ def _parse(code: str) -> ast.AST:
     for attempt in (code, without_magics):
         try:
             return ast.parse(attempt)
-        except (SyntaxError, ValueError):
+        except (SyntaxError, ValueError, RecursionError, MemoryError):  # the last two, for deep nesting
             continue
     return ast.parse("")  # the run reports the syntax error
 

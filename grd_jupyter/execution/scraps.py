@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from grd_jupyter.experiment import as_metric
+from grd_jupyter.study.secrets import Redactor
 
 _NOT_FINITE = re.compile(r"(np\.float\d+\()?-?(nan|inf|infinity)\)?", re.IGNORECASE)
 
@@ -41,19 +42,20 @@ def _scraps(notebook: Any) -> Iterator[tuple[str, Any]]:
 
 def collect(notebook: Any, reports: Iterable[dict[str, Any]]) -> Metrics:
     reported = [(report["name"], report["value"]) for report in reports if report["kind"] == "metric"]
+    redact = Redactor()
     heard = {name for name, _ in reported}
     given: dict[str, list[Any]] = {}
     everything = [*(scrap for scrap in _scraps(notebook) if scrap[0] not in heard), *reported]
     # The last value counts, so a metric given by name outranks an entry of that name in a dictionary.
     for name, data in sorted(everything, key=lambda scrap: not isinstance(scrap[1], dict)):
         for key, value in data.items() if isinstance(data, dict) else [(name, data)]:
-            given.setdefault(str(key), []).append(value)
+            given.setdefault(redact(str(key)), []).append(value)
 
     metrics = Metrics()
     for name, history in given.items():
         value = as_metric(history[-1])
         if value is None:
-            text = str(history[-1])[:60]
+            text = redact(str(history[-1]))[:60]
             metrics.unusable[name] = (
                 "not finite (NaN or infinity)" if _NOT_FINITE.search(text) else f"not a number ({text!r})"
             )

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+import json
 import re
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from grd_jupyter.errors import GrdError
-from grd_jupyter.study.files import read_text
+from grd_jupyter.study.files import check_size, read_text
 from grd_jupyter.study.records import Site
 from grd_jupyter.study.secrets import Redactor
 
 LIMIT_MB = 200
+CODE_LIMIT_MB = 5
+"""For a .py file, and for a notebook's code cells."""
 MAX_CELLS = 5000
+MAX_DEPTH = 100
+_CELL_MARK = re.compile(r"^# ?%%", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -65,41 +70,73 @@ class Source:
 
 
 def has_cells(path: Path) -> bool:
-    return path.suffix.lower() == ".ipynb" or bool(re.search(r"^# ?%%", read_text(path, LIMIT_MB), re.MULTILINE))
+    return path.suffix.lower() == ".ipynb" or bool(_CELL_MARK.search(read_text(path, CODE_LIMIT_MB)))
 
 
 def load_script(path: Path) -> Source:
     if path.suffix.lower() == ".ipynb":
         raise GrdError(f"{path.name} is a notebook. Pass it with --notebook.")
-    return Source((Cell(read_text(path, LIMIT_MB), first_line=1),), path.parent, path, is_script=True)
+    return Source((Cell(read_text(path, CODE_LIMIT_MB), first_line=1),), path.parent, path, is_script=True)
 
 
 def load_notebook(path: Path) -> Source:
     if path.suffix.lower() not in (".ipynb", ".py"):
         raise GrdError(f"{path.name} is not a notebook. Give an .ipynb file, or a .py file with `# %%` cells.")
-    text = read_text(path, LIMIT_MB)
-    cells = percent_cells(text) if path.suffix.lower() == ".py" else _ipynb_cells(text, path.name)
-    if len(cells) > MAX_CELLS:
-        raise GrdError(f"{path.name} has {len(cells):,} cells, past the limit of {MAX_CELLS:,}. Split it.")
+    if path.suffix.lower() == ".py":
+        text = read_text(path, CODE_LIMIT_MB)
+        _check_count(len(_CELL_MARK.findall(text)), path.name)
+        cells = percent_cells(text)
+    else:
+        cells = _ipynb_cells(read_text(path, LIMIT_MB), path.name)
+    _check_count(len(cells), path.name)
     if not any(cell.kind == "code" and cell.code.strip() for cell in cells):
         raise GrdError(f"{path.name} has no code. If it is open in an editor, save it first.")
-    return Source(cells, path.parent, path)
+    source = Source(cells, path.parent, path)
+    check_size(source.code, f"The code in {path.name}", CODE_LIMIT_MB)
+    return source
 
 
-def _cell(stored: Any, first_line: int | None = None) -> Cell:
+def _check_count(cells: int, name: str) -> None:
+    if cells > MAX_CELLS:
+        raise GrdError(f"{name} has {cells:,} cells, past the limit of {MAX_CELLS:,}. Split it.")
+
+
+def _check_shape(text: str, name: str) -> None:
+    """Before nbformat, which takes far longer than `json` and recurses through every output."""
+    try:
+        level = [stored := json.loads(text)]
+    except RecursionError:
+        too_deep = True
+    else:
+        _check_count(len(stored.get("cells", ())), name)
+        for _ in range(MAX_DEPTH):
+            inside = (item for outer in level for item in (outer.values() if isinstance(outer, dict) else outer))
+            level = [item for item in inside if isinstance(item, dict | list)]
+        too_deep = bool(level)
+    if too_deep:
+        raise GrdError(f"{name} is nested past the limit of {MAX_DEPTH} levels. Clear its outputs, and save it again.")
+
+
+def _cell(stored: Any) -> Cell:
     metadata = stored.get("metadata", {})
     code = "".join(stored["source"]).replace("\r\n", "\n")
-    return Cell(code, stored["cell_type"], tuple(metadata.get("tags", ())), first_line)
+    if stored["cell_type"] not in ("code", "markdown", "raw"):
+        raise ValueError(f"a cell has the unknown type {stored['cell_type']!r}")
+    tags = dict.fromkeys(map(str, metadata.get("tags") or ()))
+    return Cell(code, stored["cell_type"], tuple(tag for tag in tags if tag and "," not in tag))  # as nbformat allows
 
 
 def _ipynb_cells(text: str, name: str) -> tuple[Cell, ...]:
     import nbformat.reader
 
     try:
+        _check_shape(text, name)
         with warnings.catch_warnings(action="ignore"):  # about cell ids and other things that are written anew
             notebook = nbformat.convert(nbformat.reader.reads(text), 4)
         language = str(notebook.metadata.get("kernelspec", {}).get("language") or "python")
         cells = tuple(_cell(cell) for cell in notebook.cells)
+    except GrdError:
+        raise
     except Exception as error:  # nbformat raises whatever its code meets in a malformed file
         cause = "it has merge conflict markers" if "\n<<<<<<< " in text else str(error.__cause__ or error)
         cause = cause.split("\n")[0][:100]
@@ -117,15 +154,16 @@ def percent_cells(text: str) -> tuple[Cell, ...]:
 
     try:
         stored_cells = jupytext.reads(text, fmt="py:percent").cells
+        plain = [_cell(stored) for stored in stored_cells]
     except Exception as error:  # as nbformat does
         raise GrdError(f"The notebook's `# %%` cells or header cannot be read ({error}). Correct them.") from error
     lines = [bare(line) for line in text.split("\n")]
     cells, cursor = [], 0
-    for stored in stored_cells:
-        own = [bare(line) for line in stored.source.split("\n")]
+    for cell in plain:
+        own = [bare(line) for line in cell.code.split("\n")]
         start = next(
             (at for at in range(cursor, len(lines)) if lines[at] == own[0] and lines[at : at + len(own)] == own), None
         )
-        cells.append(_cell(stored, (cursor if start is None else start) + 1))
+        cells.append(replace(cell, first_line=(cursor if start is None else start) + 1))
         cursor = cursor if start is None else start + len(own)
     return tuple(cells)

@@ -6,7 +6,7 @@ import contextlib
 
 import yaml
 
-from grd_jupyter.errors import DamagedRecord
+from grd_jupyter.errors import UnreadableRecord
 from grd_jupyter.execution.parameters import plain_value
 from grd_jupyter.reports.archive import archived
 from grd_jupyter.reports.render import render
@@ -22,7 +22,7 @@ def refresh(store: Store, *names: str) -> None:
     with store.locked():
         state = store.state()
         for name in names:
-            with contextlib.suppress(DamagedRecord):  # said when that run is opened; it must not stop the others
+            with contextlib.suppress(UnreadableRecord):  # said when that run is opened; it must not stop the others
                 view = RunView.load(store, name, state)
                 write_text(view.folder / "README.md", render("README.md.j2", view=view))
                 if view.escalated and (chart := view.trail.chart):

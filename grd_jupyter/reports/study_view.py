@@ -23,6 +23,11 @@ class StudyView:
     def load(cls, store: Store, state: State | None = None) -> StudyView:
         state, settings, objective = state or store.state(), store.settings(), None
         problems = [*state.problems, *(plan.problem for plan in state.plans.values() if plan.problem)]
+        if lost := store.unlisted(state):
+            problems.append(
+                f"{', '.join(lost[:3])}{' and others' * (len(lost) > 3)}: on the disk, but not in "
+                ".planning/journal.jsonl. Restore the journal from version control."
+            )
         try:
             objective = store.objective() if store.objective_path.exists() else None
         except GrdError as error:

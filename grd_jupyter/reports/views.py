@@ -86,7 +86,7 @@ class RunView:
             history=history(state, entry),
             review=read_record(review, Review) if entry.verdict and review.exists() else None,
             tokens=tokens_used(folder),
-            diff=diff.read_text(encoding="utf-8").rstrip("\n") if diff.exists() else "",
+            diff=diff.read_text(encoding="utf-8", errors="replace").rstrip("\n") if diff.exists() else "",
             tiers=Tiers(state, state.evaluated(entry)),
         )
 

@@ -56,7 +56,7 @@ def audit_cell(store: Store, code: str, folder: Path, columns: Data, shell: Any,
     source = Source((Cell(code),), folder)
     note = "Only this cell was watched: what earlier cells did to the data, and models that they fitted, were not seen."
     run = _open(store, source, "cell", columns, claude, notes=(note,))
-    with running.never_left_running(store, run.name), scratch_folder() as channel:
+    with store.never_left_running(run.name), scratch_folder() as channel:
         began = time.monotonic()
         with watch.live(str(channel), shell, code), _reporting_to(channel), _copied_output() as printed:
             result = shell.run_cell(code)

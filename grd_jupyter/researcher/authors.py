@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from grd_jupyter.errors import GrdError
+from grd_jupyter.errors import GrdError, UnreadableRecord
 from grd_jupyter.execution.source import Source, load_notebook, load_script
 from grd_jupyter.researcher import revisions, snapshot, starter
 from grd_jupyter.study.files import write_text
@@ -54,10 +55,11 @@ class Templates:
         return self.draft(starter.baseline_recipe(name, self._latest_recipe()), name)
 
     def _latest_recipe(self) -> Recipe:
-        earlier = (self.store.run(entry.name) for entry in reversed(self.store.state().loop(self.objective.hypothesis)))
-        return next((run.recipe for run in earlier if run.recipe), None) or starter.first_recipe(
-            self.store, self.objective
-        )
+        for entry in reversed(self.store.state().loop(self.objective.hypothesis)):
+            with contextlib.suppress(UnreadableRecord):
+                if recipe := self.store.run(entry.name).recipe:
+                    return recipe
+        return starter.first_recipe(self.store, self.objective)
 
     def draft(self, recipe: Recipe, description: str) -> Draft:
         return Draft(starter.write_experiment(self.store.root, self.objective, recipe), description, recipe)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from grd_jupyter.errors import GrdError
+from grd_jupyter.errors import GrdError, UnreadableRecord
 from grd_jupyter.execution.runner import Control
 from grd_jupyter.reports import documents
 from grd_jupyter.researcher import baselines, continuing, deciding, opening, revisions, snapshot, starter
@@ -47,7 +47,11 @@ def _run_baselines(store: Store, request: Request, launch: Callable[[Request], R
     state, protocol = store.state(), opening.protocol_of(store, request)
     lacking = baselines.missing(state, objective, protocol)
     for name, entry in baselines.available(state, objective, protocol).items():
-        theirs, ours = store.run(entry.name).recipe, request.recipe
+        try:
+            theirs, ours = store.run(entry.name).recipe, request.recipe
+        except UnreadableRecord:
+            lacking.append(name)
+            continue
         if theirs and ours and any(getattr(ours, field) and not getattr(theirs, field) for field in _ABOUT_ROWS):
             lacking.append(name)
     data = {name: request.source.folder / path for name, path in request.parameters.items() if name == "data_path"}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import getpass
+from collections.abc import Iterable
 
 from grd_jupyter.critic.verdict import override_keys
 from grd_jupyter.errors import GrdError
@@ -10,7 +11,8 @@ from grd_jupyter.execution.source import Source
 from grd_jupyter.reports import documents
 from grd_jupyter.researcher import judging, launching, machine
 from grd_jupyter.study.records import Decision, now
-from grd_jupyter.study.state import BEFORE_THE_RUN, CHOICES
+from grd_jupyter.study.secrets import Redactor
+from grd_jupyter.study.state import BEFORE_THE_RUN, CHOICES, State
 from grd_jupyter.study.store import Store, this_process
 
 
@@ -29,10 +31,12 @@ def decide(
     With `gate`, it is an answer to that gate and never to a later one. If it lets a waiting run start, the run's code
     is returned (`source`, if the caller still holds it), and the caller must carry the run out.
     """
+    why = Redactor()(why.strip())
     with store.locked():
         state = store.state()
         entry = state.runs[name]
         earlier = [decision for decision in state.decisions if decision.run == name]
+        _finish_archiving(store, state, earlier[-1].archived if earlier else ())
         if gate and gate != entry.gate:
             if any((decision.gate, decision.choice) == (gate, choice) for decision in earlier):
                 return None
@@ -48,6 +52,7 @@ def decide(
             raise GrdError(f"{name} has no open gate{made}. A gate is answered once; start another run to go on.")
 
         run, critique = store.run(name), store.critique(name)  # a damaged run refuses before anything is recorded
+        store.refuse_newer(name)
         overrides: list[str] = []
         if choice == "override" and critique:
             overrides = [name, *(key for finding in critique.blockers for key in override_keys(run, finding))]
@@ -55,7 +60,7 @@ def decide(
             run=name,
             gate=entry.gate,
             choice=choice,
-            why=why.strip(),
+            why=why,
             by="automatic" if automatic else user(),
             automatic=automatic,
             overrides=tuple(overrides),
@@ -69,13 +74,19 @@ def decide(
         store.record(event)
         if (entry.gate, choice) == ("long_run", "approve"):
             launching.LONG_RUNS_APPROVED.add(store.root)
-        for moved, changes in event["runs"].items():
-            if changes.get("archived"):
-                store.move(moved, archived=True)
+        _finish_archiving(store, store.state(), event["runs"])
         if choice == "override":
             judging.judge_run(store, run)
-        documents.refresh(store, *event["runs"])
+        with store.never_left_running(name):
+            documents.refresh(store, *event["runs"])
     return source if starts else None
+
+
+def _finish_archiving(store: Store, state: State, names: Iterable[str]) -> None:
+    """The journal comes first and the folders follow, so a move that a crash cut short can be made up for."""
+    for name in names:
+        if state.runs[name].archived:
+            store.move(name, archived=True)
 
 
 def user() -> str:

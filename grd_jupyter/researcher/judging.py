@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
-
 from grd_jupyter.claude.client import Claude
 from grd_jupyter.critic import evidence
 from grd_jupyter.critic.case import Case
 from grd_jupyter.critic.opinion import with_opinion
 from grd_jupyter.critic.verdict import judge
-from grd_jupyter.errors import DamagedRecord, GrdError
+from grd_jupyter.errors import GrdError, UnreadableRecord
 from grd_jupyter.evaluator.predictions import Scored
 from grd_jupyter.evaluator.scorecard import build_scorecard
 from grd_jupyter.reports import documents
@@ -35,17 +33,24 @@ def _folds(case: Case) -> dict[str, list[Scored]]:
     return {claim.name: folds for claim in case.claims if (folds := case.recorded(claim))}
 
 
-def _scorecard(store: Store, state: State, case: Case) -> Scorecard | None:
+def _scorecard(store: Store, state: State, case: Case) -> tuple[Scorecard | None, list[str]]:
+    """With a note for each baseline whose record cannot be read."""
     run = case.run
     if not (run.objective and run.status == "complete"):
-        return None
-    others, folds = {}, {run.name: _folds(case)}
+        return None, []
+    others, folds, notes = {}, {run.name: _folds(case)}, []
     if run.kind != "baseline":
         for name, entry in baselines.available(state, run.objective, state.runs[run.name].protocol).items():
-            with contextlib.suppress(DamagedRecord):
+            try:
                 others[name] = store.run(entry.name)
                 folds[entry.name] = recorded_folds(store, others[name])
-    return build_scorecard(run, run.objective, others, folds)
+            except UnreadableRecord:
+                lost = "is not paired" if name in others else "is left out"
+                notes.append(
+                    f"The comparison with {name} {lost}, because the record of {entry.name} cannot be read. "
+                    f"`grd critic {entry.number}` says why."
+                )
+    return build_scorecard(run, run.objective, others, folds), notes
 
 
 def _earlier_looks(state: State, entry: Entry, rows: str | None) -> int:
@@ -64,9 +69,10 @@ def judge_run(store: Store, run: Run, claude: Claude | None = None) -> None:
         store.save_run(run)
     case = load_case(store, run)
     overrides = {key: f"{decision.by}: {decision.why}" for decision in state.decisions for key in decision.overrides}
-    scorecard, rows = _scorecard(store, state, case), case.scored_rows
+    (scorecard, notes), rows = _scorecard(store, state, case), case.scored_rows
     case = case.changed(scorecard=scorecard, earlier_looks=_earlier_looks(state, state.runs[run.name], rows))
     critique = judge(case, overrides)
+    critique = critique.model_copy(update={"notes": (*critique.notes, *notes)})
     if claude and run.status == "complete" and run.kind != "baseline":
         reviewing.review(store, claude, case, critique)
     if review := reviewing.stored(store, run.name):
@@ -108,6 +114,7 @@ def judge_run(store: Store, run: Run, claude: Claude | None = None) -> None:
 def judge_again(store: Store, name: str, columns: Data | None = None, claude: Claude | None = None) -> None:
     """`columns` names a group or time column for this run from now on."""
     status, run = store.state().runs[name].status, store.run(name)
+    store.refuse_newer(name)
     if original := store.state().runs[name].repeats:
         raise GrdError(f"{name} only repeats {original}, and has no verdict of its own. Name that run.")
     if status in ("running", "pending"):

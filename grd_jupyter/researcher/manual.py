@@ -12,6 +12,7 @@ from grd_jupyter.execution.source import LIMIT_MB, Source
 from grd_jupyter.researcher import judging, reviewing, running, snapshot
 from grd_jupyter.study.files import read_text, relative, write_text
 from grd_jupyter.study.records import Failure, Run
+from grd_jupyter.study.secrets import Redactor
 from grd_jupyter.study.store import Store
 
 _SEED = "\n__import__('random').seed(random_seed)\n__import__('numpy').random.seed(random_seed)"
@@ -59,7 +60,8 @@ def prepare(store: Store, run: Run, source: Source) -> None:
     else:
         from grd_jupyter.execution.notebook_driver import notebook_text, with_parameters
 
-        write_text(folder / "code/prepared.ipynb", notebook_text(with_parameters(source, run.parameters, _SEED)))
+        text = notebook_text(with_parameters(source, run.parameters, _SEED))
+        write_text(folder / "code/prepared.ipynb", Redactor()(text))
 
 
 def collect(store: Store, name: str) -> None:

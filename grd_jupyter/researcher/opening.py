@@ -118,7 +118,7 @@ def open_run(store: Store, request: Request) -> Run:
             iteration = request.iteration or machine.next_iteration(state, objective.hypothesis, fingerprint)
             if request.iteration and any(entry.iteration == iteration for entry in state.loop(objective.hypothesis)):
                 notes.append(f"An earlier run is also iteration {iteration}.")
-        name = store.claim(request.description)
+        name = store.claim(redact(request.description))
         injected = {
             "random_seed": repr(int(seed)),
             "output_dir": repr(relative(store.folder(name) / "outputs", source.folder)),
@@ -169,7 +169,7 @@ def open_run(store: Store, request: Request) -> Run:
         run = Run(
             name=name,
             kind=request.kind,
-            description=request.description,
+            description=redact(request.description),
             status=entry.status,
             iteration=iteration,
             source=entry.source,
@@ -193,7 +193,7 @@ def open_run(store: Store, request: Request) -> Run:
             data=data,
             baseline=request.baseline,
             baseline_validation_skipped=entry.baseline_skipped,
-            notes=tuple(notes),
+            notes=tuple(map(redact, notes)),
             environment=described,
             estimate=estimate,
             timeout_seconds=timeout,
@@ -207,9 +207,10 @@ def open_run(store: Store, request: Request) -> Run:
             write_text(store.folder(name) / exchanges.FOLDER / exchange.name, exchange.read_text(encoding="utf-8"))
             exchange.unlink()
         limits = {"limits": {entry.hypothesis: request.limit}} if request.limit else {}
-        store.record({"type": "started", "runs": {name: entry.model_dump(exclude_defaults=True)}, **limits})
-        documents.write_config(store, run)
-        documents.refresh(store, name)
+        with store.never_left_running(name):
+            store.record({"type": "started", "runs": {name: entry.model_dump(exclude_defaults=True)}, **limits})
+            documents.write_config(store, run)
+            documents.refresh(store, name)
     return run
 
 

@@ -81,7 +81,7 @@ def repeat(store: Store, name: str, control: Control, script: Script | None = No
     if lost := [copy for copy in overlay.values() if not copy.is_file()]:
         raise DamagedRecord(f"{lost[0]} is missing. Restore it from version control.")
     run = _open(store, original, source, script)
-    with running.never_left_running(store, run.name), scratch_folder() as channel:
+    with store.never_left_running(run.name), scratch_folder() as channel:
         job = running.job_for(store, run, source, channel)
         if script:  # it must seed itself, and do with the modules that are there now
             source = snapshot.load(store, run)
@@ -193,6 +193,6 @@ def _open(store: Store, original: Run, source: Source, script: Script | None) ->
         entry = Entry.model_validate({**new, "repeats": original.name, "owner": this_process()})
         store.save_run(run)
         data_refs.write_refs(store, name, data)
-        store.record({"type": "started", "runs": {name: entry.model_dump(exclude_defaults=True)}})
         documents.write_config(store, run)
+        store.record({"type": "started", "runs": {name: entry.model_dump(exclude_defaults=True)}})
     return run

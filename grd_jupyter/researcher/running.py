@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -27,18 +25,6 @@ if TYPE_CHECKING:
 _MAX_REFS = 50
 
 
-@contextlib.contextmanager
-def never_left_running(store: Store, name: str) -> Iterator[None]:
-    """A kernel outlives a failure in it, so nobody else could tell that this run has stopped."""
-    try:
-        yield
-    except BaseException:
-        with contextlib.suppress(OSError):
-            if store.state().runs[name].status == "running":
-                store.record({"type": "stopped", "runs": {name: {"status": "interrupted"}}})
-        raise
-
-
 def carry_out(
     store: Store,
     run: Run,
@@ -52,7 +38,7 @@ def carry_out(
     from grd_jupyter.critic import watching
     from grd_jupyter.critic.examination import Probing
 
-    with never_left_running(store, run.name), scratch_folder() as channel:
+    with store.never_left_running(run.name), scratch_folder() as channel:
         settings, job = store.settings(), job_for(store, run, source, channel, threads)
         swept = bool(run.task) and store.state().runs[run.name].swept
         confined = run.kind == "audit" or overlay is not None

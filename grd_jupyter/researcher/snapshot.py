@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from grd_jupyter.errors import DamagedRecord
 from grd_jupyter.execution.imports import local_modules
 from grd_jupyter.execution.source import Cell, Source, load_notebook, load_script
 from grd_jupyter.study.files import relative, replacing, write_text
@@ -67,7 +68,14 @@ def load_original(store: Store, run: Run) -> Source | None:
 
 def load(store: Store, run: Run) -> Source:
     """The code as it was when the run was made, with its original line numbers and folder."""
-    text = (store.folder(run.name) / "code" / run.snapshot).read_text(encoding="utf-8")
+    path = store.folder(run.name) / "code" / run.snapshot
+    try:
+        return _parse(store, run, path.read_text(encoding="utf-8"))
+    except (FileNotFoundError, ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+        raise DamagedRecord(f"{path} is missing or damaged. Restore it from version control.") from error
+
+
+def _parse(store: Store, run: Run, text: str) -> Source:
     source = Source((Cell(text, first_line=1),), (store.root / run.folder).resolve(), is_script=run.is_script)
     if not run.is_script:
         cells = [

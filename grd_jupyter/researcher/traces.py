@@ -10,6 +10,7 @@ from pathlib import Path
 from grd_jupyter.execution.runner import Execution
 from grd_jupyter.execution.scraps import Metrics
 from grd_jupyter.study.files import write_text
+from grd_jupyter.study.secrets import Redactor
 from grd_jupyter.study.store import Store
 
 
@@ -17,10 +18,12 @@ def put_by(store: Store, name: str, channel: Path, execution: Execution) -> None
     folder = store.cache("traces") / name
     discard(store, name)
     folder.mkdir()
-    for part in ("trace", "reports.jsonl"):
-        if (channel / part).exists():
-            shutil.move(channel / part, folder / part)
-    write_text(folder / "execution.json", json.dumps([list(execution.cells.items()), execution.printed]))
+    redact = Redactor()
+    if (channel / "trace").exists():
+        shutil.move(channel / "trace", folder / "trace")
+    if (channel / "reports.jsonl").exists():
+        write_text(folder / "reports.jsonl", redact((channel / "reports.jsonl").read_text(encoding="utf-8")))
+    write_text(folder / "execution.json", json.dumps([list(execution.cells.items()), redact(execution.printed)]))
 
 
 def bring_back(store: Store, name: str, channel: Path) -> Execution | None:

@@ -16,14 +16,18 @@ Event = dict[str, Any]
 def append(path: Path, event: Event) -> None:
     """Add an event, durably. The caller holds the study's lock."""
     line = json.dumps({"format": FORMAT, "at": now(), **event}, allow_nan=False).encode() + b"\n"
-    with path.open("ab+") as file:
-        if file.seek(0, os.SEEK_END):
+    with path.open("ab+", buffering=0) as file:
+        if size := file.seek(0, os.SEEK_END):
             file.seek(-1, os.SEEK_END)
             if file.read(1) != b"\n":  # a crash tore the last line: it must not swallow this one
                 line = b"\n" + line
-        file.write(line)
-        file.flush()
-        os.fsync(file.fileno())
+        try:
+            while line:
+                line = line[file.write(line) :]
+            os.fsync(file.fileno())
+        except OSError:
+            file.truncate(size)  # a full disk takes part of a line, which would read as damage ever after
+            raise
 
 
 class Reader:

@@ -8,7 +8,9 @@ from typing import Any
 
 from grd_jupyter.errors import GrdError, choices
 from grd_jupyter.study import markdown
+from grd_jupyter.study.files import check_size
 from grd_jupyter.study.objective import Baseline, Objective
+from grd_jupyter.study.secrets import Redactor
 from grd_jupyter.study.typed_yaml import TypedYaml
 
 LIMIT_MB = 1
@@ -28,6 +30,8 @@ data: {path: data.csv, target: outcome}
 
 def parse_objective(text: str, name: str = "OBJECTIVE.md") -> Objective:
     """The objective in `text`. Raises `GrdError` with the line of the first mistake."""
+    check_size(text, name, LIMIT_MB)
+    Redactor().refuse(text, name)
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
     lines = markdown.without_comments(text).split("\n")
     start, stop = _yaml_span(lines, name)

@@ -147,8 +147,11 @@ class State:
 
     def apply(self, event: Event) -> None:
         """Raises ValueError, TypeError or KeyError for an event that makes no sense."""
-        if decision := event.get("decision"):
-            self.decisions.append(Decision.model_validate(decision))
+        if stored := event.get("decision"):
+            decision = Decision.model_validate(stored)
+            # A damaged line may have taken some of the runs that it names.
+            known = [name for name in decision.archived if name in self.runs and decision.run in self.runs]
+            self.decisions.append(decision.model_copy(update={"archived": tuple(known)}))
         if revision := event.get("data_revision"):
             self.data_revisions.append(DataRevision.model_validate(revision))
         for hypothesis, limit in event.get("limits", {}).items():
@@ -156,7 +159,8 @@ class State:
                 self.limits.pop(hypothesis, None)
             else:
                 self.limits[hypothesis] = int(limit)
-        for name, changes in event.get("runs", {}).items():
+        # Known runs come first, so that one whose start was lost does not take their changes with it.
+        for name, changes in sorted(event.get("runs", {}).items(), key=lambda item: item[0] not in self.runs):
             if not re.fullmatch(r"run_\d+_[\w-]+", name):
                 raise ValueError(name)
             earlier = vars(self.runs[name]) if name in self.runs else {"name": name}

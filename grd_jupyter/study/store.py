@@ -14,9 +14,9 @@ from pathlib import Path
 import psutil
 from filelock import FileLock, Timeout
 
-from grd_jupyter.errors import GrdError
+from grd_jupyter.errors import DamagedRecord, GrdError
 from grd_jupyter.study import journal
-from grd_jupyter.study.files import read_record, read_text, relative, write_record, write_text
+from grd_jupyter.study.files import Record, read_record, read_text, relative, replacing, write_record, write_text
 from grd_jupyter.study.objective import Objective
 from grd_jupyter.study.objective_file import EXAMPLE, LIMIT_MB, parse_objective
 from grd_jupyter.study.records import Critique, Run
@@ -24,6 +24,8 @@ from grd_jupyter.study.settings import Settings, read_settings
 from grd_jupyter.study.state import Owner, State
 
 RUN_FOLDERS = ("code", "data", "logs", "outputs", "checkpoints", "metrics")
+_ABANDONED: set[tuple[Path, str]] = set()
+"""The runs that this process has given up and could not record as such, as on a full disk."""
 
 
 def find_root(start: Path) -> Path:
@@ -83,7 +85,7 @@ class Store:
                 raise
             state = self._folded.copy()
         for entry in [state.runs[name] for name in state.running]:
-            if entry.owner and _is_dead(entry.owner):
+            if (self.root, entry.name) in _ABANDONED or (entry.owner and _is_dead(entry.owner)):
                 state.runs[entry.name] = entry.model_copy(update={"status": "interrupted"})
         return state
 
@@ -101,7 +103,33 @@ class Store:
     def record(self, event: journal.Event) -> None:
         with self.locked():
             self.state()  # refuses to add to a journal of a newer format
+            for root, name in [each for each in _ABANDONED.copy() if each[0] == self.root]:
+                if name in self._folded.running:
+                    journal.append(self._journal, {"type": "stopped", "runs": {name: {"status": "interrupted"}}})
+                _ABANDONED.remove((root, name))
             journal.append(self._journal, event)
+
+    @contextlib.contextmanager
+    def never_left_running(self, name: str) -> Iterator[None]:
+        """A kernel outlives a failure in it, so nobody else could tell that this run has stopped."""
+        try:
+            yield
+        except BaseException:
+            if name in self.state().running:
+                try:
+                    self.record({"type": "stopped", "runs": {name: {"status": "interrupted"}}})
+                except OSError:
+                    _ABANDONED.add((self.root, name))
+            raise
+
+    def unlisted(self, state: State) -> list[str]:
+        """The judged runs on the disk that the journal has lost."""
+        names = sorted(name for name in self._folders() if name not in state.runs)
+        return [name for name in names if (self.folder(name) / "critique.json").exists()]
+
+    def _folders(self) -> list[str]:
+        places = filter(Path.is_dir, (self.experiments, self.archive))
+        return [found.name for place in places for found in os.scandir(place) if found.name.startswith("run_")]
 
     def settings(self) -> Settings:
         return read_settings(self.planning / "config.yaml")
@@ -128,16 +156,15 @@ class Store:
                 history.mkdir(exist_ok=True)
                 numbers = [int(path.stem[10:]) for path in history.glob("OBJECTIVE_[0-9][0-9][0-9]*.md")]
                 kept = history / f"OBJECTIVE_{max(numbers, default=0) + 1:03d}.md"
-                kept.write_bytes(old)
+                with replacing(kept) as file:
+                    file.write(old)
             write_text(self.objective_path, text)
         return kept
 
     def claim(self, description: str) -> str:
         """Make the next run's folder. A number that the journal or a folder has ever had is not used again."""
         with self.locked():
-            places = filter(Path.is_dir, (self.experiments, self.archive))
-            folders = [found.name for place in places for found in os.scandir(place)]
-            taken = re.findall(r"^run_(\d+)", "\n".join([*self.state().runs, *folders]), re.MULTILINE)
+            taken = re.findall(r"^run_(\d+)", "\n".join([*self.state().runs, *self._folders()]), re.MULTILINE)
             name = f"run_{max(map(int, taken), default=0) + 1:03d}_{slug(description)}"
             for part in RUN_FOLDERS:
                 (self.experiments / name / part).mkdir(parents=True)
@@ -177,6 +204,12 @@ class Store:
 
     def run(self, name: str) -> Run:
         return read_record(self.folder(name) / "run.json", Run)
+
+    def refuse_newer(self, name: str) -> None:
+        """Before a run's records are written anew. A damaged one may be replaced, and a later version's may not."""
+        for record in ("critique.json", "evidence.json", "metrics/SCORECARD.json", "review.json"):
+            with contextlib.suppress(DamagedRecord):
+                read_record(self.folder(name) / record, Record)
 
     def save_run(self, run: Run) -> None:
         write_record(self.folder(run.name) / "run.json", run)

@@ -12,6 +12,7 @@ from grd_jupyter.errors import GrdError, choices
 
 MAX_DEPTH = 30
 MAX_NODES = 200_000
+MAX_CHARACTERS = 10_000_000
 
 M = TypeVar("M", bound=BaseModel)
 Location = tuple[str | int, ...]
@@ -21,10 +22,25 @@ class _Loader(yaml.SafeLoader):
     """Reads `1e-3` and `None` as Python users mean them. To YAML 1.1 both are text."""
 
 
+def _number(loader: _Loader, node: yaml.ScalarNode) -> object:
+    """To YAML 1.1, `010` is 8 and `12:30` is 750. Nobody means that, so both stay as they were typed."""
+    if re.fullmatch(r"[-+]?0[\d_]+|.*:.*", node.value):
+        return node.value
+    return yaml.SafeLoader.yaml_constructors[node.tag](loader, node)
+
+
+_Loader.add_constructor("tag:yaml.org,2002:int", _number)
+_Loader.add_constructor("tag:yaml.org,2002:float", _number)
 _Loader.add_implicit_resolver(
     "tag:yaml.org,2002:float", re.compile(r"^[-+]?\d+\.?\d*[eE][-+]?\d{1,3}$"), list("-+0123456789")
 )
 _Loader.add_implicit_resolver("tag:yaml.org,2002:null", re.compile("^None$"), ["N"])
+
+
+def _as_meant(text: str) -> str:
+    """Without what pasting from a web page or a chat brings along: no-break spaces in the layout, and a code fence."""
+    text = re.sub(r"(?:^|(?<=[:,-]))[ \xa0]+", lambda spaces: " " * len(spaces[0]), text, flags=re.MULTILINE)
+    return re.sub(r"^```(ya?ml)?[ \r]*$", "", text, flags=re.MULTILINE)
 
 
 class TypedYaml:
@@ -33,8 +49,9 @@ class TypedYaml:
     def __init__(self, text: str, name: str, offset: int = 0) -> None:
         self.name, self.offset = name, offset
         self._lines: dict[Location, int] = {}
+        self._characters = 0
         try:
-            loader = _Loader(text)
+            loader = _Loader(_as_meant(text))
             node = loader.get_single_node()
             if node is not None:
                 self._index(node, ())
@@ -45,17 +62,21 @@ class TypedYaml:
                 f"{name}, line {line}: not valid YAML ({error.problem}). "
                 "Indent with spaces, put a space after each colon, and quote text that has special characters."
             ) from error
-        except (yaml.YAMLError, ValueError, RecursionError) as error:
-            cause = "it is nested too deeply" if isinstance(error, RecursionError) else str(error).splitlines()[0]
+        except RecursionError as error:
+            raise self._past_the_limit() from error
+        except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:  # as from `!!bool maybe`
+            cause = str(error).split("\n")[0][:100]
             raise GrdError(f"{name}: not valid YAML ({cause}). Correct it and try again.") from error
 
     def _index(self, node: yaml.Node, at: Location) -> None:
         """Note each value's line. Aliases count at their expanded size, which bounds them."""
         self._lines.setdefault(at, node.start_mark.line)
-        if len(at) > MAX_DEPTH or len(self._lines) > MAX_NODES:
-            raise GrdError(
-                f"{self.name} is past the limit of {MAX_DEPTH} levels or {MAX_NODES:,} values, "
-                "with aliases expanded. Simplify it."
+        self._characters += len(node.value) + (len(str(at[-1])) if at else 0)
+        if len(at) > MAX_DEPTH or len(self._lines) > MAX_NODES or self._characters > MAX_CHARACTERS:
+            raise self._past_the_limit()
+        if isinstance(node, yaml.ScalarNode) and not node.style and re.fullmatch("[“‘][^“”‘’]*[”’]", node.value):
+            raise self.mistake(
+                at, f"{node.value[:60]} is in curly quotes, which YAML keeps as text. Use straight ones."
             )
         if isinstance(node, yaml.SequenceNode):
             for position, item in enumerate(node.value):
@@ -68,6 +89,12 @@ class TypedYaml:
                 if repeated:
                     raise self.mistake(place, f"{place[-1]} is given twice. Keep one.")
                 self._index(item, place)
+
+    def _past_the_limit(self) -> GrdError:
+        return GrdError(
+            f"{self.name} is past the limit of {MAX_DEPTH} levels, {MAX_NODES:,} values or {MAX_CHARACTERS:,} "
+            "characters, with aliases expanded. Simplify it."
+        )
 
     def mistake(self, at: Location, message: str) -> GrdError:
         while at and at not in self._lines:

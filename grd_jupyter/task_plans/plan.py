@@ -11,7 +11,9 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import BeforeValidator, Field, model_validator
 
 from grd_jupyter.errors import GrdError, choices
+from grd_jupyter.study.files import check_size
 from grd_jupyter.study.objective import Number, Typed
+from grd_jupyter.study.secrets import Redactor
 from grd_jupyter.study.settings import Difficulty
 from grd_jupyter.study.typed_yaml import TypedYaml
 
@@ -104,13 +106,19 @@ class Plan(Typed):
         return sum(task.size for task in self.tasks)
 
 
+def _filled_in(given: Any) -> Any:
+    """A key with nothing after it counts as left out."""
+    return {key: value for key, value in given.items() if value is not None} if isinstance(given, dict) else given
+
+
 def parse_plan(text: str, name: str) -> Plan:
-    if len(text) > LIMIT_MB * 1_000_000:
-        raise GrdError(f"{name} is larger than the limit of {LIMIT_MB} MB. Split it.")
+    check_size(text, name, LIMIT_MB)
+    Redactor().refuse(text, name)
     document = TypedYaml(text.removeprefix("\ufeff"), name)
     if not isinstance(document.data, dict) or not isinstance(document.data.get("tasks", []), list) or not document.data:
         raise GrdError(f"{name} has no list of tasks. A plan looks like this:\n\n{_EXAMPLE}")
-    plan = document.validate(Plan, document.data)
+    fields = _filled_in(document.data)
+    plan = document.validate(Plan, fields | {"tasks": list(map(_filled_in, fields.get("tasks", [])))})
     places: dict[str, int] = {}
     for at, task in enumerate(plan.tasks):
         if places.setdefault(task.id, at) != at:

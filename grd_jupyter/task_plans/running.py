@@ -13,7 +13,6 @@ from grd_jupyter.errors import GrdError
 from grd_jupyter.reports import documents
 from grd_jupyter.reports.render import duration, render
 from grd_jupyter.study.files import relative, write_record, write_text
-from grd_jupyter.study.secrets import Redactor
 from grd_jupyter.study.store import Store
 from grd_jupyter.task_plans.attempts import Attempts
 from grd_jupyter.task_plans.backends import Backend, Local
@@ -57,7 +56,7 @@ class PlanRun:
         attempts.refuse_if_running({task.id for task in plan.tasks})
         self._backend = self._open_backend()
         self.folder = store.claim_plan()
-        write_text(self.folder / "plan.yaml", Redactor()(options.text))
+        write_text(self.folder / "plan.yaml", options.text)
         self._conductor = Conductor(store, self.folder.name, plan, library, attempts, self._backend)
         self._finished = self._cancelled = False
 

@@ -1,0 +1,20 @@
+experiment:
+  name: audit leaky
+  iteration: null
+  random_state: 42
+experiment_type: notebook
+source: leaky.ipynb
+parameters: {}
+execution:
+  working_directory: .
+  timeout_seconds: null
+metrics:
+- name: accuracy
+  threshold: 0.7
+  comparison: greater_than
+evaluation:
+  strategy: holdout
+  test_size: 0.25
+data:
+  path: data.csv
+  target: label
