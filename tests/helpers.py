@@ -4,10 +4,13 @@ import json
 import shutil
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+
+MULTICLASS_BRIER = not version("scikit-learn").startswith(("1.5.", "1.6."))
 
 OBJECTIVE = """\
 ---

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
-from helpers import codes, make_table
+from helpers import MULTICLASS_BRIER, codes, make_table
 
 from grd_jupyter.errors import GrdError
 from grd_jupyter.evaluator.metrics import KNOWN
@@ -106,7 +106,7 @@ def execute(tmp_path, monkeypatch):
     ],
 )
 def test_the_critic_accepts_what_is_written_for_mixed_columns(study, model, target, metric, strategy, roles, least):
-    declared = declare(study, mixed_table(), target, [metric], strategy, **roles)
+    declared = declare(study, mixed_table(1200 if len(roles) > 1 else 400), target, [metric], strategy, **roles)
     result = research(study, declared, Recipe(model=model))
     assert (result.verdict, result.confidence != "LOW") == ("PROCEED", True), repr(result)
     assert result.metrics[metric] > least
@@ -121,9 +121,17 @@ def test_the_probes_find_no_leak_and_no_loose_seed(study):
 @pytest.mark.parametrize("target", ["answer", "grade", "amount"])
 def test_every_metric_is_logged_as_the_critic_computes_it(study, target):
     names = [name for name, metric in KNOWN.items() if metric.is_regression == (target == "amount")]
+    if target == "grade" and not MULTICLASS_BRIER:
+        names.remove("brier")
     result = research(study, declare(study, mixed_table(), target, names), LINEAR)
     assert result.status == "complete" and not codes(result), repr(result)
     assert all(result.metrics[name] > 0 for name in names)
+
+
+def test_brier_for_many_classes_is_refused_where_scikit_learn_lacks_it(execute, monkeypatch):
+    monkeypatch.setattr(starter, "version", lambda _: "1.6.1")
+    with pytest.raises(GrdError, match=r"1\.6\.1 computes brier for two classes only"):
+        execute(objective("grade", ["brier"]))
 
 
 @pytest.mark.parametrize("script", [False, True])

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
 from collections.abc import Iterable
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -76,6 +78,9 @@ def write_text(root: Path, objective: Objective, recipe: Recipe, *, script: bool
     if not used and recipe.model in FAMILIES:
         raise GrdError(f"No column of {data.path} is left to learn from. Add features, or exclude fewer.")
     multiclass = not regression and labels.nunique() > 2
+    named = {metric.name for metric in metrics.values()}
+    if multiclass and "brier" in named:
+        _check_multiclass_brier()
     function, options = reader(root / data.path, data.read)
     text = render(
         "starter.py.j2",
@@ -92,6 +97,7 @@ def write_text(root: Path, objective: Objective, recipe: Recipe, *, script: bool
         keys=[name for name in frame if recipe.without_repeats and name != data.target and table.columns[name].key],
         time_format=preparation.date_format(table, time) if time else None,
         positive=None if regression or multiclass else _positive_label(labels),
+        coded=multiclass and "average_precision" in named,
         unused=unused,
         features=preparation.features(frame, table, used if recipe.model in FAMILIES else []),
         splits=preparation.splits(objective.evaluation, rows, group, time, regression=regression),
@@ -141,6 +147,14 @@ def _check_target(labels: Any, metric: str, *, regression: bool, logarithm: bool
         raise GrdError(f"rmsle takes logarithms, and {name} has negative values. Use rmse or mae.")
     if not regression and labels.nunique() > 2 and kind == "f" and (labels % 1).any():
         raise GrdError(f"{metric} needs classes, and {name} holds measurements. Use a metric such as r2 or mae.")
+
+
+def _check_multiclass_brier() -> None:
+    installed = version("scikit-learn")
+    if [int(number) for number in re.findall(r"\d+", installed)[:2]] < [1, 7]:
+        raise GrdError(
+            f"scikit-learn {installed} computes brier for two classes only. Upgrade it to 1.7, or use log_loss."
+        )
 
 
 def _positive_label(labels: Any) -> Any:

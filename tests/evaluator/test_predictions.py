@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+from helpers import MULTICLASS_BRIER
 from sklearn import metrics as sk
 
 from grd_jupyter.evaluator.metrics import KNOWN
@@ -27,6 +28,8 @@ def sample(classes, rows=121):
 
 def reference(name, fold, weights=None):
     many = fold.scores is not None and fold.scores.ndim == 2
+    if name == "brier" and many and not MULTICLASS_BRIER:
+        pytest.skip("This scikit-learn has no value to compare with.")
     kind, _, average = name.partition("_")
     if kind in ("f1", "precision", "recall"):
         function = partial(getattr(sk, f"{kind}_score"), average=average or ("macro" if many else "binary"))
