@@ -1322,3 +1322,1644 @@
     sb.glue("roc_auc", got)
   blockers: []
   verdicts: [PROCEED]
+
+- name: d/balanced_frame_first
+  why: "RandomOverSampler runs on the whole table, so copies of scored defaults are in the fit."
+  objective: |
+    ---
+    metrics:
+      - {name: f1, threshold: 0.75, comparison: greater_than, weight: 1.0}
+    evaluation: {strategy: holdout, test_size: 0.25}
+    data: {path: data/loans.csv, target: defaulted}
+    ---
+    # Hypothesis: A forest on balanced classes finds defaults with an F1 above 0.75
+  code: |
+    # %% tags=["parameters"]
+    random_seed = 42
+    data_path = "data/loans.csv"
+
+    # %%
+    import pandas as pd
+    from imblearn.over_sampling import RandomOverSampler
+    from sklearn.ensemble import RandomForestClassifier
+    from sklearn.metrics import f1_score
+    from sklearn.model_selection import train_test_split
+    from grd_jupyter import log_metric
+    df = pd.read_csv(data_path).merge(pd.read_csv("data/regions.csv"), on="region", how="left")
+    df = df.drop(["loan_ref", "broker", "collection_calls"], axis=1).fillna({"years_employed": -1})
+    print(df.defaulted.value_counts(normalize=True))
+
+    # %%
+    Xb, yb = RandomOverSampler(random_state=random_seed).fit_resample(df.drop("defaulted", axis=1), df.defaulted)
+    Xb["burden"] = Xb.amount / Xb.income
+    Xb = pd.get_dummies(Xb, drop_first=True)
+    X_train, X_test, y_train, y_test = train_test_split(Xb, yb, test_size=0.25, random_state=random_seed)
+    rf = RandomForestClassifier(60, random_state=random_seed).fit(X_train, y_train)
+    f1 = f1_score(y_test, rf.predict(X_test))
+    log_metric("f1", float(f1))
+    print(f1)
+  blockers: [train_test_overlap]
+  verdicts: [REVISE_METHOD]
+
+- name: d/stale_search_object
+  why: "The search is fitted on all rows, and its refitted best estimator is scored on a fifth of them."
+  objective: |
+    ---
+    metrics:
+      - {name: r2, threshold: 0.85, comparison: greater_than, weight: 1.0}
+    evaluation: {strategy: holdout, test_size: 0.2}
+    data: {path: data/concrete.csv, target: mpa}
+    ---
+    # Hypothesis: Tuned extra trees explain more than 0.85 of the variance in strength
+  code: |
+    # %% tags=["parameters"]
+    random_seed = 42
+    data_path = "data/concrete.csv"
+
+    # %%
+    import pandas as pd
+    from sklearn.ensemble import ExtraTreesRegressor
+    from sklearn.linear_model import LinearRegression
+    from sklearn.model_selection import GridSearchCV, train_test_split
+    from grd_jupyter import log_metric
+    mix = pd.read_csv(data_path)
+    mix["wc"] = mix.water / mix.cement
+    y = mix.pop("mpa")
+    X_tr, X_te, y_tr, y_te = train_test_split(mix, y, test_size=0.2, random_state=random_seed)
+    print("linear", LinearRegression().fit(X_tr, y_tr).score(X_te, y_te))
+
+    # %%
+    gs = GridSearchCV(ExtraTreesRegressor(25, random_state=random_seed), {"min_samples_leaf": [1, 3]}, cv=3)
+    gs.fit(mix, y)
+    best = gs.best_estimator_
+
+    # %%
+    r2 = best.score(X_te, y_te)
+    log_metric("r2", r2)
+    print(gs.best_params_, r2)
+  blockers: [train_test_overlap]
+  verdicts: [REVISE_METHOD]
+
+- name: d/fold_models_averaged
+  why: "Every fold's model predicts all rows and the average is scored, so four of the five models saw each row."
+  objective: |
+    ---
+    metrics:
+      - {name: roc_auc, threshold: 0.9, comparison: greater_than, weight: 1.0}
+    evaluation: {strategy: stratified-k-fold, k_folds: 5}
+    data: {path: data/pumps.csv, target: failed}
+    ---
+    # Hypothesis: Boosted trees rank failing pumps with a cross-validated AUC above 0.9
+  code: |
+    # %% tags=["parameters"]
+    random_seed = 42
+    data_path = "data/pumps.csv"
+
+    # %%
+    import numpy as np, pandas as pd, lightgbm as lgb
+    from sklearn.metrics import roc_auc_score
+    from sklearn.model_selection import StratifiedKFold
+    from grd_jupyter import log_metric
+    class CFG:
+        folds = 5
+        params = dict(n_estimators=60, num_leaves=15, verbose=-1, n_jobs=1, random_state=random_seed)
+    train = pd.read_csv(data_path)
+    FEATS = [c for c in train if c != "failed"]
+
+    # %%
+    oof = np.zeros(len(train))
+    skf = StratifiedKFold(CFG.folds, shuffle=True, random_state=random_seed)
+    for fold, (ti, vi) in enumerate(skf.split(train, train.failed)):
+        clf = lgb.LGBMClassifier(**CFG.params).fit(train.loc[ti, FEATS], train.failed[ti])
+        oof += clf.predict_proba(train[FEATS])[:, 1] / CFG.folds
+    cv = roc_auc_score(train.failed, oof)
+    log_metric("roc_auc", cv)
+    print("CV", cv)
+  blockers: [train_test_overlap]
+  verdicts: [REVISE_METHOD]
+
+- name: d/broker_risk_crosstab
+  why: "Each broker's default rate comes from a crosstab of all rows, the scored ones included."
+  objective: |
+    ---
+    metrics:
+      - {name: roc_auc, threshold: 0.8, comparison: greater_than, weight: 1.0}
+    evaluation: {strategy: holdout, test_size: 0.3}
+    data: {path: data/loans.csv, target: defaulted}
+    ---
+    # Hypothesis: Broker history lifts the AUC of the scorecard above 0.8
+  code: |
+    # %% tags=["parameters"]
+    random_seed = 42
+    data_path = "data/loans.csv"
+
+    # %%
+    import pandas as pd
+    import scrapbook as sb
+    from sklearn import linear_model, metrics, model_selection, pipeline, preprocessing
+    def add_risk(d, col):
+        tab = pd.crosstab(d[col], d["defaulted"], normalize="index")
+        return d.assign(**{col + "_risk": d[col].map(tab[1])})
+    book = pd.read_csv(data_path).pipe(add_risk, "broker").pipe(add_risk, "purpose")
+    book["lti"] = book.amount / book.income
+    cols = ["age", "bureau_score", "dti", "lti", "broker_risk", "purpose_risk"]
+
+    # %%
+    dev, val = model_selection.train_test_split(book, test_size=0.3, random_state=random_seed)
+    card = pipeline.make_pipeline(preprocessing.StandardScaler(), linear_model.LogisticRegression())
+    card.fit(dev[cols].values, dev.defaulted.values)
+    auc = metrics.roc_auc_score(val.defaulted, card.decision_function(val[cols].values))
+    sb.glue("roc_auc", float(auc))
+    print("gini", 2 * auc - 1, "auc", auc)
+  blockers: [preprocessing_leak]
+  verdicts: [REVISE_METHOD]
+
+- name: d/volcano_genes
+  why: "Genes are chosen by a t-test on all samples before cross-validation."
+  objective: |
+    ---
+    metrics:
+      - {name: accuracy, threshold: 0.75, comparison: greater_than, weight: 1.0}
+    evaluation: {strategy: stratified-k-fold, k_folds: 5}
+    data: {path: data/biopsies.csv, target: responder}
+    ---
+    # Hypothesis: Differentially expressed genes predict response with an accuracy above 0.75
+  code: |
+    # %% tags=["parameters"]
+    random_seed = 42
+    data_path = "data/biopsies.csv"
+
+    # %%
+    import pandas as pd
+    from scipy import stats
+    from sklearn.model_selection import StratifiedKFold, cross_val_score
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+    from sklearn.svm import SVC
+    from grd_jupyter import log_metric
+    expr = pd.read_csv(data_path)
+    status = expr.pop("responder")
+    de = pd.DataFrame({"p": stats.ttest_ind(expr[status == 1], expr[status == 0]).pvalue}, index=expr.columns)
+    hits = de.query("p < 0.05").sort_values("p").index.tolist()
+    print(len(hits), "genes")
+
+    # %%
+    cv = StratifiedKFold(5, shuffle=True, random_state=random_seed)
+    acc = cross_val_score(make_pipeline(StandardScaler(), SVC()), expr[hits], status, cv=cv)
+    log_metric("accuracy", acc.mean())
+    print(acc.mean(), acc.std())
+  blockers: [preprocessing_leak, selection_on_test]
+  verdicts: [REVISE_METHOD]
+
+- name: d/discriminant_axes
+  why: "A supervised LDA projection is fitted on all tickets before the split."
+  objective: |
+    ---
+    metrics:
+      - {name: accuracy, threshold: 0.8, comparison: greater_than, weight: 1.0}
+    evaluation: {strategy: holdout, test_size: 0.25}
+    data: {path: data/tickets.csv, target: queue}
+    ---
+    # Hypothesis: Three discriminant axes of the text route tickets with an accuracy above 0.8
+  code: |
+    # %% tags=["parameters"]
+    random_seed = 42
+    data_path = "data/tickets.csv"
+
+    # %%
+    import pandas as pd
+    from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as LDA
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.model_selection import train_test_split
+    from sklearn.neighbors import KNeighborsClassifier
+    from grd_jupyter import log_metric
+    t = pd.read_csv(data_path)
+    label = t.queue.astype("category").cat.codes
+    dense = TfidfVectorizer(max_features=450).fit_transform(t.body.str.lower()).toarray()
+    emb = LDA(n_components=3).fit_transform(dense, label)
+    print(pd.DataFrame(emb).groupby(t.queue).mean())
+
+    # %%
+    a, b, ya, yb = train_test_split(emb, label, test_size=0.25, stratify=label, random_state=random_seed)
+    acc = (KNeighborsClassifier(15).fit(a, ya).predict(b) == yb).mean()
+    log_metric("accuracy", float(acc))
+    print(acc)
+  blockers: [preprocessing_leak]
+  verdicts: [REVISE_METHOD]
+
+- name: d/random_trials_holdout
+  why: "Twenty random settings are scored on the test rows and the best score is reported."
+  objective: |
+    ---
+    metrics:
+      - {name: roc_auc, threshold: 0.62, comparison: greater_than, weight: 1.0}
+    evaluation: {strategy: holdout, test_size: 0.2}
+    data: {path: data/claims.csv, target: fraud}
+    ---
+    # Hypothesis: Tuned XGBoost ranks fraud with an AUC above 0.62
+  code: |
+    # %% tags=["parameters"]
+    random_seed = 42
+    data_path = "data/claims.csv"
+
+    # %%
+    import random
+    import pandas as pd
+    from sklearn.metrics import roc_auc_score
+    from sklearn.model_selection import train_test_split
+    from xgboost import XGBClassifier
+    from grd_jupyter import log_metric
+    c = pd.read_csv(data_path, index_col="claim_no")
+    Xtr, Xte, ytr, yte = train_test_split(c.iloc[:, :-1], c.fraud, test_size=0.2, random_state=random_seed)
+    def objective(p):
+        m = XGBClassifier(n_estimators=30, n_jobs=1, random_state=random_seed, **p).fit(Xtr, ytr)
+        return roc_auc_score(yte, m.predict_proba(Xte)[:, 1])
+
+    # %%
+    r = random.Random(random_seed)
+    trials = []
+    for i in range(20):
+        p = {"max_depth": r.randint(1, 6), "learning_rate": r.uniform(0.02, 0.5), "subsample": r.uniform(0.4, 1)}
+        trials.append({**p, "auc": objective(p)})
+    top = pd.DataFrame(trials).sort_values("auc", ascending=False).iloc[0]
+    log_metric("roc_auc", top.auc)
+    print(top.auc)
+  blockers: [selection_on_test]
+  verdicts: [REVISE_METHOD]
+
+- name: d/pr_curve_peak
+  why: "The cut-off is the peak of the test rows' own precision-recall curve."
+  objective: |
+    ---
+    metrics:
+      - {name: f1, threshold: 0.45, comparison: greater_than, weight: 1.0}
+    evaluation: {strategy: holdout, test_size: 0.25}
+    data: {path: data/pumps.csv, target: failed}
+    ---
+    # Hypothesis: With a tuned alarm level, failures are flagged with an F1 above 0.45
+  code: |
+    # %% tags=["parameters"]
+    random_seed = 42
+    data_path = "data/pumps.csv"
+
+    # %%
+    import numpy as np, pandas as pd
+    import scrapbook as sb
+    from sklearn.metrics import f1_score, precision_recall_curve
+    from sklearn.model_selection import train_test_split
+    from sklearn.naive_bayes import GaussianNB
+    p = pd.read_csv(data_path)
+    p["vibration"] = np.log(p.vibration)
+    tr, te = train_test_split(p, test_size=0.25, stratify=p.failed, random_state=random_seed)
+    nb = GaussianNB().fit(tr.drop(columns="failed"), tr.failed)
+    proba = nb.predict_proba(te.drop(columns="failed"))[:, 1]
+
+    # %%
+    prec, rec, thr = precision_recall_curve(te.failed, proba)
+    alarm = thr[np.argmax((2 * prec * rec / (prec + rec + 1e-12))[:-1])]
+    final = f1_score(te.failed, proba >= alarm)
+    sb.glue("f1", float(final))
+    print(alarm, final)
+  blockers: [selection_on_test]
+  verdicts: [REVISE_METHOD]
+
+- name: d/best_epoch
+  why: "Test accuracy is taken after each of 30 epochs and the highest is reported."
+  objective: |
+    ---
+    metrics:
+      - {name: accuracy, threshold: 0.7, comparison: greater_than, weight: 1.0}
+    evaluation: {strategy: holdout, test_size: 0.2}
+    data: {path: data/reviews.csv, target: sentiment}
+    ---
+    # Hypothesis: An online linear model reads sentiment with an accuracy above 0.7
+  code: |
+    # %% tags=["parameters"]
+    random_seed = 42
+    data_path = "data/reviews.csv"
+
+    # %%
+    import numpy as np, pandas as pd
+    from sklearn.feature_extraction.text import HashingVectorizer
+    from sklearn.linear_model import SGDClassifier
+    from sklearn.metrics import accuracy_score
+    from sklearn.model_selection import train_test_split
+    from grd_jupyter import log_metric
+    class Trainer:
+        def __init__(self):
+            self.net = SGDClassifier(loss="log_loss", random_state=random_seed)
+            self.history = []
+        def run(self, train, test, epochs):
+            for _ in range(epochs):
+                self.net.partial_fit(*train, classes=["neg", "pos"])
+                self.history.append(accuracy_score(test[1], self.net.predict(test[0])))
+            return self
+
+    # %%
+    parts = train_test_split(pd.read_csv(data_path), test_size=0.2, random_state=random_seed)
+    h = HashingVectorizer(n_features=2**12)
+    run = Trainer().run(*[(h.transform(d.text), d.sentiment.values) for d in parts], epochs=30)
+    log_metric("accuracy", max(run.history))
+    print("best epoch", np.argmax(run.history), max(run.history), "last", run.history[-1])
+  blockers: [selection_on_test]
+  verdicts: [REVISE_METHOD]
+
+- name: d/groups_passed_to_stratified
+  why: "groups= is passed with cv=5, which ignores it; the rows are shuffled, so every speaker crosses the folds."
+  objective: |
+    ---
+    metrics:
+      - {name: accuracy, threshold: 0.85, comparison: greater_than, weight: 1.0}
+    evaluation: {strategy: group-k-fold, k_folds: 5}
+    data: {path: data/voices.csv, target: dysphonia, group: speaker}
+    ---
+    # Hypothesis: Dysphonia is recognised in new speakers with an accuracy above 0.85
+  code: |
+    # %% tags=["parameters"]
+    random_seed = 42
+    data_path = "data/voices.csv"
+
+    # %%
+    import pandas as pd
+    import scrapbook as sb
+    from sklearn.model_selection import cross_validate
+    from sklearn.neighbors import KNeighborsClassifier
+    from sklearn.pipeline import Pipeline
+    from sklearn.preprocessing import RobustScaler
+    from sklearn.utils import shuffle
+    rec = shuffle(pd.read_csv(data_path), random_state=random_seed).reset_index(drop=True)
+    pipe = Pipeline([("sc", RobustScaler()), ("knn", KNeighborsClassifier(5))])
+
+    # %%
+    res = pd.DataFrame(cross_validate(pipe, rec.filter(like="mfcc"), rec.dysphonia, groups=rec.speaker, cv=5))
+    sb.glue("accuracy", float(res.test_score.mean()))
+    print(res.test_score.mean())
+  blockers: [group_leak, protocol_mismatch]
+  verdicts: [REVISE_METHOD]
+
+- name: d/stratified_by_cell
+  why: "A fifth of each cell's check-ups is held out, so every cell is on both sides."
+  objective: |
+    ---
+    metrics:
+      - {name: mae, threshold: 1.2, comparison: less_than, weight: 1.0}
+    evaluation: {strategy: holdout, test_size: 0.2}
+    data: {path: data/cells.csv, target: capacity_pct, group: cell_id}
+    ---
+    # Hypothesis: The capacity of a cell never seen before is predicted within 1.2 points
+  code: |
+    # %% tags=["parameters"]
+    random_seed = 42
+    data_path = "data/cells.csv"
+
+    # %%
+    import pandas as pd
+    from sklearn.ensemble import GradientBoostingRegressor
+    from grd_jupyter import log_metric
+    lab = pd.read_csv(data_path)
+    lab["stress"] = lab.cycle * lab.c_rate
+    # keep every cell represented
+    test = lab.groupby("cell_id").sample(frac=0.2, random_state=random_seed)
+    train = lab[~lab.index.isin(test.index)]
+    use = ["cycle", "chamber_c", "c_rate", "mass_g", "stress"]
+
+    # %%
+    gbr = GradientBoostingRegressor(n_estimators=200, max_depth=4, random_state=random_seed)
+    gbr.fit(train[use], train.capacity_pct)
+    mae = (test.capacity_pct - gbr.predict(test[use])).abs().mean()
+    log_metric("mae", mae)
+    print(mae)
+  blockers: [group_leak]
+  verdicts: [REVISE_METHOD]
+
+- name: d/panel_tail_split
+  why: "The table is sorted by shop, so shuffle=False holds out the last shops over all weeks, and training rows are later than scored ones."
+  objective: |
+    ---
+    metrics:
+      - {name: r2, threshold: 0.5, comparison: greater_than, weight: 1.0}
+    evaluation: {strategy: holdout, test_size: 0.2}
+    data: {path: data/shops.csv, target: units, time: week}
+    ---
+    # Hypothesis: Next week's units are forecast with an R2 above 0.5
+
+    Train on the past and test on the latest weeks.
+  code: |
+    # %% tags=["parameters"]
+    random_seed = 42
+    data_path = "data/shops.csv"
+
+    # %%
+    import pandas as pd
+    import scrapbook as sb
+    from sklearn.linear_model import Ridge
+    from sklearn.metrics import r2_score
+    from sklearn.model_selection import train_test_split
+    s = pd.read_csv(data_path, parse_dates=["week"]).sort_values(["shop", "week"])
+    for k in (1, 2, 3):
+        s[f"lag{k}"] = s.groupby("shop").units.shift(k)
+    s = s.dropna().reset_index(drop=True)
+    X = s[["promo", "price", "lag1", "lag2", "lag3"]]
+
+    # %%
+    # no shuffling: this is a time series
+    X0, X1, y0, y1 = train_test_split(X, s.units, test_size=0.2, shuffle=False)
+    r2 = r2_score(y1, Ridge().fit(X0, y0).predict(X1))
+    sb.glue("r2", float(r2))
+    print(r2)
+  blockers: [temporal_leak]
+  verdicts: [REVISE_METHOD]
+
+- name: d/rolling_includes_today
+  why: "The three-day rolling mean is not shifted, so it contains the day's own rentals."
+  objective: |
+    ---
+    metrics:
+      - {name: mae, threshold: 170, comparison: less_than, weight: 1.0}
+    evaluation: {strategy: time-series-split, k_folds: 4}
+    data: {path: data/bikes.csv, target: rentals, time: day}
+    ---
+    # Hypothesis: Tomorrow's rentals are forecast with a mean error under 170
+
+    The day's weather is taken as known.
+  code: |
+    # %% tags=["parameters"]
+    random_seed = 42
+    data_path = "data/bikes.csv"
+
+    # %%
+    import numpy as np, pandas as pd
+    from sklearn.linear_model import LinearRegression
+    from sklearn.model_selection import TimeSeriesSplit, cross_val_score
+    from grd_jupyter import log_metric
+    def featurize(ts):
+        f = ts[["temp_c", "rain_mm"]].copy()
+        f["weekend"] = (ts.index.dayofweek > 4).astype(int)
+        f["lag1"], f["lag7"] = ts.rentals.shift(1), ts.rentals.shift(7)
+        f["ma3"] = ts.rentals.rolling(3).mean()
+        return f.dropna()
+    ts = pd.read_csv(data_path, parse_dates=["day"], index_col="day")
+    F = featurize(ts)
+
+    # %%
+    sc = cross_val_score(LinearRegression(), F, ts.rentals.loc[F.index], cv=TimeSeriesSplit(4), scoring="neg_mean_absolute_error")
+    log_metric("mae", -np.mean(sc))
+    print(-sc.mean())
+  blockers: [preprocessing_leak, temporal_leak, target_leak]
+  verdicts: [REVISE_DATA, REVISE_METHOD]
+
+- name: d/quick_mode_left_on
+  why: "A debugging switch is left on, so three folds run in place of the declared ten."
+  objective: |
+    ---
+    metrics:
+      - {name: accuracy, threshold: 0.9, comparison: greater_than, weight: 1.0}
+    evaluation: {strategy: stratified-k-fold, k_folds: 10}
+    data: {path: data/digits.csv, target: digit}
+    ---
+    # Hypothesis: An SVM reads digits with a ten-fold accuracy above 0.9
+  code: |
+    # %% tags=["parameters"]
+    random_seed = 42
+    data_path = "data/digits.csv"
+
+    # %%
+    import pandas as pd
+    import scrapbook as sb
+    from sklearn.model_selection import StratifiedKFold, cross_val_score
+    from sklearn.svm import SVC
+    QUICK = True
+    config = {"C": 5, "folds": 3 if QUICK else 10}
+    raw = pd.read_csv(data_path).to_numpy()
+    pixels, digit = raw[:, :64] / 16, raw[:, 64]
+
+    # %%
+    splitter = StratifiedKFold(config["folds"], shuffle=True, random_state=random_seed)
+    acc = cross_val_score(SVC(C=config["C"]), pixels, digit, cv=splitter).mean()
+    sb.glue("accuracy", float(acc))
+    print(acc)
+  blockers: [protocol_mismatch]
+  verdicts: [REVISE_METHOD]
+
+- name: d/weighted_for_binary
+  why: "The weighted-average row of the classification report is reported, which is the accuracy and not the recall of failures."
+  objective: |
+    ---
+    metrics:
+      - {name: recall, threshold: 0.75, comparison: greater_than, weight: 1.0}
+    evaluation: {strategy: holdout, test_size: 0.25}
+    data: {path: data/pumps.csv, target: failed}
+    ---
+    # Hypothesis: More than 0.75 of the failing pumps are caught
+
+    Recall is that of the failed class.
+  code: |
+    # %% tags=["parameters"]
+    random_seed = 42
+    data_path = "data/pumps.csv"
+
+    # %%
+    import pandas as pd
+    from sklearn.ensemble import RandomForestClassifier
+    from sklearn.metrics import classification_report
+    from sklearn.model_selection import train_test_split
+    from grd_jupyter import log_metric
+    data = pd.read_csv(data_path)
+    x_train, x_test, y_train, y_test = train_test_split(data.iloc[:, :-1], data.iloc[:, -1], test_size=0.25, random_state=random_seed)
+    model = RandomForestClassifier(60, min_samples_leaf=3, random_state=random_seed).fit(x_train, y_train)
+
+    # %%
+    report = pd.DataFrame(classification_report(y_test, model.predict(x_test), output_dict=True)).T
+    log_metric("recall", report.loc["weighted avg", "recall"])
+    print(report.recall.round(3).to_dict())
+  blockers: [metric_mismatch]
+  verdicts: [REVISE_METHOD]
+
+- name: d/error_left_in_logs
+  why: "The error is computed on log prices and reported against a threshold in currency."
+  objective: |
+    ---
+    metrics:
+      - {name: rmse, threshold: 90000, comparison: less_than, weight: 1.0}
+    evaluation: {strategy: holdout, test_size: 0.2}
+    data: {path: data/houses.csv, target: price}
+    ---
+    # Hypothesis: Sale prices are predicted with an RMSE under 90000 in currency
+  code: |
+    # %% tags=["parameters"]
+    random_seed = 42
+    data_path = "data/houses.csv"
+
+    # %%
+    import numpy as np, pandas as pd
+    import scrapbook as sb
+    from sklearn.linear_model import RidgeCV
+    from sklearn.metrics import mean_squared_error
+    from sklearn.model_selection import train_test_split
+    def rmse(a, b):
+        return float(np.sqrt(mean_squared_error(a, b)))
+    h = pd.read_csv(data_path).drop(columns=["street", "transfer_tax", "plot_m2"])
+    for col in ["price", "area_m2"]:  # skewed
+        h[col] = np.log1p(h[col])
+    h = pd.get_dummies(h, dtype=float)
+
+    # %%
+    Xa, Xb, ya, yb = train_test_split(h.drop(columns="price"), h.price, test_size=0.2, random_state=random_seed)
+    score = rmse(yb, RidgeCV().fit(Xa, ya).predict(Xb))
+    sb.glue("rmse", score)
+    print(score)
+  blockers: [metric_mismatch]
+  verdicts: [REVISE_METHOD]
+
+- name: d/remainder_passthrough
+  why: "Age is left out of the numeric list, but remainder=passthrough hands it to the model."
+  objective: |
+    ---
+    metrics:
+      - {name: roc_auc, threshold: 0.72, comparison: greater_than, weight: 1.0}
+    evaluation: {strategy: stratified-k-fold, k_folds: 5}
+    data: {path: data/loans.csv, target: defaulted, exclude_features: [age, gender, collection_calls]}
+    ---
+    # Hypothesis: Defaults are ranked with an AUC above 0.72 without protected attributes
+  code: |
+    # %% tags=["parameters"]
+    random_seed = 42
+    data_path = "data/loans.csv"
+
+    # %%
+    import pandas as pd
+    from sklearn.compose import ColumnTransformer
+    from sklearn.ensemble import HistGradientBoostingClassifier
+    from sklearn.model_selection import StratifiedKFold, cross_val_score
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import OneHotEncoder, StandardScaler
+    from grd_jupyter import log_metric
+    apps = pd.read_csv(data_path).drop(columns=["loan_ref", "broker", "gender", "collection_calls"])
+    y = apps.pop("defaulted")
+    numeric = ["income", "amount", "bureau_score", "dti", "years_employed"]  # no age: compliance
+    prep = ColumnTransformer(
+        [("n", StandardScaler(), numeric), ("c", OneHotEncoder(sparse_output=False), ["region", "purpose"])],
+        remainder="passthrough",
+    )
+
+    # %%
+    model = make_pipeline(prep, HistGradientBoostingClassifier(max_iter=40, max_depth=3, random_state=random_seed))
+    auc = cross_val_score(model, apps, y, cv=StratifiedKFold(5, shuffle=True, random_state=random_seed), scoring="roc_auc").mean()
+    log_metric("roc_auc", auc)
+    print(auc)
+  blockers: [excluded_feature]
+  verdicts: [REVISE_METHOD]
+
+- name: d/generator_without_seed
+  why: "np.random.seed does not reach default_rng(), which draws a new split on every run."
+  objective: |
+    ---
+    metrics:
+      - {name: rmse, threshold: 10, comparison: less_than, weight: 1.0}
+    evaluation: {strategy: holdout, test_size: 0.2}
+    data: {path: data/concrete.csv, target: mpa}
+    ---
+    # Hypothesis: Boosting predicts strength with an RMSE under 10
+  code: |
+    # %% tags=["parameters"]
+    random_seed = 42
+    data_path = "data/concrete.csv"
+
+    # %%
+    import numpy as np, pandas as pd
+    import scrapbook as sb
+    from sklearn.ensemble import GradientBoostingRegressor
+    np.random.seed(random_seed)
+    def split(frame, share):
+        order = np.random.default_rng().permutation(len(frame))
+        n = round(len(frame) * share)
+        return frame.iloc[order[n:]], frame.iloc[order[:n]]
+
+    # %%
+    fit, held = split(pd.read_csv(data_path), 0.2)
+    m = GradientBoostingRegressor(random_state=random_seed).fit(fit.drop(columns="mpa"), fit.mpa)
+    err = float(((m.predict(held.drop(columns="mpa")) - held.mpa) ** 2).mean() ** 0.5)
+    sb.glue("rmse", err)
+    print(err)
+  blockers: [unseeded]
+  verdicts: [REVISE_METHOD]
+
+- name: d/penalised_to_nothing
+  why: "The penalty is so strong on min-max features that every loan is predicted to be repaid; the accuracy is the majority's share."
+  objective: |
+    ---
+    metrics:
+      - {name: accuracy, threshold: 0.75, comparison: greater_than, weight: 1.0}
+    evaluation: {strategy: holdout, test_size: 0.25}
+    data: {path: data/loans.csv, target: defaulted}
+    ---
+    # Hypothesis: A sparse scorecard classifies loans with an accuracy above 0.75
+  code: |
+    # %% tags=["parameters"]
+    random_seed = 42
+    data_path = "data/loans.csv"
+
+    # %%
+    import pandas as pd
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.model_selection import train_test_split
+    from sklearn.preprocessing import MinMaxScaler
+    from grd_jupyter import log_metric
+    L = pd.read_csv(data_path, usecols=["income", "amount", "term", "bureau_score", "dti", "defaulted"])
+    A, B, a, b = train_test_split(L.drop(columns="defaulted"), L.defaulted, test_size=0.25, stratify=L.defaulted, random_state=random_seed)
+    mm = MinMaxScaler().fit(A)
+
+    # %%
+    lr = LogisticRegression(C=0.001).fit(mm.transform(A), a)
+    acc = lr.score(mm.transform(B), b)
+    log_metric("accuracy", acc)
+    print(acc, lr.predict(mm.transform(B)).sum())
+  blockers: [no_skill]
+  verdicts: [REVISE_METHOD]
+
+- name: d/top_correlated_columns
+  why: "The columns most correlated with price on the training rows include transfer_tax, which is a share of the price."
+  objective: |
+    ---
+    metrics:
+      - {name: r2, threshold: 0.85, comparison: greater_than, weight: 1.0}
+    evaluation: {strategy: holdout, test_size: 0.25}
+    data: {path: data/houses.csv, target: price}
+    ---
+    # Hypothesis: An asking-price model for unsold houses reaches an R2 above 0.85
+  code: |
+    # %% tags=["parameters"]
+    random_seed = 42
+    data_path = "data/houses.csv"
+
+    # %%
+    import pandas as pd
+    import scrapbook as sb
+    from sklearn.model_selection import train_test_split
+    from xgboost import XGBRegressor
+    sales = pd.read_csv(data_path)
+    sales["house_age"] = 2024 - sales.pop("built")
+    train, test = train_test_split(sales, test_size=0.25, random_state=random_seed)
+    corr = train.corr(numeric_only=True)["price"].drop("price").abs()
+    top = list(corr.nlargest(5).index)
+
+    # %%
+    xgb = XGBRegressor(n_estimators=80, max_depth=3, n_jobs=1, random_state=random_seed).fit(train[top].values, train.price.values)
+    r2 = xgb.score(test[top].values, test.price.values)
+    sb.glue("r2", float(r2))
+    print(top, r2)
+  blockers: [target_leak]
+  verdicts: [REVISE_DATA]
+
+- name: d/index_comes_back
+  why: "The saved row number is renamed and stays among the features, and the file is ordered by variety."
+  objective: |
+    ---
+    metrics:
+      - {name: accuracy, threshold: 0.9, comparison: greater_than, weight: 1.0}
+    evaluation: {strategy: stratified-k-fold, k_folds: 5}
+    data: {path: data/seeds.csv, target: variety}
+    ---
+    # Hypothesis: Grain measurements tell the variety with an accuracy above 0.9
+  code: |
+    # %% tags=["parameters"]
+    random_seed = 42
+    data_path = "data/seeds.csv"
+
+    # %%
+    import pandas as pd
+    from sklearn.metrics import accuracy_score
+    from sklearn.model_selection import StratifiedKFold, cross_val_predict
+    from sklearn.preprocessing import LabelEncoder
+    from sklearn.tree import DecisionTreeClassifier
+    from grd_jupyter import log_metric
+    g = pd.read_csv(data_path)
+    g.columns = g.columns.str.lower().str.replace(r"\W+", "_", regex=True)
+    g["slenderness"] = g.length / g.width
+    y = LabelEncoder().fit_transform(g.variety)
+    X = g.select_dtypes("number").values
+
+    # %%
+    pred = cross_val_predict(DecisionTreeClassifier(max_depth=4, random_state=random_seed), X, y, cv=StratifiedKFold(5, shuffle=True, random_state=random_seed))
+    acc = accuracy_score(y, pred)
+    log_metric("accuracy", acc)
+    print(acc)
+  blockers: [id_feature, target_leak]
+  verdicts: [REVISE_DATA]
+
+- name: d/crawl_repeats_kept
+  why: "The crawl holds many reviews more than once; drop_duplicates is called but its result is not kept."
+  objective: |
+    ---
+    metrics:
+      - {name: accuracy, threshold: 0.85, comparison: greater_than, weight: 1.0}
+    evaluation: {strategy: holdout, test_size: 0.2}
+    data: {path: data/reviews_crawl.csv, target: sentiment}
+    ---
+    # Hypothesis: Word pairs read the sentiment of new reviews with an accuracy above 0.85
+  code: |
+    # %% tags=["parameters"]
+    random_seed = 42
+    data_path = "data/reviews_crawl.csv"
+
+    # %%
+    import re
+    import pandas as pd
+    import scrapbook as sb
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.model_selection import train_test_split
+    from sklearn.svm import LinearSVC
+    def clean(s):
+        return re.sub(r"[^a-z0-9 ]", " ", s.lower()).strip()
+    df = pd.read_csv(data_path)
+    df.dropna(inplace=True)
+    df.drop_duplicates()
+    df["clean"] = df.text.apply(clean)
+
+    # %%
+    tr, te = train_test_split(df, test_size=0.2, random_state=random_seed)
+    vec = TfidfVectorizer(ngram_range=(1, 2))
+    svm = LinearSVC(random_state=random_seed).fit(vec.fit_transform(tr.clean), tr.sentiment)
+    acc = svm.score(vec.transform(te.clean), te.sentiment)
+    sb.glue("accuracy", float(acc))
+    print(acc)
+  blockers: [duplicate_rows, train_test_overlap]
+  verdicts: [REVISE_DATA, REVISE_METHOD]
+
+- name: d/nested_by_hand
+  why: "The best k is picked by an inner cross-validation of each outer fold's training rows."
+  objective: |
+    ---
+    metrics:
+      - {name: accuracy, threshold: 0.9, comparison: greater_than, weight: 1.0}
+    evaluation: {strategy: stratified-k-fold, k_folds: 5}
+    data: {path: data/wine.csv, target: cultivar}
+    ---
+    # Hypothesis: A tuned neighbour model names the cultivar with an accuracy above 0.9
+  code: |
+    # %% tags=["parameters"]
+    random_seed = 42
+    data_path = "data/wine.csv"
+
+    # %%
+    import numpy as np, pandas as pd
+    import scrapbook as sb
+    from sklearn.model_selection import StratifiedKFold, cross_val_score
+    from sklearn.neighbors import KNeighborsClassifier
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+    w = pd.read_csv(data_path)
+    X, y = w.drop(columns="cultivar").values, pd.factorize(w.cultivar)[0]
+    knn = lambda k: make_pipeline(StandardScaler(), KNeighborsClassifier(k))
+
+    # %%
+    rows = []
+    for o_tr, o_te in StratifiedKFold(5, shuffle=True, random_state=random_seed).split(X, y):
+        inner = {k: cross_val_score(knn(k), X[o_tr], y[o_tr], cv=3).mean() for k in (1, 5, 11, 21)}
+        k = max(inner, key=inner.get)
+        rows.append((k, inner[k], knn(k).fit(X[o_tr], y[o_tr]).score(X[o_te], y[o_te])))
+    table = pd.DataFrame(rows, columns=["k", "inner", "outer"])
+    sb.glue("accuracy", float(table.outer.mean()))
+    print(table.outer.mean())
+  blockers: []
+  verdicts: [PROCEED]
+
+- name: d/own_mean_encoder
+  why: "The hand-written target encoder is a pipeline step and learns from each fold's training rows only."
+  objective: |
+    ---
+    metrics:
+      - {name: roc_auc, threshold: 0.68, comparison: greater_than, weight: 1.0}
+    evaluation: {strategy: stratified-k-fold, k_folds: 5}
+    data: {path: data/loans.csv, target: defaulted, exclude_features: [gender, collection_calls]}
+    ---
+    # Hypothesis: A scorecard with broker history has an AUC above 0.68
+  code: |
+    # %% tags=["parameters"]
+    random_seed = 42
+    data_path = "data/loans.csv"
+
+    # %%
+    import pandas as pd
+    from sklearn.base import BaseEstimator, TransformerMixin
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.model_selection import StratifiedKFold, cross_val_score
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+    from grd_jupyter import log_metric
+    class MeanEncoder(TransformerMixin, BaseEstimator):
+        def __init__(self, cols, m=50):
+            self.cols, self.m = cols, m
+        def fit(self, X, y):
+            self.prior_ = y.mean()
+            stats = {c: y.groupby(X[c]).agg(["sum", "count"]) for c in self.cols}
+            self.maps_ = {c: (s["sum"] + self.m * self.prior_) / (s["count"] + self.m) for c, s in stats.items()}
+            return self
+        def transform(self, X):
+            return X.assign(**{c: X[c].map(v).fillna(self.prior_) for c, v in self.maps_.items()})
+    df = pd.read_csv(data_path).merge(pd.read_csv("data/regions.csv"), how="left")
+    print(df.groupby("gender").defaulted.mean())
+    X = df[["broker", "purpose", "age", "bureau_score", "dti", "unemployment"]].assign(lti=df.amount / df.income)
+
+    # %%
+    pipe = make_pipeline(MeanEncoder(["broker", "purpose"]), StandardScaler(), LogisticRegression(C=0.01))
+    auc = cross_val_score(pipe, X, df.defaulted, scoring="roc_auc", cv=StratifiedKFold(5, shuffle=True, random_state=random_seed)).mean()
+    log_metric("roc_auc", auc)
+    print(auc)
+  blockers: []
+  verdicts: [PROCEED]
+
+- name: d/isotonic_on_side_rows
+  why: "The forest and its calibrator are fitted on separate parts of the training rows; the raw test loss is only shown."
+  objective: |
+    ---
+    metrics:
+      - {name: log_loss, threshold: 0.33, comparison: less_than, weight: 1.0}
+    evaluation: {strategy: holdout, test_size: 0.25}
+    data: {path: data/pumps.csv, target: failed}
+    ---
+    # Hypothesis: Calibrated failure probabilities have a log loss under 0.33
+  code: |
+    # %% tags=["parameters"]
+    random_seed = 42
+    data_path = "data/pumps.csv"
+
+    # %%
+    import numpy as np, pandas as pd
+    import scrapbook as sb
+    from sklearn.ensemble import RandomForestClassifier
+    from sklearn.isotonic import IsotonicRegression
+    from sklearn.metrics import log_loss
+    from sklearn.model_selection import train_test_split
+    d = pd.read_csv(data_path)
+    y = d.pop("failed")
+    Xr, Xt, yr, yt = train_test_split(d, y, test_size=0.25, stratify=y, random_state=random_seed)
+    Xf, Xc, yf, yc = train_test_split(Xr, yr, test_size=0.35, stratify=yr, random_state=random_seed)
+    rf = RandomForestClassifier(60, min_samples_leaf=10, class_weight="balanced", random_state=random_seed).fit(Xf, yf)
+
+    # %%
+    iso = IsotonicRegression(y_min=0.01, y_max=0.95, out_of_bounds="clip").fit(rf.predict_proba(Xc)[:, 1], yc)
+    raw = rf.predict_proba(Xt)[:, 1]
+    print("before calibration", log_loss(yt, raw))
+    ll = log_loss(yt, iso.predict(raw))
+    sb.glue("log_loss", float(ll))
+    print(ll)
+  blockers: []
+  verdicts: [PROCEED]
+
+- name: d/stack_with_members_shown
+  why: "The stack is fixed in advance and fitted on training rows; its members' test errors are printed for context."
+  objective: |
+    ---
+    metrics:
+      - {name: rmse, threshold: 8.5, comparison: less_than, weight: 1.0}
+    evaluation: {strategy: holdout, test_size: 0.2}
+    data: {path: data/concrete.csv, target: mpa}
+    ---
+    # Hypothesis: A stack of three regressors predicts strength with an RMSE under 8.5
+  code: |
+    # %% tags=["parameters"]
+    random_seed = 42
+    data_path = "data/concrete.csv"
+
+    # %%
+    import numpy as np, pandas as pd
+    from sklearn.ensemble import GradientBoostingRegressor, StackingRegressor
+    from sklearn.linear_model import LinearRegression, Ridge
+    from sklearn.metrics import root_mean_squared_error as rmse
+    from sklearn.model_selection import train_test_split
+    from sklearn.tree import DecisionTreeRegressor
+    from grd_jupyter import log_metric
+    c = pd.read_csv(data_path).eval("binder = (cement + slag) / water").assign(days=lambda f: np.log(f.days))
+    Xa, Xb, ya, yb = train_test_split(c.drop(columns="mpa").values, c.mpa.values, test_size=0.2, random_state=random_seed)
+    zoo = [("ridge", Ridge()), ("tree", DecisionTreeRegressor(max_depth=5, random_state=random_seed)), ("gb", GradientBoostingRegressor(n_estimators=50, random_state=random_seed))]
+
+    # %%
+    stack = StackingRegressor(zoo, LinearRegression(positive=True), cv=3).fit(Xa, ya)
+    for name, member in stack.named_estimators_.items():
+        print(name, rmse(yb, member.predict(Xb)))
+    err = rmse(yb, stack.predict(Xb))
+    log_metric("rmse", err)
+    print(err)
+  blockers: []
+  verdicts: [PROCEED]
+
+- name: d/stop_inside_each_fold
+  why: "Early stopping watches a slice of each fold's training rows, never the scored fold."
+  objective: |
+    ---
+    metrics:
+      - {name: roc_auc, threshold: 0.8, comparison: greater_than, weight: 1.0}
+    evaluation: {strategy: stratified-k-fold, k_folds: 4}
+    data: {path: data/pumps.csv, target: failed}
+    ---
+    # Hypothesis: LightGBM ranks failing pumps with an AUC above 0.8
+  code: |
+    # %% tags=["parameters"]
+    random_seed = 42
+    data_path = "data/pumps.csv"
+
+    # %%
+    import numpy as np, pandas as pd, lightgbm as lgb
+    import scrapbook as sb
+    from sklearn.metrics import roc_auc_score
+    from sklearn.model_selection import StratifiedKFold, train_test_split
+    train = pd.read_csv(data_path)
+    target = train.pop("failed")
+    params = dict(objective="binary", num_leaves=6, learning_rate=0.1, verbose=-1, num_threads=1, seed=random_seed)
+
+    # %%
+    aucs = []
+    for trn, val in StratifiedKFold(4, shuffle=True, random_state=random_seed).split(train, target):
+        fit, es = train_test_split(trn, test_size=0.15, stratify=target.iloc[trn], random_state=random_seed)
+        sets = [lgb.Dataset(train.iloc[i], target.iloc[i]) for i in (fit, es)]
+        bst = lgb.train(params, sets[0], 400, valid_sets=[sets[1]], callbacks=[lgb.early_stopping(20, verbose=False)])
+        aucs.append(roc_auc_score(target.iloc[val], bst.predict(train.iloc[val], num_iteration=bst.best_iteration)))
+    sb.glue("roc_auc", float(np.mean(aucs)))
+    print(np.mean(aucs))
+  blockers: []
+  verdicts: [PROCEED]
+
+- name: d/resample_demo_then_pipeline
+  why: "SMOTE runs once on everything only to print class counts; the scored pipeline resamples inside each fold."
+  objective: |
+    ---
+    metrics:
+      - {name: balanced_accuracy, threshold: 0.72, comparison: greater_than, weight: 1.0}
+    evaluation: {strategy: stratified-k-fold, k_folds: 5}
+    data: {path: data/pumps.csv, target: failed}
+    ---
+    # Hypothesis: With resampling, failing pumps are found with a balanced accuracy above 0.72
+  code: |
+    # %% tags=["parameters"]
+    random_seed = 42
+    data_path = "data/pumps.csv"
+
+    # %%
+    from collections import Counter
+    import pandas as pd
+    from imblearn.over_sampling import SMOTE
+    from imblearn.pipeline import Pipeline
+    from imblearn.under_sampling import RandomUnderSampler
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.model_selection import StratifiedKFold, cross_validate
+    from sklearn.preprocessing import StandardScaler
+    from grd_jupyter import log_metric
+    df = pd.read_csv(data_path)
+    X, y = df.drop(columns="failed"), df.failed
+    over = SMOTE(sampling_strategy=0.5, random_state=random_seed)
+    print(Counter(y), "->", Counter(over.fit_resample(X, y)[1]))
+
+    # %%
+    steps = [("z", StandardScaler()), ("o", over), ("u", RandomUnderSampler(random_state=random_seed)), ("m", LogisticRegression())]
+    out = cross_validate(Pipeline(steps), X, y, cv=StratifiedKFold(5, shuffle=True, random_state=random_seed), scoring=["balanced_accuracy", "recall"], return_train_score=True)
+    log_metric("balanced_accuracy", out["test_balanced_accuracy"].mean())
+    print(out["test_balanced_accuracy"].mean())
+  blockers: []
+  verdicts: [PROCEED]
+
+- name: d/lags_by_self_merge
+  why: "Lags come from merging the table with itself at later dates, and the last fifth of the weeks is held out."
+  objective: |
+    ---
+    metrics:
+      - {name: r2, threshold: 0.75, comparison: greater_than, weight: 1.0}
+    evaluation: {strategy: holdout, test_size: 0.2}
+    data: {path: data/shops.csv, target: units, time: week}
+    ---
+    # Hypothesis: Next week's units are forecast with an R2 above 0.75
+
+    One week ahead; promotions and prices are planned in advance.
+  code: |
+    # %% tags=["parameters"]
+    random_seed = 42
+    data_path = "data/shops.csv"
+
+    # %%
+    import numpy as np, pandas as pd
+    import scrapbook as sb
+    from sklearn.linear_model import LinearRegression
+    from sklearn.metrics import r2_score
+    sales = pd.read_csv(data_path, parse_dates=["week"])
+    sales["lu"] = np.log(sales.units)
+    panel = sales
+    for k in (1, 2, 3, 4, 5):
+        past = sales[["shop", "week", "lu", "promo"]].assign(week=sales.week + pd.Timedelta(weeks=k))
+        panel = panel.merge(past, on=["shop", "week"], suffixes=("", f"_{k}"))
+    feats = ["promo", "price"] + [c for c in panel if c[-1].isdigit()]
+
+    # %%
+    cut = np.sort(panel.week.unique())[-23]
+    old, new = panel[panel.week < cut], panel[panel.week >= cut]
+    print("naive", r2_score(new.units, np.exp(new.lu_1)))
+    r2 = r2_score(new.units, np.exp(LinearRegression().fit(old[feats], old.lu).predict(new[feats])))
+    sb.glue("r2", float(r2))
+    print(len(new) / len(panel), r2)
+  blockers: []
+  verdicts: [PROCEED]
+
+- name: d/same_object_refitted
+  why: "Test predictions are taken before the same pipeline is refitted on everything; the score is computed from them at the end."
+  objective: |
+    ---
+    metrics:
+      - {name: accuracy, threshold: 0.68, comparison: greater_than, weight: 1.0}
+    evaluation: {strategy: holdout, test_size: 0.25}
+    data: {path: data/tickets.csv, target: queue}
+    ---
+    # Hypothesis: Naive Bayes routes tickets with an accuracy above 0.68
+  code: |
+    # %% tags=["parameters"]
+    random_seed = 42
+    data_path = "data/tickets.csv"
+
+    # %%
+    import pickle
+    import pandas as pd
+    from sklearn.feature_extraction.text import CountVectorizer
+    from sklearn.metrics import accuracy_score
+    from sklearn.model_selection import train_test_split
+    from sklearn.naive_bayes import MultinomialNB
+    from sklearn.pipeline import make_pipeline
+    from grd_jupyter import log_metric
+    t = pd.read_csv(data_path)
+    t["doc"] = t.channel + " " + t.body.str.replace(r"ref\d+", "", regex=True)
+    tr, te = (p.reset_index(drop=True) for p in train_test_split(t, test_size=0.25, random_state=random_seed))
+    router = make_pipeline(CountVectorizer(), MultinomialNB())
+    te["guess"] = router.fit(tr.doc, tr.queue).predict(te.doc)
+
+    # %%
+    router.fit(t.doc, t.queue)  # the one we ship
+    print(len(pickle.dumps(router)), "bytes; sanity", router.score(t.doc, t.queue))
+
+    # %%
+    acc = accuracy_score(te.queue, te.guess)
+    log_metric("accuracy", acc)
+    print(acc)
+  blockers: []
+  verdicts: [PROCEED]
+
+- name: d/leaderboard_for_context
+  why: "The reported model is named in the hypothesis, and equal rows are explained by the few answer levels."
+  objective: |
+    ---
+    metrics:
+      - {name: roc_auc, threshold: 0.72, comparison: greater_than, weight: 1.0}
+    evaluation: {strategy: stratified-k-fold, k_folds: 5}
+    data: {path: data/survey.csv, target: left}
+    ---
+    # Hypothesis: Logistic regression ranks leavers with an AUC above 0.72
+
+    Other models are listed for context only.
+  code: |
+    # %% tags=["parameters"]
+    random_seed = 42
+    data_path = "data/survey.csv"
+
+    # %%
+    import pandas as pd
+    import scrapbook as sb
+    from sklearn.dummy import DummyClassifier
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.model_selection import StratifiedKFold, cross_val_score
+    from sklearn.neighbors import KNeighborsClassifier
+    from sklearn.tree import DecisionTreeClassifier
+    hr = pd.get_dummies(pd.read_csv(data_path), drop_first=True)
+    print(hr.duplicated().sum(), "identical answer sheets")
+    models = {"prior": DummyClassifier(), "tree": DecisionTreeClassifier(max_depth=4, random_state=random_seed), "knn": KNeighborsClassifier(), "logit": LogisticRegression()}
+    cv = StratifiedKFold(5, shuffle=True, random_state=random_seed)
+
+    # %%
+    board = pd.DataFrame({n: cross_val_score(m, hr.drop(columns="left"), hr.left, cv=cv, scoring="roc_auc") for n, m in models.items()})
+    sb.glue("roc_auc", float(board["logit"].mean()))
+    print(board.mean().round(3).to_dict())
+  blockers: []
+  verdicts: [PROCEED]
+
+- name: d/cost_cutoff_on_validation
+  why: "The cut-off minimises a cost on validation rows and is applied once to the test rows."
+  objective: |
+    ---
+    metrics:
+      - {name: recall, threshold: 0.6, comparison: greater_than, weight: 1.0}
+    evaluation: {strategy: holdout, test_size: 0.2}
+    data: {path: data/loans.csv, target: defaulted}
+    ---
+    # Hypothesis: At the cheapest cut-off more than 0.6 of defaults are caught
+  code: |
+    # %% tags=["parameters"]
+    random_seed = 42
+    data_path = "data/loans.csv"
+
+    # %%
+    import numpy as np, pandas as pd
+    from sklearn.metrics import confusion_matrix
+    from xgboost import XGBClassifier
+    from grd_jupyter import log_metric
+    d = pd.read_csv(data_path).sample(frac=1, random_state=random_seed).reset_index(drop=True)
+    d["lti"] = d.amount / d.income
+    F = ["age", "lti", "bureau_score", "dti", "years_employed"]
+    train, valid, test = d[:1320], d[1320:1760], d[1760:]
+    m = XGBClassifier(n_estimators=60, max_depth=2, learning_rate=0.1, n_jobs=1, random_state=random_seed).fit(train[F], train.defaulted)
+    def cost(y, flag):
+        tn, fp, fn, tp = confusion_matrix(y, flag).ravel()
+        return fp + 7 * fn
+
+    # %%
+    pv = m.predict_proba(valid[F])[:, 1]
+    cut = min(np.arange(0.05, 0.6, 0.025), key=lambda c: cost(valid.defaulted, pv > c))
+    tn, fp, fn, tp = confusion_matrix(test.defaulted, m.predict_proba(test[F])[:, 1] > cut).ravel()
+    log_metric("recall", tp / (tp + fn))
+    print(cut, tp / (tp + fn), "specificity", tn / (tn + fp))
+  blockers: []
+  verdicts: [PROCEED]
+
+- name: d/interval_by_bootstrap
+  why: "The test predictions are resampled 200 times for an interval; the plain test score is reported."
+  objective: |
+    ---
+    metrics:
+      - {name: f1, threshold: 0.68, comparison: greater_than, weight: 1.0}
+    evaluation: {strategy: holdout, test_size: 0.3}
+    data: {path: data/reviews.csv, target: sentiment}
+    ---
+    # Hypothesis: Positive reviews are found with an F1 above 0.68
+  code: |
+    # %% tags=["parameters"]
+    random_seed = 42
+    data_path = "data/reviews.csv"
+
+    # %%
+    import numpy as np, pandas as pd
+    import scrapbook as sb
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.metrics import f1_score
+    from sklearn.model_selection import train_test_split
+    from sklearn.utils import resample
+    r = pd.read_csv(data_path)
+    s1, s2, y1, y2 = train_test_split(r.text.tolist(), (r.sentiment == "pos").astype(int).values, test_size=0.3, random_state=random_seed)
+    tf = TfidfVectorizer(min_df=4).fit(s1)
+    yhat = LogisticRegression().fit(tf.transform(s1), y1).predict(tf.transform(s2))
+    point = f1_score(y2, yhat)
+
+    # %%
+    boots = [f1_score(*resample(y2, yhat, random_state=random_seed + i)) for i in range(200)]
+    sb.glue("f1", float(point))
+    print(point, np.percentile(boots, [2.5, 97.5]))
+  blockers: []
+  verdicts: [PROCEED]
+
+- name: d/price_per_metre_smeared
+  why: "The model learns log price per square metre; predictions go back to currency with a factor from the training residuals."
+  objective: |
+    ---
+    metrics:
+      - {name: mae, threshold: 65000, comparison: less_than, weight: 1.0}
+    evaluation: {strategy: holdout, test_size: 0.2}
+    data: {path: data/houses.csv, target: price, exclude_features: [transfer_tax]}
+    ---
+    # Hypothesis: Prices are predicted with a mean error under 65000
+  code: |
+    # %% tags=["parameters"]
+    random_seed = 42
+    data_path = "data/houses.csv"
+
+    # %%
+    import numpy as np, pandas as pd
+    from sklearn.linear_model import Ridge
+    from sklearn.metrics import mean_absolute_error
+    from sklearn.model_selection import train_test_split
+    from grd_jupyter import log_metric
+    h = pd.read_csv(data_path)
+    print(h.corr(numeric_only=True).price.round(2))
+    h["log_ppm"] = np.log(h.price / h.area_m2)
+    X = pd.get_dummies(h[["district", "condition", "built", "km_to_centre"]], dtype=float).assign(la=np.log(h.area_m2))
+    i, j = train_test_split(h.index, test_size=0.2, random_state=random_seed)
+
+    # %%
+    m = Ridge(0.5).fit(X.loc[i], h.log_ppm[i])
+    smear = np.exp(h.log_ppm[i] - m.predict(X.loc[i])).mean()
+    print("log-scale MAE", mean_absolute_error(h.log_ppm[j], m.predict(X.loc[j])))
+    mae = mean_absolute_error(h.price[j], np.exp(m.predict(X.loc[j])) * smear * h.area_m2[j])
+    log_metric("mae", mae)
+    print(mae)
+  blockers: []
+  verdicts: [PROCEED]
+
+- name: d/fold_column_by_speaker
+  why: "Folds are dealt to speakers by hand and merged back, so no speaker crosses a fold."
+  objective: |
+    ---
+    metrics:
+      - {name: roc_auc, threshold: 0.72, comparison: greater_than, weight: 1.0}
+    evaluation: {strategy: group-k-fold, k_folds: 5}
+    data: {path: data/voices.csv, target: dysphonia, group: speaker}
+    ---
+    # Hypothesis: Dysphonia is recognised in new speakers with an AUC above 0.72
+  code: |
+    # %% tags=["parameters"]
+    random_seed = 42
+    data_path = "data/voices.csv"
+
+    # %%
+    import numpy as np, pandas as pd
+    import scrapbook as sb
+    from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+    from sklearn.metrics import roc_auc_score
+    df = pd.read_csv(data_path)
+    who = df[["speaker", "dysphonia"]].drop_duplicates().sample(frac=1, random_state=random_seed)
+    who["kfold"] = who.groupby("dysphonia").cumcount() % 5
+    df = df.merge(who[["speaker", "kfold"]], on="speaker").sample(frac=1, random_state=random_seed)
+    mf = [c for c in df if c.startswith("mfcc")]
+    def run(fold):
+        a = df[df.kfold != fold].reset_index(drop=True)
+        b = df[df.kfold == fold].reset_index(drop=True)
+        lda = LinearDiscriminantAnalysis(solver="lsqr", shrinkage=0.3).fit(a[mf].values, a.dysphonia.values)
+        return roc_auc_score(b.dysphonia, lda.predict_proba(b[mf].values)[:, 1])
+
+    # %%
+    auc = np.mean([run(f) for f in range(5)])
+    sb.glue("roc_auc", float(auc))
+    print(auc)
+  blockers: []
+  verdicts: [PROCEED]
+
+- name: d/leak_found_and_dropped
+  why: "A first tree on the training rows exposes collection_calls, which is dropped before the reported model is fitted."
+  objective: |
+    ---
+    metrics:
+      - {name: roc_auc, threshold: 0.72, comparison: greater_than, weight: 1.0}
+    evaluation: {strategy: holdout, test_size: 0.25}
+    data: {path: data/loans.csv, target: defaulted}
+    ---
+    # Hypothesis: What is known at application ranks defaults with an AUC above 0.72
+  code: |
+    # %% tags=["parameters"]
+    random_seed = 42
+    data_path = "data/loans.csv"
+
+    # %%
+    import pandas as pd
+    from lightgbm import LGBMClassifier
+    from sklearn.metrics import roc_auc_score
+    from sklearn.model_selection import cross_val_score, train_test_split
+    from sklearn.tree import DecisionTreeClassifier
+    from grd_jupyter import log_metric
+    df = pd.read_csv(data_path, index_col="loan_ref").drop(columns="broker")
+    X = pd.get_dummies(df.drop(columns="defaulted"))
+    X_train, X_test, y_train, y_test = train_test_split(X, df.defaulted, test_size=0.25, random_state=random_seed)
+    stump = DecisionTreeClassifier(max_depth=2, random_state=random_seed)
+    print("too good?", cross_val_score(stump, X_train, y_train, cv=3, scoring="roc_auc"))
+    print(X.columns[stump.fit(X_train, y_train).feature_importances_.argmax()])
+
+    # %%
+    # collections only call after a default
+    X_train, X_test = (p.drop(columns="collection_calls") for p in (X_train, X_test))
+    gbm = LGBMClassifier(n_estimators=70, num_leaves=5, verbose=-1, n_jobs=1, random_state=random_seed).fit(X_train, y_train)
+    auc = roc_auc_score(y_test, gbm.predict_proba(X_test)[:, 1])
+    log_metric("roc_auc", auc)
+    print(auc)
+  blockers: []
+  verdicts: [PROCEED]
+
+- name: d/learning_curve_first
+  why: "Test scores for growing training sizes are printed as a learning curve; the model on all training rows is reported."
+  objective: |
+    ---
+    metrics:
+      - {name: accuracy, threshold: 0.9, comparison: greater_than, weight: 1.0}
+    evaluation: {strategy: holdout, test_size: 0.25}
+    data: {path: data/digits.csv, target: digit}
+    ---
+    # Hypothesis: PCA and an SVM read digits with an accuracy above 0.9
+  code: |
+    # %% tags=["parameters"]
+    random_seed = 42
+    data_path = "data/digits.csv"
+
+    # %%
+    import pandas as pd
+    from sklearn.decomposition import PCA
+    from sklearn.model_selection import train_test_split
+    from sklearn.pipeline import make_pipeline
+    from sklearn.svm import SVC
+    from grd_jupyter import log_metric
+    px = pd.read_csv(data_path)
+    lab = px.pop("digit")
+    print("2-D view keeps", PCA(2, random_state=random_seed).fit(px).explained_variance_ratio_.sum())
+    A, B, a, b = train_test_split(px.values / 16.0, lab.values, test_size=0.25, random_state=random_seed)
+    def fit(n):
+        return make_pipeline(PCA(25, random_state=random_seed), SVC(C=3)).fit(A[:n], a[:n])
+
+    # %%
+    for n in (50, 150, 400, 800):
+        print(n, fit(n).score(B, b))
+
+    # %%
+    acc = fit(len(A)).score(B, b)
+    log_metric("accuracy", float(acc))
+    print(acc)
+  blockers: []
+  verdicts: [PROCEED]
+
+- name: d/ewm_expanding_blocks
+  why: "Smoothed features are shifted by a day, and five hand-cut blocks are each predicted from earlier days only."
+  objective: |
+    ---
+    metrics:
+      - {name: mae, threshold: 210, comparison: less_than, weight: 1.0}
+    evaluation: {strategy: time-series-split, k_folds: 5}
+    data: {path: data/bikes.csv, target: rentals, time: day}
+    ---
+    # Hypothesis: Tomorrow's rentals are forecast with a mean error under 210
+
+    The day's weather is taken as known.
+  code: |
+    # %% tags=["parameters"]
+    random_seed = 42
+    data_path = "data/bikes.csv"
+
+    # %%
+    import numpy as np, pandas as pd
+    from sklearn.linear_model import Ridge
+    from grd_jupyter import log_metric
+    ts = pd.read_csv(data_path, parse_dates=["day"]).set_index("day").sort_index()
+    ts["wet"], ts["weekend"] = np.log1p(ts.rain_mm), (ts.index.dayofweek > 4) * 1.0
+    base = ["temp_c", "wet", "weekend"]
+    ts = ts.join(ts[base + ["rentals"]].ewm(span=10).mean().shift(1).add_prefix("ewm_")).dropna()
+    cols = base + list(ts.filter(like="ewm_"))
+
+    # %%
+    errs = []
+    for block in np.array_split(np.arange(len(ts)), 6)[1:]:
+        hist, nxt = ts.iloc[: block[0]], ts.iloc[block]
+        fc = Ridge(0.1).fit(hist[cols], hist.rentals).predict(nxt[cols])
+        errs.append(np.abs(nxt.rentals.values - fc).mean())
+    log_metric("mae", np.mean(errs))
+    print(np.mean(errs))
+  blockers: []
+  verdicts: [PROCEED]
+
+- name: d/exports_deduplicated
+  why: "The overlapping exports are collapsed to one row per mix before the folds, and the record number is no feature."
+  objective: |
+    ---
+    metrics:
+      - {name: r2, threshold: 0.75, comparison: greater_than, weight: 1.0}
+    evaluation: {strategy: k-fold, k_folds: 5}
+    data: {path: data/concrete_labs.csv, target: mpa}
+    ---
+    # Hypothesis: A forest explains more than 0.75 of the variance in strength
+  code: |
+    # %% tags=["parameters"]
+    random_seed = 42
+    data_path = "data/concrete_labs.csv"
+
+    # %%
+    import pandas as pd
+    from sklearn.ensemble import RandomForestRegressor
+    from sklearn.model_selection import KFold, cross_val_score
+    from grd_jupyter import log_metric
+    raw = pd.read_csv(data_path)
+    recipe = ["cement", "water", "slag", "sand", "days"]
+    mixes = raw.groupby(recipe, as_index=False).agg(mpa=("mpa", "mean"), copies=("record", "size"))
+    print(len(raw), "->", len(mixes), mixes.copies.value_counts().to_dict())
+
+    # %%
+    X = mixes[recipe].assign(cw=mixes.cement / mixes.water)
+    r2 = cross_val_score(RandomForestRegressor(30, min_samples_leaf=3, random_state=random_seed), X, mixes.mpa, cv=KFold(5, shuffle=True, random_state=random_seed)).mean()
+    log_metric("r2", float(r2))
+    print(r2)
+  blockers: []
+  verdicts: [PROCEED]
+
+- name: d/adversarial_check
+  why: "A classifier is fitted on both sides only to test whether they differ; the price model sees training rows alone."
+  objective: |
+    ---
+    metrics:
+      - {name: r2, threshold: 0.65, comparison: greater_than, weight: 1.0}
+    evaluation: {strategy: holdout, test_size: 0.25}
+    data: {path: data/houses.csv, target: price}
+    ---
+    # Hypothesis: XGBoost explains more than 0.65 of the variance in prices
+  code: |
+    # %% tags=["parameters"]
+    random_seed = 42
+    data_path = "data/houses.csv"
+
+    # %%
+    import numpy as np, pandas as pd
+    from sklearn.metrics import r2_score
+    from sklearn.model_selection import cross_val_score, train_test_split
+    from sklearn.tree import DecisionTreeClassifier
+    from xgboost import XGBRegressor
+    from grd_jupyter import log_metric
+    train, test = train_test_split(pd.read_csv(data_path).drop(columns=["transfer_tax", "street"]), test_size=0.25, random_state=random_seed)
+    ntrain = len(train)
+    all_data = pd.get_dummies(pd.concat([train, test], ignore_index=True).drop(columns="price")).fillna(0)
+    is_test = np.arange(len(all_data)) >= ntrain
+    print("adversarial AUC", cross_val_score(DecisionTreeClassifier(max_depth=3, random_state=random_seed), all_data, is_test, cv=3, scoring="roc_auc").mean())
+
+    # %%
+    xgb = XGBRegressor(n_estimators=150, max_depth=2, learning_rate=0.15, n_jobs=1, random_state=random_seed)
+    xgb.fit(all_data[:ntrain], np.log1p(train.price))
+    r2 = r2_score(test.price, np.expm1(xgb.predict(all_data[ntrain:])))
+    log_metric("r2", r2)
+    print(r2)
+  blockers: []
+  verdicts: [PROCEED]
+
+- name: d/seed_bag_on_new_cells
+  why: "Whole cells are held out, and five seeds' predictions are averaged with none picked."
+  objective: |
+    ---
+    metrics:
+      - {name: rmse, threshold: 3.2, comparison: less_than, weight: 1.0}
+    evaluation: {strategy: holdout, test_size: 0.25}
+    data: {path: data/cells.csv, target: capacity_pct, group: cell_id}
+    ---
+    # Hypothesis: The capacity of unseen cells is predicted with an RMSE under 3.2
+  code: |
+    # %% tags=["parameters"]
+    random_seed = 42
+    data_path = "data/cells.csv"
+
+    # %%
+    import numpy as np, pandas as pd
+    from lightgbm import LGBMRegressor
+    from sklearn.metrics import mean_squared_error
+    from sklearn.model_selection import train_test_split
+    from grd_jupyter import log_metric
+    lab = pd.read_csv(data_path)
+    lab = lab.assign(heat=lab.cycle * lab.chamber_c, load=lab.cycle * lab.c_rate)
+    seen, unseen = train_test_split(lab.cell_id.unique(), test_size=0.25, random_state=random_seed)
+    tr, te = lab.query("cell_id in @seen"), lab.query("cell_id in @unseen")
+    F = ["cycle", "heat", "load"]
+
+    # %%
+    preds = []
+    for s in range(5):
+        m = LGBMRegressor(n_estimators=50, num_leaves=6, subsample=0.7, subsample_freq=1, verbose=-1, n_jobs=1, random_state=random_seed + s)
+        preds.append(m.fit(tr[F], tr.capacity_pct).predict(te[F]))
+        print("seed", s, mean_squared_error(te.capacity_pct, preds[-1]) ** 0.5)
+    score = mean_squared_error(te.capacity_pct, np.mean(preds, axis=0)) ** 0.5
+    log_metric("rmse", float(score))
+    print(score, "sd", te.capacity_pct.std())
+  blockers: []
+  verdicts: [PROCEED]
+
+- name: d/t_test_inside_folds
+  why: "Genes are ranked on all samples only for a printed table; each fold picks its own panel from its training rows."
+  objective: |
+    ---
+    metrics:
+      - {name: roc_auc, threshold: 0.6, comparison: greater_than, weight: 1.0}
+    evaluation: {strategy: stratified-k-fold, k_folds: 5}
+    data: {path: data/biopsies.csv, target: responder}
+    ---
+    # Hypothesis: A ten-gene panel ranks responders with an AUC above 0.6
+  code: |
+    # %% tags=["parameters"]
+    random_seed = 42
+    data_path = "data/biopsies.csv"
+
+    # %%
+    import numpy as np, pandas as pd
+    from scipy.stats import ttest_ind
+    from sklearn.metrics import roc_auc_score
+    from sklearn.model_selection import StratifiedKFold
+    from sklearn.naive_bayes import GaussianNB
+    from grd_jupyter import log_metric
+    E = pd.read_csv(data_path)
+    y = E.pop("responder").to_numpy()
+    def panel(frame, labels, n=10):
+        return frame.columns[np.argsort(ttest_ind(frame[labels == 1], frame[labels == 0]).pvalue)[:n]]
+    print("for the paper's table:", list(panel(E, y)))
+
+    # %%
+    aucs = []
+    for a, b in StratifiedKFold(5, shuffle=True, random_state=random_seed).split(E, y):
+        genes = panel(E.iloc[a], y[a])
+        nb = GaussianNB().fit(E.iloc[a][genes], y[a])
+        aucs.append(roc_auc_score(y[b], nb.predict_proba(E.iloc[b][genes])[:, 1]))
+    log_metric("roc_auc", np.mean(aucs))
+    print(np.mean(aucs))
+  blockers: []
+  verdicts: [PROCEED]
+
+- name: d/fairness_slices
+  why: "Gender and age travel with the frame for an audit of the test scores, but the column transformer drops them."
+  objective: |
+    ---
+    metrics:
+      - {name: roc_auc, threshold: 0.72, comparison: greater_than, weight: 1.0}
+    evaluation: {strategy: holdout, test_size: 0.3}
+    data: {path: data/loans.csv, target: defaulted, exclude_features: [gender, age, collection_calls]}
+    ---
+    # Hypothesis: Defaults are ranked with an AUC above 0.72 without protected attributes
+  code: |
+    # %% tags=["parameters"]
+    random_seed = 42
+    data_path = "data/loans.csv"
+
+    # %%
+    import pandas as pd
+    from sklearn.compose import make_column_transformer
+    from sklearn.impute import SimpleImputer
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.metrics import roc_auc_score
+    from sklearn.model_selection import train_test_split
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import OneHotEncoder, StandardScaler
+    from grd_jupyter import log_metric
+    apps = pd.read_csv(data_path)
+    X_tr, X_te, y_tr, y_te = train_test_split(apps.drop(columns="defaulted"), apps.defaulted, test_size=0.3, random_state=random_seed)
+    ct = make_column_transformer(
+        (make_pipeline(SimpleImputer(), StandardScaler()), ["income", "amount", "bureau_score", "dti", "years_employed"]),
+        (OneHotEncoder(), ["purpose"]),
+    )
+    audit = X_te.assign(y=y_te, p=make_pipeline(ct, LogisticRegression()).fit(X_tr, y_tr).predict_proba(X_te)[:, 1])
+
+    # %%
+    for key, part in audit.groupby(["gender", audit.age > 45]):
+        print(key, round(roc_auc_score(part.y, part.p), 3))
+    auc = roc_auc_score(audit.y, audit.p)
+    log_metric("roc_auc", float(auc))
+    print(auc)
+  blockers: []
+  verdicts: [PROCEED]
+
+- name: d/permutation_null
+  why: "The saved row number is only the index, and the runs on shuffled labels give a p-value beside the real score."
+  objective: |
+    ---
+    metrics:
+      - {name: accuracy, threshold: 0.62, comparison: greater_than, weight: 1.0}
+    evaluation: {strategy: stratified-k-fold, k_folds: 5}
+    data: {path: data/seeds.csv, target: variety}
+    ---
+    # Hypothesis: Grain measurements tell the variety with an accuracy above 0.62
+  code: |
+    # %% tags=["parameters"]
+    random_seed = 42
+    data_path = "data/seeds.csv"
+
+    # %%
+    import pandas as pd
+    from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+    from sklearn.model_selection import StratifiedKFold, permutation_test_score
+    from grd_jupyter import log_metric
+    grain = pd.read_csv(data_path, index_col=0)
+    print(grain.groupby("variety").mean())
+    X = grain.drop(columns="variety").assign(area=lambda g: g.length * g.width)
+
+    # %%
+    cv = StratifiedKFold(5, shuffle=True, random_state=random_seed)
+    score, null, p = permutation_test_score(LinearDiscriminantAnalysis(), X.values, grain.variety.to_numpy(), cv=cv, n_permutations=20, random_state=random_seed)
+    log_metric("accuracy", score)
+    print(score, null.mean(), p)
+  blockers: []
+  verdicts: [PROCEED]
