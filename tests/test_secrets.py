@@ -62,6 +62,21 @@ def test_what_a_run_prints_shows_glues_logs_or_raises(study, ending):
     assert leaks(study) == []
 
 
+IN_PIECES = """\
+import os, pathlib, time, grd_jupyter
+log = pathlib.Path(grd_jupyter.parameters()["output_dir"]).parent / "logs/training.log"
+os.write(1, os.environ["SERVICE_TOKEN"][:20].encode())
+while not log.read_text():
+    time.sleep(0.02)
+os.write(1, os.environ["SERVICE_TOKEN"][20:].encode())
+"""
+
+
+def test_a_secret_that_a_buffer_cuts_in_two(study):
+    (study.root / "s.py").write_text(IN_PIECES)
+    assert study.research(script="s.py", timeout=120).status == "complete" and leaks(study) == []
+
+
 def test_what_a_person_types_and_hands_on(study):
     run = study.research(f"with {TOKEN}", code=SOUND + f"print({TOKEN!r})")
     study.decide("approve", why=f"checked with {TOKEN}")

@@ -60,10 +60,7 @@ def run(command: str, *, root: Path, log_path: Path, timeout: float, label: str,
         finally:
             _stop(process)
         log.follow(console)
-    # A secret that was printed in two pieces is whole only now.
-    text = log.redact(log_path.read_text(encoding="utf-8"))
-    log_path.write_text(text, encoding="utf-8")
-    return Finished(exit_code, text)
+    return Finished(exit_code, log_path.read_text(encoding="utf-8"))
 
 
 def _stop(process: subprocess.Popen[bytes]) -> None:

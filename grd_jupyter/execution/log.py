@@ -8,6 +8,7 @@ import re
 import threading
 from pathlib import Path
 
+from grd_jupyter.study.files import write_text
 from grd_jupyter.study.secrets import Redactor
 
 MAX_CHARACTERS = 10_000_000
@@ -18,6 +19,7 @@ class Log:
     def __init__(self, path: Path) -> None:
         self.redact = Redactor()
         self.last_line = ""
+        self._path = path
         self._file = path.open("a", encoding="utf-8", errors="replace")
         self._room = MAX_CHARACTERS
         self._followed = 0
@@ -54,3 +56,6 @@ class Log:
     def close(self) -> None:
         with self._lock:
             self._file.close()
+        written = self._path.read_bytes().decode(errors="replace")
+        if (clean := self.redact(written)) != written:  # a secret that arrived in two pieces
+            write_text(self._path, clean)

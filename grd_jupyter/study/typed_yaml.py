@@ -21,6 +21,14 @@ Location = tuple[str | int, ...]
 class _Loader(yaml.SafeLoader):
     """Reads `1e-3` and `None` as Python users mean them. To YAML 1.1 both are text."""
 
+    _values = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        self._values += parent is None or index is not None  # keys come without an index
+        if self._values > MAX_NODES:
+            raise OverflowError  # reading on to the end would take many times as long
+        return super().compose_node(parent, index)
+
 
 def _number(loader: _Loader, node: yaml.ScalarNode) -> object:
     """To YAML 1.1, `010` is 8 and `12:30` is 750. Nobody means that, so both stay as they were typed."""
@@ -62,7 +70,7 @@ class TypedYaml:
                 f"{name}, line {line}: not valid YAML ({error.problem}). "
                 "Indent with spaces, put a space after each colon, and quote text that has special characters."
             ) from error
-        except RecursionError as error:
+        except (RecursionError, OverflowError) as error:
             raise self._past_the_limit() from error
         except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:  # as from `!!bool maybe`
             cause = str(error).split("\n")[0][:100]
