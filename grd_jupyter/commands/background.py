@@ -14,7 +14,6 @@ import psutil
 
 from grd_jupyter.execution.runner import Control
 from grd_jupyter.execution.sessions import APART
-from grd_jupyter.researcher import running, snapshot
 from grd_jupyter.study.state import Owner
 from grd_jupyter.study.store import Store
 
@@ -48,6 +47,8 @@ def detach(store: Store, name: str) -> None:
 
 
 def _main(root: str, name: str) -> None:
+    from grd_jupyter.researcher import running, snapshot  # they bring pandas, which the widgets do not need
+
     store = Store(Path(root))
     run = store.run(name)
     running.carry_out(store, run, snapshot.load(store, run), Control())

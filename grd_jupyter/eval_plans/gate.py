@@ -10,7 +10,6 @@ from grd_jupyter.eval_plans import deferred, parsing
 from grd_jupyter.eval_plans.steps import Step, commands_of, steps_of
 from grd_jupyter.reports import documents
 from grd_jupyter.reports.study_view import StudyView
-from grd_jupyter.researcher.deciding import user
 from grd_jupyter.study.files import relative
 from grd_jupyter.study.plans import Evaluation
 from grd_jupyter.study.records import Decision
@@ -76,6 +75,8 @@ def approved_steps(store: Store, evaluation: Evaluation) -> list[Step]:
 
 def answer(store: Store, name: str, choice: str, why: str) -> list[Step] | None:
     """Record a decision, unless it has been made already. Returns the steps if the caller must now carry them out."""
+    from grd_jupyter.researcher.deciding import user  # it brings pandas, which showing a gate does not need
+
     with store.locked():
         state = store.state()
         evaluation, offered = state.evaluations[name], CHOICES["run_commands"]
