@@ -7,7 +7,7 @@ import shlex
 
 import pytest
 from grd_magics.words import split
-from helpers import OBJECTIVE, SOUND, logs, thaw, write_data, write_notebook
+from helpers import OBJECTIVE, SOUND, logs, make_table, thaw, write_data, write_notebook
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -118,6 +118,30 @@ def test_a_pasted_plan_means_what_was_typed(text):
 def test_curly_quotes_are_not_taken_for_part_of_a_value():
     with pytest.raises(GrdError, match="line 4: “l2” is in curly quotes"):
         parse_plan(PLAN.replace("0.5", "“l2”"), "plan.yaml")
+
+
+TABLE = make_table(100)
+SAVED = {
+    "semicolons": (TABLE.to_csv(index=False, sep=";"), "separated by semicolons"),
+    "title": ("Our data,,,,,\n" + TABLE.to_csv(index=False), "a title"),
+    "totals": (TABLE.to_csv(index=False) + ",".join(map(str, TABLE.sum())), "a row of totals"),
+    "thousands": (TABLE.assign(x1=(TABLE.x1 * 1e4).map("{:,.1f}".format)).to_csv(index=False), "thousands=,"),
+    "minus sign": (TABLE.to_csv(index=False).replace("-", "−"), "as text in the column x0, such as '−"),
+}
+
+
+@pytest.mark.parametrize("case", SAVED)
+def test_no_experiment_is_written_on_a_misread_table(study, case):
+    text, cause = SAVED[case]
+    (study.root / "data.csv").write_text(text, encoding="utf-8")
+    with pytest.raises(GrdError, match=cause + ".* In the objective"):
+        study.research()
+
+
+def test_a_column_that_is_declared_as_text_is_taken_as_text(study):
+    TABLE.assign(x4=["5%", "10%"] * 50).to_csv(study.root / "data.csv", index=False)
+    study.objective(text=OBJECTIVE.replace("label}", "label, read: {dtype: {x4: str}}}"))
+    assert study.research().status == "complete"
 
 
 def test_paths_with_spaces_braces_and_accents(study):

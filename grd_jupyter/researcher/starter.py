@@ -16,10 +16,10 @@ from grd_jupyter.reports.render import python_literal, render
 from grd_jupyter.researcher.exploring import load_report
 from grd_jupyter.researcher.revisions import FAMILIES
 from grd_jupyter.study.files import relative
-from grd_jupyter.study.objective import Objective
+from grd_jupyter.study.objective import Data, Objective
 from grd_jupyter.study.records import Recipe
 from grd_jupyter.study.store import Store
-from grd_jupyter.study.tables import read_table, reader
+from grd_jupyter.study.tables import advice, reader
 
 _POSITIVE = ("1", "1.0", "true", "yes", "y", "positive")
 _WIDTH = 120
@@ -60,7 +60,7 @@ def write_text(root: Path, objective: Objective, recipe: Recipe, *, script: bool
     regression = metrics[objective.primary.name].is_regression
     _check_model(recipe.model, objective.primary.name, regression=regression)
 
-    frame = read_table(root / data.path, data.read)
+    frame = _read(root / data.path, data)
     table = Table.of(frame, data.path)
     indexed, numbered = len(table.frame.columns) > len(frame.columns), not all(isinstance(n, str) for n in frame)
     frame = (frame.reset_index() if indexed else frame).rename(columns=str)
@@ -105,6 +105,30 @@ def write_text(root: Path, objective: Objective, recipe: Recipe, *, script: bool
         listed=_listed,
     )
     return text.rstrip() + "\n"
+
+
+def _read(path: Path, data: Data) -> Any:
+    """The table, unless a model would be given something else than the file means."""
+    from grd_jupyter.explorer.misreads import read_checked
+    from grd_jupyter.explorer.spellings import spelled_numbers
+
+    try:
+        frame = read_checked(path, data.read)
+        declared = data.read.get("dtype", {})
+        if reader(path, data.read)[0] in ("read_csv", "read_excel") and isinstance(declared, dict):
+            exempt = {*declared, *data.exclude_features, data.target, data.group, data.time}
+            for name, series in frame.items():
+                if series.dtype.kind == "O" and name not in exempt and (found := spelled_numbers(series)):
+                    raise GrdError(
+                        f"{path.name} has numbers stored as text in the column {name}, such as {found.example!r}. Save "
+                        f"them as plain numbers; if the column is text, add {advice(dtype=declared | {name: 'str'})}."
+                    )
+    except GrdError as error:
+        if "`--read " in str(error) and "in the objective" not in str(error):
+            where = "In the objective, `--read NAME=VALUE` is written `data: {read: {NAME: VALUE}}`."
+            raise GrdError(f"{error} {where}") from error
+        raise
+    return frame
 
 
 def _listed(opening: str, items: Iterable[str], closing: str) -> str:
