@@ -110,7 +110,7 @@ def test_an_idle_kernel_dies_with_its_killed_parent(study, fork):
 
 
 def test_a_crash_late_in_a_long_notebook_leaves_what_had_run(study):
-    cells = [*(f"print({number}, 'x' * 5000)" for number in range(60)), "import os; os._exit(1)", "print('never')"]
+    cells = [*(f"print('{number} ' + 'x' * 5000)" for number in range(60)), "import os; os._exit(1)", "print('never')"]
     run = study.research(notebook=write_notebook(study.root / "long.ipynb", *cells))
     saved = (study.root / run.path / "output.ipynb").read_text()
     assert run.status == "failed" and "59 xxx" in saved and "never\\n" not in saved
