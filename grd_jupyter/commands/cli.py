@@ -44,6 +44,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if arguments is None:
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a terminated run is still recorded
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    study = None
     try:
         if words[0] not in VERBS:
             raise GrdError(f"There is no verb {words[0]!r}. {choices(words[0], VERBS)}")
@@ -59,8 +60,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (GrdError, KeyboardInterrupt) as error:
         message = str(error) or "Interrupted."
         print(message, file=sys.stderr)
+        so_far = study._control.so_far if study else None
         if as_json:
-            print(json.dumps({"error": message}))
+            print(json.dumps({"error": message, **(so_far.to_json() if so_far else {})}))
+        elif so_far:
+            print(so_far)
         return REFUSED if isinstance(error, GrdError) else INTERRUPTED
     print(json.dumps(result.to_json(), allow_nan=False) if as_json else result)
     return int(result.exit_status)

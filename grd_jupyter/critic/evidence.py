@@ -108,6 +108,7 @@ class Probes(Value):
     """For each claim with rivals, whether it changed when one of them was made to look best."""
     repairs: dict[str, Repair] = Field(default_factory=dict)
     """By finding code."""
+    interrupted: bool = False
     reruns: int = 0
 
 

@@ -61,6 +61,7 @@ def examine(root: Path, run: Run, source: Source, assembly: Assembly, printed: s
             Reruns(root, case, probing.job, probing.control, probing.overlay) if probing.job and not skipped else None
         )
         found = probes.run_probes(case, assembly.sources, reruns, probing.mode) if reruns else Probes(skipped=skipped)
+        found = found.model_copy(update={"interrupted": bool(reruns) and probing.control.cancelled.is_set()})
         case = case.knowing(probes=found)
         repairs = {}
         blockers = [each for each in run_checks(case).findings if each.severity == "blocker" and each.code in REPAIRS]

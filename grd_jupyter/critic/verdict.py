@@ -114,6 +114,8 @@ def _doubts(case: Case, outcomes: Outcomes) -> list[str]:
     doubts = [f"the {code} check failed" for code in outcomes.crashed]
     if case.evidence and not case.claims:
         doubts.append("no score was seen, so there was nothing to judge")
+    if case.probes.interrupted:
+        doubts.append("the probes were interrupted")
     if case.unobserved:
         doubts.append(f"the evaluation was not observed: {case.unobserved}")
     for claim in case.claims:

@@ -14,7 +14,8 @@ from typing import Any
 from grd_jupyter.experiment import as_metric
 from grd_jupyter.study.secrets import Redactor
 
-_NOT_FINITE = re.compile(r"(np\.float\d+\()?-?(nan|inf|infinity)\)?", re.IGNORECASE)
+NOT_FINITE = "not finite (NaN or infinity)"
+_SPELLED_NOT_FINITE = re.compile(r"(np\.float\d+\()?-?(nan|inf|infinity)\)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -56,11 +57,9 @@ def collect(notebook: Any, reports: Iterable[dict[str, Any]]) -> Metrics:
         value = as_metric(history[-1])
         if value is None:
             text = redact(str(history[-1]))[:60]
-            metrics.unusable[name] = (
-                "not finite (NaN or infinity)" if _NOT_FINITE.search(text) else f"not a number ({text!r})"
-            )
+            metrics.unusable[name] = NOT_FINITE if _SPELLED_NOT_FINITE.search(text) else f"not a number ({text!r})"
         elif not all(map(math.isfinite, value if isinstance(value, list) else [value])):
-            metrics.unusable[name] = "not finite (NaN or infinity)"
+            metrics.unusable[name] = NOT_FINITE
         elif isinstance(value, list):
             metrics.values[name], metrics.per_fold[name] = statistics.fmean(value), tuple(value)
         else:

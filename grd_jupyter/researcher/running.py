@@ -16,7 +16,7 @@ from grd_jupyter.researcher import judging, promotion, reviewing, snapshot, trac
 from grd_jupyter.study import data_refs
 from grd_jupyter.study.files import relative, write_text
 from grd_jupyter.study.objective import Data
-from grd_jupyter.study.records import Run, now
+from grd_jupyter.study.records import Failure, Run, now
 from grd_jupyter.study.store import Store
 
 if TYPE_CHECKING:
@@ -52,9 +52,13 @@ def carry_out(
                 store.record({"type": "ended", "runs": {run.name: {"status": run.status, "seconds": run.seconds}}})
                 documents.refresh(store, run.name)
                 return
-            if swept and settings.trace:
+            if swept:
                 traces.put_by(store, run.name, channel, execution)
-            run = run if swept else promotion.promote(store, run)
+            elif run.task and control.cancelled.is_set():  # or a resumed plan would go on from an unprobed score
+                failure = Failure(message="The run was interrupted during its probes.")
+                run = _amended(store, run, status="interrupted", failure=failure)
+            else:
+                run = promotion.promote(store, run)
         if run.claude and not control.cancelled.is_set():
             control.on_progress(Progress(f"{run.name}: Claude is reviewing", seconds=run.seconds or 0))
             claude = claude or reviewing.reviewer(store, run)
@@ -66,8 +70,8 @@ def crown(store: Store, run: Run, source: Source, control: Control, best_of: int
     from grd_jupyter.critic.examination import Probing
 
     with scratch_folder() as channel:
-        if execution := traces.bring_back(store, run.name, channel):
-            settings = store.settings()
+        settings = store.settings()
+        if settings.trace and (execution := traces.bring_back(store, run.name, channel)):
             probing = Probing(
                 job_for(store, run, source, channel, threads), control, settings.probes, settings.probe_seconds
             )

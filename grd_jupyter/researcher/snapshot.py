@@ -53,10 +53,18 @@ def save_modules(
             continue
         if copy not in kept:
             with replacing(store.folder(name) / "code" / copy) as target:
-                text = Redactor()(file.read_bytes().decode(errors="surrogateescape"))
-                target.write(text.encode(errors="surrogateescape"))
+                target.write(_redacted(file))
             kept[copy] = relative(file, store.root)
     return kept
+
+
+def _redacted(file: Path) -> bytes:
+    return Redactor()(file.read_bytes().decode(errors="surrogateescape")).encode(errors="surrogateescape")
+
+
+def modules_unchanged(store: Store, run: Run) -> bool:
+    copies = store.folder(run.name) / "code"
+    return all(_redacted(store.root / path) == (copies / copy).read_bytes() for copy, path in run.modules.items())
 
 
 def load_original(store: Store, run: Run) -> Source | None:

@@ -26,9 +26,13 @@ def put_by(store: Store, name: str, channel: Path, execution: Execution) -> None
     write_text(folder / "execution.json", json.dumps([list(execution.cells.items()), redact(execution.printed)]))
 
 
+def is_kept(store: Store, name: str) -> bool:
+    return (store.cache("traces") / name / "execution.json").exists()
+
+
 def bring_back(store: Store, name: str, channel: Path) -> Execution | None:
     folder = store.cache("traces") / name
-    if not (folder / "execution.json").exists():
+    if not is_kept(store, name):
         return None
     shutil.copytree(folder, channel, dirs_exist_ok=True)
     cells, printed = json.loads((folder / "execution.json").read_bytes())

@@ -31,6 +31,8 @@ class Backend(Protocol):
     def look(self) -> str:
         """Bring `slots` up to date. Returns what is wrong, if anything is."""
 
+    def is_lost(self) -> bool: ...
+
     def close(self) -> None: ...
 
 
@@ -88,6 +90,9 @@ class Local:
         if time.monotonic() - self._sample[0] > 0.15:
             self._share_out()
         return ""
+
+    def is_lost(self) -> bool:
+        return False
 
     def close(self) -> None:
         self._pool.shutdown()

@@ -89,15 +89,22 @@ class Cluster:
             except CancelledError as error:  # the scheduler is gone
                 landed(error)
 
-        future = self._client.submit(perform, order, remote=True, key=f"{order.run}-{uuid.uuid4().hex}")
-        self._futures.add(future)
-        future.add_done_callback(done)
+        try:
+            future = self._client.submit(perform, order, remote=True, key=f"{order.run}-{uuid.uuid4().hex}")
+        except Exception as error:  # Dask raises whatever its lost connection met
+            landed(error)
+        else:
+            self._futures.add(future)
+            future.add_done_callback(done)
+
+    def is_lost(self) -> bool:
+        return bool(self._client.status != "running")
 
     def look(self) -> str:
         """One order more than the cluster has threads lets an adaptive one grow."""
         try:
             threads = sum(self._client.nthreads().values())
-        except Exception:  # Dask raises whatever its lost connection met
+        except Exception:
             return "The cluster's scheduler cannot be reached."
         self.slots = self._jobs or threads + 1
         return "" if threads else "The cluster has no workers left. The plan waits for one."

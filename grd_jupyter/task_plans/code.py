@@ -29,10 +29,10 @@ class Library:
     def path(self, typed: str) -> Path:
         return (self.folder / Path(typed.replace("\\", "/")).expanduser()).resolve()
 
-    def check(self, plan: Plan, *, skip_baseline: bool) -> None:
-        """Refuse now what would otherwise fail hours into the plan."""
+    def checked(self, plan: Plan, *, skip_baseline: bool) -> Plan:
+        """Refuse now what would otherwise fail hours into the plan. Experiments then need the primary baseline."""
         made = {self.path(output) for task in plan.tasks for output in task.outputs}
-        scoring = None
+        scoring = []
         for task in plan.tasks:
             try:
                 self._check_kind(task)
@@ -40,18 +40,21 @@ class Library:
                     source = self.file(task)
                     parameters.check_names(source, task.parameters | task.grid)
                     parameters.expression([task.parameters, task.grid])
-                    scoring = scoring or (task if self._scores(source) and not task.baseline else None)
+                    scoring += [task] * (self._scores(source) and not task.baseline)
             except GrdError as error:
                 raise GrdError(f"Task {task.id!r}: {error}") from error
         objective = self.objective
-        if scoring and objective and objective.baselines and not skip_baseline:
-            primary = objective.baselines[0].name
-            if all(task.baseline != primary for task in plan.tasks):
-                request = Request(self.file(scoring), "", "experiment", objective, objective.data, manual=True)
-                try:
-                    check_baselines(self._store, request)
-                except GrdError as error:
-                    raise GrdError(f"{error} Or make it a task: {{id: baseline, baseline: {primary}}}") from error
+        if not (scoring and objective and objective.baselines) or skip_baseline:
+            return plan
+        primary = objective.baselines[0].name
+        if baseline := next((task for task in plan.tasks if task.baseline == primary), None):
+            return plan.after(baseline.id, {task.id for task in scoring})
+        try:
+            request = Request(self.file(scoring[0]), "", "experiment", objective, objective.data, manual=True)
+            check_baselines(self._store, request)
+        except GrdError as error:
+            raise GrdError(f"{error} Or make it a task: {{id: baseline, baseline: {primary}}}") from error
+        return plan
 
     def _check_kind(self, task: Task) -> None:
         if task.prompt and not self._claude:

@@ -14,14 +14,16 @@ from grd_jupyter.researcher import traces
 from grd_jupyter.study.files import write_text
 from grd_jupyter.study.store import Store
 from grd_jupyter.task_plans import sweeps, work
-from grd_jupyter.task_plans.attempts import Attempts, Outcome, Point
+from grd_jupyter.task_plans.attempts import Attempts
 from grd_jupyter.task_plans.backends import Backend
 from grd_jupyter.task_plans.board import Board
 from grd_jupyter.task_plans.budget import Budget
 from grd_jupyter.task_plans.code import Library
 from grd_jupyter.task_plans.monitor import Monitor
 from grd_jupyter.task_plans.plan import Plan
+from grd_jupyter.task_plans.point import Outcome, Point
 from grd_jupyter.task_plans.report import Progressing
+from grd_jupyter.task_plans.retries import Retries
 
 _WIND_DOWN_SECONDS = 15
 
@@ -29,7 +31,6 @@ _WIND_DOWN_SECONDS = 15
 @dataclass
 class _Flight:
     monitor: Monitor
-    allowance: float
     retry: bool = False
     crowning: bool = False
 
@@ -50,6 +51,8 @@ class Conductor:
         self._leaders: dict[str, Point] = {}
         self.board = Board({task.id: task.needs for task in plan.tasks})
         self.budget = Budget(plan)
+        self._retries = Retries(self.budget, plan.retries)
+        self._run_for_their_trace: set[Point] = set()
         self.begun: dict[str, Progressing] = {}
         self.trouble = ""
 
@@ -57,7 +60,7 @@ class Conductor:
         """`watch` is called now and then. If it or anything else raises, the runs are stopped and recorded first."""
         due = 0.0
         try:
-            while self.budget.left > 0 and (self._start_one() or self._flying or self._reopen()):
+            while self._can_go_on() and (self._start_one() or self._flying or self._reopen()):
                 with contextlib.suppress(queue.Empty):
                     idle = self._flying and not self._may_start()
                     self._land(*self._landings.get(timeout=0.1 if idle else 0))
@@ -67,6 +70,12 @@ class Conductor:
                     due = time.monotonic() + self.budget.rest_after(time.monotonic() - now)
         finally:
             self._wind_down()
+
+    def _can_go_on(self) -> bool:
+        if self._backend.is_lost():
+            self.trouble = "The cluster's scheduler was lost."
+            return False
+        return self.budget.left > 0
 
     def _may_start(self) -> bool:
         if len(self._flying) >= self._backend.slots:
@@ -89,6 +98,12 @@ class Conductor:
         return expected(self._queue[0]) + sum(max(0, expected(point) - held.get(point, 0)) for point in self._flying)
 
     def _start_one(self) -> bool:
+        while turn := self._retries.next():
+            point, outcome = turn
+            if outcome:
+                self._settle(point, outcome)
+            else:
+                self._queue.appendleft(point)
         if not self._may_start():
             return False
         point = self._queue.popleft()
@@ -99,9 +114,10 @@ class Conductor:
         except GrdError as error:
             outcome = Outcome("BLOCKED", str(error))
         if outcome:
+            self._retries.ended(point)
             self._settle(point, outcome)
         else:
-            self._submit(point, _Flight(Monitor(self._plan.stall_seconds), allowance, retry=retry))
+            self._submit(point, _Flight(Monitor(self._plan.stall_seconds), retry=retry))
         return True
 
     def _submit(self, point: Point, flight: _Flight, best_of: int = 0) -> None:
@@ -120,23 +136,17 @@ class Conductor:
         if error:
             self._mark_interrupted([point.entry.name])
         outcome = self._attempts.read(point)
-        if error and (flight.crowning or outcome.status == "SKIPPED"):
+        if flight.crowning and point.entry.swept:
+            outcome = Outcome("SKIPPED", "It was stopped before its winner had been probed.")
+        if error and outcome.status == "SKIPPED" and not self._backend.is_lost():
             outcome = Outcome("BLOCKED", f"Its worker failed ({type(error).__name__}: {error})", retry=True)
         self._memory[point.task.id] = max(self._memory.get(point.task.id, 0), point.peak_memory)
         self.budget.for_retries -= flight.retry * (point.entry.seconds or 0)
+        self._retries.ended(point)
         if flight.crowning:
             self._finish(point.task.id, outcome)
-        elif outcome.retry and self._may_retry(point, flight):
-            self._queue.appendleft(point)
-        else:
+        elif not self._retries.offer(point, outcome):
             self._settle(point, outcome)
-
-    def _may_retry(self, point: Point, flight: _Flight) -> bool:
-        assert point.entry
-        allowance = self.budget.allowance(point.task, retry=True)
-        # A run that was out of time would only be out of time again, unless the retries have more to give it.
-        enough = allowance > (1.5 * flight.allowance if point.entry.status == "timed_out" else 0)
-        return enough and point.attempts <= self._plan.retries and not self._stop.exists()
 
     def _settle(self, point: Point, outcome: Outcome) -> None:
         begun = self.begun[point.task.id]
@@ -164,14 +174,24 @@ class Conductor:
             self._finish(task, undecided[0])
         elif ranking and ranking.problem:
             self._finish(task, Outcome("BLOCKED", ranking.problem))
+        elif ranking and self._lacks_its_trace(ranking.points[0]):
+            winner = ranking.points[0]
+            self._run_for_their_trace.add(winner)
+            winner.outcome, winner.attempts, winner.reused, begun.unfinished = None, 0, False, 1
+            self._queue.append(winner)
         elif ranking:
             begun.winner = ranking.points[0]
             begun.reason = f"{len(faults)} of its {len(points)} points are BLOCKED." if faults else ""
-            self._submit(
-                begun.winner, _Flight(Monitor(self._plan.stall_seconds), 0, crowning=True), len(ranking.points)
-            )
+            self._submit(begun.winner, _Flight(Monitor(self._plan.stall_seconds), crowning=True), len(ranking.points))
         else:
             self._finish(task, faults[0] if faults else Outcome("DONE"))
+
+    def _lacks_its_trace(self, winner: Point) -> bool:
+        """It lost in an earlier execution, so it must run again before it can be probed."""
+        settings, entry = self._store.settings(), winner.entry
+        if not (entry and entry.swept and settings.trace and settings.probes != "never"):
+            return False
+        return winner not in self._run_for_their_trace and not traces.is_kept(self._store, entry.name)
 
     def _finish(self, task: str, outcome: Outcome) -> None:
         self.begun[task].reason = outcome.reason or self.begun[task].reason
@@ -208,6 +228,9 @@ class Conductor:
             with contextlib.suppress(queue.Empty, OSError):
                 while self._flying:
                     self._land(*self._landings.get(timeout=max(0, deadline - time.monotonic())))
+            for point, outcome in self._retries.give_up():
+                if not point.task.grid:
+                    self._settle(point, outcome)
         finally:
             self._backend.close()
             runs = self._store.state().runs.values()

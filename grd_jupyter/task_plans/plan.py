@@ -105,6 +105,17 @@ class Plan(Typed):
     def size(self) -> int:
         return sum(task.size for task in self.tasks)
 
+    def after(self, first: str, later: set[str]) -> Plan:
+        """The plan in which the `later` tasks also need `first`, apart from any that `first` itself waits on."""
+        needs, before, waiting = {task.id: task.needs for task in self.tasks}, set(), [first]
+        while waiting:
+            if (task := waiting.pop()) not in before:
+                before.add(task)
+                waiting += needs[task]
+        needs |= {task: tuple(dict.fromkeys([*needs[task], first])) for task in later - before}
+        tasks = tuple(task.model_copy(update={"needs": needs[task.id]}) for task in self.tasks)
+        return self.model_copy(update={"tasks": tasks})
+
 
 def _filled_in(given: Any) -> Any:
     """A key with nothing after it counts as left out."""

@@ -11,8 +11,8 @@ from pydantic import Field
 from grd_jupyter.execution.parameters import expression, plain_value
 from grd_jupyter.study.files import Record, Value
 from grd_jupyter.study.records import Confidence, Gate, Verdict
-from grd_jupyter.task_plans.attempts import Point
 from grd_jupyter.task_plans.board import Status
+from grd_jupyter.task_plans.point import Point
 from grd_jupyter.task_plans.sweeps import Ranking, score
 
 
@@ -115,7 +115,8 @@ def _sweep(points: Sequence[Point], ranking: Ranking | None) -> SweepReport:
             score=score(point, ranking.metric) if ranking else None,
             status=point.outcome.status if point.outcome else "SKIPPED",
             run=point.entry.name if point.entry else None,
-            reason=point.outcome.reason if point.outcome else "",
+            reason=(point.outcome.reason if point.outcome else "")
+            or (f"It has no usable {ranking.metric}." if ranking and point.outcome and point not in ranks else ""),
         )
         for point in (*ranks, *(point for point in points if point not in ranks))
     )

@@ -19,6 +19,7 @@ from grd_jupyter.task_plans.backends import Backend, Local
 from grd_jupyter.task_plans.board import Board
 from grd_jupyter.task_plans.code import Library
 from grd_jupyter.task_plans.conductor import Conductor
+from grd_jupyter.task_plans.earlier import Earlier
 from grd_jupyter.task_plans.plan import parse_plan
 from grd_jupyter.task_plans.report import PlanReport, TaskReport
 
@@ -43,17 +44,17 @@ class PlanRun:
 
     def __init__(self, store: Store, options: Options) -> None:
         self._store, self._options = store, options
-        plan = self._plan = parse_plan(options.text, options.path.name if options.path else "The plan")
+        plan = parse_plan(options.text, options.path.name if options.path else "The plan")
         store.settings()
         objective = store.objective() if store.objective_path.exists() else None
         library = Library(store, options.folder, objective, options.claude)
-        library.check(plan, skip_baseline=options.skip_baseline)
+        plan = self._plan = library.checked(plan, skip_baseline=options.skip_baseline)
         if options.claude and options.claude.dry_run:
             for task in (task for task in plan.tasks if task.prompt):
                 library.write(task, {}, None)
             raise GrdError("No task is a prompt, so nothing would be sent to Claude. Leave out --dry-run.")
-        attempts = Attempts(store, library, resume=options.resume, yes=options.yes)
-        attempts.refuse_if_running({task.id for task in plan.tasks})
+        earlier = Earlier(store, library, relative(options.path or options.folder, store.root), resume=options.resume)
+        attempts = Attempts(store, library, earlier, yes=options.yes)
         self._backend = self._open_backend()
         self.folder = store.claim_plan()
         write_text(self.folder / "plan.yaml", options.text)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from grd_jupyter.errors import choices
 from grd_jupyter.evaluator.metrics import known
 from grd_jupyter.study.objective import Objective
-from grd_jupyter.task_plans.attempts import Point
+from grd_jupyter.task_plans.point import Point
 
 _LOWER = {"loss", "error", "err", "cost", "seconds", "time", "latency", "perplexity"}
 
@@ -31,7 +31,8 @@ def score(point: Point, metric: str) -> float | None:
 def rank(points: Sequence[Point], objective: Objective | None) -> Ranking | None:
     """None if no point has reported anything to rank by."""
     task = points[0].task
-    done = [point for point in points if point.outcome and point.outcome.status == "DONE"]
+    # A winner in which the probes found a leak stays the winner: the runner-up is the same code, and unprobed.
+    done = [p for p in points if p.outcome and (p.outcome.status == "DONE" or (p.entry and not p.entry.swept))]
     reported = list(dict.fromkeys(name for point in done if point.entry for name in point.entry.metrics))
     if not reported and not (task.rank_by and done):
         return None

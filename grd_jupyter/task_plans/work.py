@@ -68,6 +68,12 @@ def tidy(store: Store, run: str) -> None:
             (store.cache("live") / f"{run}{suffix}").unlink()
 
 
+def _set_aside(outputs: Path) -> None:
+    if any(outputs.glob("*")):
+        outputs.rename(outputs.with_name(f"outputs_lost_{1 + len(list(outputs.parent.glob('outputs_lost_*')))}"))
+        outputs.mkdir()
+
+
 def perform(order: Order, *, remote: bool = False) -> None:
     store, control, due = _store(order.root), Control(), time.monotonic() + PULSE_SECONDS
 
@@ -85,10 +91,11 @@ def perform(order: Order, *, remote: bool = False) -> None:
         if order.stop.exists():
             return
         if order.best_of:
-            if entry.swept:
+            if entry.swept or run.best_of != order.best_of:
                 running.crown(store, run, order.source, control, order.best_of, order.threads)
         elif entry.seconds is None:
             if (store.folder(run.name) / "logs/training.log").exists():
+                _set_aside(store.folder(run.name) / "outputs")
                 note = "Its worker was lost, so it was started again on another."
                 run = run.model_copy(update={"notes": (*run.notes, note)})
             if remote:

@@ -2,6 +2,8 @@
 
 import json
 
+from helpers import LOAD, SOUND
+
 NOTE = 'open("calls.log", "a").write({!r} + "\\n")\n'
 SWEPT = """\
 import grd_jupyter
@@ -9,6 +11,16 @@ depth = grd_jupyter.parameters(depth=1)["depth"]
 assert depth != 13, "unlucky"
 grd_jupyter.log_metric("val_loss", (depth - 4) ** 2)
 """
+
+
+LEAKY = LOAD.replace(
+    "X_train, X_test,",
+    """\
+if __import__("grd_jupyter").parameters(depth=0)["depth"] < 2:
+    X = X.assign(mean=y.groupby(X.x3.round(2)).transform("mean") + np.random.default_rng(0).normal(0, 0.1, len(y)))
+X_train, X_test,""",
+) + SOUND.removeprefix(LOAD)
+"""Below depth 2 it has a leak that only a probe finds."""
 
 
 def plan(study, *tasks, **settings):

@@ -106,7 +106,8 @@ def test_no_scheduler_at_the_address(study, monkeypatch):
 
 
 def test_every_task_is_recorded_once_when_a_worker_is_killed_in_the_middle_of_one(study, dask):
-    tell = "import os\nopen('pid.tmp', 'w').write(str(os.getpid()))\nos.rename('pid.tmp', 'pid')\n"
+    tell = "import grd_jupyter\nopen(grd_jupyter.parameters()['output_dir'] + '/rows', 'a').write('row')\n"
+    tell += "import os\nopen('pid.tmp', 'w').write(str(os.getpid()))\nos.rename('pid.tmp', 'pid')\n"
     name = plan(study, task("a"), task("b", tell + held_until("go"), needs="a"), task("c", needs="b"), task("d"))
     with ThreadPoolExecutor() as pool:
         running = pool.submit(study.run_plan, name, scheduler=dask.client)
@@ -124,5 +125,17 @@ def test_every_task_is_recorded_once_when_a_worker_is_killed_in_the_middle_of_on
     assert sorted((run["run"][8:], run["status"]) for run in runs) == [(name, "complete") for name in "abcd"]
     journal = (study.root / ".planning/journal.jsonl").read_text()
     assert journal.count('"type": "ended"') == 4 and len(list(study.root.glob("experiments/run_*"))) == 4
+    assert [path.read_text() for path in study.root.glob("experiments/*_b/outputs*/rows")] == ["row", "row"]
     assert "worker was lost" in repr(study.decide(run=running.result().tasks[1]["run"]))
     eventually(lambda: not process.is_running() or process.status() == "zombie")
+
+
+def test_a_lost_scheduler_ends_the_plan_with_its_cause(study, dask):
+    name = plan(study, *(task(f"t{number}", held_until("never")) for number in range(5)))
+    with ThreadPoolExecutor() as pool, Client(dask.address, set_as_default=False, timeout=2) as client:
+        running = pool.submit(study.run_plan, name, scheduler=client)
+        eventually(lambda: calls(study))
+        dask._processes[0].kill()
+        result = running.result()
+    assert "scheduler was lost" in result.reason and {each["status"] for each in result.tasks} == {"SKIPPED"}
+    assert "running" not in [run["status"] for run in study.status().runs]
