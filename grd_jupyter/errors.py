@@ -41,6 +41,6 @@ class DryRun(Exception):
 def choices(given: str, valid: Iterable[object]) -> str:
     """The sentence that follows a mistyped name: the nearest match, then what is valid."""
     names = [str(name) for name in valid]
-    near = difflib.get_close_matches(given, names, n=1)
+    near = difflib.get_close_matches(given, names, n=1, cutoff=0.65)
     listed = ", ".join(names[:30]) + (", ..." if len(names) > 30 else "")
     return (f"Did you mean {near[0]}? " if near else "") + f"Choose from: {listed}."

@@ -121,8 +121,10 @@ def test_a_report_is_small_and_whole_and_holds_no_data(trained):
     assert len(text) < 30_000 and not re.search(r"<script|<link|<img|src=|href=|url\(|<i>", text)
     assert str(trained.root) not in text and (trained.root / "data.csv").read_text().split("\n")[1][:12] not in text
     assert trained.report(2, output="r.html").path == trained.report(output="r.html").path == "r.html"
-    with pytest.raises(GrdError, match="is not a report"):
-        trained.report(output="data.csv")
+    (trained.root / "mine.html").write_text("mine")
+    for output, message in (("mine.html", "is not a report"), ("result.pdf", "is one HTML file")):
+        with pytest.raises(GrdError, match=message):
+            trained.report(output=output)
 
 
 def test_a_graduated_script_gives_the_same_metrics_from_anywhere(trained, tmp_path):
@@ -146,7 +148,7 @@ def test_a_script_that_gives_other_metrics_is_not_written(trained):
     (trained.root / "my work/beside.py").write_text("SCALE = 1000\n")
     result = trained.graduate(output="fit.py")
     assert (result.reproduced, result.script, result.exit_status) == (False, None, 1)
-    assert "local module" in result.message and not (trained.root / "fit.py").exists()
+    assert result.differences["code"][0]["name"] == "my work/beside.py" and not (trained.root / "fit.py").exists()
 
 
 def test_only_an_approved_run_graduates_and_its_scraps_become_metrics(study):

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import json
+import os
+import re
 import signal
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import grd_jupyter
@@ -34,6 +37,13 @@ def _show_progress(progress: Progress) -> None:
     print(f"{_CLEAR_LINE}{progress.stage}{cell}, {progress.seconds:.0f} s", end="", file=sys.stderr, flush=True)
 
 
+def _refuse_unquoted_goal() -> None:
+    """The shell reads `--metric accuracy>0.9` as a redirection, which would hide all that we say."""
+    for path in Path().glob("[=0-9.]*"):
+        if re.fullmatch(r"=?[\d.]+%?", path.name) and os.path.samestat(path.stat(), os.fstat(1)):
+            raise GrdError(f'The shell took > as "write to the file {path}". Delete that, and put the goal in quotes.')
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
     as_json = "--json" in words
@@ -49,6 +59,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if words[0] not in VERBS:
             raise GrdError(f"There is no verb {words[0]!r}. {choices(words[0], VERBS)}")
         options = parse(VERBS[words[0]], words[1:])
+        if "metrics" in options:
+            _refuse_unquoted_goal()
         study = grd_jupyter.Study()
         study._outlives_caller = True
         if sys.stderr.isatty():

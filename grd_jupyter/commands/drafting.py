@@ -13,6 +13,8 @@ from grd_jupyter.errors import GrdError
 from grd_jupyter.researcher import advice, architect
 from grd_jupyter.researcher.exploring import explore_data, remembered_options
 from grd_jupyter.study import exchanges
+from grd_jupyter.study.files import write_text
+from grd_jupyter.study.objective_file import parse_objective
 from grd_jupyter.study.store import Store
 
 
@@ -64,6 +66,14 @@ def draft(
                 raise
             said = [f"This draft was made without Claude. {error}"]
     drafted = drafted or architect.draft(hypothesis, report, wishes, said)
-    shown = objectives.show(store, drafted.text)
+    last = store.planning / "objective_history/LAST_DRAFT.md"
+    if last.exists() and last.read_bytes() == drafted.text.encode() and store.objective_path.exists():
+        shown = objectives.show(store, None)
+        if shown._objective != parse_objective(drafted.text):  # Run All must not undo what a person has edited
+            note = "You have edited this objective since it was drafted, so it is kept. Delete the file to draft anew."
+            return ObjectiveResult(shown._objective, [note, *shown.notes], shown._next_step)
+    else:
+        shown = objectives.show(store, drafted.text)
+        write_text(last, drafted.text)
     step = "Edit the file if the draft is not what you mean, then `grd research --auto`."
     return ObjectiveResult(store.objective(), [*drafted.cautions, *drafted.reasons, *shown.notes], step)

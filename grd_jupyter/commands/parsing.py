@@ -54,6 +54,8 @@ def parse(verb: Verb, words: Sequence[str], lookup: Callable[[str], Any] | None 
         raise GrdError(
             f"{verb.name} has no option {unknown[0]}. {choices(unknown[0], flags) if flags else 'It takes none.'}"
         )
+    if unknown and "--run" in flags and unknown[0].removeprefix("run_")[:1].isdigit():
+        raise GrdError(f"{verb.name} takes the run after a flag. Write --run {unknown[0]}.")
     if unknown:
         raise GrdError(f"{verb.name} does not expect {unknown[0]!r}. Put quotes around text that has spaces.")
     given = ((argument, getattr(parsed, argument.name)) for argument in verb.arguments)

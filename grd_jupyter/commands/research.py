@@ -113,6 +113,11 @@ def _check_combination(options: Options) -> None:
         if all(getattr(options, name) for name in pair):
             first, second = (spelled.get(name, "--" + name.replace("_", "-")) for name in pair)
             raise GrdError(f"{first} and {second} cannot be used together. Give one of them.")
+    if str(options.description).lower().endswith((".ipynb", ".py")) and not any(
+        getattr(options, name) for name in exclusive[0]
+    ):
+        typed = options.description
+        raise GrdError(f"{typed} would only name the run. To run that file, write --notebook {typed} or --script.")
     for name in ("iteration", "limit"):
         if (count := getattr(options, name)) is not None and (not isinstance(count, int) or count < 1):
             raise GrdError(f"--{name} is {count!r}. Give a whole number from 1 up.")

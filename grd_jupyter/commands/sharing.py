@@ -9,6 +9,7 @@ from urllib.parse import quote
 from grd_jupyter.commands.results import Result
 from grd_jupyter.evaluator.differences import Change, changes, packages
 from grd_jupyter.researcher.repeating import Repetition
+from grd_jupyter.researcher.snapshot import edited_modules
 from grd_jupyter.study.files import relative
 from grd_jupyter.study.records import Run
 from grd_jupyter.study.store import Store
@@ -26,14 +27,15 @@ class ReproductionResult(Result):
         self._store, self._repetition, self._script = store, repetition, script
         self.exit_status = int(not repetition.reproduced)
         original, run = repetition.original, repetition.run
-        edited = Change(name=f"code/{original.snapshot} and its modules", first="as they ran", second="changed")
+        edited = edited_modules(store, original) if script else []
+        edited += [] if repetition.code_intact else [f"code/{original.snapshot} or its modules"]
         self._differences = {
             "data": [
                 Change(name=then.path, first=then.sha256, second=now.sha256)
                 for then, now in zip(original.data, run.data, strict=True)
                 if then.sha256 != now.sha256
             ],
-            "code": [] if repetition.code_intact else [edited],
+            "code": [Change(name=name, first="as it ran", second="changed") for name in edited],
             "packages": list(changes(packages(original), packages(run))),
             "hardware": list(changes(_hardware(original), _hardware(run))),
         }
@@ -68,10 +70,9 @@ class ReproductionResult(Result):
         if differing:
             lead = "The metrics are the same, but not all else is" if repetition.same_metrics else "The metrics differ"
             return f"{lead}. What has changed: {', '.join(differing)}."
-        cause = "a local module that has been edited since" if self._script else "a file that was not recorded"
         return (
             "The metrics differ, although the data, code, packages and hardware are the same. "
-            f"Look for unseeded randomness, or {cause}."
+            "Look for unseeded randomness, or a file that was not recorded."
         )
 
     def _values(self) -> dict[str, Any]:

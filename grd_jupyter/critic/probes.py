@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import math
-import re
 from typing import Any
 
 from grd_jupyter.critic import label_probe, shuffle_probe
@@ -13,11 +12,10 @@ from grd_jupyter.critic.evidence import LabelProbe, Probes, RepeatProbe
 from grd_jupyter.critic.origins import Source
 from grd_jupyter.critic.reruns import Change, Inconclusive, Rerun, Reruns
 from grd_jupyter.critic.rivals import contests
+from grd_jupyter.critic.watching import ABSOLUTE_PATH
 from grd_jupyter.execution.source import Source as Code
 from grd_jupyter.study import settings as study_settings
 from grd_jupyter.tracing.confinement import landlock_version
-
-_ABSOLUTE_PATH = re.compile(r"""["'](/[\w.]|~[/\\]|[A-Za-z]:[/\\])|Path\.home\(""")
 
 
 def reason_to_skip(case: Case, code: Code, mode: study_settings.Probes, seconds: float) -> str:
@@ -29,7 +27,7 @@ def reason_to_skip(case: Case, code: Code, mode: study_settings.Probes, seconds:
         return f"the code {case.trace.effects[0]}, which a probe must not repeat"
     if mode == "auto" and (case.run.seconds or 0) > seconds:
         return f"the run took over {seconds:g} s; `--probes always` probes it anyway"
-    if mode == "auto" and landlock_version() < 3 and _ABSOLUTE_PATH.search(code.code):
+    if mode == "auto" and landlock_version() < 3 and ABSOLUTE_PATH.search(code.code):
         return "the code names an absolute path, and this system cannot keep native code from writing there"
     return ""
 

@@ -179,6 +179,11 @@ def _notes(case: Case) -> list[str]:
                     f"Observed: {', '.join(origin.paths) or origin.name}, {origin.rows:,} rows{target}, "
                     f"{len(facts.features)} of its columns used."
                 )
+    if case.trace.effects and case.claims and case.probes.skipped:
+        notes.append(
+            f"It was not probed, because the code {case.trace.effects[0]}. A leak that is written by hand, such as a "
+            "target encoding, could be missed: take that step out to have it checked."
+        )
     if shuffle and not shuffle.inflated and case.unobserved:
         notes.append(
             f"With the target shuffled, {shuffle.metric} fell to {shuffle.score:.3g} (chance is "

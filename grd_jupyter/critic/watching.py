@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import linecache
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -18,6 +19,8 @@ from grd_jupyter.execution.source import Source
 from grd_jupyter.study.files import relative
 from grd_jupyter.study.records import Site
 from grd_jupyter.study.secrets import Redactor
+
+ABSOLUTE_PATH = re.compile(r"""["'](/[\w.]|~[/\\]|[A-Za-z]:[/\\])|Path\.home\(""")
 
 
 def assemble(channel: Path, source: Source, cells: Mapping[int, int]) -> Assembly:
@@ -60,4 +63,5 @@ def mirrored(job: Job, overlay: Mapping[Path, Path] | None = None) -> Job:
         parameters["output_dir"] = repr(str(job.run_folder / "outputs"))
     # The trace is on whatever the settings say, since it is what copies a linked file before a write.
     watch = {**job.watch, "trace": True, "scratch": str(job.channel)}
+    watch["redirect"] = bool(ABSOLUTE_PATH.search(job.source.code))
     return replace(job, folder=folder, parameters=parameters, watch=watch)

@@ -17,7 +17,7 @@ from ipykernel.kernelapp import IPKernelApp
 from traitlets.config import Config
 
 from grd_jupyter.execution import opened
-from grd_jupyter.tracing import sites
+from grd_jupyter.tracing import shell_lines, sites
 
 MAX_PRINTED = 5_000_000
 
@@ -66,6 +66,8 @@ def serve(job: dict[str, Any], before_first_cell: Callable[[], None]) -> None:
     if "" not in sys.path:  # the template's -P keeps IPython from adding the notebook's folder, before site-packages
         sys.path.insert(next((at for at, path in enumerate(sys.path) if path.endswith("-packages")), 0), "")
     sites.follow_cells(app.shell)
+    if job.get("changes") is not None:  # a probe
+        shell_lines.leave_out(app.shell)
     app.shell.events.register("post_run_cell", _report_error)
     atexit._clear()  # so that `finish` runs the experiment's handlers, and not those that stop the kernel
     before_first_cell()

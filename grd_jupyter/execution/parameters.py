@@ -77,6 +77,17 @@ def check_names(source: Source, given: Mapping[str, object]) -> None:
             _check_notebook(source, name)
 
 
+def check_truth_values(source: Source, given: Mapping[str, str]) -> None:
+    """`-p scale=false` is text, and all text counts as true."""
+    for name, code in given.items():
+        word = str(plain_value(code)).capitalize() if isinstance(plain_value(code), str) else ""
+        if word in ("True", "False", "Yes", "No") and re.search(
+            rf"\b{name} *(: *bool *)?= *(True|False)\b", source.code
+        ):
+            meant = word in ("True", "Yes")
+            raise GrdError(f"-p {name}={code} is text, and {name} is True or False. Write -p {name}={meant}.")
+
+
 def _check_script(source: Source, name: str) -> None:
     if "parameters" not in source.code:
         raise GrdError(f"The script would never see -p {name}. Read it with `grd_jupyter.parameters()[{name!r}]`.")

@@ -120,6 +120,11 @@ def execute(job: Job, control: Control) -> Execution:
     )
 
 
+def _shortened(message: str) -> str:
+    """An error that quotes a traceback, as scikit-learn's do, has its cause at the end."""
+    return message if len(message) <= 800 else f"{message[:300]}\n[...]\n{message[-400:]}"
+
+
 class _Attempt:
     """One process, watched from its start to its end."""
 
@@ -224,7 +229,7 @@ class _Attempt:
         elif not self.started:
             message = f"Python could not be started for the run. {self.log.last_line}".strip()
         elif errors and (not driver or driver.notebook.metadata.papermill["exception"]):
-            message, line, missing = errors[-1]["message"][:2000], errors[-1]["line"], errors[-1]["missing"]
+            message, line, missing = _shortened(errors[-1]["message"]), errors[-1]["line"], errors[-1]["missing"]
             cell = cells.get(errors[-1].get("cell") or 0, cell)
             if message.startswith("SystemExit"):
                 message += " (the notebook exited before its end)"

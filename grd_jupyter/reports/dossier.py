@@ -16,6 +16,8 @@ _MAIN_PACKAGES = ("numpy", "pandas", "scipy", "scikit-learn", "xgboost", "lightg
 
 
 def write(store: Store, name: str, path: Path) -> None:
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise GrdError(f"A report is one HTML file, which {path.name} is not. Give --output a name like result.html.")
     state = store.state()
     view = RunView.load(store, name, state)
     if not view.critique:

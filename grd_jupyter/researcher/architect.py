@@ -6,6 +6,7 @@ falsification criteria are placed against what a constant prediction scores, whi
 
 from __future__ import annotations
 
+import difflib
 import json
 import math
 import re
@@ -101,7 +102,8 @@ def draft(hypothesis: str, report: DataReport, wishes: Sequence[Wish], advice: S
     }
     if own := [metric.name for metric in metrics if not known(metric.name)]:
         baselines = {}
-        cautions.append(f"{own[0]} is not a standard metric, so your own code must log it, for any baseline too.")
+        near = "".join(f" Did you mean {name}?" for name in difflib.get_close_matches(own[0], KNOWN, 1, 0.8))
+        cautions.append(f"{own[0]} is not a standard metric, so your own code must log it, for any baseline too.{near}")
     data = {"path": report.path, "target": target.name, "group": group, "time": time, "read": _read(report, time)}
     text = render(
         "OBJECTIVE.md.j2",

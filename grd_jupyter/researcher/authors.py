@@ -10,7 +10,7 @@ from typing import Protocol
 from grd_jupyter.errors import GrdError, UnreadableRecord
 from grd_jupyter.execution.source import Source, load_notebook, load_script
 from grd_jupyter.researcher import revisions, snapshot, starter
-from grd_jupyter.study.files import write_text
+from grd_jupyter.study.files import relative, write_text
 from grd_jupyter.study.objective import Objective
 from grd_jupyter.study.records import Gate, Recipe, Run
 from grd_jupyter.study.store import Store
@@ -72,6 +72,10 @@ class Templates:
         load = load_script if script else load_notebook
         if path.exists():
             return Draft(load(path), path.stem, notes=(f"{path.name} exists, so it was run as it is.",))
-        source = starter.write_experiment(self.store.root, self.objective, self._latest_recipe(), script=script)
+        data = self.objective.data
+        from_there = data.path and relative(self.store.root / data.path, path.parent)
+        objective = self.objective.model_copy(update={"data": data.model_copy(update={"path": from_there})})
+        path.parent.mkdir(parents=True, exist_ok=True)
+        source = starter.write_experiment(path.parent, objective, self._latest_recipe(), script=script)
         write_text(path, snapshot.text(source))
         return Draft(load(path), path.stem, notes=(f"{path.name} was written for you, and is yours to edit.",))

@@ -23,7 +23,7 @@ _HARMLESS = {"execution_failed", "missing_metric", "below_threshold", "no_skill"
 def latest(store: Store, objective: Objective) -> Run:
     runs = [entry for entry in store.state().loop(objective.hypothesis) if entry.status != "pending"]
     if not runs:
-        raise GrdError("This hypothesis has no run to continue from. Leave out --continue, or see `grd status`.")
+        raise GrdError("This hypothesis has no run to continue from. Leave out --continue, or give --from-archive RUN.")
     if runs[-1].status == "running":
         raise GrdError(f"{runs[-1].name} is still running. Wait for it, or leave out --continue.")
     return store.run(runs[-1].name)

@@ -41,6 +41,8 @@ def route(
         reason = falsified(entry, objective) or (
             entry.verdict != "PROCEED" and (critical or _stuck(state, entry, settings))
         )
+        if reason and (passed := stands_against(state, entry)) and falsified(entry, objective):
+            reason = f"this run met a falsification criterion, although {passed.name} met the same objective"
         if reason:
             return "escalation", reason
     if entry.verdict == "PROCEED":
@@ -54,6 +56,13 @@ def falsified(entry: Entry, objective: Objective | None) -> str:
             if compare(entry.metrics.get(criterion.metric), criterion.comparison, criterion.threshold):
                 return f"the hypothesis is refuted: a sound run met the falsification criterion {criterion}"
     return ""
+
+
+def stands_against(state: State, entry: Entry) -> Entry | None:
+    """A run that has shown the hypothesis to hold, so that one bad setting cannot refute it."""
+    alike = (other for other in state.loop(entry.hypothesis) if other.goals == entry.goals)
+    passed = (other for other in alike if other.verdict == "PROCEED" and not other.superseded)
+    return next((other for other in passed if other.protocol == entry.protocol and other.name != entry.name), None)
 
 
 def _stuck(state: State, entry: Entry, settings: Settings) -> str:
@@ -104,7 +113,7 @@ def decide(state: State, decision: Decision, settings: Settings, owner: Owner) -
     if choice in ("archive", "reset", "reformulate"):
         whole_loop = decision.gate == "escalation" and entry.kind == "experiment"
         for other in state.loop(entry.hypothesis) if whole_loop else [entry]:
-            if other.status not in ("running", "pending"):
+            if other.status not in ("running", "pending") and other.decision != "approve":
                 changes[other.name] = {"archived": True, "gate": None}
         event["decision"]["archived"] = list(changes)
         if whole_loop:

@@ -95,6 +95,7 @@ def open_run(store: Store, request: Request) -> Run:
     source, objective = request.source, request.objective
     given = {**request.inherited, **{name: parameters.expression(value) for name, value in request.parameters.items()}}
     parameters.check_names(source, given | ({"resume_from": ""} if request.resume_from else {}))
+    parameters.check_truth_values(source, given)
     redact = Redactor()
     if any(redact(code) != code for code in given.values()):
         raise GrdError("A parameter holds a secret, and parameters are recorded. Read it from os.environ instead.")

@@ -62,9 +62,14 @@ def _redacted(file: Path) -> bytes:
     return Redactor()(file.read_bytes().decode(errors="surrogateescape")).encode(errors="surrogateescape")
 
 
-def modules_unchanged(store: Store, run: Run) -> bool:
-    copies = store.folder(run.name) / "code"
-    return all(_redacted(store.root / path) == (copies / copy).read_bytes() for copy, path in run.modules.items())
+def edited_modules(store: Store, run: Run) -> list[str]:
+    """The paths of the run's local modules that are no longer as they ran."""
+    copies, files = store.folder(run.name) / "code", {path: store.root / path for path in run.modules.values()}
+    return [
+        path
+        for copy, path in run.modules.items()
+        if not files[path].is_file() or _redacted(files[path]) != (copies / copy).read_bytes()
+    ]
 
 
 def load_original(store: Store, run: Run) -> Source | None:

@@ -62,6 +62,6 @@ class Earlier:
         """Whether all that the run turned out to depend on is unchanged."""
         return (
             run.objective in (None, self._library.objective)
-            and snapshot.modules_unchanged(self._store, run)
+            and not snapshot.edited_modules(self._store, run)
             and all(data_refs.reference(self._store, self._store.root / ref.path) == ref for ref in run.data)
         )

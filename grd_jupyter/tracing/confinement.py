@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from grd_jupyter import experiment
+from grd_jupyter.tracing import redirection, shell_lines
 from grd_jupyter.tracing.patching import when_imported
 from grd_jupyter.tracing.recorder import Recorder, argument
 from grd_jupyter.tracing.wrapping import wrap_function, wrap_method
@@ -66,6 +67,7 @@ class Guard:
         self._scratch = Path(settings["scratch"]) if settings.get("scratch") else None
         self._allowed = [Path(folder) for folder in (*_DEVICES, settings["channel"], *settings.get("writable", ()))]
         self._is_probe = settings.get("changes") is not None
+        self._redirects = bool(settings.get("redirect"))
         self._told: set[str] = set()
 
     def install(self) -> None:
@@ -73,6 +75,8 @@ class Guard:
         for name in _NATIVE_CLIENTS:
             when_imported(name, lambda module: self._effect(f"uses {module.__name__}, which makes connections"))
         if self._scratch:
+            if self._redirects:
+                redirection.install(self._scratch, self._allowed)
             for name in ("xgboost", "lightgbm"):
                 when_imported(
                     name, lambda module: wrap_method(module.Booster, "save_model", functools.partial(self._native, 1))
@@ -92,7 +96,7 @@ class Guard:
             if self._scratch and args[2] & _WRITING:
                 self._write(args[0], follow=True)
         elif event in _PROGRAMS or event in _CONNECTIONS:
-            if not _called_by(_HOUSEKEEPING):
+            if not _called_by(_HOUSEKEEPING) and (self._is_probe or not shell_lines.inside_a_harmless_one()):
                 self._effect("starts an outside program" if event in _PROGRAMS else "makes a connection")
         elif self._scratch and event in _CHANGES_FILE:
             if not (event == "sqlite3.connect" and args[0] in (":memory:", "")):

@@ -34,7 +34,7 @@ _INSTALLERS: dict[str, Callable[[Any], None]] = {
     "lightgbm": boosters.install,
 }
 _UNTRACED = ("torch", "tensorflow", "keras", "jax", "catboost", "statsmodels", "prophet")
-_SETTINGS = ("channel", "columns", "changes", "scratch", "writable", "live")
+_SETTINGS = ("channel", "columns", "changes", "scratch", "writable", "redirect", "live")
 
 
 def confine(job: dict[str, Any]) -> None:

@@ -97,7 +97,29 @@ def reason(run, code="unseeded"):
 def test_a_probe_does_not_repeat_a_write_to_an_absolute_path(study, tmp_path):
     log = tmp_path / "log.txt"
     run = study.research(code=f"{SOUND}open({str(log)!r}, 'a').write('once')", probes="always")
-    assert log.read_text() == "once" and "outside the scratch copy" in reason(run)
+    assert log.read_text() == "once" and "unseeded" in run.passed
+    run = study.research(
+        code=f"{SOUND}open({str(log)!r}, 'w').close(); __import__('os').remove({str(log)!r})", probes="always"
+    )
+    assert "outside the scratch copy" in reason(run)
+
+
+def test_an_audit_lets_a_notebook_save_by_an_absolute_path_and_leaves_that_alone(study, tmp_path):
+    (tmp_path / "model.pkl").write_text("mine")
+    save = f"import joblib, os\nos.makedirs({str(tmp_path / 'new/deep')!r}, exist_ok=True)\n"
+    save += f"open({str(tmp_path / 'new/deep/a')!r}, 'w').close()\njoblib.dump(7, {str(tmp_path / 'model.pkl')!r})\n"
+    run = study.critic(
+        write_notebook(
+            study.root / "a.ipynb", SOUND, save + f"assert joblib.load({str(tmp_path / 'model.pkl')!r}) == 7"
+        )
+    )
+    assert (
+        run.verdict == "PROCEED" and (tmp_path / "model.pkl").read_text() == "mine" and not (tmp_path / "new").exists()
+    )
+
+
+def test_a_shell_line_that_only_shows_something_does_not_stop_the_probes(study):
+    assert "unseeded" in study.research(code="!ls | head -3\n" + SOUND, probes="always").passed
 
 
 @pytest.mark.skipif(landlock_version() < 3, reason="needs Linux's Landlock")
@@ -111,6 +133,7 @@ def test_native_code_cannot_write_outside_a_probe_either(study, tmp_path):
 def test_a_run_with_a_program_or_a_connection_is_not_probed(study):
     run = study.research(code=SOUND + "!echo once >> count.txt", probes="always")
     assert "outside program" in reason(run) and (study.root / "count.txt").read_text() == "once\n"
+    assert any("It was not probed" in note for note in run.notes)
     with socket.create_server(("127.0.0.1", 0)) as server:
         code = f"{SOUND}import socket; socket.create_connection({server.getsockname()!r}).close()"
         assert "makes a connection" in reason(study.research(code=code, probes="always"))

@@ -29,9 +29,14 @@ class EvalRun(Base):
     ) -> EvaluationResult:
         """Run the checks of an EVAL.md. With `passed` or `failed`, run nothing and record your judgement of those."""
         from grd_jupyter.commands import eval_running
+        from grd_jupyter.eval_plans import phases
 
         good, bad = ([ids] if isinstance(ids, str) else list(map(str, ids)) for ids in (passed, failed))
         path = self._path(str(plan))
+        if not path.is_file():
+            named = (each for each in phases.existing(self._store.planning) if each.plan.is_file())
+            meant = [each.plan for each in named if str(plan).zfill(2) in (each.number, each.folder.name)]
+            path = meant[0] if len(meant) == 1 else path
         if good or bad:
             if yes or dry_run or deferred or timeout:
                 raise GrdError(

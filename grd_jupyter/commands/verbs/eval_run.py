@@ -8,7 +8,12 @@ VERBS: tuple[Verb, ...] = (
         "Run the checks of an evaluation plan, and fill in its results. New commands wait for your approval.",
         ".planning/phases/01-model/01-EVAL.md",
         (
-            Argument("plan", "an EVAL.md; with --pass or --fail, also an evaluation's name", "FILE", required=True),
+            Argument(
+                "plan",
+                "an EVAL.md or its phase; with --pass or --fail, also an evaluation's name",
+                "FILE",
+                required=True,
+            ),
             Argument("--yes", "approve the commands without being asked"),
             Argument("--dry-run", "list the checks and commands, and run nothing"),
             Argument("--timeout", "the time limit of each command; 600 by default", "SECONDS", "seconds"),
