@@ -66,7 +66,7 @@ def draft(
                 raise
             said = [f"This draft was made without Claude. {error}"]
     drafted = drafted or architect.draft(hypothesis, report, wishes, said)
-    last = store.planning / "objective_history/LAST_DRAFT.md"
+    last = store.planning / "last_draft.md"
     if last.exists() and last.read_bytes() == drafted.text.encode() and store.objective_path.exists():
         shown = objectives.show(store, None)
         if shown._objective != parse_objective(drafted.text):  # Run All must not undo what a person has edited
