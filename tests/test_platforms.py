@@ -49,7 +49,7 @@ def test_without_links_the_nearest_files_get_the_room(tmp_path, no_links, monkey
 @pytest.mark.parametrize(
     ("path", "scratch"),
     [
-        (PurePosixPath("/work/data.csv"), PurePosixPath("/tmp/grd")),
+        (PurePosixPath("/home/data.csv"), PurePosixPath("/tmp/grd")),
         (PureWindowsPath(r"D:\work\data.csv"), PureWindowsPath(r"C:\Temp\grd")),
         (PureWindowsPath(r"\\server\share\data.csv"), PureWindowsPath(r"C:\Temp\grd")),
     ],
