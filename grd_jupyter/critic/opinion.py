@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from grd_jupyter.critic.verdict import override_keys
+from grd_jupyter.critic.overrides import override_keys
 from grd_jupyter.study.exchanges import Review, Weakness
 from grd_jupyter.study.records import Confidence, Critique, Finding, NotChecked, Run
 

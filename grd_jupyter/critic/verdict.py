@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import hashlib
 import importlib
-import json
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from grd_jupyter.critic.case import Case, Unchecked
 from grd_jupyter.critic.checks import CODES, DATA_CODES
-from grd_jupyter.study.records import Confidence, Critique, Finding, NotChecked, Run, Verdict
+from grd_jupyter.critic.overrides import override_of
+from grd_jupyter.study.records import Confidence, Critique, Finding, NotChecked, Verdict
 
 _SEVERITIES = ("blocker", "warning", "note")
 _MAX_PER_CODE = 4
@@ -53,27 +52,16 @@ def run_checks(case: Case) -> Outcomes:
     return outcomes
 
 
-def override_keys(run: Run, finding: Finding) -> list[str]:
-    """What an override of this finding is tied to: the data for a finding about columns, else the code as well."""
-    data = sorted(ref.sha256 for ref in run.data)
-    code = None if finding.code in DATA_CODES and data else [run.code_sha256, run.parameters.get("data_path")]
-    if finding.code in ("below_threshold", "no_skill"):  # these are about one result, not about a method
-        code = [run.code_sha256, json.dumps(run.metrics, sort_keys=True)]
-    subjects = [json.dumps([finding.code, column, data, code]) for column in finding.columns or [None]]
-    return [hashlib.sha256(subject.encode()).hexdigest()[:16] for subject in subjects]
-
-
 def judge(case: Case, overrides: Mapping[str, str]) -> Critique:
     """`overrides` says, for each key that a person has set aside, who did and why."""
     outcomes = run_checks(case)
     repairs, findings = dict(case.probes.repairs), []
     for finding in outcomes.findings:
-        keys = override_keys(case.run, finding)
         if finding.severity == "blocker" and finding.reported and (repair := repairs.pop(finding.code, None)):
             corrected = {name: value for name, value in repair.values.items() if name in finding.reported}
             finding = finding.model_copy(update={"corrected": corrected or None, "corrected_by": repair.how})
-        if finding.severity == "blocker" and all(key in overrides for key in keys):
-            finding = finding.model_copy(update={"severity": "note", "overridden": overrides[keys[0]]})
+        if finding.severity == "blocker" and (answer := override_of(case.run, finding, overrides)):
+            finding = finding.model_copy(update={"severity": "note", "overridden": answer})
         findings.append(finding)
     findings.sort(key=lambda finding: _SEVERITIES.index(finding.severity))
     if _score_is_blocked(findings):  # the interval of a number that cannot be believed says nothing

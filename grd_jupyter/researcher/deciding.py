@@ -5,7 +5,7 @@ from __future__ import annotations
 import getpass
 from collections.abc import Iterable
 
-from grd_jupyter.critic.verdict import override_keys
+from grd_jupyter.critic.overrides import override_keys
 from grd_jupyter.errors import GrdError
 from grd_jupyter.execution.source import Source
 from grd_jupyter.reports import documents
