@@ -9,7 +9,12 @@ from grd_jupyter import Study
 for name in [name for name in os.environ if name.startswith("ANTHROPIC_")]:
     del os.environ[name]
 os.environ.update(
-    NO_PROXY="127.0.0.1", no_proxy="127.0.0.1", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", JUPYTER_PLATFORM_DIRS="1"
+    GRD_RAISE_FAULTS="1",
+    NO_PROXY="127.0.0.1",
+    no_proxy="127.0.0.1",
+    OMP_NUM_THREADS="1",
+    OPENBLAS_NUM_THREADS="1",
+    JUPYTER_PLATFORM_DIRS="1",
 )
 
 
@@ -26,7 +31,7 @@ def pytest_fixture_setup():
 
 @pytest.fixture
 def study(tmp_path):
-    """A study with data.csv and an objective, in a folder with an awkward name. Probes are off, for speed."""
+    """A study with data.csv and an objective, under an awkward name. Probes are off, so MEDIUM is the best."""
     root = tmp_path / "étude {1}"
     (root / ".planning").mkdir(parents=True)
     (root / ".planning/OBJECTIVE.md").write_text(OBJECTIVE, encoding="utf-8")

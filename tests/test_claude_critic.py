@@ -32,7 +32,7 @@ def test_the_review_is_asked_for_kept_and_shown(study, claude):
     study.research(code=LEAKY)
     study.explore("data.csv")
     run = study.research(code=SOUND + "import os\nassert 'ANTHROPIC_API_KEY' not in os.environ", claude=True)
-    assert (run.verdict, run.confidence, run.tokens, run.review["strengths"]) == ("PROCEED", "HIGH", 120, ["tidy"])
+    assert (run.verdict, run.confidence, run.tokens, run.review["strengths"]) == ("PROCEED", "MEDIUM", 120, ["tidy"])
     (request,) = claude.requests
     assert "opus" in request["model"] and request["output_config"]["format"]["type"] == "json_schema"
     for part in ("objective", "code", "result", "evidence", "data_report", "earlier_critiques"):
@@ -98,7 +98,7 @@ ABSENT = [
 
 
 def test_every_way_of_failing_keeps_the_run_and_names_its_cause(study, claude):
-    run = study.research(code=SOUND)
+    run = study.research(code=SOUND, probes="auto")
     for reply, cause in UNUSABLE:
         claude.will(reply)
         judged = study.critic(run, claude=True)

@@ -11,8 +11,9 @@ from helpers import LOAD, codes, eventually, write_notebook
 from grd_jupyter.critic import raw
 from grd_jupyter.errors import GrdError
 from grd_jupyter.eval_plans import shell
-from grd_jupyter.execution import mirror, ready
+from grd_jupyter.execution import ready
 from grd_jupyter.execution.runner import Control
+from grd_jupyter.execution.sandbox import copies, mirror
 from grd_jupyter.study import files
 
 WINDOWS = SimpleNamespace(platform="win32", executable=sys.executable)
@@ -28,22 +29,13 @@ def no_links(monkeypatch):
 
 def test_an_audit_needs_neither_links_nor_forks_nor_mapped_files(study, no_links, monkeypatch):
     monkeypatch.setattr(ready, "CAN_FORK", False)
+    monkeypatch.setattr(mirror, "USE_OVERLAY", False)
     monkeypatch.setattr(raw, "sys", WINDOWS)
     (study.root / "raw").mkdir()
     (study.root / "raw/table.csv").write_bytes((study.root / "data.csv").read_bytes())
     leaky = "log_metric('accuracy', LogisticRegression().fit(X, y).score(X_test, y_test))"
     path = write_notebook(study.root / "notebooks/leaky.ipynb", LOAD.replace("data.csv", "../raw/table.csv"), leaky)
     assert codes(study.critic(str(path))) == ["train_test_overlap"]
-
-
-def test_without_links_the_nearest_files_get_the_room(tmp_path, no_links, monkeypatch):
-    monkeypatch.setattr(mirror, "_MAX_COPIED_BYTES", 10)
-    monkeypatch.setattr(mirror, "_LEVELS_UP", 1)
-    for name, size in {"work/large.csv": 50, "a/deep/far.csv": 8, "data/near.csv": 8}.items():
-        (tmp_path / name).parent.mkdir(parents=True)
-        (tmp_path / name).write_bytes(b"x" * size)
-    above = mirror.build(tmp_path / "work", tmp_path / "scratch").parent
-    assert {file.name for file in above.rglob("*.csv")} == {"large.csv", "near.csv"}
 
 
 @pytest.mark.parametrize(
@@ -55,9 +47,9 @@ def test_without_links_the_nearest_files_get_the_room(tmp_path, no_links, monkey
     ],
 )
 def test_a_mirrored_file_is_traced_to_its_own_drive(path, scratch):
-    assert mirror.original_of(mirror.place_of(path, scratch), scratch) == path
+    assert copies.original_of(copies.place_of(path, scratch), scratch) == path
     for other in (path, scratch, scratch / "model.csv"):
-        assert mirror.original_of(other, scratch) == other
+        assert copies.original_of(other, scratch) == other
 
 
 def command(text, folder, control):

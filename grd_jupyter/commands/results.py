@@ -90,6 +90,7 @@ class RunResult(Result):
             "findings": [_finding_json(finding) for finding in view.findings],
             "passed": list(critique.passed) if critique else [],
             "not_checked": [item.model_dump() for item in critique.not_checked] if critique else [],
+            "not_applicable": list(critique.not_applicable) if critique else [],
             "notes": list(view.notes),
             "review": view.review.model_dump(mode="json", exclude={"format"}) if view.review else None,
             "tokens": view.tokens,

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from grd_jupyter.critic import linking, origins
+from grd_jupyter.critic import faults, linking, origins
 from grd_jupyter.critic.identity import Identity, Resolver
 from grd_jupyter.critic.joining import match
 from grd_jupyter.critic.raw import Event, RawTable, RawTrace
-from grd_jupyter.critic.trace import Assignment, Fit, Origin, Prediction, Rows, Score, Split, Trace
+from grd_jupyter.critic.trace import Assignment, Fit, Origin, Prediction, Raised, Rows, Score, Split, Trace
 from grd_jupyter.study.records import Site
 from grd_jupyter.tracing.tables import Array, digest
 
@@ -42,12 +42,10 @@ class Assembly:
         self._assignments: list[Assignment] = []
         self._outputs: list[tuple[int | None, RawTable, RawTable, Identity]] = []
         self._labels: list[tuple[Identity, Array]] = []
-        faults = [event["message"] for event in raw.events if event["kind"] == "fault"]
+        self._raised: list[Raised] = []
+        self._faults: dict[str, None] = {}
         for event in raw.events:
-            try:
-                getattr(self, f"_on_{event['kind']}", lambda _: None)(event)
-            except Exception as error:  # what cannot be understood becomes "not checked"
-                faults.append(f"a {event['kind']} call could not be interpreted ({type(error).__name__}: {error})")
+            self._interpret(event)
         self.trace = Trace(
             origins=tuple(
                 Origin(name=s.name, rows=s.rows, paths=tuple(p.path for p in s.parts if p.path), in_memory=s.in_memory)
@@ -60,7 +58,8 @@ class Assembly:
             splits=tuple(self._splits.values()),
             assignments=tuple(self._assignments),
             untraced=tuple(dict.fromkeys(event["name"] for event in raw.events if event["kind"] == "untraced")),
-            faults=tuple(dict.fromkeys(faults)),
+            raised=tuple(self._raised),
+            faults=tuple(self._faults),
             effects=effects,
         )
 
@@ -81,6 +80,7 @@ class Assembly:
             self._tables[key] = len(self._rows)
             fields = {name: getattr(identity, name) for name in ("origin", "ids", "sure", "basis")}
             names = self.raw.tables[table].names if table else None
+            fields["width"] = self.raw.tables[table].width if table else 0
             self._rows.append(Rows(**fields, prints=prints, steps=steps, table=table, names=tuple(names or ())[:500]))
         return self._tables[key]
 
@@ -111,6 +111,21 @@ class Assembly:
                 if not any(step is not None and self._fits[step].used == fit.used for step in known):
                     yield at, given
                 return
+
+    def _interpret(self, event: Event) -> None:
+        def on_fault(fault: str) -> None:
+            self._faults[f"a {event['kind']} call could not be interpreted ({fault})"] = None
+
+        with faults.contained(on_fault):
+            getattr(self, f"_on_{event['kind']}", lambda _: None)(event)
+
+    def _on_fault(self, event: Event) -> None:
+        if event["message"] not in self._faults and "traceback" in event:
+            faults.log(event["traceback"])
+        self._faults[event["message"]] = None
+
+    def _on_raised(self, event: Event) -> None:
+        self._raised.append(Raised(name=event["name"], error=event["error"], site=self._locate(event["stack"])))
 
     def _on_source(self, event: Event) -> None:
         table = self.raw.tables[event["table"]]
@@ -148,7 +163,17 @@ class Assembly:
         before = self._fits[self._fit_at[event["continues"]]] if event.get("continues") in self._fit_at else None
         fields = {
             name: event[name]
-            for name in ("key", "name", "likeness", "learns", "uses_target", "used", "search", "out_of_bag")
+            for name in (
+                "key",
+                "name",
+                "likeness",
+                "learns",
+                "uses_target",
+                "runs_own_code",
+                "used",
+                "search",
+                "out_of_bag",
+            )
             if name in event
         }
         fit = Fit(

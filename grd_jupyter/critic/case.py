@@ -21,7 +21,15 @@ from grd_jupyter.tracing.tables import Array, digest, sorted_set
 
 
 class Unchecked(Exception):
-    """Raised by a check that cannot be made, with the reason."""
+    """Raised by a check that applies and could not cover all that it is about, with the reason and the way on."""
+
+
+class ProbesOff(Unchecked):
+    """The same, where the user chose that."""
+
+
+class NotApplicable(Exception):
+    """Raised by a check that has nothing to check, with the reason."""
 
 
 @dataclass(frozen=True)
@@ -56,11 +64,19 @@ class Case:
     def require_complete(self) -> None:
         if self.run.status != "complete":
             raise Unchecked("the run did not finish")
+        if self.evidence and self.evidence.mirror_limits:
+            raise Unchecked("the code did not run on the real files")
+
+    def needs_probe(self, reason: str = "") -> Unchecked:
+        """What a check raises where the probe that it rests on is missing."""
+        if self.probes.turned_off or self.probes.skipped == "probes are turned off":  # as format 1 first stored it
+            return ProbesOff(self.probes.skipped)
+        return Unchecked(self.probes.skipped or reason)
 
     def require_objective(self) -> Objective:
-        self.require_complete()
         if self.run.objective is None:
-            raise Unchecked("no objective applies")
+            raise NotApplicable("no objective applies")
+        self.require_complete()
         return self.run.objective
 
     @property
@@ -118,6 +134,16 @@ class Case:
             raise Unchecked(self.unobserved or "the score is a model's own, from folds that were not observed")
         for claim in reversed(distinct.values()):
             yield claim, self.folds(claim)
+        for claim in self.claims:
+            if claim.found == "called" and not self.folds(claim) and self.learned_elsewhere(claim):
+                raise Unchecked(f"the model behind the {claim.name} on {claim.site} was not observed")
+
+    def learned_elsewhere(self, claim: Claim) -> bool:
+        """Whether a score with no observed model beats those with one. If not, it is a baseline such as a constant."""
+        rivals = [other.value for other in self.claims if other.name == claim.name and self.folds(other)]
+        if claim.logged or not (claim.metric and rivals):
+            return claim.logged
+        return claim.value > max(rivals) if claim.metric.higher_is_better else claim.value < min(rivals)
 
     def reported(self, claim: Claim) -> dict[str, float]:
         """All that is claimed of the same predictions."""
@@ -146,8 +172,19 @@ class Case:
             raise Unchecked(self.unobserved or "the model's rows could not be traced to a table")
         models = {fold.fit.name for claim in self.claims for fold in self.folds(claim)}
         if models and models <= set(CONSTANT_MODELS):
-            raise Unchecked("the model uses no column")
+            raise NotApplicable("the model uses no column")
         return self.evidence.facts
+
+    def require_all_inputs_known(self) -> None:
+        """For a check of the data's columns: it has covered the model only if every input comes from one of them."""
+        trained = [fold.trained for claim in self.claims for fold in self.folds(claim)]
+        if not all(map(self.facts, trained)) or not all(facts.screened for facts in self.all_facts()):
+            raise Unchecked("the model's columns and labels could not be traced to the data")
+        if untraced := [name for facts in self.all_facts() for name in facts.untraced_inputs]:
+            listed = ", ".join(untraced[:3]) + (f" and {len(untraced) - 3} more" if untraced[3:] else "")
+            raise Unchecked(
+                f"{listed} could not be traced to a column of the data; `grd explore` screens a saved table"
+            )
 
     def split_of(self, rows: Rows) -> Split | None:
         """The observed split whose test side these rows are."""

@@ -41,15 +41,15 @@ def agrees(reported: float, observed: float | None) -> int:
     """2 if the numbers are equal, 1 if the reported one is the other rounded or as a percentage, else 0."""
     if observed is None:
         return 0
-    if math.isclose(abs(reported), abs(observed), rel_tol=1e-6, abs_tol=1e-9):
+    if reported < 0 < observed:  # an error may be reported as a `neg_*` scorer gives it
+        reported = -reported
+    if math.isclose(reported, observed, rel_tol=1e-6, abs_tol=1e-9):
         return 2
     decimals = next((places for places in range(7) if round(reported, places) == reported), 12)
     slack = 0.5 * 10.0**-decimals + 1e-9
     if abs(reported) < 20 * slack:  # a bare 1 or 0.9 is the rounding of too much
         slack = 0.005 + 1e-9
-    return int(
-        any(abs(abs(reported) - abs(observed) * scale) <= max(slack, 1e-6 * abs(reported)) for scale in (1, 100))
-    )
+    return int(any(abs(reported - observed * scale) <= max(slack, 1e-6 * abs(reported)) for scale in (1, 100)))
 
 
 def mean_of(rounds: Rounds, scores: Round) -> float | None:
@@ -116,8 +116,8 @@ def _recomputed(
 def _own_scores(rounds: Rounds, name: str, value: float) -> Iterator[tuple[int, Claim]]:
     for at, fit in enumerate(rounds.trace.fits):
         if fit.search:
-            root = known(fit.search.metric) == KNOWN["mse"] and agrees(value, math.sqrt(abs(fit.search.best)))
-            if nearness := root or agrees(value, fit.search.best):
+            root = known(fit.search.metric) == KNOWN["mse"] and agrees(value, math.sqrt(abs(fit.search.value)))
+            if nearness := root or agrees(value, fit.search.value):
                 yield (
                     nearness,
                     Claim(name, value, "search", fit=at, site=fit.site, measures="rmse" if root else fit.search.metric),
@@ -206,7 +206,7 @@ def _computed(rounds: Rounds) -> list[Claim]:
         )
         if fit.search and all(rounds.shared(rows, fit.rows).share > 0.5 for rows in tested):
             name = meaning.name if (meaning := known(fit.search.metric)) else fit.search.metric
-            claims.append(Claim(name, abs(fit.search.best), "search", fit=at, site=fit.site, measures=name))
+            claims.append(Claim(name, fit.search.value, "search", fit=at, site=fit.site, measures=name))
     if held_out or any(fit.search or fit.out_of_bag for fit in trace.fits):
         claims = [claim for claim in claims if not _shows_training_score(rounds, claim)]
     return [replace(claim, logged=False) for claim in claims]

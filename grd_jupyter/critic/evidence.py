@@ -33,6 +33,10 @@ class Facts(Value):
     columns: tuple[str, ...]
     """All of the origin's, by name."""
     features: tuple[str, ...]
+    doubtful_features: tuple[str, ...] = ()
+    """Those of which an input is a function, as it may be of other columns too."""
+    untraced_inputs: tuple[str, ...] = ()
+    """The model's inputs that are a function of no single column, such as a joined column or a ratio."""
     suspects: tuple[Suspect, ...] = ()
     screened: bool = False
     first_copy: Array | None = None
@@ -100,6 +104,7 @@ class Repair(Value):
 class Probes(Value):
     skipped: str = ""
     """Why there are none."""
+    turned_off: bool = False
     repeat: RepeatProbe | None = None
     labels: LabelProbe | None = None
     labels_skipped: str = ""
@@ -118,6 +123,8 @@ class Evidence(Record):
     probes: Probes = Field(default_factory=Probes)
     times_printed: dict[str, int] = Field(default_factory=dict)
     """For each score's value, how often it stands in the output."""
+    mirror_limits: tuple[str, ...] = ()
+    """How the mirror in which it ran differed from the real files."""
     seeds_at: Site | None = None
     """A line that makes a random generator without a seed."""
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,21 @@ from grd_jupyter.tracing.tables import Array, fingerprints, sample_positions, so
 
 SAMPLE = 20_000
 _MAX_UNNAMED = 80
+_MAX_SHAPES = 20
+
+
+@dataclass
+class _Inputs:
+    """What a model's input is made of."""
+
+    features: dict[str, bool] = field(default_factory=dict)
+    """The data's columns behind it, each with whether that is certain."""
+    untraced: list[str] = field(default_factory=list)
+
+    def add(self, other: _Inputs) -> None:
+        for name, certain in other.features.items():
+            self.features[name] = certain or self.features.get(name, False)
+        self.untraced += other.untraced
 
 
 def gather(case: Case, assembly: Assembly, code: Code) -> Iterator[Facts]:
@@ -68,8 +84,12 @@ def _facts(case: Case, assembly: Assembly, code: Code, origin: int, folds: list[
         for fold in folds
         for table in [assembly.raw.tables[fold.trained.table]]
     }
-    used = {name for fold in list(shapes.values())[-6:] for name in _features(case, assembly, source, fold, target)}
-    features = [name for name in source.names if name in used and name != Y]
+    inputs = _Inputs()
+    for fold in list(shapes.values())[-_MAX_SHAPES:]:
+        inputs.add(_features(case, assembly, source, fold, target))
+    if len(shapes) > _MAX_SHAPES:
+        inputs.untraced.append("the inputs of earlier models")
+    features = [name for name in source.names if name in inputs.features and name != Y]
 
     reached = np.zeros(source.rows + 1, bool)
     for fold in folds:
@@ -106,6 +126,8 @@ def _facts(case: Case, assembly: Assembly, code: Code, origin: int, folds: list[
         named=not all(name.startswith("column ") or name == Y for name in source.names),
         columns=tuple(source.names),
         features=tuple(features),
+        doubtful_features=tuple(name for name in features if not inputs.features[name]),
+        untraced_inputs=tuple(dict.fromkeys(inputs.untraced)),
         suspects=tuple(suspects),
         screened=labels is not None and bool(features),
         ranks={name: _ranks(source.column(name)) for name in ranked},
@@ -140,7 +162,7 @@ def _labels(case: Case, source: Source, fold: Fold, target: str | None, ids: Arr
     return labels[ids] if np.count_nonzero(~np.isnan(labels[ids])) >= 20 else None
 
 
-def _features(case: Case, assembly: Assembly, source: Source, fold: Fold, target: str | None) -> set[str]:
+def _features(case: Case, assembly: Assembly, source: Source, fold: Fold, target: str | None) -> _Inputs:
     """The data's columns of which some column of the model's input is a function."""
     table = assembly.raw.tables[fold.trained.table]
     found = _explained(source, table, fold.trained, fold.fit.used, target)
@@ -149,20 +171,27 @@ def _features(case: Case, assembly: Assembly, source: Source, fold: Fold, target
             step = None if at is None else case.trace.fits[at]
             rows = next((rows for rows in case.trace.tables if rows.table == given.key), None)
             if rows is not None and rows.origin == fold.trained.origin:
-                mixed = len(found) < min(table.width, given.width) and table.names is None
-                found |= _explained(source, given, rows, step.used if step else None, target) if mixed else set()
+                earlier = _explained(source, given, rows, step.used if step else None, target)
+                if len(found.features) < min(table.width, given.width) and table.names is None:
+                    found.add(earlier)
+                if table.names is None:  # what the step made is as well known as what it was given
+                    found.untraced = earlier.untraced
             if step and step.used is not None:
                 break
+    if fold.fit.runs_own_code:
+        found.features = dict.fromkeys(found.features, False)
     return found
 
 
 def _explained(
     source: Source, table: RawTable, rows: Rows, used: tuple[int, ...] | None, target: str | None
-) -> set[str]:
+) -> _Inputs:
     positions, sample = table.sample(500)
     real = rows.ids[positions] >= 0
     columns, sample, names = source.matrix(rows.ids[positions][real]), sample[real], source.names
-    found, tried = set(), 0
+    found, tried = _Inputs(), 0
+    if not sample.shape[1]:
+        found.untraced.append("a sparse or very wide matrix")
     for at in range(sample.shape[1]) if used is None or not sample.shape[1] else used:
         values, name = sample[:, at], table.name(at) or ""
         stems = [column for column in names if name == column or name.startswith(f"{column}_")]
@@ -170,18 +199,23 @@ def _explained(
             own = columns[:, [names.index(stem := max(stems, key=len))]]
             # A name is not enough: the column may have been shifted in time, or overwritten.
             if equals(own, values)[0] or explains(own, values)[0] or (name == stem and rows.sure is not None):
-                found |= {stem} - ({target} if name != stem else set())
+                if name == stem or stem != target:
+                    found.features[stem] = True
                 continue
         if not is_informative(values):
             continue
         same = np.flatnonzero(equals(columns, values))
         if len(same):
-            found.add(names[min(same, key=lambda each: names[each] == target)])
-        elif (tried := tried + 1) <= _MAX_UNNAMED:
-            causes = [each for each in np.flatnonzero(explains(columns, values)) if names[each] not in (target, Y)]
-            simplest = min(causes, key=lambda each: len(np.unique(columns[:, each])), default=None)
-            if simplest is not None and (len(np.unique(values)) > 2 or len(np.unique(columns[:, simplest])) <= 100):
-                found.add(names[simplest])
+            found.features[names[min(same, key=lambda each: names[each] == target)]] = True
+            continue
+        tried += 1
+        explaining = np.flatnonzero(explains(columns, values)) if tried <= _MAX_UNNAMED else ()
+        causes = [each for each in explaining if names[each] not in (target, Y)]
+        simplest = min(causes, key=lambda each: len(np.unique(columns[:, each])), default=None)
+        if simplest is not None and (len(np.unique(values)) > 2 or len(np.unique(columns[:, simplest])) <= 100):
+            found.add(_Inputs({names[simplest]: len(causes) == 1}))
+        else:
+            found.untraced.append(name or f"input {at}")
     return found
 
 

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from grd_jupyter.critic.case import Case, Fold
 from grd_jupyter.critic.claims import Claim
-from grd_jupyter.critic.evidence import LabelProbe
+from grd_jupyter.critic.evidence import Facts, LabelProbe
 from grd_jupyter.critic.rounds import Round
 from grd_jupyter.critic.trace import Assignment, Fit
+from grd_jupyter.study.records import Finding
 from grd_jupyter.tracing.tables import Array
 
 
@@ -78,10 +79,30 @@ def other_folds(case: Case, claim: Claim) -> Round:
     return folds if len(folds) >= 3 and len(fits) == len(folds) and same_model else ()
 
 
-def had_no_effect(case: Case, code: str) -> bool:
-    """Whether a re-run without the finding's columns predicted exactly the same."""
+UNCONFIRMED = " Only a probe can tell whether the model really uses it."
+
+
+def is_used(case: Case, facts: Facts, code: str, columns: Sequence[str]) -> bool | None:
+    """Whether the model uses these columns; None if that is not known.
+
+    A step of the user's own may drop a column that it is handed. Then only a re-run without the column can tell.
+    """
+    if not set(columns) <= set(facts.doubtful_features):
+        return True
+    if facts.target in columns:
+        return None if case.probes.labels is None else case.probes.labels.features_moved > 0
     repair = case.probes.repairs.get(code)
-    return repair is not None and not repair.changed
+    return None if repair is None else repair.changed
+
+
+def about_columns(case: Case, facts: Facts, finding: Finding) -> Iterator[Finding]:
+    """A finding about columns as it stands, given what is known of their use."""
+    used = is_used(case, facts, finding.code, finding.columns)
+    if used or finding.severity != "blocker":
+        yield finding
+    elif used is None:
+        yield finding.model_copy(update={"severity": "warning", "message": finding.message + UNCONFIRMED})
+        raise case.needs_probe(f"it is not known whether the model uses {' and '.join(finding.columns)}")
 
 
 def target_is_raw(case: Case, claim: Claim) -> bool:

@@ -12,23 +12,20 @@ from grd_jupyter.critic.evidence import LabelProbe, Probes, RepeatProbe
 from grd_jupyter.critic.origins import Source
 from grd_jupyter.critic.reruns import Change, Inconclusive, Rerun, Reruns
 from grd_jupyter.critic.rivals import contests
-from grd_jupyter.critic.watching import ABSOLUTE_PATH
-from grd_jupyter.execution.source import Source as Code
 from grd_jupyter.study import settings as study_settings
-from grd_jupyter.tracing.confinement import landlock_version
 
 
-def reason_to_skip(case: Case, code: Code, mode: study_settings.Probes, seconds: float) -> str:
+def reason_to_skip(case: Case, mode: study_settings.Probes, seconds: float) -> str:
     if mode == "never":
-        return "probes are turned off"
+        return "probes are turned off; `--probes auto` turns them on"
     if not case.claims:
         return "there is no score to probe"
+    if case.evidence and case.evidence.mirror_limits:
+        return "the code did not run on the real files"
     if case.trace.effects:
-        return f"the code {case.trace.effects[0]}, which a probe must not repeat"
+        return f"the code {case.trace.effects[0]}, which a probe must not repeat; take that step out to have it checked"
     if mode == "auto" and (case.run.seconds or 0) > seconds:
         return f"the run took over {seconds:g} s; `--probes always` probes it anyway"
-    if mode == "auto" and landlock_version() < 3 and ABSOLUTE_PATH.search(code.code):
-        return "the code names an absolute path, and this system cannot keep native code from writing there"
     return ""
 
 

@@ -21,7 +21,7 @@ from grd_jupyter.critic.raw import RawTrace
 from grd_jupyter.critic.trace import Prediction, Trace
 from grd_jupyter.execution.environment import hardware
 from grd_jupyter.execution.runner import Control, Job, execute
-from grd_jupyter.execution.scratch import scratch_folder
+from grd_jupyter.execution.sandbox.scratch import scratch_folder
 from grd_jupyter.tracing.tables import Array
 
 _SERIAL_SECONDS = 15
@@ -66,7 +66,7 @@ class Rerun:
         elif claim.fit is not None:
             value = next(
                 (
-                    abs(fit.search.best)
+                    fit.search.value
                     for fit in case.trace.fits
                     if fit.search and fit.key == original.trace.fits[claim.fit].key
                 ),
@@ -86,8 +86,9 @@ class Rerun:
 
 class Reruns:
     def __init__(
-        self, root: Path, case: Case, job: Job, control: Control, overlay: dict[Path, Path] | None = None
+        self, root: Path, case: Case, job: Job, control: Control, overlay: dict[Path, Path] | None, insisted: bool
     ) -> None:
+        self._insisted = insisted
         self._case, self._job, self._control, self._overlay = case, job, control, overlay
         self._root = root
         self._names = itertools.count()
@@ -128,7 +129,7 @@ class Reruns:
                 for reader, position in (each for column in columns for each in part.readers.get(column, ())):
                     changes.setdefault(reader, []).append([position, path])
         if not changes or source.in_memory:
-            raise Inconclusive("the data does not come from a reader whose result can be changed")
+            raise Inconclusive("we could not see how the data was loaded; read it with pandas or NumPy in this code")
         return changes
 
     def run(self, changes: Sequence[Change], label: str) -> list[Rerun]:
@@ -174,13 +175,15 @@ class Reruns:
                 watch={
                     **self._job.watch,
                     "changes": {**change.what, "serial": (run.seconds or 0) < _SERIAL_SECONDS},
-                    "writable": [],
                 },
             )
-            execution = execute(watching.mirrored(job, {**(self._overlay or {}), **change.files}), control)
+            replacements = {**(self._overlay or {}), **change.files}
+            execution = execute(job.mirrored(replacements, needs_confinement=not self._insisted), control)
             assembly = watching.assemble(channel, job.source, execution.cells)
             trace, values = assembly.trace, _predicted_values(assembly.raw, assembly.trace)
         failure = f"the code {trace.effects[0]}" if trace.effects else ""
+        if execution.mirror_limits and not failure:
+            failure = f"in the mirror in which it ran again, {execution.mirror_limits[0]}"
         if execution.failure and not failure:
             failure = f"the code failed when it was run again ({execution.failure.message.splitlines()[0][:120]})"
         again = run.model_copy(update={"metrics": execution.metrics.values})

@@ -43,6 +43,7 @@ class Rows(Value):
     """The fits of the transformers and samplers that made this table."""
     table: str = ""
     names: tuple[str, ...] = ()
+    width: int = 0
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -57,6 +58,12 @@ class Search(Value):
     candidates: int
     metric: str
     winner: str
+    negated: bool = False
+
+    @property
+    def value(self) -> float:
+        """The best score as its metric gives it: an error is positive, and a negative R² stays negative."""
+        return -self.best if self.negated or self.metric.startswith("neg_") else self.best
 
 
 class Fit(Value):
@@ -69,6 +76,8 @@ class Fit(Value):
     learns: bool = True
     uses_target: bool = False
     is_sampler: bool = False
+    runs_own_code: bool = False
+    """One of its steps is the user's own, and may drop columns unseen."""
     used: tuple[int, ...] | None = None
     watched: tuple[int, ...] = ()
     """The rows by which it decided when to stop."""
@@ -138,6 +147,14 @@ class Assignment(Value):
     site: Site
 
 
+class Raised(Value):
+    """A watched call that ended in an exception."""
+
+    name: str
+    error: str
+    site: Site
+
+
 class Trace(Value):
     origins: tuple[Origin, ...] = ()
     tables: tuple[Rows, ...] = ()
@@ -146,6 +163,7 @@ class Trace(Value):
     scores: tuple[Score, ...] = ()
     splits: tuple[Split, ...] = ()
     assignments: tuple[Assignment, ...] = ()
+    raised: tuple[Raised, ...] = ()
     untraced: tuple[str, ...] = ()
     faults: tuple[str, ...] = ()
     effects: tuple[str, ...] = ()

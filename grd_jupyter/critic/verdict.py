@@ -7,8 +7,9 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from grd_jupyter.critic.case import Case, Unchecked
-from grd_jupyter.critic.checks import CODES, DATA_CODES
+from grd_jupyter.critic import faults
+from grd_jupyter.critic.case import Case, NotApplicable, ProbesOff, Unchecked
+from grd_jupyter.critic.checks import CODES, DATA_CODES, NEEDED_FOR_HIGH
 from grd_jupyter.critic.overrides import override_of
 from grd_jupyter.study.records import Confidence, Critique, Finding, NotChecked, Verdict
 
@@ -19,37 +20,50 @@ _NOT_ABOUT_THE_SCORE = ("below_threshold", "missing_metric", "unseeded", "no_ski
 
 @dataclass
 class Outcomes:
+    """Each check ends in findings, or in one of the other three. A check with only warnings can be unchecked too."""
+
     findings: list[Finding] = field(default_factory=list)
     passed: list[str] = field(default_factory=list)
-    not_checked: list[NotChecked] = field(default_factory=list)
+    not_applicable: dict[str, str] = field(default_factory=dict)
+    unchecked: dict[str, Unchecked] = field(default_factory=dict)
     crashed: list[str] = field(default_factory=list)
+
+    def set_aside(self, code: str, reason: str) -> None:
+        self.findings = [finding for finding in self.findings if finding.code != code]
+        self.passed = [each for each in self.passed if each != code]
+        self.unchecked.pop(code, None)
+        self.not_applicable[code] = reason
 
 
 def run_checks(case: Case) -> Outcomes:
     outcomes = Outcomes()
     for code in CODES:
-        found: list[Finding] = []
+        _run_check(case, code, outcomes)
+    return outcomes
+
+
+def _run_check(case: Case, code: str, outcomes: Outcomes) -> None:
+    def on_fault(fault: str) -> None:
+        outcomes.unchecked[code] = Unchecked(f"the check failed ({fault}); the run's log has the traceback")
+        outcomes.crashed.append(code)
+
+    found: list[Finding] = []
+    with faults.contained(on_fault):
         try:
             for finding in importlib.import_module(f"grd_jupyter.critic.checks.{code}").check(case):
                 found.append(finding)
-        except Unchecked as reason:
-            if all(finding.severity != "blocker" for finding in found):
-                outcomes.not_checked.append(NotChecked(code=code, reason=str(reason)))
-        except Exception as error:  # one broken check must cost neither the run nor the other checks
-            outcomes.not_checked.append(
-                NotChecked(code=code, reason=f"the check failed ({type(error).__name__}: {error})")
-            )
-            outcomes.crashed.append(code)
-        else:
             if not found:
                 outcomes.passed.append(code)
-        # An audit may judge many scores that share one mistake.
-        found.sort(key=lambda finding: _SEVERITIES.index(finding.severity))
-        distinct: dict[object, Finding] = {}
-        for finding in found:
-            distinct.setdefault((finding.site or finding.message, finding.columns), finding)
-        outcomes.findings += list(distinct.values())[:_MAX_PER_CODE]
-    return outcomes
+        except NotApplicable as reason:
+            outcomes.not_applicable[code] = str(reason)
+        except Unchecked as reason:
+            outcomes.unchecked[code] = reason
+    # An audit may judge many scores that share one mistake.
+    found.sort(key=lambda finding: _SEVERITIES.index(finding.severity))
+    distinct: dict[object, Finding] = {}
+    for finding in found:
+        distinct.setdefault((finding.site or finding.message, finding.columns), finding)
+    outcomes.findings += distinct.values()
 
 
 def judge(case: Case, overrides: Mapping[str, str]) -> Critique:
@@ -62,22 +76,25 @@ def judge(case: Case, overrides: Mapping[str, str]) -> Critique:
             finding = finding.model_copy(update={"corrected": corrected or None, "corrected_by": repair.how})
         if finding.severity == "blocker" and (answer := override_of(case.run, finding, overrides)):
             finding = finding.model_copy(update={"severity": "note", "overridden": answer})
-        findings.append(finding)
-    findings.sort(key=lambda finding: _SEVERITIES.index(finding.severity))
+        if sum(other.code == finding.code and not other.overridden for other in findings) < _MAX_PER_CODE:
+            findings.append(finding)
+    outcomes.findings = sorted(findings, key=lambda finding: _SEVERITIES.index(finding.severity))
     if _score_is_blocked(findings):  # the interval of a number that cannot be believed says nothing
-        findings = [finding for finding in findings if finding.code != "within_noise"]
-        outcomes.passed = [code for code in outcomes.passed if code != "within_noise"]
-        outcomes.not_checked = [each for each in outcomes.not_checked if each.code != "within_noise"]
-        outcomes.not_checked.append(NotChecked(code="within_noise", reason="a blocker casts doubt on the score itself"))
+        outcomes.set_aside("within_noise", "a blocker casts doubt on the score itself")
+    for finding in findings:
+        if finding.severity == "blocker":  # that settles it, however little else the check covered
+            outcomes.unchecked.pop(finding.code, None)
     unexplained = "" if case.run.name in overrides else _unexplained(case, findings)
-    verdict, confidence, summary = _weigh(findings, unexplained, _doubts(case, outcomes))
+    verdict, confidence, summary = _weigh(case, outcomes, unexplained)
+    reasons = {**outcomes.not_applicable, **outcomes.unchecked}
     return Critique(
         verdict=verdict,
         confidence=confidence,
         summary=summary,
-        findings=tuple(findings),
+        findings=tuple(outcomes.findings),
         passed=tuple(outcomes.passed),
-        not_checked=tuple(outcomes.not_checked),
+        not_checked=tuple(NotChecked(code=code, reason=str(reasons[code])) for code in CODES if code in reasons),
+        not_applicable=tuple(outcomes.not_applicable),
         observed=_observed(case, findings),
         notes=tuple(_notes(case)),
     )
@@ -89,7 +106,9 @@ def _score_is_blocked(findings: list[Finding]) -> bool:
 
 def _unexplained(case: Case, findings: list[Finding]) -> str:
     probe = case.probes.shuffle
-    explained = _score_is_blocked(findings) or any(finding.overridden for finding in findings)
+    # A column that predicts the target cannot predict a shuffled one, so accepting it explains nothing.
+    accepted = {finding.code for finding in findings if finding.overridden} - {"target_leak", "id_feature"}
+    explained = _score_is_blocked(findings) or bool(accepted - set(_NOT_ABOUT_THE_SCORE))
     if probe is None or not probe.inflated or explained:
         return ""
     return (
@@ -98,30 +117,41 @@ def _unexplained(case: Case, findings: list[Finding]) -> str:
     )
 
 
+def _gaps(outcomes: Outcomes, *, by_choice: bool) -> list[str]:
+    """What the checks that HIGH needs left open: by the user's choice to turn the probes off, or otherwise."""
+    return [
+        f"we could not check {question}: {outcomes.unchecked[code]}"
+        for code, question in NEEDED_FOR_HIGH.items()
+        if code in outcomes.unchecked and isinstance(outcomes.unchecked[code], ProbesOff) == by_choice
+    ]
+
+
 def _doubts(case: Case, outcomes: Outcomes) -> list[str]:
-    doubts = [f"the {code} check failed" for code in outcomes.crashed]
+    """The reasons for LOW, the most telling first."""
+    if case.evidence and case.evidence.mirror_limits:
+        return _gaps(outcomes, by_choice=False)
+    doubts = [f"the {code} check failed; the run's log has the traceback" for code in outcomes.crashed]
     if case.evidence and not case.claims:
         doubts.append("no score was seen, so there was nothing to judge")
     if case.probes.interrupted:
-        doubts.append("the probes were interrupted")
+        doubts.append("the probes were interrupted; run it again to have it checked in full")
     if case.unobserved:
         doubts.append(f"the evaluation was not observed: {case.unobserved}")
     for claim in case.claims:
         if claim.logged and claim.found in ("assumed", "nowhere") and (claim.metric or claim is case.claims[0]):
             doubts.append(f"{claim.name} could not be traced to the predictions that were observed")
-    declared = {"group_leak": case.run.columns.group, "temporal_leak": case.run.columns.time}
-    doubts += [
-        f"{each.code} could not be checked: {each.reason}" for each in outcomes.not_checked if declared.get(each.code)
-    ]
-    return [*doubts, *case.trace.faults]
+    return [*doubts, *case.trace.faults, *_gaps(outcomes, by_choice=False)]
 
 
-def _weigh(findings: list[Finding], unexplained: str, doubts: list[str]) -> tuple[Verdict, Confidence, str]:
+def _weigh(case: Case, outcomes: Outcomes, unexplained: str) -> tuple[Verdict, Confidence, str]:
+    findings = outcomes.findings
     blockers = {finding.code for finding in findings if finding.severity == "blocker"}
     if blockers & set(DATA_CODES):
         return "REVISE_DATA", "HIGH", "The data gives the answer away, so this score will not hold on new rows."
     if unexplained:
         return "ESCALATE", "LOW", unexplained
+    if case.run.failure and case.run.failure.mirror_limit:
+        return "REVISE_METHOD", "LOW", "The code did not finish in the mirror in which it ran, so it was not judged."
     if "execution_failed" in blockers:
         return "REVISE_METHOD", "HIGH", "The run did not finish, so it has no result."
     if blockers == {"missing_metric"}:
@@ -130,8 +160,10 @@ def _weigh(findings: list[Finding], unexplained: str, doubts: list[str]) -> tupl
         return "REVISE_METHOD", "HIGH", "The result falls short of the objective."
     if blockers:
         return "REVISE_METHOD", "HIGH", "This score cannot be believed as it stands."
-    if doubts:
+    if doubts := _doubts(case, outcomes):
         return "PROCEED", "LOW", f"No mistake was found, but {doubts[0]}."
+    if gaps := _gaps(outcomes, by_choice=True):
+        return "PROCEED", "MEDIUM", f"Nothing blocks it, but {gaps[0]}."
     if any(finding.severity == "warning" or finding.overridden for finding in findings):
         return "PROCEED", "MEDIUM", "The evaluation was observed and nothing blocks it. Read the findings first."
     return "PROCEED", "HIGH", "The evaluation was observed, and no mistake was found."
@@ -167,11 +199,6 @@ def _notes(case: Case) -> list[str]:
                     f"Observed: {', '.join(origin.paths) or origin.name}, {origin.rows:,} rows{target}, "
                     f"{len(facts.features)} of its columns used."
                 )
-    if case.trace.effects and case.claims and case.probes.skipped:
-        notes.append(
-            f"It was not probed, because the code {case.trace.effects[0]}. A leak that is written by hand, such as a "
-            "target encoding, could be missed: take that step out to have it checked."
-        )
     if shuffle and not shuffle.inflated and case.unobserved:
         notes.append(
             f"With the target shuffled, {shuffle.metric} fell to {shuffle.score:.3g} (chance is "

@@ -18,7 +18,7 @@ import psutil
 from grd_jupyter.errors import GrdError
 from grd_jupyter.execution.log import Log
 from grd_jupyter.execution.runner import Control, Progress
-from grd_jupyter.execution.scratch import scratch_folder
+from grd_jupyter.execution.sandbox.scratch import scratch_folder
 from grd_jupyter.execution.sessions import APART
 from grd_jupyter.study.plans import CHECK_VARIABLE
 

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass
 
 from grd_jupyter.errors import GrdError
-from grd_jupyter.execution.mirror import download_caches
 from grd_jupyter.execution.runner import Control, Execution, Job, execute
-from grd_jupyter.execution.scratch import scratch_folder
+from grd_jupyter.execution.sandbox.scratch import scratch_folder
 from grd_jupyter.execution.source import Source
 from grd_jupyter.researcher import snapshot, starter
 from grd_jupyter.researcher.exploring import load_report
@@ -52,14 +50,6 @@ def experiment(store: Store) -> Experiment:
     return Experiment(objective, snapshot.load_original(store, run) or snapshot.load(store, run), run)
 
 
-def confined(job: Job, *writable: Path) -> Job:
-    """`job` in a scratch mirror. The trace is on because it is what copies a linked file before a write."""
-    from grd_jupyter.critic.watching import mirrored
-
-    folders = [*writable, *download_caches()]
-    return mirrored(replace(job, watch={"trace": True, "columns": [], "writable": list(map(str, folders))}))
-
-
 def try_out(store: Store, subject: Experiment) -> Execution:
     """Run it in a scratch mirror. Nothing is recorded, and no iteration is used."""
     source, run = subject.source, subject.run
@@ -71,7 +61,7 @@ def try_out(store: Store, subject: Experiment) -> Execution:
         if (path := subject.objective.data.path) and not (run and "data_path" in run.given):
             given["data_path"] = repr(relative(store.root / path, source.folder))
         job = Job(source, channel, given, seed, source.folder, timeout=run.timeout_seconds if run else None)
-        execution = execute(confined(job), Control())
+        execution = execute(job.mirrored(), Control())
     if failure := execution.failure:
         raise GrdError(f"{subject.label} failed{f' at {failure.site}' if failure.site else ''}: {failure.message}")
     return execution

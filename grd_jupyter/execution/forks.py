@@ -67,6 +67,10 @@ def serve_forks(requests: int, replies: int, idle_seconds: float) -> dict[str, A
                 for group in groups:
                     _signal_group(group, number)
                 time.sleep(GRACE_SECONDS if running and number == signal.SIGTERM else 0)
+            if running:  # the runner was killed, and could not clear up
+                from grd_jupyter.execution.sandbox.scratch import remove_abandoned
+
+                remove_abandoned()
             return None
         *lines, unread = (unread + received).split(b"\n")
         for request in map(json.loads, lines):

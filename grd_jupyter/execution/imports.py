@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,24 +39,29 @@ def _imports(code: str) -> Iterator[tuple[int, str]]:
             yield match.start(), name
 
 
-def _files(name: str, folder: Path) -> Iterator[Path]:
+def _files(name: str, folder: Path, also: Container[Path] = ()) -> Iterator[Path]:
     """The files in `folder` that importing `name` would run."""
     for part in filter(None, name.split(".")):
         folder /= part
-        yield from (file for file in (folder / "__init__.py", folder.with_suffix(".py")) if file.is_file())
+        yield from (
+            file for file in (folder / "__init__.py", folder.with_suffix(".py")) if file in also or file.is_file()
+        )
 
 
-def local_modules(code: str, folder: Path) -> dict[Path, str]:
-    """The modules beside the code that it imports, directly or not, with their text."""
+def local_modules(code: str, folder: Path, replacements: Mapping[Path, Path] | None = None) -> dict[Path, str]:
+    """The modules beside the code that it imports, directly or not, with their text or that of their replacement."""
+    replacements = replacements or {}
     found: dict[Path, str] = {}
     waiting = [(code, folder)]
     while waiting:
         text, package = waiting.pop()
         for _, name in _imports(text):
             dots = len(name) - len(name.lstrip("."))
-            for file in _files(name, package.joinpath(*[".."] * (dots - 1)).resolve() if dots else folder):
+            for file in _files(
+                name, package.joinpath(*[".."] * (dots - 1)).resolve() if dots else folder, replacements
+            ):
                 if file not in found:
-                    found[file] = file.read_text(encoding="utf-8", errors="replace")
+                    found[file] = replacements.get(file, file).read_text(encoding="utf-8", errors="replace")
                     waiting.append((found[file], file.parent))
     return found
 

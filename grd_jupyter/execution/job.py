@@ -12,28 +12,32 @@ import shutil
 import sys
 import traceback
 import types
+from collections.abc import Callable
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from typing import Any
 
 from grd_jupyter import experiment
 from grd_jupyter.execution import opened
+from grd_jupyter.execution.sandbox import mirror, side_effects
 from grd_jupyter.tracing import watch
 from grd_jupyter.tracing.patching import when_imported
+from grd_jupyter.tracing.sites import is_installed
 
 
 def run(job: dict[str, Any]) -> None:
-    watch.confine(job)
     channel = Path(job["channel"])
     log = os.open(channel / "console.log", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
     os.dup2(log, 1)
     os.dup2(log, 2)
     os.close(log)
+    os.environ[experiment.CHANNEL] = str(channel)
+    if job["mirror"]:
+        _enter_mirror(job)
     os.chdir(job["folder"])
     # Workers look here for the modules beside a notebook; it was noted on import, in the template's folder.
     vars(multiprocessing.process)["ORIGINAL_DIR"] = job["folder"]
     os.environ.update(job["environment"], PWD=job["folder"])
-    os.environ[experiment.CHANNEL] = str(channel)
     programs = Path(sys.executable).parent
     if Path(shutil.which("python") or "").parent != programs:  # `!python` and `!pip` must mean this interpreter
         os.environ["PATH"] = os.pathsep.join([str(programs), *os.get_exec_path()])
@@ -52,6 +56,22 @@ def run(job: dict[str, Any]) -> None:
         kernel_app.serve(job, before_first_cell=functools.partial(_begin, job))
 
 
+def _enter_mirror(job: dict[str, Any]) -> None:
+    real = job["folder"]
+    folder, job["share_mirror"] = mirror.enter(
+        mirror.Mirror(**job["mirror"]), Path(real), Path(job["channel"]), job["code"]
+    )
+    job["folder"] = str(folder)
+    if job["script"]:
+        job["script"] = os.path.normpath(folder / os.path.relpath(job["script"], real))
+
+
+def _prepare_worker(share_mirror: Callable[[], None] | None, is_probe: bool) -> None:
+    if share_mirror:
+        share_mirror()
+    side_effects.install(refuse=is_probe)
+
+
 def _limit_threads(most: int) -> None:
     names = [f"{library}_NUM_THREADS" for library in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMEXPR")]
     most = min([most, *(int(given) for name in names if (given := os.environ.get(name, "")).isdigit() and int(given))])
@@ -68,7 +88,9 @@ def _begin(job: dict[str, Any]) -> None:
     atexit.register(_report_modules, set(sys.modules))
     _compile_afresh((job["folder"], *job["roots"]))
     opened.follow(job["roots"], job["channel"])
-    watch.begin(job)
+    is_probe = job.get("changes") is not None
+    side_effects.install(refuse=is_probe)
+    watch.begin(job, functools.partial(_prepare_worker, job.get("share_mirror"), is_probe))
 
 
 def _compile_afresh(folders: tuple[str, ...]) -> None:
@@ -76,7 +98,7 @@ def _compile_afresh(folders: tuple[str, ...]) -> None:
     cached = SourceFileLoader.get_code
 
     def get_code(loader: SourceFileLoader, name: str) -> types.CodeType | None:
-        if loader.path.startswith(folders) and "-packages" not in loader.path and name not in sys.stdlib_module_names:
+        if loader.path.startswith(folders) and not is_installed(loader.path):
             return loader.source_to_code(loader.get_data(loader.path), loader.path)
         return cached(loader, name)
 
@@ -106,7 +128,7 @@ def _hear_scraps(scrapbook: Any) -> None:
 def _report_modules(before: set[str]) -> None:
     new = [module for name, module in list(sys.modules.items()) if name not in before]
     files = [getattr(module, "__dict__", {}).get("__file__") for module in new]
-    experiment.report("modules", files=[file for file in files if isinstance(file, str) and "-packages" not in file])
+    experiment.report("modules", files=[file for file in files if isinstance(file, str) and not is_installed(file)])
 
 
 def _run_script(job: dict[str, Any]) -> None:

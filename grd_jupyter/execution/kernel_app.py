@@ -6,6 +6,7 @@ import atexit
 import gc
 import json
 import os
+import site
 import sys
 import traceback
 from collections.abc import Callable
@@ -17,7 +18,8 @@ from ipykernel.kernelapp import IPKernelApp
 from traitlets.config import Config
 
 from grd_jupyter.execution import opened
-from grd_jupyter.tracing import shell_lines, sites
+from grd_jupyter.execution.sandbox import shell_lines
+from grd_jupyter.tracing import sites
 
 MAX_PRINTED = 5_000_000
 
@@ -64,7 +66,7 @@ def serve(job: dict[str, Any], before_first_cell: Callable[[], None]) -> None:
     # IPython's `exit()` only schedules the kernel's end, and the cells after it would race against that.
     vars(app.shell)["ask_exit"] = lambda: sys.exit(0)
     if "" not in sys.path:  # the template's -P keeps IPython from adding the notebook's folder, before site-packages
-        sys.path.insert(next((at for at, path in enumerate(sys.path) if path.endswith("-packages")), 0), "")
+        sys.path.insert(next((at for at, path in enumerate(sys.path) if path in site.getsitepackages()), 0), "")
     sites.follow_cells(app.shell)
     if job.get("changes") is not None:  # a probe
         shell_lines.leave_out(app.shell)

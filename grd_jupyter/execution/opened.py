@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from grd_jupyter import experiment
+from grd_jupyter.execution.sandbox.copies import original_of
+from grd_jupyter.tracing.sites import is_installed
 
 MAX_FILES = 200
 _WRITING = os.O_WRONLY | os.O_RDWR
@@ -22,9 +24,11 @@ def follow(roots: list[str], channel: str) -> None:
 
     def audit(event: str, args: tuple[Any, ...]) -> None:
         if event == "open" and isinstance(args[0], str | os.PathLike):
-            path, writing = os.path.abspath(os.fsdecode(args[0])), bool(args[2] & _WRITING)  # noqa: PTH100
+            path, writing = _users_path(args[0], channel), bool(args[2] & _WRITING)
             seen, inner = _seen[writing], next((path[len(root) :] for root in prefixes if path.startswith(root)), "")
-            if inner and path not in seen and len(seen) < MAX_FILES and _is_data(inner) and not path.startswith(apart):
+            if not inner or path in seen or len(seen) >= MAX_FILES:
+                return
+            if _is_data(inner) and not path.startswith(apart) and not is_installed(path):
                 seen.add(path)
                 experiment.report("opened", path=path, writing=writing)
 
@@ -32,14 +36,19 @@ def follow(roots: list[str], channel: str) -> None:
         sys.addaudithook(audit)
 
 
+def _users_path(given: Any, channel: str) -> str:
+    return str(original_of(Path(os.path.abspath(os.fsdecode(given))), Path(channel)))  # noqa: PTH100
+
+
 def _is_data(inner: str) -> bool:
-    ours = (part.startswith(".") or part.endswith("-packages") or part == "__pycache__" for part in Path(inner).parts)
+    ours = (part.startswith(".") or part == "__pycache__" for part in Path(inner).parts)
     return not inner.endswith(_CODE) and not any(ours)
 
 
 def report_error(error: BaseException, **place: int | None) -> None:
     """With the file that the code wanted to read, as the code named it, if that is what went wrong."""
     name = error.filename if isinstance(error, FileNotFoundError) else None
-    wanted = isinstance(name, str | os.PathLike) and os.path.abspath(name) not in _seen[True]  # noqa: PTH100
+    channel = os.environ.get(experiment.CHANNEL, "")
+    wanted = isinstance(name, str | os.PathLike) and _users_path(name, channel) not in _seen[True]
     missing = os.fsdecode(name) if name and wanted else None
     experiment.report("error", message=f"{type(error).__name__}: {error}", missing=missing, **place)

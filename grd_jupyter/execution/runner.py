@@ -9,7 +9,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +18,8 @@ import psutil
 from grd_jupyter.execution import ready, scraps
 from grd_jupyter.execution.imports import preload
 from grd_jupyter.execution.log import Log
+from grd_jupyter.execution.sandbox.limits import limits_met
+from grd_jupyter.execution.sandbox.mirror import Mirror, download_caches
 from grd_jupyter.execution.source import Source
 from grd_jupyter.study.records import Failure, Status
 
@@ -68,6 +70,20 @@ class Job:
     """The most that a numerical library may use."""
     roots: tuple[Path, ...] = ()
     """The folders in which to note the files that it reads."""
+    mirror: Mirror | None = None
+    """None to run in place."""
+
+    def mirrored(self, replacements: Mapping[Path, Path] | None = None, *, needs_confinement: bool = False) -> Job:
+        """The same job in a mirror, where `replacements` take the place of some files."""
+        parameters, writable = dict(self.parameters), download_caches(self.folder)
+        if self.run_folder:
+            writable += (str(self.run_folder),)
+            if "output_dir" in parameters:  # a relative path would end in the mirror
+                parameters["output_dir"] = repr(str(self.run_folder / "outputs"))
+        files = {str(original): str(other) for original, other in (replacements or {}).items()}
+        # A mirror reaches joblib's workers through the trace, so that is on whatever the settings say.
+        watch = {**self.watch, "trace": True}
+        return replace(self, parameters=parameters, watch=watch, mirror=Mirror(writable, files, needs_confinement))
 
 
 @dataclass(frozen=True)
@@ -84,6 +100,8 @@ class Execution:
     read: tuple[Path, ...] = ()
     """Files under the job's roots."""
     written: frozenset[Path] = frozenset()
+    mirror_limits: tuple[str, ...] = ()
+    """How its mirror differed from the real files."""
 
 
 def execute(job: Job, control: Control) -> Execution:
@@ -105,6 +123,10 @@ def execute(job: Job, control: Control) -> Execution:
         if driver:
             driver.close(failure.message if failure else None)
     shown = ("".join(out.get("data", {}).get("text/plain", "")) for cell in own for out in cell.get("outputs", ()))
+    printed = "\n".join([log_path.read_text(encoding="utf-8"), *shown])
+    limits = tuple(dict.fromkeys(map(log.redact, limits_met(reports, printed)))) if job.mirror else ()
+    if failure and limits:
+        failure = failure.model_copy(update={"mirror_limit": limits[0]})
     opened = [report for report in reports if report["kind"] == "opened"]
     return Execution(
         status=attempt.stopped or ("failed" if failure else "complete"),
@@ -114,7 +136,8 @@ def execute(job: Job, control: Control) -> Execution:
         peak_memory=attempt.peak_memory or None,
         modules=tuple(Path(file) for report in reports if report["kind"] == "modules" for file in report["files"]),
         cells=cells,
-        printed="\n".join([log_path.read_text(encoding="utf-8"), *shown]),
+        printed=printed,
+        mirror_limits=limits,
         read=tuple(Path(report["path"]) for report in opened if not report["writing"]),
         written=frozenset(Path(report["path"]) for report in opened if report["writing"]),
     )
@@ -139,7 +162,8 @@ class _Attempt:
             "channel": str(job.channel),
             "folder": str(job.folder),
             "script": script if source.is_script else None,
-            "code": source.code if source.is_script else None,
+            "code": source.code,
+            "mirror": asdict(job.mirror) if job.mirror else None,
             "seed": job.seed,
             "environment": dict(job.environment),
             "threads": job.threads,

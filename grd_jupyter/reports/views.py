@@ -137,11 +137,30 @@ class RunView:
 
     @property
     def unchecked(self) -> dict[str, list[str]]:
-        """The codes that were not checked, by reason."""
+        """The checks that apply and could not be made, by reason."""
+        return self._without_result(applicable=True)
+
+    @property
+    def not_applicable(self) -> dict[str, list[str]]:
+        return self._without_result(applicable=False)
+
+    def _without_result(self, *, applicable: bool) -> dict[str, list[str]]:
         grouped: dict[str, list[str]] = {}
         for item in self.critique.not_checked if self.critique else ():
-            grouped.setdefault(item.reason, []).append(item.code)
+            if self.critique and (item.code not in self.critique.not_applicable) == applicable:
+                grouped.setdefault(item.reason, []).append(item.code)
         return grouped
+
+    @property
+    def tally(self) -> str:
+        assert self.critique
+        passed, idle = len(self.critique.passed), len(self.critique.not_applicable)
+        parts = [f"{passed} {'check' if passed == 1 else 'checks'} passed"]
+        if unchecked := len(self.critique.not_checked) - idle:
+            parts.append(f"{unchecked} not checked")
+        if idle:
+            parts.append(f"{idle} did not apply")
+        return ", ".join(parts)
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -197,6 +216,15 @@ class RunView:
     def suggested(self) -> str:
         return "archive" if self.entry.refuted and "archive" in self.choices else self.choices[0]
 
+    def override_command(self, finding: Finding) -> str:
+        name = f"{finding.code}:{','.join(finding.columns)}" if finding.columns else finding.code
+        return f'grd decide override --run {self.entry.number} --finding {shlex.quote(name)} --why "..."'
+
+    def _with_its_flags(self, choice: str) -> str:
+        if choice == "override" and len(self.entry.blockers) > 1:
+            return "override (with --finding CODE and --why)"
+        return f"{choice} (with --why)" if choice in NEEDS_REASON else choice
+
     @property
     def manual_command(self) -> str:
         if self.run.is_script:
@@ -210,7 +238,7 @@ class RunView:
         entry = self.entry
         if entry.gate:
             first, others = self.suggested, [choice for choice in self.choices if choice != self.suggested]
-            rest = ", ".join(f"{choice} (with --why)" if choice in NEEDS_REASON else choice for choice in others)
+            rest = ", ".join(map(self._with_its_flags, others))
             if first == "archive":
                 return f'Keep the answer: `grd decide archive --run {entry.number} --why "..."`. Other choices: {rest}.'
             return f"Decide: `grd decide {first} --run {entry.number}`. Other choices: {rest}."

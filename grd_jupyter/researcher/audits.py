@@ -17,7 +17,7 @@ from grd_jupyter.claude.client import Claude
 from grd_jupyter.errors import GrdError
 from grd_jupyter.execution import ready, scraps
 from grd_jupyter.execution.runner import Control, Execution
-from grd_jupyter.execution.scratch import scratch_folder
+from grd_jupyter.execution.sandbox.scratch import scratch_folder
 from grd_jupyter.execution.source import Cell, Source, has_cells, load_notebook, load_script
 from grd_jupyter.researcher import judging, reviewing, running
 from grd_jupyter.researcher.opening import Request, open_run

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from grd_jupyter.claude.client import Claude
-from grd_jupyter.critic import evidence
+from grd_jupyter.critic import evidence, faults
 from grd_jupyter.critic.case import Case
 from grd_jupyter.critic.opinion import with_opinion
 from grd_jupyter.critic.verdict import judge
@@ -71,7 +71,8 @@ def judge_run(store: Store, run: Run, claude: Claude | None = None) -> None:
     overrides = {key: f"{decision.by}: {decision.why}" for decision in state.decisions for key in decision.overrides}
     (scorecard, notes), rows = _scorecard(store, state, case), case.scored_rows
     case = case.changed(scorecard=scorecard, earlier_looks=_earlier_looks(state, state.runs[run.name], rows))
-    critique = judge(case, overrides)
+    with faults.logged_in(store.folder(run.name)):
+        critique = judge(case, overrides)
     critique = critique.model_copy(update={"notes": (*critique.notes, *notes)})
     if claude and run.status == "complete" and run.kind != "baseline":
         reviewing.review(store, claude, case, critique)

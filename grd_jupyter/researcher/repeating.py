@@ -14,12 +14,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from grd_jupyter.critic import watching
 from grd_jupyter.critic.examination import Probing
 from grd_jupyter.errors import DamagedRecord, GrdError
 from grd_jupyter.execution import environment
 from grd_jupyter.execution.runner import Control, execute
-from grd_jupyter.execution.scratch import scratch_folder
+from grd_jupyter.execution.sandbox.scratch import scratch_folder
 from grd_jupyter.execution.source import Source
 from grd_jupyter.reports import documents
 from grd_jupyter.researcher import judging, running, snapshot
@@ -87,9 +86,8 @@ def repeat(store: Store, name: str, control: Control, script: Script | None = No
             source = snapshot.load(store, run)
             overlay = {script.path: store.folder(run.name) / "code" / run.snapshot}
             job = replace(job, source=source, seed=(run.seed + 1) % 2**32, script=relative(script.path, source.folder))
-        mirrored = watching.mirrored(job, overlay)
-        intact = bool(script) or snapshot.digest(replace(source, folder=mirrored.folder)) == original.code_sha256
-        execution = execute(mirrored, control)
+        intact = bool(script) or snapshot.digest(source, overlay) == original.code_sha256
+        execution = execute(job.mirrored(overlay), control)
         run = running.conclude(store, run, source, replace(execution, modules=()))
         found = {metric: [value] for metric, value in run.metrics.items()}
         if run.status == "complete" and not original.metrics:  # its scores were observed, not logged

@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from grd_jupyter.claude.client import Claude
-from grd_jupyter.execution import mirror
 from grd_jupyter.execution.runner import Control, Execution, Job, Progress, execute
-from grd_jupyter.execution.scratch import scratch_folder
+from grd_jupyter.execution.sandbox.scratch import scratch_folder
 from grd_jupyter.execution.source import Source
 from grd_jupyter.reports import documents
 from grd_jupyter.researcher import judging, promotion, reviewing, snapshot, traces
@@ -35,14 +34,13 @@ def carry_out(
     threads: int | None = None,
 ) -> None:
     """`overlay` names files to take the place of others; with one, as in an audit, the run is confined to a mirror."""
-    from grd_jupyter.critic import watching
     from grd_jupyter.critic.examination import Probing
 
     with store.never_left_running(run.name), scratch_folder() as channel:
         settings, job = store.settings(), job_for(store, run, source, channel, threads)
         swept = bool(run.task) and store.state().runs[run.name].swept
         confined = run.kind == "audit" or overlay is not None
-        execution = execute(watching.mirrored(job, overlay) if confined else job, control)
+        execution = execute(job.mirrored(overlay) if confined else job, control)
         run = conclude(store, run, source, execution)
         if run.status == "complete":
             mode = "never" if swept else run.probes or settings.probes  # of a sweep, only the winner is probed
@@ -100,7 +98,7 @@ def job_for(store: Store, run: Run, source: Source, channel: Path, threads: int 
         run_folder=folder,
         checkpoints=folder / "checkpoints",
         timeout=run.timeout_seconds,
-        watch={"trace": store.settings().trace, "columns": named, "writable": [str(folder), *mirror.download_caches()]},
+        watch={"trace": store.settings().trace, "columns": named},
         threads=threads,
         roots=(store.root, source.folder),
     )
@@ -117,15 +115,13 @@ def gather_evidence(
     traced: bool = True,
 ) -> Run:
     """Store what the trace and the probes show, and refer to every data file that the run was seen to read."""
-    from grd_jupyter.critic import evidence, examination, watching
+    from grd_jupyter.critic import evidence, examination, faults, watching
 
-    assembly = None
-    try:
+    assembly, met = None, list[str]()
+    with faults.logged_in(store.folder(run.name)), faults.contained(met.append):
         assembly = watching.assemble(channel, source, execution.cells) if traced else None
-    except Exception as error:  # without evidence the checks decline, which is the truth
-        run = _amended(
-            store, run, notes=(*run.notes, f"The trace could not be read ({type(error).__name__}: {error}).")
-        )
+    if met:  # without evidence the checks decline, which is the truth
+        run = _amended(store, run, notes=(*run.notes, f"The trace could not be read ({met[0]})."))
     tables = [Path(path) for origin in (assembly.trace.origins if assembly else ()) for path in origin.paths]
     read = [path for path in dict.fromkeys([*tables, *execution.read]) if path not in execution.written]
     refs = {ref.path: ref for ref in run.data}
@@ -139,7 +135,8 @@ def gather_evidence(
     run = _amended(store, run, **_applicable(store, run, read) if run.kind == "audit" and run.objective else {})
     data_refs.write_refs(store, run.name, run.data)
     if assembly and not _has_no_score(run):
-        found = examination.examine(store.root, run, source, assembly, execution.printed, probing)
+        with faults.logged_in(store.folder(run.name)):
+            found = examination.examine(store.root, run, source, assembly, execution, probing)
         evidence.save(store.folder(run.name), found)
     return run
 

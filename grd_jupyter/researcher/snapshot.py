@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,9 +21,9 @@ def main_name(source: Source) -> str:
     return "train.py" if source.is_script else "input.ipynb"
 
 
-def digest(source: Source) -> str:
+def digest(source: Source, replacements: Mapping[Path, Path] | None = None) -> str:
     """Of the code and the local modules that it imports. Prose and outputs do not count."""
-    modules = sorted(local_modules(source.code, source.folder).values())
+    modules = sorted(local_modules(source.code, source.folder, replacements).values())
     return hashlib.sha256(json.dumps([source.code, modules]).encode()).hexdigest()
 
 

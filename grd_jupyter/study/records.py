@@ -43,6 +43,8 @@ class Failure(Value):
     site: Site | None = None
     missing: str | None = None
     """The file that the code could not find."""
+    mirror_limit: str = ""
+    """How the mirror in which it ran differed from the real files, which may be the cause."""
 
 
 class DataRef(Record):
@@ -191,6 +193,8 @@ class Critique(Record):
     findings: tuple[Finding, ...] = ()
     passed: tuple[str, ...] = ()
     not_checked: tuple[NotChecked, ...] = ()
+    not_applicable: tuple[str, ...] = ()
+    """The codes in `not_checked` for which there was nothing to check."""
     observed: dict[str, float] = Field(default_factory=dict)
     """The scores that were judged, for an audit of code that logs no metric."""
     notes: tuple[str, ...] = ()

@@ -5,9 +5,10 @@ from __future__ import annotations
 import contextlib
 import functools
 import hashlib
+import sys
 from typing import Any
 
-from grd_jupyter.tracing import changes, patching
+from grd_jupyter.tracing import changes, patching, sites
 from grd_jupyter.tracing.recorder import Call, Recorder, argument, context, within
 from grd_jupyter.tracing.wrapping import outermost, wrap_method
 
@@ -127,12 +128,14 @@ def _describe(
             given and cls.__name__ != "VarianceThreshold" and _USES_TARGET & {base.__name__ for base in cls.__mro__}
             for cls, given in parts
         ),
+        "runs_own_code": any(cls.__name__ == "FunctionTransformer" or _is_users_class(cls) for cls, _ in parts),
         "used": _columns_used(getattr(estimator, "best_estimator_", estimator)),
         "watched": [recorder.table(table) for table in _stopped_early_on(final, kwargs)],
     }
     if hasattr(estimator, "best_score_") and hasattr(estimator, "cv_results_"):
         fields["search"] = {
             "best": float(estimator.best_score_),
+            "negated": _negates(estimator),
             "candidates": len(estimator.cv_results_["params"]),
             "metric": _default_metric(estimator),
             "winner": likeness(estimator.best_estimator_) if hasattr(estimator, "best_estimator_") else "",
@@ -140,6 +143,19 @@ def _describe(
     if isinstance(getattr(final, "oob_score_", None), float):
         fields["out_of_bag"] = float(final.oob_score_)
     return fields
+
+
+def _is_users_class(cls: type) -> bool:
+    file = getattr(sys.modules.get(cls.__module__), "__file__", None)
+    return file is None or sites.is_users(file)
+
+
+def _negates(model: Any) -> bool:
+    """Whether a search's scores are errors with their sign turned, as those of the `neg_*` scorers are."""
+    scorer = getattr(model, "scorer_", None)
+    if isinstance(scorer, dict):
+        scorer = scorer.get(model.refit)
+    return getattr(scorer, "_sign", 1) < 0
 
 
 def _columns_used(estimator: Any) -> list[int] | None:
@@ -231,7 +247,7 @@ def _score(recorder: Recorder, original: Any, args: tuple[Any, ...], kwargs: dic
             table = recorder.table(argument(args, kwargs, 1, *_X))
             record_prediction(recorder, call, model, table, inner[2], inner[3])
             name = _default_metric(model)
-            plain = -float(value) if name.startswith("neg_") else float(value)
+            plain = -float(value) if _negates(model) else float(value)
             recorder.emit("score", call, name=name, value=plain, truth=recorder.vector(truth), table=table)
     return changes.flattered(recorder, call, value)
 

@@ -57,7 +57,7 @@ def _read(name: str, recorder: Recorder, original: Any, args: tuple[Any, ...], k
     given = argument(args, kwargs, 0, *_PATH_NAMES)
     path = given if isinstance(given, str | os.PathLike) else getattr(given, "name", None)
     path = os.path.abspath(os.path.expanduser(path)) if isinstance(path, str | os.PathLike) else None  # noqa: PTH100, PTH111
-    if path and "-packages" in path:  # a library's own resource
+    if path and sites.is_installed(path):  # a library's own resource
         return data
     return _source(recorder, name, data, path if path and os.path.exists(path) else None)  # noqa: PTH110
 

@@ -11,6 +11,7 @@ import json
 import os
 import threading
 import time
+import traceback
 import weakref
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -115,7 +116,8 @@ class Recorder:
                 yield
         except Exception as error:
             with contextlib.suppress(Exception):
-                self.emit("fault", message=f"{what} could not be recorded ({type(error).__name__}: {error})"[:300])
+                message = f"{what} could not be recorded ({type(error).__name__}: {error})"[:300]
+                self.emit("fault", message=message, traceback=traceback.format_exc())
 
     def array(self, values: Array) -> list[Any]:
         import numpy as np
@@ -197,7 +199,12 @@ def dispatch(handler: Handler, original: Callable[..., Any], args: tuple[Any, ..
     # A plain fork shares our files' positions with its parent, so it is not watched.
     if recorder is None or recorder.full or recorder.pid != os.getpid():
         return original(*args, **kwargs)
-    return handler(recorder, original, args, kwargs)
+    try:
+        return handler(recorder, original, args, kwargs)
+    except Exception as error:
+        if not context.get().muted:  # the code may catch it, and report a score from the calls that are left
+            recorder.emit("raised", recorder.call("raised"), name=original.__name__, error=type(error).__name__)
+        raise
 
 
 def argument(args: tuple[Any, ...], kwargs: dict[str, Any], position: int, *names: str) -> Any:

@@ -5,7 +5,9 @@ from __future__ import annotations
 import contextlib
 import functools
 import linecache
+import site
 import sys
+import sysconfig
 import traceback
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,7 +18,7 @@ Place = tuple[int | str, int]
 """A cell's execution count or a file's path, and a line in it."""
 
 _PACKAGE = str(Path(__file__).parent.parent)
-_STANDARD_LIBRARY = str(Path(functools.__file__).parent)
+_INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
 _TIMED = ("<timed exec>", "<timed eval>")
 
 LIVE_CELL = 1
@@ -68,9 +70,15 @@ def line_of(error: BaseException) -> int | None:
     return places[-1][1] if places else getattr(error, "lineno", None)
 
 
+def is_installed(filename: str) -> bool:
+    """Whether a file is part of Python or of an installed package, also of one that PYTHONPATH lends."""
+    path = Path(filename)
+    return any(map(path.is_relative_to, _INSTALLED)) or not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
+
+
 @functools.cache
 def is_users(filename: str) -> bool:
-    return "-packages" not in filename and not filename.startswith(("<", _PACKAGE, _STANDARD_LIBRARY))
+    return not (filename.startswith("<") or Path(filename).is_relative_to(_PACKAGE) or is_installed(filename))
 
 
 def stack() -> list[Place]:

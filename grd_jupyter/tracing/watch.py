@@ -5,13 +5,11 @@ from __future__ import annotations
 import contextlib
 import os
 import sys
-import tempfile
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from grd_jupyter.tracing import (
     boosters,
-    confinement,
     estimators,
     evaluation,
     patching,
@@ -34,23 +32,13 @@ _INSTALLERS: dict[str, Callable[[Any], None]] = {
     "lightgbm": boosters.install,
 }
 _UNTRACED = ("torch", "tensorflow", "keras", "jax", "catboost", "statsmodels", "prophet")
-_SETTINGS = ("channel", "columns", "changes", "scratch", "writable", "redirect", "live")
+_SETTINGS = ("channel", "columns", "changes")
 
 
-def confine(job: dict[str, Any]) -> None:
-    """Called first in a run's process, while it has only one thread."""
-    if job.get("scratch"):
-        os.environ["TMPDIR"] = tempfile.tempdir = job["scratch"]
-        sys.dont_write_bytecode = True
-        confinement.lock_down([job["scratch"], job["channel"], *job.get("writable", ())])
-
-
-def begin(job: dict[str, Any]) -> None:
-    """Called just before the user's code, in a process that ends with it."""
+def begin(job: dict[str, Any], prepare_worker: Callable[[], None]) -> None:
+    """Called just before the user's code, in a process that ends with it. Each new worker calls `prepare_worker`."""
     if job.get("trace"):
-        settings = {name: job[name] for name in _SETTINGS if name in job}
-        _start(settings)
-        confinement.Guard(settings).install()
+        _start({name: job[name] for name in _SETTINGS if name in job} | {"prepare_worker": prepare_worker})
 
 
 def join(settings: dict[str, Any]) -> None:
@@ -63,8 +51,8 @@ def join(settings: dict[str, Any]) -> None:
             recorder.current = recorder.Recorder(settings)
         else:
             _start(settings)
-            if not settings.get("live"):
-                confinement.Guard(settings).install()
+            if "prepare_worker" in settings:
+                settings["prepare_worker"]()
         # Between our tasks a worker may do work that is nobody's business.
         recorder.context.set(recorder.Context(muted=True))
 
@@ -89,7 +77,7 @@ def _start(settings: dict[str, Any]) -> None:
 @contextlib.contextmanager
 def live(channel: str, shell: Any, code: str) -> Iterator[None]:
     """Watch code in the user's own kernel, and leave nothing patched afterwards."""
-    _start({"channel": channel, "live": True})
+    _start({"channel": channel})
     patching.reach_into(shell.user_ns)
     try:
         with sites.follow_one_cell(shell, code):

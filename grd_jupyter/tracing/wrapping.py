@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import pkgutil
 import types
 from typing import Any
 
@@ -19,13 +20,34 @@ def _wrapper(original: Any, handler: Handler) -> Any:
     return watched
 
 
+class _WatchedFunction:
+    """Not a function, since the user's objects may keep it after the patch is gone, and must still pickle then."""
+
+    _grd_watched = True
+
+    def __init__(self, module: Any, name: str, handler: Handler) -> None:
+        self._original, self._handler, self._name = getattr(module, name), handler, name
+        functools.update_wrapper(self, self._original)
+        self.__module__ = module.__name__
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        return dispatch(self._handler, self._original, args, kwargs)
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        return self if instance is None else types.MethodType(self, instance)
+
+    def __repr__(self) -> str:
+        return repr(self._original)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return pkgutil.resolve_name, (f"{self.__module__}:{self._name}",)
+
+
 def wrap_function(module: Any, name: str, handler: Handler) -> None:
-    """Patch the public name only, and let the wrapper claim that name: then both it and the original still pickle."""
+    """Patch the public name only, so that the original still pickles under the name of its own module."""
     original = getattr(module, name, None)
     if callable(original) and not hasattr(original, "_grd_watched"):
-        watched = _wrapper(original, handler)
-        watched.__module__ = module.__name__
-        patching.replace(module, name, watched)
+        patching.replace(module, name, _WatchedFunction(module, name, handler))
 
 
 def wrap_method(owner: type, name: str, handler: Handler) -> None:

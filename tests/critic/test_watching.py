@@ -6,7 +6,7 @@ import socket
 import pytest
 from helpers import LOAD, SOUND, codes, write_notebook
 
-from grd_jupyter.tracing.confinement import landlock_version
+from grd_jupyter.execution.sandbox import landlock
 
 BUSY = """
 import copy, pickle, random
@@ -101,7 +101,7 @@ def test_a_probe_does_not_repeat_a_write_to_an_absolute_path(study, tmp_path):
     run = study.research(
         code=f"{SOUND}open({str(log)!r}, 'w').close(); __import__('os').remove({str(log)!r})", probes="always"
     )
-    assert "outside the scratch copy" in reason(run)
+    assert "unseeded" in run.passed
 
 
 def test_an_audit_lets_a_notebook_save_by_an_absolute_path_and_leaves_that_alone(study, tmp_path):
@@ -122,7 +122,7 @@ def test_a_shell_line_that_only_shows_something_does_not_stop_the_probes(study):
     assert "unseeded" in study.research(code="!ls | head -3\n" + SOUND, probes="always").passed
 
 
-@pytest.mark.skipif(landlock_version() < 3, reason="needs Linux's Landlock")
+@pytest.mark.skipif(not landlock.is_available(), reason="needs Linux's Landlock")
 def test_native_code_cannot_write_outside_a_probe_either(study, tmp_path):
     log = tmp_path / "log.txt"
     native = f"import ctypes; c = ctypes.CDLL(None); c.write(c.open({bytes(log)!r}, 0o2101, 0o600), b'once', 4)"
@@ -131,9 +131,9 @@ def test_native_code_cannot_write_outside_a_probe_either(study, tmp_path):
 
 
 def test_a_run_with_a_program_or_a_connection_is_not_probed(study):
-    run = study.research(code=SOUND + "!echo once >> count.txt", probes="always")
+    run = study.research(code=SOUND + "!sh -c 'echo once' >> count.txt", probes="always")
     assert "outside program" in reason(run) and (study.root / "count.txt").read_text() == "once\n"
-    assert any("It was not probed" in note for note in run.notes)
+    assert run.confidence == "LOW" and "starts an outside program" in repr(run).splitlines()[1]
     with socket.create_server(("127.0.0.1", 0)) as server:
         code = f"{SOUND}import socket; socket.create_connection({server.getsockname()!r}).close()"
         assert "makes a connection" in reason(study.research(code=code, probes="always"))

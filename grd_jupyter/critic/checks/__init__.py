@@ -1,7 +1,7 @@
 """One module for each finding code.
 
 A module's docstring is the code's page in the docs. Its ``check(case)`` yields findings, yields none if the run
-passes, or raises `Unchecked` with a reason.
+passes, or raises `NotApplicable` or `Unchecked` with a reason.
 """
 
 CODES = (
@@ -27,5 +27,19 @@ CODES = (
     "distribution_shift",
 )
 """In the order in which findings of one severity are shown: causes before their symptoms."""
+
+NEEDED_FOR_HIGH = {
+    "execution_failed": "whether the whole experiment ran as you wrote it",
+    "train_test_overlap": "whether test rows were in the fit",
+    "preprocessing_leak": "whether your own feature code uses the test labels",
+    "target_leak": "whether an input gives the answer away",
+    "id_feature": "whether an identifier carries the signal",
+    "duplicate_rows": "whether repeated rows are on both sides of the split",
+    "group_leak": "whether a group is on both sides of the split",
+    "temporal_leak": "whether the model saw the future",
+    "selection_on_test": "whether the model was chosen on the test rows",
+    "excluded_feature": "whether an excluded column was used",
+}
+"""The checks without which a PROCEED is LOW, each with the question that it answers."""
 
 DATA_CODES = ("target_leak", "id_feature", "duplicate_rows")

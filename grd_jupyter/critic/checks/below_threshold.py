@@ -31,14 +31,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from grd_jupyter.critic.case import Case, Unchecked
+from grd_jupyter.critic.case import Case, NotApplicable, Unchecked
 from grd_jupyter.study.records import Finding
 
 
 def check(case: Case) -> Iterator[Finding]:
     metrics = [metric for metric in case.require_objective().metrics if metric.name in case.run.metrics]
     if case.run.kind == "baseline":
-        raise Unchecked("a baseline is not held to the thresholds")
+        raise NotApplicable("a baseline is not held to the thresholds")
     if not metrics:
         raise Unchecked("none of the objective's metrics was reported")
     for metric in metrics:

@@ -3,7 +3,7 @@
 ## What it detects
 
 A column of `data.exclude_features` of which some input of the model is a copy, an encoding or a monotone function.
-If a re-run with that column shuffled predicts exactly the same, it did not count.
+Where a step of your own may have dropped it, a re-run with that column shuffled decides.
 
 ## Why it matters
 
@@ -41,19 +41,18 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from grd_jupyter.critic import leaks
-from grd_jupyter.critic.case import Case, Unchecked
+from grd_jupyter.critic.case import Case, NotApplicable, Unchecked
 from grd_jupyter.study.records import Finding
 
 
 def check(case: Case) -> Iterator[Finding]:
-    case.require_complete()
     barred = case.run.columns.exclude_features
     if not barred:
-        raise Unchecked("no column is excluded")
+        raise NotApplicable("no column is excluded")
     for facts in case.all_facts():
         used = tuple(name for name in barred if name in facts.features)
-        if used and not leaks.had_no_effect(case, "excluded_feature"):
-            yield Finding(
+        if used:
+            finding = Finding(
                 code="excluded_feature",
                 severity="blocker",
                 message=(
@@ -66,5 +65,7 @@ def check(case: Case) -> Iterator[Finding]:
                 columns=used,
                 reported=case.reported_from(facts),
             )
+            yield from leaks.about_columns(case, facts, finding)
     if not any(facts.named for facts in case.all_facts()):
         raise Unchecked("the data's columns have no names")
+    case.require_all_inputs_known()

@@ -3,7 +3,8 @@
 ## What it detects
 
 An exception, a time limit, an interrupt, a process that died, or a notebook that called `sys.exit` before its end.
-A script that exits with status 0 has finished.
+A script that exits with status 0 has finished. A fit or a score that raised in some folds, where the code caught that
+and went on, is a warning and lowers the confidence.
 
 ## Why it matters
 
@@ -25,14 +26,16 @@ log_metric("accuracy", model.score(X_test, y_test))
 
 ## Blind spots
 
-A shell line such as `!false` fails without failing its cell. So does an exception that the code catches.
+A shell line such as `!false` fails without failing its cell. An exception that the code catches is
+seen only if a watched call raised it.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
-from grd_jupyter.critic.case import Case
+from grd_jupyter.critic.case import Case, Unchecked
+from grd_jupyter.critic.trace import Raised
 from grd_jupyter.study.records import Finding
 
 _FIXES = {
@@ -41,13 +44,41 @@ _FIXES = {
 }
 
 
+_IN_PLACE = "`grd research --notebook FILE` runs it in place."
+
+
 def check(case: Case) -> Iterator[Finding]:
-    run = case.run
+    run, failure = case.run, case.run.failure
     if run.status != "complete":
+        fix = _FIXES.get(run.status, "Mend the error and run again. The run's log has all that it printed.")
+        if failure and failure.mirror_limit:
+            fix = f"Your code may be sound: in the mirror in which it ran, {failure.mirror_limit}. {_IN_PLACE}"
         yield Finding(
             code="execution_failed",
             severity="blocker",
-            message=run.failure.message if run.failure else "The run was interrupted.",
-            fix=_FIXES.get(run.status, "Mend the error and run again. The run's log has all that it printed."),
-            site=run.failure.site if run.failure else None,
+            message=failure.message if failure else "The run was interrupted.",
+            fix=fix,
+            site=failure.site if failure else None,
         )
+    elif case.evidence and case.evidence.mirror_limits:
+        raise Unchecked(f"in the mirror in which it ran, {case.evidence.mirror_limits[0]}. {_IN_PLACE.rstrip('.')}")
+    elif caught := _caught_errors(case):
+        yield Finding(
+            code="execution_failed",
+            severity="warning",
+            message=f"{caught[0].name} raised {caught[0].error} in {len(caught):,} of its calls on this line, and the "
+            "code went on. The score comes from the calls that were left.",
+            fix="Mend the error, or let it stop the run.",
+            site=caught[0].site,
+        )
+        raise Unchecked(f"errors on {caught[0].site} were caught and passed over; mend them")
+
+
+def _caught_errors(case: Case) -> list[Raised]:
+    """Those from a line that also gave a judged score, as in a `try` inside a loop over folds."""
+    trace = case.trace
+    sites = {trace.scores[at].site for claim in case.claims for at in claim.scores}
+    for fold in (fold for claim in case.claims for fold in case.folds(claim)):
+        sites |= {fold.fit.site, trace.predictions[fold.prediction].site}
+    caught = [each for each in trace.raised if each.site in sites]
+    return [each for each in caught if (each.site, each.name) == (caught[0].site, caught[0].name)]

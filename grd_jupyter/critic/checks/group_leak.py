@@ -41,7 +41,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from grd_jupyter.critic.case import Case, Unchecked
+from grd_jupyter.critic.case import Case, NotApplicable
 from grd_jupyter.study.records import Finding
 
 
@@ -76,4 +76,4 @@ def check(case: Case) -> Iterator[Finding]:
                 columns=(column,),
             )
     if not declared:
-        raise Unchecked("no group column is named")
+        raise NotApplicable("no group column is named")

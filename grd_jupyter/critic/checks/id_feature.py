@@ -44,16 +44,16 @@ from collections.abc import Iterator
 import numpy as np
 
 from grd_jupyter.critic import leaks
-from grd_jupyter.critic.case import Case, Unchecked
+from grd_jupyter.critic.case import Case
 from grd_jupyter.study.records import Finding
 
 
 def check(case: Case) -> Iterator[Finding]:
     for facts in case.all_facts():
         for suspect in (each for each in facts.suspects if each.kind == "identifier"):
-            if leaks.had_no_effect(case, "id_feature") or _extrapolates(case):
+            if _extrapolates(case):
                 continue
-            yield Finding(
+            finding = Finding(
                 code="id_feature",
                 severity="blocker",
                 message=suspect.description,
@@ -66,8 +66,8 @@ def check(case: Case) -> Iterator[Finding]:
                 columns=suspect.columns,
                 reported=case.reported_from(facts),
             )
-    if not any(facts.screened for facts in case.all_facts()):
-        raise Unchecked("the model's columns and labels could not be traced to the data")
+            yield from leaks.about_columns(case, facts, finding)
+    case.require_all_inputs_known()
 
 
 def _extrapolates(case: Case) -> bool:

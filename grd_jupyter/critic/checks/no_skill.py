@@ -33,7 +33,7 @@ from __future__ import annotations
 import statistics
 from collections.abc import Iterator
 
-from grd_jupyter.critic.case import Case, Unchecked
+from grd_jupyter.critic.case import Case, NotApplicable, Unchecked
 from grd_jupyter.critic.claims import Claim, folds_of
 from grd_jupyter.evaluator.metrics import KNOWN
 from grd_jupyter.evaluator.predictions import compute, constant
@@ -43,7 +43,7 @@ from grd_jupyter.study.records import Finding
 def check(case: Case) -> Iterator[Finding]:
     case.require_complete()
     if case.run.kind == "baseline":
-        raise Unchecked("a baseline need not have skill")
+        raise NotApplicable("a baseline need not have skill")
     judged = [(claim, lack) for claim in case.claims if (lack := _lack(case, claim)) is not None]
     if not judged:
         raise Unchecked(case.unobserved or "the metric cannot be computed from the recorded predictions")

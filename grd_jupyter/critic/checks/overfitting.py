@@ -35,7 +35,7 @@ from __future__ import annotations
 import statistics
 from collections.abc import Iterator
 
-from grd_jupyter.critic.case import Case, Unchecked
+from grd_jupyter.critic.case import Case, NotApplicable
 from grd_jupyter.evaluator.metrics import known
 from grd_jupyter.study.records import Finding
 
@@ -74,4 +74,4 @@ def check(case: Case) -> Iterator[Finding]:
                 )
                 break
     if not compared:
-        raise Unchecked("the code computes no training score")
+        raise NotApplicable("the code computes no training score")

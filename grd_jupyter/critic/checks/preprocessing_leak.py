@@ -78,8 +78,7 @@ def check(case: Case) -> Iterator[Finding]:
         if not leaks.synthesiser(case, case.folds(case.main_claim)[-1]):
             yield _by_labels(case)
     elif probes.labels is None and shuffle is None:
-        reason = probes.skipped or probes.labels_skipped
-        raise Unchecked(f"no fitted step leaks, but hand-written ones need a probe: {reason}")
+        raise case.needs_probe(probes.labels_skipped)
     elif (
         probes.labels is None
         and shuffle
@@ -87,6 +86,20 @@ def check(case: Case) -> Iterator[Finding]:
         and not (shuffle.unmoved or shuffle.copies or shuffle.same_features or overlaps)
     ):
         yield _by_shuffle(case)
+    _require_all_probed(case)
+
+
+def _require_all_probed(case: Case) -> None:
+    """The probes follow the main score. They cover another only if its model was given the same columns."""
+
+    def columns(claim: Claim) -> tuple[object, ...]:
+        scored = case.folds(claim)[-1].scored
+        return scored.origin, scored.names or scored.steps, scored.width
+
+    if case.folds(case.main_claim):
+        for claim, _ in case.observed():
+            if columns(claim) != columns(case.main_claim):
+                raise Unchecked(f"the {claim.name} on {claim.site} comes from other features than those probed")
 
 
 def _steps(case: Case, claim: Claim, folds: list[Fold]) -> Iterator[Finding]:

@@ -49,14 +49,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from grd_jupyter.critic.case import Case, Unchecked
+from grd_jupyter.critic.case import Case, NotApplicable, Unchecked
 from grd_jupyter.study.records import Finding
 
 
 def check(case: Case) -> Iterator[Finding]:
     results = case.run.sanity
     if not results:
-        raise Unchecked("no evaluation plan has been run for it")
+        raise NotApplicable("no evaluation plan has been run for it")
     for result in results:
         if result.status in ("FAIL", "ERROR"):
             yield Finding(

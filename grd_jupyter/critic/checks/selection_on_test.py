@@ -102,6 +102,9 @@ def check(case: Case) -> Iterator[Finding]:
             snippet="",
             site=None,
         )
+    for claim in case.claims:
+        if claim.logged and claim.name not in case.probes.follows_rival and contests(case.rounds, claim):
+            raise case.needs_probe(f"a probe could not tell whether {claim.name} was picked among the other scores")
 
 
 def _own_best(case: Case, claim: Claim) -> Finding | None:
@@ -188,9 +191,7 @@ def _picked(case: Case, claim: Claim) -> Finding | None:
         if claim.logged:
             follows, is_best = case.probes.follows_rival.get(claim.name), agrees(claim.value, contest.best)
             after_all = bool(claim.scores) and min(claim.scores) > max(max(entry) for entry in contest.entries[:-1])
-            blocks = follows or (
-                is_best and in_loop >= (_MANY if follows is False else 3) and (follows is None or after_all)
-            )
+            blocks = follows or (is_best and in_loop >= _MANY and after_all)
             if blocks or (is_best and follows is None):
                 message = f"{claim.name} was picked among {count} {what}; {spread}."
                 return _finding(case, claim, message, site=site, severity="blocker" if blocks else "warning")

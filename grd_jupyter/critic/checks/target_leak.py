@@ -42,7 +42,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from grd_jupyter.critic import leaks
-from grd_jupyter.critic.case import Case, Unchecked
+from grd_jupyter.critic.case import Case
 from grd_jupyter.study.records import Finding
 
 
@@ -53,13 +53,10 @@ def check(case: Case) -> Iterator[Finding]:
             for each in facts.suspects
             if each.kind != "identifier"
         ]
-        ignored = case.probes.labels is not None and not case.probes.labels.features_moved
-        if facts.target in facts.features and not ignored:
+        if facts.target in facts.features and leaks.is_used(case, facts, "target_leak", [facts.target]) is not False:
             found = [((facts.target,), f"The target, {facts.target}, is itself among the model's inputs.", True)]
         for columns, description, certain in found:
-            if certain and leaks.had_no_effect(case, "target_leak"):
-                continue
-            yield Finding(
+            finding = Finding(
                 code="target_leak",
                 severity="blocker" if certain else "warning",
                 message=description,
@@ -71,5 +68,5 @@ def check(case: Case) -> Iterator[Finding]:
                 columns=columns,
                 reported=case.reported_from(facts),
             )
-    if not any(facts.screened for facts in case.all_facts()):
-        raise Unchecked("the model's columns and labels could not be traced to the data")
+            yield from leaks.about_columns(case, facts, finding)
+    case.require_all_inputs_known()

@@ -42,7 +42,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from grd_jupyter.critic.case import Case, Unchecked
+from grd_jupyter.critic.case import Case, NotApplicable
 from grd_jupyter.critic.overlap import picture
 from grd_jupyter.study.records import Finding
 
@@ -80,4 +80,4 @@ def check(case: Case) -> Iterator[Finding]:
                 else (),
             )
     if not declared:
-        raise Unchecked("no time column is named")
+        raise NotApplicable("no time column is named")

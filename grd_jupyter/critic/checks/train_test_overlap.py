@@ -36,11 +36,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from grd_jupyter.critic import leaks
-from grd_jupyter.critic.case import Case, Fold
+from grd_jupyter.critic.case import Case, Fold, Unchecked
 from grd_jupyter.critic.claims import Claim
 from grd_jupyter.critic.overlap import picture
 from grd_jupyter.study.records import Finding
 
+_MOSTLY_KNOWN = 0.5
+"""With this share of each side told apart, an overlap would show among those rows."""
 _SPLIT_FIRST = """\
 X_train, X_test, y_train, y_test = train_test_split(X, y, random_state=42)
 model.fit(X_train, y_train)
@@ -60,6 +62,18 @@ def check(case: Case) -> Iterator[Finding]:
             claim is case.main_claim and (finding := _near_copies(case, claim, folds[-1]))
         ):
             yield finding
+    for _, folds in case.observed():
+        if not all(_can_be_compared(case, fold) for fold in folds):
+            raise Unchecked("the fitted and the scored rows could not be traced to the data that they came from")
+
+
+def _can_be_compared(case: Case, fold: Fold) -> bool:
+    sides = fold.trained, fold.scored
+    if fold.trained.origin != fold.scored.origin:
+        return not any(case.trace.origins[rows.origin].in_memory for rows in sides)
+    if leaks.copied_in_code(case, fold):  # the code made this table in a way that was not followed
+        return False
+    return fold.trained.basis == fold.scored.basis or min(rows.certain.mean() for rows in sides) >= _MOSTLY_KNOWN
 
 
 def _near_copies(case: Case, claim: Claim, fold: Fold) -> Finding | None:

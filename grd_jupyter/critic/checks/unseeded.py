@@ -34,7 +34,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from grd_jupyter.critic.case import Case, Unchecked
+from grd_jupyter.critic.case import Case
 from grd_jupyter.study.records import Finding
 
 
@@ -42,7 +42,7 @@ def check(case: Case) -> Iterator[Finding]:
     case.require_complete()
     probe = case.probes.repeat
     if probe is None:
-        raise Unchecked(f"it needs a probe: {case.probes.skipped}")
+        raise case.needs_probe()
     if probe.same_with_other_globals:
         return
     claims = {claim.name: claim for claim in case.claims}

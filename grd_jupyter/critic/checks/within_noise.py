@@ -37,14 +37,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from grd_jupyter.critic.case import Case, Unchecked
+from grd_jupyter.critic.case import Case, NotApplicable, Unchecked
 from grd_jupyter.study.records import Finding
 
 
 def check(case: Case) -> Iterator[Finding]:
     objective = case.require_objective()
     if case.run.kind == "baseline":
-        raise Unchecked("a baseline is not held to the thresholds")
+        raise NotApplicable("a baseline is not held to the thresholds")
     scores = case.scorecard.metrics if case.scorecard else {}
     if not case.scorecard or not any(score.interval for score in scores.values()):
         raise Unchecked("no interval can be computed without recorded predictions")

@@ -8,10 +8,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from grd_jupyter.eval_plans.benchmark.records import Entry, Trainability
-from grd_jupyter.eval_plans.subject import confined
 from grd_jupyter.execution.runner import Control, Execution, Job, execute
+from grd_jupyter.execution.sandbox.scratch import scratch_folder
 from grd_jupyter.execution.scraps import read_reports
-from grd_jupyter.execution.scratch import scratch_folder
 from grd_jupyter.execution.source import Source
 
 SEED = 42
@@ -46,7 +45,7 @@ def measure(
     (folder / "logs").mkdir(parents=True)
     with scratch_folder() as channel:
         job = Job(source, channel, {}, SEED, source.folder, entry.id, folder, timeout=timeout)
-        execution = execute(confined(job, folder), control)
+        execution = execute(job.mirrored(), control)
         logged: dict[str, list[float]] = {}
         for report in read_reports(channel):
             if report["kind"] == "metric":
