@@ -6,6 +6,7 @@ import json
 import re
 import warnings
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,13 @@ CODE_LIMIT_MB = 5
 MAX_CELLS = 5000
 MAX_DEPTH = 100
 _CELL_MARK = re.compile(r"^# ?%%", re.MULTILINE)
+_JUPYTEXT_HEADER = re.compile(r"(?:#.*\n){0,2}# ?---\n(?:#.*\n)*?# ?jupyter:")
+_MARKED_MAGIC = re.compile(r"\s*(?:\w+\s*=\s*)?[%!]")
+"""`%magic`, `!command` and `name = !command`; not `rm x` or `what?`, which may be prose."""
+_FALSE_BREAKS = "\v\f\x1c\x1d\x1e\x85\u2028\u2029"
+"""These end a line for jupytext, but not for Python: the rest of a comment would become code."""
+_STAND_INS = "".join(chr(0xFDD0 + at) for at in range(len(_FALSE_BREAKS)))
+"""Unicode's noncharacters, which are reserved for a program's own use."""
 
 
 @dataclass(frozen=True)
@@ -147,23 +155,76 @@ def _ipynb_cells(text: str, name: str) -> tuple[Cell, ...]:
 
 
 def percent_cells(text: str) -> tuple[Cell, ...]:
+    """The cells of a .py file. Its comments stay comments, but for the magics in a file that jupytext wrote."""
+    lines = text.split("\n")
+    bare_lines = [_bare(line) for line in lines]
+    by_jupytext = bool(_JUPYTEXT_HEADER.match(text))
+    cells, cursor = [], 0
+    for cell, notebook_only in _read_with_jupytext(text):
+        own = cell.code.split("\n")
+        start = _find(own, bare_lines, cursor)
+        # For a cell marked `language="bash"`, jupytext adds the line `%%bash` and uncomments the rest.
+        foreign = start is None and cell.kind == "code" and own[0].startswith("%%")
+        if foreign:
+            own = own[1:]
+            start = _find(own, bare_lines, cursor)
+        if start is None:
+            if cell.kind == "code" and not by_jupytext:
+                raise GrdError(f"The cell after line {cursor + 1} cannot be read. Mark it with a plain `# %%`.")
+            cells.append(replace(cell, first_line=cursor + 1))
+            continue
+        first_line = start + 1
+        if by_jupytext and foreign:
+            first_line = start  # the cell's marker stands for the added line
+        elif cell.kind == "code" and not (by_jupytext and notebook_only):
+            cell = replace(cell, code=_restore_comments(own, lines[start : start + len(own)], magics=by_jupytext))
+        cells.append(replace(cell, first_line=first_line))
+        cursor = start + len(own) if any(map(_bare, own)) else cursor
+    return tuple(cells)
+
+
+def _read_with_jupytext(text: str) -> list[tuple[Cell, bool]]:
+    """Each cell, and whether it is marked as active in the notebook only, and so is commented out as a whole."""
     import jupytext
+    from jupytext.cell_metadata import is_active
 
-    def bare(line: str) -> str:
-        return line.strip().lstrip("# ")  # jupytext uncomments magics and Markdown
-
+    hide, show = str.maketrans(_FALSE_BREAKS, _STAND_INS), str.maketrans(_STAND_INS, _FALSE_BREAKS)
+    cells = []
     try:
-        stored_cells = jupytext.reads(text, fmt="py:percent").cells
-        plain = [_cell(stored) for stored in stored_cells]
+        for stored in jupytext.reads(text.translate(hide), fmt="py:percent").cells:
+            cell = _cell(stored)
+            cells.append((replace(cell, code=cell.code.translate(show)), not is_active(".py", stored.metadata)))
     except Exception as error:  # as nbformat does
         raise GrdError(f"The notebook's `# %%` cells or header cannot be read ({error}). Correct them.") from error
-    lines = [bare(line) for line in text.split("\n")]
-    cells, cursor = [], 0
-    for cell in plain:
-        own = [bare(line) for line in cell.code.split("\n")]
-        start = next(
-            (at for at in range(cursor, len(lines)) if lines[at] == own[0] and lines[at : at + len(own)] == own), None
-        )
-        cells.append(replace(cell, first_line=(cursor if start is None else start) + 1))
-        cursor = cursor if start is None else start + len(own)
-    return tuple(cells)
+    return cells
+
+
+def _bare(line: str) -> str:
+    """A line as it reads whether or not jupytext has uncommented it."""
+    return re.sub(r"^[#\s]+", "", line).rstrip()
+
+
+def _find(own: list[str], bare_lines: list[str], cursor: int) -> int | None:
+    """The index at which a cell's lines stand in the file, from `cursor` on."""
+    wanted = [_bare(line) for line in own]
+    if not any(wanted):  # an empty cell would match any blank line
+        return cursor
+    for at in range(cursor, len(bare_lines)):
+        if bare_lines[at] == wanted[0] and bare_lines[at : at + len(wanted)] == wanted:
+            return at
+    return None
+
+
+def _restore_comments(read: list[str], written: list[str], *, magics: bool) -> str:
+    """Undo jupytext's uncommenting of whatever looks like a command. With `magics`, a marked magic stays code."""
+    lines, continued = [], False
+    for line, original in zip_longest(read, written, fillvalue=""):
+        uncommented = _is_comment(original) and bool(line.strip()) and not _is_comment(line)
+        is_magic = magics and uncommented and (continued or bool(_MARKED_MAGIC.match(line)))
+        lines.append(original if uncommented and not is_magic else line)
+        continued = is_magic and line.rstrip().endswith("\\")
+    return "\n".join(lines)
+
+
+def _is_comment(line: str) -> bool:
+    return line.lstrip().startswith("#")

@@ -73,7 +73,8 @@ def _script(store: Store, run: Run, source: Source, path: Path) -> str:
 def _plain(run: Run, source: Source, at: int) -> str:
     cell = source.cells[at]
     if cell.kind != "code":
-        return "\n".join(f"# {line}".rstrip() for line in cell.code.strip().splitlines())
+        prose = re.sub(r"(?m)^(?=[ \t]*%%)", "> ", cell.code.strip())  # `# %%` would mark a cell
+        return "\n".join(f"# {line}".rstrip() for line in prose.splitlines())
     try:
         code = plain_python.convert(cell.code)
         compile(code, "cell", "exec", dont_inherit=True)
