@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test test-install lint lab bench
+.PHONY: install demo test test-critic test-install lint lab bench
 
 install: .venv/.installed
 
@@ -15,6 +15,9 @@ demo: install
 
 test: install
 	$(BIN)/python -m pytest -n 2 --dist loadfile
+
+test-critic: install
+	$(BIN)/python benchmarks/critic/score.py
 
 test-install: install
 	$(BIN)/python .ci/install.py
