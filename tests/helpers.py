@@ -33,6 +33,18 @@ X, y = table.drop(columns="label"), table["label"]
 X_train, X_test, y_train, y_test = train_test_split(X, y, test_size=0.25, random_state=0)
 """
 SOUND = LOAD + 'log_metric("accuracy", LogisticRegression().fit(X_train, y_train).score(X_test, y_test))\n'
+TWO_MISTAKES = """\
+import pandas as pd
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.model_selection import train_test_split
+from grd_jupyter import log_metric
+table = pd.read_csv("data.csv")
+table = pd.concat([table, table[table.label == 1].sample(600, replace=True, random_state=0)])
+X, y = table.drop(columns="label"), table["label"]
+X_train, X_test, y_train, y_test = train_test_split(X, y, test_size=0.25, random_state=0)
+log_metric("accuracy", RandomForestClassifier(30, random_state=0).fit(X_train, y_train).score(X_test, y_test))
+"""
+"""On the data of `write_suspect_data`: it uses risk_flag, and oversamples before the split."""
 
 
 def make_table(rows=600, seed=0):
@@ -45,6 +57,11 @@ def make_table(rows=600, seed=0):
 
 def write_data(path):
     make_table().to_csv(path, index=False)
+
+
+def write_suspect_data(path):
+    table = make_table()
+    table.assign(risk_flag=table.label).to_csv(path, index=False)
 
 
 def logs(value):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from grd_jupyter.critic.overrides import override_keys
+from grd_jupyter.critic.overrides import override_of
 from grd_jupyter.study.exchanges import Review, Weakness
 from grd_jupyter.study.records import Confidence, Critique, Finding, NotChecked, Run
 
@@ -59,9 +59,8 @@ def _finding(weakness: Weakness, objects: bool, run: Run, overrides: Mapping[str
         columns=weakness.columns,
         opinion=True,
     )
-    keys = override_keys(run, finding)
-    if finding.severity == "blocker" and all(key in overrides for key in keys):
-        return finding.model_copy(update={"severity": "note", "overridden": overrides[keys[0]]})
+    if finding.severity == "blocker" and (answer := override_of(run, finding, overrides)):
+        return finding.model_copy(update={"severity": "note", "overridden": answer})
     return finding
 
 

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import getpass
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from grd_jupyter.critic.overrides import override_keys
+from grd_jupyter.critic.overrides import named_blockers, open_questions, override_keys
 from grd_jupyter.errors import GrdError
 from grd_jupyter.execution.source import Source
 from grd_jupyter.reports import documents
 from grd_jupyter.researcher import judging, launching, machine
-from grd_jupyter.study.records import Decision, now
+from grd_jupyter.study.records import Decision, Finding, now
 from grd_jupyter.study.secrets import Redactor
 from grd_jupyter.study.state import BEFORE_THE_RUN, CHOICES, State
 from grd_jupyter.study.store import Store, this_process
@@ -22,6 +22,7 @@ def decide(
     choice: str,
     why: str = "",
     *,
+    findings: Sequence[str] | None = None,
     automatic: bool = False,
     gate: str | None = None,
     source: Source | None = None,
@@ -30,6 +31,8 @@ def decide(
 
     With `gate`, it is an answer to that gate and never to a later one. If it lets a waiting run start, the run's code
     is returned (`source`, if the caller still holds it), and the caller must carry the run out.
+
+    An override lifts the blockers that `findings` names and nothing else; without `findings` it accepts the whole run.
     """
     why = Redactor()(why.strip())
     with store.locked():
@@ -37,7 +40,12 @@ def decide(
         entry = state.runs[name]
         earlier = [decision for decision in state.decisions if decision.run == name]
         _finish_archiving(store, state, earlier[-1].archived if earlier else ())
-        if gate and gate != entry.gate:
+        named: list[Finding] = []
+        if findings is not None:
+            named = _named(store, name, choice, findings)
+            if not named:
+                return None
+        elif gate and gate != entry.gate:
             if any((decision.gate, decision.choice) == (gate, choice) for decision in earlier):
                 return None
             if entry.gate:
@@ -54,7 +62,9 @@ def decide(
         run, critique = store.run(name), store.critique(name)  # a damaged run refuses before anything is recorded
         store.refuse_newer(name)
         overrides: list[str] = []
-        if choice == "override" and critique:
+        if named:
+            overrides = [key for finding in named for key in override_keys(run, finding)]
+        elif choice == "override" and critique:  # the run's name lifts an ESCALATE, which has no finding
             overrides = [name, *(key for finding in critique.blockers for key in override_keys(run, finding))]
         decision = Decision(
             run=name,
@@ -64,6 +74,7 @@ def decide(
             by="automatic" if automatic else user(),
             automatic=automatic,
             overrides=tuple(overrides),
+            findings=tuple(dict.fromkeys(findings or ())),
         )
         event = machine.decide(state, decision, store.settings(), this_process())
         starts = event["runs"][name].get("status") == "running"
@@ -80,6 +91,18 @@ def decide(
         with store.never_left_running(name):
             documents.refresh(store, *event["runs"])
     return source if starts else None
+
+
+def _named(store: Store, name: str, choice: str, findings: Sequence[str]) -> list[Finding]:
+    """The blockers that `--finding` names and that still stand."""
+    critique = store.critique(name)
+    found = critique.findings if critique else ()
+    blockers = f"The blockers of {name}: {', '.join(open_questions(found)) or 'none'}."
+    if choice != "override":
+        raise GrdError(f"--finding goes only with the choice override. {blockers}")
+    if not findings:
+        raise GrdError(f"`findings` is empty. Name a blocker, or leave it out to override all. {blockers}")
+    return named_blockers(name, found, findings)
 
 
 def _finish_archiving(store: Store, state: State, names: Iterable[str]) -> None:

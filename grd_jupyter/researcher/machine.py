@@ -34,7 +34,9 @@ def route(
         return "escalation" if entry.verdict == "ESCALATE" else "revision", ""
     if entry.kind not in ("experiment", "audit") or entry.archived or entry.status == "interrupted":
         return None, ""
-    overridden = any(d.run == entry.name and d.gate == "escalation" and d.choice == "override" for d in state.decisions)
+    overridden = any(  # an override of named findings does not answer the escalation itself
+        (d.run, d.gate, d.choice) == (entry.name, "escalation", "override") and not d.findings for d in state.decisions
+    )
     if entry.verdict == "ESCALATE":
         return "escalation", "the Critic could not settle this run"
     if not overridden and entry.kind == "experiment":

@@ -51,6 +51,8 @@ class DataRef(Record):
     path: str
     sha256: str
     size_bytes: int
+    lf_sha256: str | None = None
+    """Of text with CRLF line endings: the hash that it would have with LF."""
 
 
 class Hardware(Value):
@@ -215,5 +217,7 @@ class Decision(Value):
     at: str = Field(default_factory=now)
     overrides: tuple[str, ...] = ()
     """Keys of the findings that this decision sets aside."""
+    findings: tuple[str, ...] = ()
+    """The blockers that an override named. With none, it accepts the whole run."""
     archived: tuple[str, ...] = ()
     """The runs that it moved to the archive."""

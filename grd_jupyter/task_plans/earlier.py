@@ -63,5 +63,7 @@ class Earlier:
         return (
             run.objective in (None, self._library.objective)
             and not snapshot.edited_modules(self._store, run)
-            and all(data_refs.reference(self._store, self._store.root / ref.path) == ref for ref in run.data)
+            and all(
+                data_refs.reference(self._store, self._store.root / ref.path).sha256 == ref.sha256 for ref in run.data
+            )
         )

@@ -12,16 +12,21 @@ import ipywidgets
 from grd_jupyter.commands.api import Study
 from grd_jupyter.commands.eval_running import EvaluationResult
 from grd_jupyter.commands.results import Result, RunResult
+from grd_jupyter.critic.overrides import open_questions
+from grd_jupyter.study.records import Finding
 from grd_jupyter.study.state import NEEDS_REASON
 from grd_widgets import next_cell
 from grd_widgets.display import NOTHING, Slot, explain, progress_in
 from grd_widgets.evaluation import EvaluationControls
 
 _BUTTON = {"width": "110px"}
+_REASON = {"flex": "1 1 240px", "max_width": "286px"}
+_ROW = {"flex_flow": "row wrap"}
+_NO_MATH = "tex2jax_ignore mathjax_ignore"
 _TOOLTIPS = {
     "approve": "Accept this",
     "revise": "Mark this run as superseded, and open a cell for the next try",
-    "override": "Accept the run in spite of its blockers (needs a reason)",
+    "override": "Accept the run in spite of what blocks it (needs a reason)",
     "archive": "Move to experiments/archive (needs a reason)",
     "investigate": "Look closer; the gate stays open",
     "continue": "Allow five more iterations, and open a cell for the next",
@@ -36,6 +41,8 @@ class Controls:
 
     def __init__(self, study: Study, card: Slot, below: Slot, on_change: Callable[[], None] = lambda: None) -> None:
         self._study, self._card, self._below, self._on_change = study, card, below, on_change
+        self._reasons: dict[tuple[str, str], Any] = {}
+        """The box of each run's blocker, so that what is typed in one outlasts the answer to another."""
 
     def offer(self, result: Result) -> None:
         """Show the buttons of the result's open gate, or take away those that were there."""
@@ -78,11 +85,11 @@ class Controls:
         self._offer_stop(study, run)
         background.in_thread(approve).add_done_callback(lambda work: self._finish(work, run))
 
-    def _decide(self, result: RunResult, choice: str, why: str) -> None:
+    def _decide(self, result: RunResult, choice: str, why: str, findings: list[str] | None) -> None:
         if choice == "approve" and result.verdict is None:
             self._start(result.run, why)
             return
-        decided = self._study.decide(choice, run=result.run, why=why)
+        decided = self._study.decide(choice, run=result.run, why=why, findings=findings)
         self._card.put_card(decided)
         if choice in ("revise", "continue") and not decided.gate:
             next_cell.offer(self._below, next_cell.draft(self._study._store, decided._view))
@@ -91,33 +98,58 @@ class Controls:
         self._on_change()
 
     def _buttons(self, result: RunResult) -> Any:
-        needing = [choice for choice in result.choices if choice in NEEDS_REASON]
+        questions = open_questions(result._view.findings) if "override" in result.choices else {}
+        several = len(questions) > 1
+        choices = [choice for choice in result.choices if not (several and choice == "override")]
+        needing = [choice for choice in choices if choice in NEEDS_REASON]
         hint = f"Why? (needed to {' or '.join(needing)})" if needing else "Why? (optional)"
-        why = ipywidgets.Text(placeholder=hint, layout={"flex": "1 1 240px", "max_width": "286px"})
+        why = ipywidgets.Text(placeholder=hint, layout=_REASON)
         message = ipywidgets.HTML(layout={"display": "none"})
         answered = False
 
-        def click(button: Any) -> None:
+        def answer(choice: str, box: Any, findings: list[str] | None) -> None:
             nonlocal answered
             if answered:  # the second click of a double click must not answer whatever gate opens next
                 return
             try:
-                self._decide(result, button.description.lower(), why.value)
+                self._decide(result, choice, box.value, findings)
                 answered = True
             except Exception as error:  # otherwise it would show in the log console only
                 text = explain(error).replace('Give one: --why "..."', "Type it in the box.")
-                message.value = f'<span role="alert" class="tex2jax_ignore mathjax_ignore">⚠ {html.escape(text)}</span>'
+                message.value = f'<span role="alert" class="{_NO_MATH}">⚠ {html.escape(text)}</span>'
                 message.layout.display = None
 
-        buttons = [
-            ipywidgets.Button(
-                description=choice.capitalize(),
-                tooltip=_TOOLTIPS[choice] if result.verdict or choice != "approve" else "Start the run",
-                button_style="primary" if choice == result._view.suggested else "",
-                layout=_BUTTON,
+        def button(choice: str, tooltip: str, box: Any, findings: list[str] | None = None) -> Any:
+            style = "primary" if choice == result._view.suggested else ""
+            made = ipywidgets.Button(
+                description=choice.capitalize(), tooltip=tooltip, button_style=style, layout=_BUTTON
             )
-            for choice in result.choices
-        ]
-        for button in buttons:
-            button.on_click(click)
-        return ipywidgets.VBox([ipywidgets.HBox([*buttons, why], layout={"flex_flow": "row wrap"}), message])
+            made.on_click(lambda _: answer(choice, box, findings))
+            return made
+
+        rows = []
+        for name, findings in questions.items():
+            earlier = self._reasons.pop((result.run, name), None)
+            typed = earlier.value if earlier else ""
+            if several:
+                box = ipywidgets.Text(typed, placeholder=f"Why does {name} not apply?", layout=_REASON)
+                self._reasons[result.run, name] = box
+                override = button("override", f"Lift only {name} (needs a reason)", box, [name])
+                rows.append(ipywidgets.HBox([override, box, _label(name, findings)], layout=_ROW))
+            else:
+                why.value = typed
+
+        buttons = []
+        for choice in choices:
+            tooltip = _TOOLTIPS[choice] if result.verdict or choice != "approve" else "Start the run"
+            # At an escalation the card gives the reason for it too, and Override answers that as well.
+            only_the_blocker = choice == "override" and result.gate == "revision" and bool(questions)
+            buttons.append(button(choice, tooltip, why, list(questions) if only_the_blocker else None))
+        return ipywidgets.VBox([ipywidgets.HBox([*buttons, why], layout=_ROW), *rows, message])
+
+
+def _label(name: str, findings: list[Finding]) -> Any:
+    """What an Override button answers."""
+    asked = " ".join(dict.fromkeys(finding.question for finding in findings if finding.question))
+    count = f" ({len(findings)} findings)" if len(findings) > 1 else ""
+    return ipywidgets.HTML(f'<span class="{_NO_MATH}"><b>{html.escape(name)}</b>{count} {html.escape(asked)}</span>')

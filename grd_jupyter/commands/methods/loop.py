@@ -193,26 +193,38 @@ class Loop(Base):
 
     @verb
     def decide(
-        self, choice: str | None = None, *, run: RunLike | None = None, why: str = ""
+        self,
+        choice: str | None = None,
+        *,
+        run: RunLike | None = None,
+        why: str = "",
+        findings: Sequence[str] | None = None,
     ) -> RunResult | EvaluationResult:
-        """Answer the open gate of a run or an evaluation, by default the latest. With no `choice`, only show it."""
+        """Answer the open gate of a run or an evaluation, by default the latest. With no `choice`, only show it.
+
+        An override lifts the blockers that `findings` names, each as `CODE` or `CODE:COLUMN`; without it, all.
+        """
         from grd_jupyter.commands import eval_running
         from grd_jupyter.eval_plans import gate
 
         state = self._store.state()
+        if findings is not None:
+            findings = [findings] if isinstance(findings, str) else [str(finding) for finding in findings]
         if evaluation := gate.meant(state, run):
+            if findings is not None:
+                raise GrdError(f"{evaluation.name} is an evaluation, and has no findings. Name a run with --run.")
             return eval_running.decide(self._store, evaluation.name, choice, str(why), self._control)
         waiting = state.open_gates
         if run is None and not waiting:
             raise GrdError("No gate is open, so there is nothing to decide. See `grd status`.")
         name = waiting[-1].name if run is None else self._name(run)
-        if choice is None:
+        if choice is None and findings is None:
             return RunResult(self._store, name)
         if run is None and name != self._name(None):
             raise GrdError(f"The latest run has no open gate. To decide on {name}, pass --run {waiting[-1].number}.")
         from grd_jupyter.researcher import deciding
 
-        source = deciding.decide(self._store, name, choice.lower(), str(why))
+        source = deciding.decide(self._store, name, (choice or "").lower(), str(why), findings=findings)
         if source is None:
             return DecisionResult(self._store, name)
         from grd_jupyter.commands.research import start

@@ -98,6 +98,13 @@ VERBS = (
             Argument("choice", "one of the gate's choices", "CHOICE"),
             Argument("--run", "the run's name or number", "RUN"),
             Argument("--why", "your reason; archive and override need one", "TEXT"),
+            Argument(
+                "--finding",
+                "override only this blocker, given as CODE or CODE:COLUMN; without it, all are lifted",
+                "CODE",
+                "repeated",
+                "findings",
+            ),
         ),
     ),
     Verb("status", "Show the state of the study, and every run.", ""),
