@@ -128,6 +128,8 @@ def execute(job: Job, control: Control) -> Execution:
     if failure and limits:
         failure = failure.model_copy(update={"mirror_limit": limits[0]})
     opened = [report for report in reports if report["kind"] == "opened"]
+    if job.mirror:  # a file that was read and then overwritten is still the data, since the real one is as it was
+        opened = list({report["path"]: report for report in reversed(opened)}.values())[::-1]
     return Execution(
         status=attempt.stopped or ("failed" if failure else "complete"),
         seconds=attempt.seconds,

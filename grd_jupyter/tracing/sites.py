@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import linecache
+import os
 import site
 import sys
 import sysconfig
@@ -18,7 +19,10 @@ Place = tuple[int | str, int]
 """A cell's execution count or a file's path, and a line in it."""
 
 _PACKAGE = str(Path(__file__).parent.parent)
-_INSTALLED = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
+_INSTALLED = tuple(
+    f"{folder}{os.sep}"
+    for folder in (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
+)
 _TIMED = ("<timed exec>", "<timed eval>")
 
 LIVE_CELL = 1
@@ -72,8 +76,7 @@ def line_of(error: BaseException) -> int | None:
 
 def is_installed(filename: str) -> bool:
     """Whether a file is part of Python or of an installed package, also of one that PYTHONPATH lends."""
-    path = Path(filename)
-    return any(map(path.is_relative_to, _INSTALLED)) or not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
+    return filename.startswith(_INSTALLED) or f"{os.sep}site-packages{os.sep}" in filename
 
 
 @functools.cache

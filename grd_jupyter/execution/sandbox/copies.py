@@ -5,6 +5,8 @@ A file is copied when it is about to be changed, or ahead of time for the sake o
 so a file that the code has deleted stays deleted. Marks are files, so that worker processes share them.
 """
 
+# ruff: noqa: PTH
+
 from __future__ import annotations
 
 import collections
@@ -21,6 +23,7 @@ from pathlib import Path
 _NEVER_AHEAD = (".git", "node_modules", "__pycache__", "experiments", ".planning")
 """Large folders that hold no input. Like environments, they are copied only where the code names them."""
 _MOST_LINKS = 40
+_MADE = ".made"
 
 
 @dataclass(frozen=True)
@@ -42,9 +45,10 @@ def place_of(path: Path, scratch: Path) -> Path:
 
 def original_of(path: Path, scratch: Path) -> Path:
     """The user's path for a path in the mirror. Any other path is itself."""
-    if scratch not in path.parents:
+    depth = len(scratch.parts)
+    if path.parts[:depth] != scratch.parts or len(path.parts) == depth:
         return path
-    top, *rest = path.relative_to(scratch).parts
+    top, *rest = path.parts[depth:]
     drive = re.fullmatch(r"m((?:[0-9a-f]{2})*)", top)
     return type(path)(bytes.fromhex(drive[1]).decode() + scratch.root, *rest) if drive else path
 
@@ -62,56 +66,74 @@ class Location:
 
 
 class Copies:
+    """Every file call goes through `locate`, which therefore works on text: pathlib takes several times as long."""
+
     def __init__(self, scratch: Path, in_place: Sequence[Path]) -> None:
         """Paths under `in_place` are not mirrored."""
-        self.scratch, self._in_place = scratch, (scratch, *in_place)
-        self._marks = scratch / "marks"
-        self._marks.mkdir(exist_ok=True)
+        self.scratch = scratch
+        self._in_place = tuple(os.path.join(folder, "") for folder in (scratch, *in_place))
+        self._marks = os.path.join(scratch, "marks")
+        os.makedirs(self._marks, exist_ok=True)
 
     def is_in_place(self, path: Path) -> bool:
-        original = original_of(path, self.scratch)
-        return any(original.is_relative_to(folder) for folder in self._in_place)
+        return os.path.join(original_of(path, self.scratch), "").startswith(self._in_place)
 
     def locate(self, path: Path, *, follow: bool = True, links: int = 0) -> Location:
         """Follow a path as the system would, and make the folders and links on its way in the mirror."""
         path = original_of(path.absolute(), self.scratch)
-        here, marked = Path(path.anchor), False
-        place_of(here, self.scratch).mkdir(exist_ok=True)
-        for at, part in enumerate(path.parts[1:], 1):
-            here = here.parent if part == ".." else here / part
-            rest = path.parts[at + 1 :]
-            if ".." not in rest and self.is_in_place(here):
-                return Location(here.joinpath(*rest))
+        here, place, marked = path.anchor, str(place_of(Path(path.anchor), self.scratch)), False
+        if ".." not in path.parts and self.is_in_place(path):
+            return Location(path)
+        if not os.path.isdir(place):
+            os.makedirs(place, exist_ok=True)
+        for at, part in enumerate(path.parts[1:], 2):
+            rest = path.parts[at:]
             if part == "..":
-                return self.locate(here.joinpath(*rest), follow=follow, links=links)
-            marked = marked or self._mark_of(here).exists()
-            target = self._link_target(here, marked)
-            if target and (follow or rest):
-                if links > _MOST_LINKS:
-                    raise OSError(errno.ELOOP, os.strerror(errno.ELOOP), str(path))
+                return self.locate(Path(here).parent.joinpath(*rest), follow=follow, links=links)
+            here, place = os.path.join(here, part), os.path.join(place, part)
+            marked = marked or self._is_marked(here, place)
+            if os.path.islink(place):
+                target = Path(place).parent / os.readlink(place)
+            elif marked or os.path.lexists(place):
+                continue
+            elif os.path.islink(here):
+                target = self._make_link(here, place)
+            else:
+                self._make_folder(here, place)
+                continue
+            if links > _MOST_LINKS:
+                raise OSError(errno.ELOOP, os.strerror(errno.ELOOP), str(path))
+            if follow or rest:
                 return self.locate(target.joinpath(*rest), follow=follow, links=links + 1)
-            if not marked and not target and os.path.isdir(here):  # noqa: PTH112
-                with contextlib.suppress(FileExistsError):
-                    place_of(here, self.scratch).mkdir()
         shows_through = not marked and os.path.lexists(here)
-        return Location(place_of(here, self.scratch), here if shows_through else None)
+        return Location(Path(place), Path(here) if shows_through else None)
 
-    def _link_target(self, path: Path, marked: bool) -> Path | None:
+    def _make_link(self, original: str, place: str) -> Path:
         """The user's link is made again in the mirror, where it leads to the mirror of its target."""
-        place = place_of(path, self.scratch)
-        if os.path.islink(place):  # noqa: PTH114
-            return place.parent / place.readlink()
-        if marked or os.path.lexists(place) or not os.path.islink(path):  # noqa: PTH114
-            return None
-        target = Path(os.path.realpath(path))
+        target = Path(os.path.realpath(original))
         if not self.is_in_place(target):
             with contextlib.suppress(OSError):  # most users of Windows may not make links
-                place.symlink_to(place_of(target, self.scratch), target_is_directory=target.is_dir())
-                self._mark_of(path).touch()
+                os.symlink(place_of(target, self.scratch), place, target_is_directory=target.is_dir())
+                self._mark(original)
         return target
 
-    def _mark_of(self, path: Path) -> Path:
-        return self._marks / hashlib.sha256(os.fsencode(os.path.normcase(path))).hexdigest()[:32]
+    def _make_folder(self, original: str, place: str) -> None:
+        if os.path.isdir(original):
+            os.makedirs(place, exist_ok=True)
+            self._mark(original, _MADE)
+
+    def _mark(self, original: str | Path, suffix: str = "") -> None:
+        os.close(os.open(self._mark_of(original) + suffix, os.O_CREAT | os.O_WRONLY))
+
+    def _is_marked(self, original: str | Path, place: str | Path) -> bool:
+        mark = self._mark_of(original)
+        if os.path.exists(mark):
+            return True
+        # A folder that we made and that is gone was removed by a program.
+        return os.path.exists(mark + _MADE) and not os.path.isdir(place)
+
+    def _mark_of(self, original: str | Path) -> str:
+        return os.path.join(self._marks, hashlib.sha256(os.fsencode(os.path.normcase(original))).hexdigest()[:32])
 
     def to_read(self, path: Path, *, follow: bool = True) -> Path:
         found = self.locate(path, follow=follow)
@@ -129,30 +151,30 @@ class Copies:
         if found.original and not found.place.is_dir():
             if found.is_pending:
                 found.place.touch()
-            self._mark_of(found.original).touch()
+            self._mark(found.original)
         return found.place
 
     def to_remove_whole(self, path: Path) -> Path:
         found = self.locate(path, follow=False)
         if found.original:
-            self._mark_of(found.original).touch()
+            self._mark(found.original)
         return found.place
 
     def _copy(self, original: Path, place: Path) -> None:
         # A pipe or a device would be read without end.
         if original.is_file():
             shutil.copy2(original, place)
-            self._mark_of(original).touch()
+            self._mark(original)
 
     def names_in(self, folder: Path) -> list[str]:
         """In the order in which the system lists the user's own folder, on which a result can depend."""
         found = self.locate(folder)
-        mirrored = os.listdir(found.place)  # noqa: PTH208
+        mirrored = os.listdir(found.place)
         if found.original is None:
             return mirrored
-        present = set(mirrored)
-        names = os.listdir(found.original)  # noqa: PTH208
-        kept = [name for name in names if name in present or not self._mark_of(found.original / name).exists()]
+        present, original = set(mirrored), found.original
+        names = os.listdir(found.original)
+        kept = [name for name in names if name in present or not self._is_marked(original / name, found.place / name)]
         return list(dict.fromkeys([*kept, *mirrored]))
 
     def copy_ahead(self, tops: Iterable[Path]) -> list[Path]:
@@ -201,5 +223,5 @@ class Copies:
 
 
 def _may_hold_input(path: Path) -> bool:
-    is_environment = os.path.exists(path / "pyvenv.cfg") or os.path.exists(path / "conda-meta")  # noqa: PTH110
+    is_environment = os.path.exists(path / "pyvenv.cfg") or os.path.exists(path / "conda-meta")
     return path.name not in _NEVER_AHEAD and not is_environment

@@ -19,6 +19,7 @@ from typing import Any
 from grd_jupyter.execution.sandbox.copies import Copies, original_of
 from grd_jupyter.execution.sandbox.limits import report_limit
 from grd_jupyter.tracing.patching import when_imported
+from grd_jupyter.tracing.sites import is_installed
 
 Translate = Callable[[Path, Mapping[str, Any]], Path]
 """From a path, and the other arguments of its call by name, to the path that the call is to get."""
@@ -91,7 +92,7 @@ class Redirection:
         for name in ("exists", "isfile", "isdir"):  # on Windows these do not go through `os.stat`
             self._redirect(os.path, name, "path", path=self._read)
         for owner, name in ((os, "lstat"), (os.path, "lexists"), (os.path, "islink")):
-            self._redirect(owner, name, "path", path=lambda path, _: self._copies.to_read(path, follow=False))
+            self._redirect(owner, name, "path", path=lambda path, _: self._read(path, {"follow_symlinks": False}))
         for name in ("mkdir", "chdir", "chmod", "chown", "utime", "truncate", "setxattr"):
             self._redirect(os, name, "path", path=lambda path, _: self._copies.to_change(path))
         for name in ("listxattr", "getxattr"):
@@ -167,6 +168,8 @@ class Redirection:
                     setattr(globber, name, staticmethod(getattr(os, name)))
 
     def _read(self, path: Path, call: Mapping[str, Any]) -> Path:
+        if is_installed(str(path)):  # one traceback looks at thousands of these
+            return path
         return self._copies.to_read(path, follow=call.get("follow_symlinks", True))
 
     def _opened(self, path: Path, call: Mapping[str, Any]) -> Path:
