@@ -5,8 +5,6 @@ A file is copied when it is about to be changed, or ahead of time for the sake o
 so a file that the code has deleted stays deleted. Marks are files, so that worker processes share them.
 """
 
-# ruff: noqa: PTH
-
 from __future__ import annotations
 
 import collections
