@@ -22,7 +22,7 @@ from helpers import SOUND, logs, write_notebook
 
 from grd_jupyter import Study
 from grd_jupyter.commands import research
-from grd_jupyter.execution import ready
+from grd_jupyter.execution.kernel import pool
 from grd_jupyter.researcher import deciding, judging, running
 from grd_jupyter.study.store import Store
 
@@ -54,12 +54,12 @@ def warm_up(root):
     (study.root / "sound.py").write_text(SOUND)
     for code in ({"notebook": "quick.ipynb"}, {"script": "sound.py"}):
         study.decide("reset" if study.research(**code).gate == "escalation" else "revise")
-    while ready._templates:
-        template = ready._templates.popitem()[1]
+    while pool._templates:
+        template = pool._templates.popitem()[1]
         template.close()
         while template.alive:
             time.sleep(0.01)
-    with ready._lock:
+    with pool._lock:
         pass
 
 
@@ -69,7 +69,7 @@ class Victims:
     def __init__(self, root):
         self.root, self.turns = root, itertools.count(1)
         with mock.patch("threading.Thread"):
-            self.shared = ready._Template(ready._environment())._process
+            self.shared = pool._Template(pool._environment())._process
 
     def work(self, code, first_id, announce):
         for stage, (owner, name) in STAGES.items():
@@ -83,9 +83,9 @@ class Victims:
         replies = mock.MagicMock()
         replies.__enter__.return_value = (line for line in self.shared.stdout if json.loads(line)["id"] >= first_id)
         with mock.patch("subprocess.Popen", return_value=SimpleNamespace(stdin=self.shared.stdin, stdout=replies)):
-            template = ready._Template({})
+            template = pool._Template({})
         template._ids = itertools.count(first_id)
-        ready._template = lambda wanted: ("", template)
+        pool._template = lambda wanted: ("", template)
         study = Study(self.root)
         run = study.research(**code)
         study.decide("archive" if "archive" in run.choices else "revise", run=run, why="next")

@@ -15,7 +15,7 @@ import pytest
 from helpers import eventually, logs, write_notebook
 
 from grd_jupyter import GrdError
-from grd_jupyter.execution import ready
+from grd_jupyter.execution.kernel import pool
 from grd_jupyter.execution.runner import Control, Job, execute
 from grd_jupyter.execution.source import Cell, Source, load_notebook
 from grd_jupyter.researcher.running import scratch_folder
@@ -355,7 +355,7 @@ def test_a_file_that_the_notebook_left_open_is_flushed(tmp_path):
 
 
 def test_where_there_is_no_fork_runs_still_end_and_stop(tmp_path, monkeypatch):
-    monkeypatch.setattr(ready, "CAN_FORK", False)
+    monkeypatch.setattr(pool, "CAN_FORK", False)
     assert run(tmp_path, logs(0.5)).metrics.values == {"accuracy": 0.5}
     control = Control(lambda _: (tmp_path / "pids.json").exists() and control.cancelled.set())
     assert run(tmp_path, FOREVER, script=True, control=control).status == "interrupted"

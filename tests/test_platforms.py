@@ -8,10 +8,10 @@ import psutil
 import pytest
 from helpers import LOAD, codes, eventually, write_notebook
 
-from grd_jupyter.critic import raw
+from grd_jupyter.critic.trace import reader
 from grd_jupyter.errors import GrdError
 from grd_jupyter.eval_plans import shell
-from grd_jupyter.execution import ready
+from grd_jupyter.execution.kernel import pool
 from grd_jupyter.execution.runner import Control
 from grd_jupyter.execution.sandbox import copies, mirror
 from grd_jupyter.study import files
@@ -28,9 +28,9 @@ def no_links(monkeypatch):
 
 
 def test_an_audit_needs_neither_links_nor_forks_nor_mapped_files(study, no_links, monkeypatch):
-    monkeypatch.setattr(ready, "CAN_FORK", False)
+    monkeypatch.setattr(pool, "CAN_FORK", False)
     monkeypatch.setattr(mirror, "USE_OVERLAY", False)
-    monkeypatch.setattr(raw, "sys", WINDOWS)
+    monkeypatch.setattr(reader, "sys", WINDOWS)
     (study.root / "raw").mkdir()
     (study.root / "raw/table.csv").write_bytes((study.root / "data.csv").read_bytes())
     leaky = "log_metric('accuracy', LogisticRegression().fit(X, y).score(X_test, y_test))"

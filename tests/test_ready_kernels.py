@@ -9,13 +9,13 @@ import psutil
 import pytest
 from helpers import SOUND, eventually, grd, logs, write_notebook
 
-from grd_jupyter.execution import ready
 from grd_jupyter.execution.imports import Preload
+from grd_jupyter.execution.kernel import pool
 
 
 @pytest.fixture(params=[True, False], ids=["forked", "started ahead"])
 def either_way(request, monkeypatch):
-    monkeypatch.setattr(ready, "CAN_FORK", request.param and ready.CAN_FORK)
+    monkeypatch.setattr(pool, "CAN_FORK", request.param and pool.CAN_FORK)
 
 
 def value(study, code, expression, **options):
@@ -83,21 +83,21 @@ def test_warm_and_cold_runs_and_plain_python_give_the_same_metrics(study):
 
 
 def test_idle_kernels_are_few_and_expire(monkeypatch, either_way):
-    monkeypatch.setattr(ready, "IDLE_SECONDS", 1.0)
+    monkeypatch.setattr(pool, "IDLE_SECONDS", 1.0)
     started = []
-    for number in range(ready.MAX_TEMPLATES + 1):
+    for number in range(pool.MAX_TEMPLATES + 1):
         monkeypatch.setenv("VARIANT", str(number))
         before = set(psutil.Process().children())
-        ready.prepare(Preload((), exact=False))
+        pool.prepare(Preload((), exact=False))
         started += set(psutil.Process().children()) - before
-    assert len(started) == ready.MAX_TEMPLATES + 1 and len(ready._templates) == ready.MAX_TEMPLATES
+    assert len(started) == pool.MAX_TEMPLATES + 1 and len(pool._templates) == pool.MAX_TEMPLATES
     eventually(lambda: all(map(ended, started)))
 
 
-@pytest.mark.parametrize("fork", [ready.CAN_FORK, False])
+@pytest.mark.parametrize("fork", [pool.CAN_FORK, False])
 def test_an_idle_kernel_dies_with_its_killed_parent(study, fork):
     code = (
-        f"import grd_jupyter, grd_jupyter.execution.ready as ready\nready.CAN_FORK = {fork}\n"
+        f"import grd_jupyter, grd_jupyter.execution.kernel.pool as ready\nready.CAN_FORK = {fork}\n"
         "grd_jupyter.Study().research(code='1')\nprint(flush=True)\ninput()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

@@ -12,7 +12,7 @@ from grd_jupyter.claude.client import Claude
 from grd_jupyter.commands import background
 from grd_jupyter.commands.results import RunResult
 from grd_jupyter.errors import GrdError, choices
-from grd_jupyter.execution import ready
+from grd_jupyter.execution.kernel import pool
 from grd_jupyter.execution.runner import Control
 from grd_jupyter.execution.source import Cell, Source, load_notebook, load_script
 from grd_jupyter.researcher import automatic, baselines, continuing, deciding, manual, reviewing, running
@@ -61,7 +61,7 @@ def research(store: Store, options: Options, control: Control) -> RunResult:
     objective = store.objective()
     store.settings()  # a mistake in them must refuse the run now, not after it has been paid for
     if (path := options.notebook or options.script) and not options.manual:
-        ready.prepare_for(path)
+        pool.prepare_for(path)
     claude = options.claude
     author = ClaudeAuthor(store, objective, claude, options.description) if claude else Templates(store, objective)
     request = _request(store, objective, options, author)

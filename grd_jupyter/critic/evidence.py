@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from grd_jupyter.critic.trace import Array, Trace
+from grd_jupyter.critic.trace.model import Array, Trace
 from grd_jupyter.errors import DamagedRecord
 from grd_jupyter.explorer.leakage import Suspect
 from grd_jupyter.study.files import Record, Value, read_record, replacing, write_text
@@ -21,7 +21,7 @@ class Shift(Value):
     distance: float
 
 
-class Facts(Value):
+class DataScreen(Value):
     """What the Explorer's checks found in one origin's rows and columns that reached a model."""
 
     origin: int
@@ -95,7 +95,7 @@ class ShuffleProbe(Value):
         return self.way > self.cut_off
 
 
-class Repair(Value):
+class Correction(Value):
     values: dict[str, float]
     how: str
     changed: bool = True
@@ -111,7 +111,9 @@ class Probes(Value):
     shuffle: ShuffleProbe | None = None
     follows_rival: dict[str, bool] = Field(default_factory=dict)
     """For each claim with rivals, whether it changed when one of them was made to look best."""
-    repairs: dict[str, Repair] = Field(default_factory=dict)
+    corrections: dict[str, Correction] = Field(
+        default_factory=dict, validation_alias="repairs", serialization_alias="repairs"
+    )
     """By finding code."""
     interrupted: bool = False
     reruns: int = 0
@@ -119,7 +121,7 @@ class Probes(Value):
 
 class Evidence(Record):
     trace: Trace
-    facts: tuple[Facts, ...] = ()
+    screens: tuple[DataScreen, ...] = Field(default=(), validation_alias="facts", serialization_alias="facts")
     probes: Probes = Field(default_factory=Probes)
     times_printed: dict[str, int] = Field(default_factory=dict)
     """For each score's value, how often it stands in the output."""
@@ -131,7 +133,7 @@ class Evidence(Record):
 
 def save(folder: Path, evidence: Evidence) -> None:
     arrays: dict[str, Any] = {}
-    text = evidence.model_dump_json(context=arrays, exclude_defaults=False)
+    text = evidence.model_dump_json(context=arrays, by_alias=True)
     with replacing(folder / "evidence.npz") as file:
         np.savez(file, **arrays)
     write_text(folder / "evidence.json", text + "\n")

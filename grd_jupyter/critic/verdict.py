@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from grd_jupyter.critic import faults
-from grd_jupyter.critic.case import Case, NotApplicable, ProbesOff, Unchecked
 from grd_jupyter.critic.checks import CODES, DATA_CODES, NEEDED_FOR_HIGH
+from grd_jupyter.critic.context import Context, NotApplicable, ProbesOff, Unchecked
 from grd_jupyter.critic.overrides import override_of
 from grd_jupyter.study.records import Confidence, Critique, Finding, NotChecked, Verdict
 
@@ -35,14 +35,14 @@ class Outcomes:
         self.not_applicable[code] = reason
 
 
-def run_checks(case: Case) -> Outcomes:
+def run_checks(context: Context) -> Outcomes:
     outcomes = Outcomes()
     for code in CODES:
-        _run_check(case, code, outcomes)
+        _run_check(context, code, outcomes)
     return outcomes
 
 
-def _run_check(case: Case, code: str, outcomes: Outcomes) -> None:
+def _run_check(context: Context, code: str, outcomes: Outcomes) -> None:
     def on_fault(fault: str) -> None:
         outcomes.unchecked[code] = Unchecked(f"the check failed ({fault}); the run's log has the traceback")
         outcomes.crashed.append(code)
@@ -50,7 +50,7 @@ def _run_check(case: Case, code: str, outcomes: Outcomes) -> None:
     found: list[Finding] = []
     with faults.contained(on_fault):
         try:
-            for finding in importlib.import_module(f"grd_jupyter.critic.checks.{code}").check(case):
+            for finding in importlib.import_module(f"grd_jupyter.critic.checks.{code}").check(context):
                 found.append(finding)
             if not found:
                 outcomes.passed.append(code)
@@ -66,15 +66,15 @@ def _run_check(case: Case, code: str, outcomes: Outcomes) -> None:
     outcomes.findings += distinct.values()
 
 
-def judge(case: Case, overrides: Mapping[str, str]) -> Critique:
+def judge(context: Context, overrides: Mapping[str, str]) -> Critique:
     """`overrides` says, for each key that a person has set aside, who did and why."""
-    outcomes = run_checks(case)
-    repairs, findings = dict(case.probes.repairs), []
+    outcomes = run_checks(context)
+    corrections, findings = dict(context.probes.corrections), list[Finding]()
     for finding in outcomes.findings:
-        if finding.severity == "blocker" and finding.reported and (repair := repairs.pop(finding.code, None)):
-            corrected = {name: value for name, value in repair.values.items() if name in finding.reported}
-            finding = finding.model_copy(update={"corrected": corrected or None, "corrected_by": repair.how})
-        if finding.severity == "blocker" and (answer := override_of(case.run, finding, overrides)):
+        if finding.severity == "blocker" and finding.reported and (correction := corrections.pop(finding.code, None)):
+            corrected = {name: value for name, value in correction.values.items() if name in finding.reported}
+            finding = finding.model_copy(update={"corrected": corrected or None, "corrected_by": correction.how})
+        if finding.severity == "blocker" and (answer := override_of(context.run, finding, overrides)):
             finding = finding.model_copy(update={"severity": "note", "overridden": answer})
         if sum(other.code == finding.code and not other.overridden for other in findings) < _MAX_PER_CODE:
             findings.append(finding)
@@ -84,8 +84,8 @@ def judge(case: Case, overrides: Mapping[str, str]) -> Critique:
     for finding in findings:
         if finding.severity == "blocker":  # that settles it, however little else the check covered
             outcomes.unchecked.pop(finding.code, None)
-    unexplained = "" if case.run.name in overrides else _unexplained(case, findings)
-    verdict, confidence, summary = _weigh(case, outcomes, unexplained)
+    unexplained = "" if context.run.name in overrides else _unexplained(context, findings)
+    verdict, confidence, summary = _weigh(context, outcomes, unexplained)
     reasons = {**outcomes.not_applicable, **outcomes.unchecked}
     return Critique(
         verdict=verdict,
@@ -95,8 +95,8 @@ def judge(case: Case, overrides: Mapping[str, str]) -> Critique:
         passed=tuple(outcomes.passed),
         not_checked=tuple(NotChecked(code=code, reason=str(reasons[code])) for code in CODES if code in reasons),
         not_applicable=tuple(outcomes.not_applicable),
-        observed=_observed(case, findings),
-        notes=tuple(_notes(case)),
+        observed=_observed(context, findings),
+        notes=tuple(_notes(context)),
     )
 
 
@@ -104,8 +104,8 @@ def _score_is_blocked(findings: list[Finding]) -> bool:
     return any(f.severity == "blocker" and f.code not in (*_NOT_ABOUT_THE_SCORE, "execution_failed") for f in findings)
 
 
-def _unexplained(case: Case, findings: list[Finding]) -> str:
-    probe = case.probes.shuffle
+def _unexplained(context: Context, findings: list[Finding]) -> str:
+    probe = context.probes.shuffle
     # A column that predicts the target cannot predict a shuffled one, so accepting it explains nothing.
     accepted = {finding.code for finding in findings if finding.overridden} - {"target_leak", "id_feature"}
     explained = _score_is_blocked(findings) or bool(accepted - set(_NOT_ABOUT_THE_SCORE))
@@ -126,31 +126,31 @@ def _gaps(outcomes: Outcomes, *, by_choice: bool) -> list[str]:
     ]
 
 
-def _doubts(case: Case, outcomes: Outcomes) -> list[str]:
+def _doubts(context: Context, outcomes: Outcomes) -> list[str]:
     """The reasons for LOW, the most telling first."""
-    if case.evidence and case.evidence.mirror_limits:
+    if context.evidence and context.evidence.mirror_limits:
         return _gaps(outcomes, by_choice=False)
     doubts = [f"the {code} check failed; the run's log has the traceback" for code in outcomes.crashed]
-    if case.evidence and not case.claims:
+    if context.evidence and not context.claims:
         doubts.append("no score was seen, so there was nothing to judge")
-    if case.probes.interrupted:
+    if context.probes.interrupted:
         doubts.append("the probes were interrupted; run it again to have it checked in full")
-    if case.unobserved:
-        doubts.append(f"the evaluation was not observed: {case.unobserved}")
-    for claim in case.claims:
-        if claim.logged and claim.found in ("assumed", "nowhere") and (claim.metric or claim is case.claims[0]):
+    if context.unobserved:
+        doubts.append(f"the evaluation was not observed: {context.unobserved}")
+    for claim in context.claims:
+        if claim.logged and claim.found in ("assumed", "nowhere") and (claim.metric or claim is context.claims[0]):
             doubts.append(f"{claim.name} could not be traced to the predictions that were observed")
-    return [*doubts, *case.trace.faults, *_gaps(outcomes, by_choice=False)]
+    return [*doubts, *context.trace.faults, *_gaps(outcomes, by_choice=False)]
 
 
-def _weigh(case: Case, outcomes: Outcomes, unexplained: str) -> tuple[Verdict, Confidence, str]:
+def _weigh(context: Context, outcomes: Outcomes, unexplained: str) -> tuple[Verdict, Confidence, str]:
     findings = outcomes.findings
     blockers = {finding.code for finding in findings if finding.severity == "blocker"}
     if blockers & set(DATA_CODES):
         return "REVISE_DATA", "HIGH", "The data gives the answer away, so this score will not hold on new rows."
     if unexplained:
         return "ESCALATE", "LOW", unexplained
-    if case.run.failure and case.run.failure.mirror_limit:
+    if context.run.failure and context.run.failure.mirror_limit:
         return "REVISE_METHOD", "LOW", "The code did not finish in the mirror in which it ran, so it was not judged."
     if "execution_failed" in blockers:
         return "REVISE_METHOD", "HIGH", "The run did not finish, so it has no result."
@@ -160,7 +160,7 @@ def _weigh(case: Case, outcomes: Outcomes, unexplained: str) -> tuple[Verdict, C
         return "REVISE_METHOD", "HIGH", "The result falls short of the objective."
     if blockers:
         return "REVISE_METHOD", "HIGH", "This score cannot be believed as it stands."
-    if doubts := _doubts(case, outcomes):
+    if doubts := _doubts(context, outcomes):
         return "PROCEED", "LOW", f"No mistake was found, but {doubts[0]}."
     if gaps := _gaps(outcomes, by_choice=True):
         return "PROCEED", "MEDIUM", f"Nothing blocks it, but {gaps[0]}."
@@ -169,9 +169,9 @@ def _weigh(case: Case, outcomes: Outcomes, unexplained: str) -> tuple[Verdict, C
     return "PROCEED", "HIGH", "The evaluation was observed, and no mistake was found."
 
 
-def _observed(case: Case, findings: list[Finding]) -> dict[str, float]:
+def _observed(context: Context, findings: list[Finding]) -> dict[str, float]:
     """The scores of code that logs none. Of several with one name, the last or the faulted one keeps that name."""
-    claims = [claim for claim in case.claims if not claim.logged]
+    claims = [claim for claim in context.claims if not claim.logged]
     faulted = [
         item for finding in findings if finding.severity == "blocker" for item in (finding.reported or {}).items()
     ]
@@ -188,18 +188,18 @@ def _observed(case: Case, findings: list[Finding]) -> dict[str, float]:
     return observed
 
 
-def _notes(case: Case) -> list[str]:
-    notes, shuffle = [], case.probes.shuffle
-    if case.run.kind == "audit" and case.evidence:
-        for facts in (facts for facts in case.evidence.facts[:1] if facts.named):
-            origin = case.trace.origins[facts.origin]
+def _notes(context: Context) -> list[str]:
+    notes, shuffle = [], context.probes.shuffle
+    if context.run.kind == "audit" and context.evidence:
+        for screen in (screen for screen in context.evidence.screens[:1] if screen.named):
+            origin = context.trace.origins[screen.origin]
             if not origin.in_memory:
-                target = f", target {facts.target}" if facts.target else ""
+                target = f", target {screen.target}" if screen.target else ""
                 notes.append(
                     f"Observed: {', '.join(origin.paths) or origin.name}, {origin.rows:,} rows{target}, "
-                    f"{len(facts.features)} of its columns used."
+                    f"{len(screen.features)} of its columns used."
                 )
-    if shuffle and not shuffle.inflated and case.unobserved:
+    if shuffle and not shuffle.inflated and context.unobserved:
         notes.append(
             f"With the target shuffled, {shuffle.metric} fell to {shuffle.score:.3g} (chance is "
             f"{shuffle.chance:.3g}), as it should."

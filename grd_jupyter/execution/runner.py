@@ -15,8 +15,9 @@ from typing import TYPE_CHECKING, Any
 
 import psutil
 
-from grd_jupyter.execution import ready, scraps
+from grd_jupyter.execution import scraps
 from grd_jupyter.execution.imports import preload
+from grd_jupyter.execution.kernel import pool
 from grd_jupyter.execution.log import Log
 from grd_jupyter.execution.sandbox.limits import limits_met
 from grd_jupyter.execution.sandbox.mirror import Mirror, download_caches
@@ -24,7 +25,7 @@ from grd_jupyter.execution.source import Source
 from grd_jupyter.study.records import Failure, Status
 
 if TYPE_CHECKING:
-    from grd_jupyter.execution.notebook_driver import Driver
+    from grd_jupyter.execution.kernel.notebook_driver import Driver
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class Job:
     checkpoints: Path | None = None
     timeout: float | None = None
     watch: Mapping[str, Any] = field(default_factory=dict)
-    """Settings for `tracing.watch`."""
+    """Settings for `instrument.recording`."""
     environment: Mapping[str, str] = field(default_factory=dict)
     script: str | None = None
     """Where a script is to believe that it lies, as seen from `folder`, if not under its own name in it."""
@@ -172,7 +173,7 @@ class _Attempt:
             "roots": [str(root) for root in job.roots],
             **job.watch,
         }
-        self.worker = ready.start(preload(source.code, source.folder), request)
+        self.worker = pool.start(preload(source.code, source.folder), request)
         done = self.worker.ended
         try:
             if not source.is_script:
@@ -195,7 +196,7 @@ class _Attempt:
         return self.driver.started if self.driver else self.worker.pid is not None
 
     def _start_driver(self) -> threading.Event:
-        from grd_jupyter.execution.notebook_driver import Driver, with_parameters
+        from grd_jupyter.execution.kernel.notebook_driver import Driver, with_parameters
 
         output = self.job.run_folder / "output.ipynb" if self.job.run_folder else None
         driver = self.driver = Driver(with_parameters(self.job.source, self.job.parameters), output, self.log)

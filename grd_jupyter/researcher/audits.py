@@ -15,10 +15,12 @@ from typing import Any
 from grd_jupyter import experiment
 from grd_jupyter.claude.client import Claude
 from grd_jupyter.errors import GrdError
-from grd_jupyter.execution import ready, scraps
+from grd_jupyter.execution import scraps
+from grd_jupyter.execution.kernel import pool
 from grd_jupyter.execution.runner import Control, Execution
 from grd_jupyter.execution.sandbox.scratch import scratch_folder
 from grd_jupyter.execution.source import Cell, Source, has_cells, load_notebook, load_script
+from grd_jupyter.instrument import call_sites, recording
 from grd_jupyter.researcher import judging, reviewing, running
 from grd_jupyter.researcher.opening import Request, open_run
 from grd_jupyter.study.objective import Data
@@ -26,7 +28,6 @@ from grd_jupyter.study.records import Failure, Run, Status
 from grd_jupyter.study.secrets import Redactor
 from grd_jupyter.study.settings import Probes
 from grd_jupyter.study.store import Store
-from grd_jupyter.tracing import sites, watch
 
 
 def _open(store: Store, source: Source, name: str, columns: Data, claude: Claude | None, **more: Any) -> Run:
@@ -40,7 +41,7 @@ def _open(store: Store, source: Source, name: str, columns: Data, claude: Claude
 def audit_file(
     store: Store, path: Path, columns: Data, control: Control, probes: Probes | None, claude: Claude | None
 ) -> str:
-    ready.prepare_for(path)
+    pool.prepare_for(path)
     source = load_notebook(path) if has_cells(path) else load_script(path)
     run = _open(store, source, path.stem, columns, claude, probes=probes)
     running.carry_out(store, run, source, control, claude)
@@ -51,24 +52,24 @@ def audit_cell(store: Store, code: str, folder: Path, columns: Data, shell: Any,
     """Run a cell in `shell`, which keeps its variables and shows its output as usual."""
     if shell is None:
         raise GrdError("Code can be audited in place only in IPython. Save it to a file, and audit that.")
-    from grd_jupyter.critic.examination import Probing
+    from grd_jupyter.critic.gathering import Probing
 
     source = Source((Cell(code),), folder)
     note = "Only this cell was watched: what earlier cells did to the data, and models that they fitted, were not seen."
     run = _open(store, source, "cell", columns, claude, notes=(note,))
     with store.never_left_running(run.name), scratch_folder() as channel:
         began = time.monotonic()
-        with watch.live(str(channel), shell, code), _reporting_to(channel), _copied_output() as printed:
+        with recording.live(str(channel), shell, code), _reporting_to(channel), _copied_output() as printed:
             result = shell.run_cell(code)
             error, failure = result.error_before_exec or result.error_in_exec, None
             if error:
                 message = Redactor()(f"{type(error).__name__}: {error}")
-                failure = Failure(message=message, site=source.site(0, sites.line_of(error)))
+                failure = Failure(message=message, site=source.site(0, call_sites.line_of(error)))
         status: Status = "interrupted" if isinstance(error, KeyboardInterrupt) else "failed" if error else "complete"
         metrics = scraps.collect(None, scraps.read_reports(channel))
         shown = f"{printed.getvalue()}\n{result.result if isinstance(result.result, float) else ''}"
         execution = Execution(
-            status, time.monotonic() - began, metrics, failure, cells={sites.LIVE_CELL: 0}, printed=shown
+            status, time.monotonic() - began, metrics, failure, cells={call_sites.LIVE_CELL: 0}, printed=shown
         )
         run = running.conclude(store, run, source, execution)
         if not error:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from grd_jupyter.claude.client import Claude
 from grd_jupyter.critic import evidence, faults
-from grd_jupyter.critic.case import Case
-from grd_jupyter.critic.opinion import with_opinion
+from grd_jupyter.critic.claude_opinion import with_opinion
+from grd_jupyter.critic.context import Context
 from grd_jupyter.critic.verdict import judge
 from grd_jupyter.errors import GrdError, UnreadableRecord
 from grd_jupyter.evaluator.predictions import Scored
@@ -20,25 +20,25 @@ from grd_jupyter.study.state import Entry, State
 from grd_jupyter.study.store import Store
 
 
-def load_case(store: Store, run: Run) -> Case:
-    return Case(run, evidence.load(store.folder(run.name)))
+def load_context(store: Store, run: Run) -> Context:
+    return Context(run, evidence.load(store.folder(run.name)))
 
 
 def recorded_folds(store: Store, run: Run) -> dict[str, list[Scored]]:
     """The predictions behind each of a run's metrics, where they were observed."""
-    return _folds(load_case(store, run))
+    return _folds(load_context(store, run))
 
 
-def _folds(case: Case) -> dict[str, list[Scored]]:
-    return {claim.name: folds for claim in case.claims if (folds := case.recorded(claim))}
+def _folds(context: Context) -> dict[str, list[Scored]]:
+    return {claim.name: folds for claim in context.claims if (folds := context.recorded(claim))}
 
 
-def _scorecard(store: Store, state: State, case: Case) -> tuple[Scorecard | None, list[str]]:
+def _scorecard(store: Store, state: State, context: Context) -> tuple[Scorecard | None, list[str]]:
     """With a note for each baseline whose record cannot be read."""
-    run = case.run
+    run = context.run
     if not (run.objective and run.status == "complete"):
         return None, []
-    others, folds, notes = {}, {run.name: _folds(case)}, []
+    others, folds, notes = {}, {run.name: _folds(context)}, []
     if run.kind != "baseline":
         for name, entry in baselines.available(state, run.objective, state.runs[run.name].protocol).items():
             try:
@@ -67,15 +67,15 @@ def judge_run(store: Store, run: Run, claude: Claude | None = None) -> None:
     if (sanity := state.sanity(state.runs[run.name])) != run.sanity:
         run = run.model_copy(update={"sanity": sanity})
         store.save_run(run)
-    case = load_case(store, run)
+    context = load_context(store, run)
     overrides = {key: f"{decision.by}: {decision.why}" for decision in state.decisions for key in decision.overrides}
-    (scorecard, notes), rows = _scorecard(store, state, case), case.scored_rows
-    case = case.changed(scorecard=scorecard, earlier_looks=_earlier_looks(state, state.runs[run.name], rows))
+    (scorecard, notes), rows = _scorecard(store, state, context), context.scored_rows
+    context = context.changed(scorecard=scorecard, earlier_looks=_earlier_looks(state, state.runs[run.name], rows))
     with faults.logged_in(store.folder(run.name)):
-        critique = judge(case, overrides)
+        critique = judge(context, overrides)
     critique = critique.model_copy(update={"notes": (*critique.notes, *notes)})
     if claude and run.status == "complete" and run.kind != "baseline":
-        reviewing.review(store, claude, case, critique)
+        reviewing.review(store, claude, context, critique)
     if review := reviewing.stored(store, run.name):
         critique = with_opinion(critique, review, run, overrides)
     critical = data_revision.ask_explorer(store, run, critique, claude)

@@ -58,7 +58,7 @@ def prepare(store: Store, run: Run, source: Source) -> None:
         launcher = _LAUNCHER.format(folder=relative(source.folder, folder / "code"), seed=run.seed)
         write_text(folder / "code/launch.py", launcher)
     else:
-        from grd_jupyter.execution.notebook_driver import notebook_text, with_parameters
+        from grd_jupyter.execution.kernel.notebook_driver import notebook_text, with_parameters
 
         text = notebook_text(with_parameters(source, run.parameters, _SEED))
         write_text(folder / "code/prepared.ipynb", Redactor()(text))

@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from grd_jupyter.critic.examination import Probing
+from grd_jupyter.critic.gathering import Probing
 from grd_jupyter.errors import DamagedRecord, GrdError
 from grd_jupyter.execution import environment
 from grd_jupyter.execution.runner import Control, execute
@@ -92,7 +92,7 @@ def repeat(store: Store, name: str, control: Control, script: Script | None = No
         found = {metric: [value] for metric, value in run.metrics.items()}
         if run.status == "complete" and not original.metrics:  # its scores were observed, not logged
             running.gather_evidence(store, run, source, channel, execution, Probing(None, control))
-            claims = judging.load_case(store, run).claims
+            claims = judging.load_context(store, run).claims
             found = {metric: [c.value for c in claims if c.name == metric.split(" (")[0]] for metric in entry.metrics}
         pairs = [_pair(original, metric, value, found.get(metric, [])) for metric, value in entry.metrics.items()]
         repetition = Repetition(original, run, pairs, intact)

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from grd_jupyter.claude.client import Claude
-from grd_jupyter.critic.case import Case
+from grd_jupyter.critic.context import Context
 from grd_jupyter.errors import BadReply, NoReply
 from grd_jupyter.execution.source import Source
 from grd_jupyter.researcher import briefing, exploring, snapshot
@@ -64,15 +64,15 @@ def preview(store: Store, claude: Claude, objective: Objective | None, source: S
         claude.ask("critic", Answer, material, keep=store.planning / exchanges.FOLDER)
 
 
-def review(store: Store, claude: Claude, case: Case, observed: Critique) -> None:
-    run, share = case.run, claude.settings.share_data
+def review(store: Store, claude: Claude, context: Context, observed: Critique) -> None:
+    run, share = context.run, claude.settings.share_data
     source, modules = snapshot.load(store, run), briefing.modules(store, run)
     material = {
         "objective": briefing.objective(run.objective),
         "code": briefing.code(source),
         "imported_modules": modules,
         "result": briefing.result(store, run, observed, share),
-        "evidence": _evidence(case),
+        "evidence": _evidence(context),
         "data_report": briefing.data(exploring.report_of(store, run.data[0].path if run.data else None), share),
         "earlier_critiques": briefing.earlier(store, run, share),
     }
@@ -123,9 +123,9 @@ def _site(source: Source, modules: dict[str, list[str]], quote: str) -> Site:
     raise LookupError(quote)
 
 
-def _evidence(case: Case) -> dict[str, Any]:
+def _evidence(context: Context) -> dict[str, Any]:
     """Counts and names from the trace, never its labels or predictions."""
-    trace = case.trace
+    trace = context.trace
     fits = dict.fromkeys(f"{fit.name} on {len(trace.tables[fit.rows])} rows, {fit.site}" for fit in trace.fits)
     return {
         "splits": list(dict.fromkeys(f"{each.name}, {len(each.folds)} folds, {each.site}" for each in trace.splits))[
@@ -134,7 +134,7 @@ def _evidence(case: Case) -> dict[str, Any]:
         "fits": list(fits)[:40],
         "columns": [
             {"target": facts.target, "features": facts.features[:300]}
-            for facts in (case.evidence.facts if case.evidence else ())
+            for facts in (context.evidence.screens if context.evidence else ())
         ],
-        "not_observed": case.unobserved,
+        "not_observed": context.unobserved,
     }

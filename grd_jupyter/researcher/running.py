@@ -19,7 +19,7 @@ from grd_jupyter.study.records import Failure, Run, now
 from grd_jupyter.study.store import Store
 
 if TYPE_CHECKING:
-    from grd_jupyter.critic.examination import Probing
+    from grd_jupyter.critic.gathering import Probing
 
 _MAX_REFS = 50
 
@@ -34,7 +34,7 @@ def carry_out(
     threads: int | None = None,
 ) -> None:
     """`overlay` names files to take the place of others; with one, as in an audit, the run is confined to a mirror."""
-    from grd_jupyter.critic.examination import Probing
+    from grd_jupyter.critic.gathering import Probing
 
     with store.never_left_running(run.name), scratch_folder() as channel:
         settings, job = store.settings(), job_for(store, run, source, channel, threads)
@@ -65,7 +65,7 @@ def carry_out(
 
 def crown(store: Store, run: Run, source: Source, control: Control, best_of: int, threads: int) -> None:
     """Probe the winner of a sweep, and judge it as the sweep's one iteration."""
-    from grd_jupyter.critic.examination import Probing
+    from grd_jupyter.critic.gathering import Probing
 
     with scratch_folder() as channel:
         settings = store.settings()
@@ -115,14 +115,15 @@ def gather_evidence(
     traced: bool = True,
 ) -> Run:
     """Store what the trace and the probes show, and refer to every data file that the run was seen to read."""
-    from grd_jupyter.critic import evidence, examination, faults, watching
+    from grd_jupyter.critic import evidence, faults, gathering
+    from grd_jupyter.critic.trace import loading
 
-    assembly, met = None, list[str]()
+    builder, met = None, list[str]()
     with faults.logged_in(store.folder(run.name)), faults.contained(met.append):
-        assembly = watching.assemble(channel, source, execution.cells) if traced else None
+        builder = loading.load_trace(channel, source, execution.cells) if traced else None
     if met:  # without evidence the checks decline, which is the truth
         run = _amended(store, run, notes=(*run.notes, f"The trace could not be read ({met[0]})."))
-    tables = [Path(path) for origin in (assembly.trace.origins if assembly else ()) for path in origin.paths]
+    tables = [Path(path) for origin in (builder.trace.origins if builder else ()) for path in origin.paths]
     read = [path for path in dict.fromkeys([*tables, *execution.read]) if path not in execution.written]
     refs = {ref.path: ref for ref in run.data}
     for path in [path for path in read if path.exists() and not path.is_relative_to(store.experiments)][:_MAX_REFS]:
@@ -134,9 +135,9 @@ def gather_evidence(
         run = promotion.as_it_turned_out(store, run, read)
     run = _amended(store, run, **_applicable(store, run, read) if run.kind == "audit" and run.objective else {})
     data_refs.write_refs(store, run.name, run.data)
-    if assembly and not _has_no_score(run):
+    if builder and not _has_no_score(run):
         with faults.logged_in(store.folder(run.name)):
-            found = examination.examine(store.root, run, source, assembly, execution, probing)
+            found = gathering.gather(store.root, run, source, builder, execution, probing)
         evidence.save(store.folder(run.name), found)
     return run
 

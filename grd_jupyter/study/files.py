@@ -23,7 +23,7 @@ MEGABYTE = 1_000_000
 class Value(BaseModel):
     """A frozen, typed value."""
 
-    model_config = ConfigDict(frozen=True, defer_build=True)
+    model_config = ConfigDict(frozen=True, defer_build=True, populate_by_name=True)
 
 
 class Record(Value):

@@ -8,8 +8,9 @@ import pytest
 from helpers import LOAD, OBJECTIVE, SOUND, codes, make_table, write_notebook
 
 from grd_jupyter import Study
-from grd_jupyter.critic import faults, probes
+from grd_jupyter.critic import faults
 from grd_jupyter.critic.checks import no_skill
+from grd_jupyter.critic.probes import scheduler
 
 ENCODED = """
 X = X.assign(x4=y.groupby(X.x3).transform("mean"))
@@ -133,7 +134,7 @@ def test_a_folder_is_not_taken_for_a_library_by_its_name(tmp_path):
     ]
 
 
-@pytest.mark.parametrize("module, function", [(no_skill, "_lack"), (probes, "reason_to_skip")])
+@pytest.mark.parametrize("module, function", [(no_skill, "_lack"), (scheduler, "reason_to_skip")])
 def test_a_fault_in_the_critic_is_logged_and_raises_under_test(study, monkeypatch, module, function):
     monkeypatch.setattr(module, function, lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from grd_jupyter.critic.joining import match
-from grd_jupyter.tracing.tables import Table
+from grd_jupyter.critic.trace.key_matching import match
+from grd_jupyter.instrument.hashing import TableView
 
 FIT = '\nlog_metric("accuracy", LogisticRegression().fit(a, ya).score(b, yb))'
 ROUTES = {
@@ -81,8 +81,8 @@ log_metric("r2", Ridge().fit(Z[:300], t[:300]).score(Z[300:], t[300:]))"""
 def test_a_fingerprint_depends_on_the_values_alone(rows):
     array = np.array(rows)
     forms = [rows, array.astype("float32"), array.astype(object), pd.DataFrame(array), sparse.csr_matrix(array)]
-    expected = Table(array).fingerprints()
-    assert all(np.array_equal(Table(form).fingerprints(), expected) for form in forms)
+    expected = TableView(array).hash_rows()
+    assert all(np.array_equal(TableView(form).hash_rows(), expected) for form in forms)
     assert len(set(expected)) == len(set(map(tuple, rows)))
 
 

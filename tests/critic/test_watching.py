@@ -60,7 +60,7 @@ log_metric("accuracy", cross_val_score(model, X, y, cv=ShuffleSplit(1, test_size
 
 
 def test_a_fault_in_the_tracer_is_not_checked_and_never_a_failed_run(study):
-    run = study.research(code="import grd_jupyter.tracing.tables as tables\ntables.Table = None\n" + SOUND)
+    run = study.research(code="import grd_jupyter.instrument.hashing as tables\ntables.TableView = None\n" + SOUND)
     assert (run.status, run.verdict, run.confidence) == ("complete", "PROCEED", "LOW")
     reasons = {each["code"]: each["reason"] for each in run.not_checked}
     assert "could not be recorded (TypeError" in reasons["train_test_overlap"]

@@ -5,7 +5,7 @@ from helpers import OBJECTIVE, SOUND, logs
 from planned import LEAKY, calls, outcomes, plan, task
 
 from grd_jupyter import Study
-from grd_jupyter.critic import probes
+from grd_jupyter.critic.probes import scheduler
 
 
 @pytest.fixture
@@ -17,7 +17,7 @@ def probed(study):
 @pytest.mark.parametrize("more", [{}, {"grid": {"depth": [0, 1]}}], ids=["task", "sweep"])
 def test_a_score_whose_probes_were_stopped_is_not_taken_over(probed, monkeypatch, more):
     name = plan(probed, task("fit", LEAKY, **more), task("then", needs="fit"))
-    real = probes.run_probes
+    real = scheduler.run_probes
 
     def stop_now(case, sources, reruns, mode):
         probed._control.cancelled.set()
@@ -25,7 +25,7 @@ def test_a_score_whose_probes_were_stopped_is_not_taken_over(probed, monkeypatch
         return real(case, sources, reruns, mode)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(probes, "run_probes", stop_now)
+        patch.setattr(scheduler, "run_probes", stop_now)
         probed.run_plan(name)
     assert probed._control.so_far.tasks[0]["status"] == "SKIPPED"
     for _ in range(2):

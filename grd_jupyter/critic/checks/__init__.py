@@ -1,6 +1,6 @@
 """One module for each finding code.
 
-A module's docstring is the code's page in the docs. Its ``check(case)`` yields findings, yields none if the run
+A module's docstring is the code's page in the docs. Its ``check(context)`` yields findings, yields none if the run
 passes, or raises `NotApplicable` or `Unchecked` with a reason.
 """
 

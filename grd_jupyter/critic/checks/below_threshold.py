@@ -31,18 +31,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from grd_jupyter.critic.case import Case, NotApplicable, Unchecked
+from grd_jupyter.critic.context import Context, NotApplicable, Unchecked
 from grd_jupyter.study.records import Finding
 
 
-def check(case: Case) -> Iterator[Finding]:
-    metrics = [metric for metric in case.require_objective().metrics if metric.name in case.run.metrics]
-    if case.run.kind == "baseline":
+def check(context: Context) -> Iterator[Finding]:
+    metrics = [metric for metric in context.require_objective().metrics if metric.name in context.run.metrics]
+    if context.run.kind == "baseline":
         raise NotApplicable("a baseline is not held to the thresholds")
     if not metrics:
         raise Unchecked("none of the objective's metrics was reported")
     for metric in metrics:
-        value = case.run.metrics[metric.name]
+        value = context.run.metrics[metric.name]
         if not metric.met_by(value):
             yield Finding(
                 code="below_threshold",

@@ -34,13 +34,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from grd_jupyter.critic.case import Case
+from grd_jupyter.critic.context import Context
 from grd_jupyter.study.records import Finding
 
 
-def check(case: Case) -> Iterator[Finding]:
-    for facts in case.all_facts():
-        shifts = sorted(facts.shifts, key=lambda shift: -shift.distance)
+def check(context: Context) -> Iterator[Finding]:
+    for screen in context.all_screens():
+        shifts = sorted(screen.shifts, key=lambda shift: -shift.distance)
         if shifts:
             listed = ", ".join(f"{shift.column} ({shift.distance:.2f})" for shift in shifts[:3])
             yield Finding(

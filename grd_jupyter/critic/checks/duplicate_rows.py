@@ -41,29 +41,29 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from grd_jupyter.critic import leaks
-from grd_jupyter.critic.case import Case, Unchecked
+from grd_jupyter.critic.context import Context, Unchecked
 from grd_jupyter.study.records import Finding
 
 
-def check(case: Case) -> Iterator[Finding]:
-    for claim, folds in case.observed():
-        facts = case.facts(folds[0].scored)
-        if facts is None:
+def check(context: Context) -> Iterator[Finding]:
+    for claim, folds in context.observed():
+        screen = context.screen_of(folds[0].scored)
+        if screen is None:
             raise Unchecked("the scored rows could not be traced to the data")
         count, total = (
-            sum(int(leaks.repeated(case, fold).sum()) for fold in folds),
+            sum(int(leaks.repeated(context, fold).sum()) for fold in folds),
             sum(len(fold.scored) for fold in folds),
         )
-        if count >= 0.01 * total and not leaks.copied_in_code(case, folds[0]):
+        if count >= 0.01 * total and not leaks.copied_in_code(context, folds[0]):
             yield Finding(
                 code="duplicate_rows",
                 severity="blocker" if count >= 0.05 * total else "warning",
                 message=f"{count:,} of {total:,} scored rows are exact repeats of a row in the fit. "
-                f"{facts.repeat_share:.0%} of the "
-                f"data's rows repeat an earlier one, where chance explains {facts.repeat_chance:.0%}.",
+                f"{screen.repeat_share:.0%} of the "
+                f"data's rows repeat an earlier one, where chance explains {screen.repeat_chance:.0%}.",
                 question="Are the equal rows separate cases?",
                 fix="Remove the repeats before the split.",
                 snippet="table = table.drop_duplicates()",
-                site=case.split_site(folds[0]),
-                reported=case.reported(claim),
+                site=context.split_site(folds[0]),
+                reported=context.reported(claim),
             )

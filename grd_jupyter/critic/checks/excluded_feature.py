@@ -41,16 +41,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from grd_jupyter.critic import leaks
-from grd_jupyter.critic.case import Case, NotApplicable, Unchecked
+from grd_jupyter.critic.context import Context, NotApplicable, Unchecked
 from grd_jupyter.study.records import Finding
 
 
-def check(case: Case) -> Iterator[Finding]:
-    barred = case.run.columns.exclude_features
+def check(context: Context) -> Iterator[Finding]:
+    barred = context.run.columns.exclude_features
     if not barred:
         raise NotApplicable("no column is excluded")
-    for facts in case.all_facts():
-        used = tuple(name for name in barred if name in facts.features)
+    for screen in context.all_screens():
+        used = tuple(name for name in barred if name in screen.features)
         if used:
             finding = Finding(
                 code="excluded_feature",
@@ -61,11 +61,11 @@ def check(case: Case) -> Iterator[Finding]:
                 ),
                 fix="Drop the excluded columns before anything is made from them, and keep what `drop` returns.",
                 snippet=f"X = X.drop(columns={list(used)!r})",
-                site=facts.mentions.get(used[0]),
+                site=screen.mentions.get(used[0]),
                 columns=used,
-                reported=case.reported_from(facts),
+                reported=context.reported_from(screen),
             )
-            yield from leaks.about_columns(case, facts, finding)
-    if not any(facts.named for facts in case.all_facts()):
+            yield from leaks.about_columns(context, screen, finding)
+    if not any(screen.named for screen in context.all_screens()):
         raise Unchecked("the data's columns have no names")
-    case.require_all_inputs_known()
+    context.require_all_inputs_known()

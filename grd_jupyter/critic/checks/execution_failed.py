@@ -34,8 +34,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from grd_jupyter.critic.case import Case, Unchecked
-from grd_jupyter.critic.trace import Raised
+from grd_jupyter.critic.context import Context, Unchecked
+from grd_jupyter.critic.trace.model import Raised
 from grd_jupyter.study.records import Finding
 
 _FIXES = {
@@ -47,8 +47,8 @@ _FIXES = {
 _IN_PLACE = "`grd research --notebook FILE` runs it in place."
 
 
-def check(case: Case) -> Iterator[Finding]:
-    run, failure = case.run, case.run.failure
+def check(context: Context) -> Iterator[Finding]:
+    run, failure = context.run, context.run.failure
     if run.status != "complete":
         fix = _FIXES.get(run.status, "Mend the error and run again. The run's log has all that it printed.")
         if failure and failure.mirror_limit:
@@ -60,9 +60,9 @@ def check(case: Case) -> Iterator[Finding]:
             fix=fix,
             site=failure.site if failure else None,
         )
-    elif case.evidence and case.evidence.mirror_limits:
-        raise Unchecked(f"in the mirror in which it ran, {case.evidence.mirror_limits[0]}. {_IN_PLACE.rstrip('.')}")
-    elif caught := _caught_errors(case):
+    elif context.evidence and context.evidence.mirror_limits:
+        raise Unchecked(f"in the mirror in which it ran, {context.evidence.mirror_limits[0]}. {_IN_PLACE.rstrip('.')}")
+    elif caught := _caught_errors(context):
         yield Finding(
             code="execution_failed",
             severity="warning",
@@ -74,11 +74,11 @@ def check(case: Case) -> Iterator[Finding]:
         raise Unchecked(f"errors on {caught[0].site} were caught and passed over; mend them")
 
 
-def _caught_errors(case: Case) -> list[Raised]:
+def _caught_errors(context: Context) -> list[Raised]:
     """Those from a line that also gave a judged score, as in a `try` inside a loop over folds."""
-    trace = case.trace
-    sites = {trace.scores[at].site for claim in case.claims for at in claim.scores}
-    for fold in (fold for claim in case.claims for fold in case.folds(claim)):
+    trace = context.trace
+    sites = {trace.scores[at].site for claim in context.claims for at in claim.scores}
+    for fold in (fold for claim in context.claims for fold in context.folds(claim)):
         sites |= {fold.fit.site, trace.predictions[fold.prediction].site}
     caught = [each for each in trace.raised if each.site in sites]
     return [each for each in caught if (each.site, each.name) == (caught[0].site, caught[0].name)]

@@ -41,19 +41,19 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from grd_jupyter.critic.case import Case, NotApplicable
+from grd_jupyter.critic.context import Context, NotApplicable
 from grd_jupyter.study.records import Finding
 
 
-def check(case: Case) -> Iterator[Finding]:
-    declared = case.run.columns.group
-    for claim, folds in case.observed():
-        facts = case.facts(folds[0].scored)
-        for column in [declared] if declared else facts.likely_groups[:1] if facts else ():
-            sides = [case.ranks(fold, column) for fold in folds]
+def check(context: Context) -> Iterator[Finding]:
+    declared = context.run.columns.group
+    for claim, folds in context.observed():
+        screen = context.screen_of(folds[0].scored)
+        for column in [declared] if declared else screen.likely_groups[:1] if screen else ():
+            sides = [context.ranks(fold, column) for fold in folds]
             crossing = [scored[np.isin(scored, trained)] for trained, scored in sides]
             count, total = sum(map(len, crossing)), sum(len(scored) for _, scored in sides)
-            if not count or case.rounds.in_sample(claim.predictions):
+            if not count or context.evaluations.in_sample(claim.predictions):
                 continue
             groups = len(np.unique(np.concatenate(crossing)))
             message = (
@@ -71,8 +71,8 @@ def check(case: Case) -> Iterator[Finding]:
                     "`group:` in the objective."
                 ),
                 snippet=f"cross_val_score(model, X, y, groups=table[{column!r}], cv=GroupKFold(5))",
-                site=case.split_site(folds[0]),
-                reported=case.reported(claim),
+                site=context.split_site(folds[0]),
+                reported=context.reported(claim),
                 columns=(column,),
             )
     if not declared:

@@ -44,14 +44,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from grd_jupyter.critic import leaks
-from grd_jupyter.critic.case import Case
+from grd_jupyter.critic.context import Context
 from grd_jupyter.study.records import Finding
 
 
-def check(case: Case) -> Iterator[Finding]:
-    for facts in case.all_facts():
-        for suspect in (each for each in facts.suspects if each.kind == "identifier"):
-            if _extrapolates(case):
+def check(context: Context) -> Iterator[Finding]:
+    for screen in context.all_screens():
+        for suspect in (each for each in screen.suspects if each.kind == "identifier"):
+            if _extrapolates(context):
                 continue
             finding = Finding(
                 code="id_feature",
@@ -61,16 +61,16 @@ def check(case: Case) -> Iterator[Finding]:
                     f"Does {' and '.join(suspect.columns)} measure something that is known at the time of prediction?"
                 ),
                 fix="Drop it from the features, and list it under `exclude_features` in the objective.",
-                snippet=f"X = X.drop(columns={list(suspect.columns)!r})" if facts.named else "",
-                site=facts.mentions.get(suspect.columns[0]),
+                snippet=f"X = X.drop(columns={list(suspect.columns)!r})" if screen.named else "",
+                site=screen.mentions.get(suspect.columns[0]),
                 columns=suspect.columns,
-                reported=case.reported_from(facts),
+                reported=context.reported_from(screen),
             )
-            yield from leaks.about_columns(case, facts, finding)
-    case.require_all_inputs_known()
+            yield from leaks.about_columns(context, screen, finding)
+    context.require_all_inputs_known()
 
 
-def _extrapolates(case: Case) -> bool:
+def _extrapolates(context: Context) -> bool:
     """Every scored row comes after every fitted one, so a running number serves as a trend and is tested as one."""
-    folds = [fold for claim in case.claims for fold in case.folds(claim)]
+    folds = [fold for claim in context.claims for fold in context.folds(claim)]
     return bool(folds) and all(np.min(fold.scored.ids) > np.max(fold.trained.ids) for fold in folds)

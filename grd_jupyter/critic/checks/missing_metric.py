@@ -31,13 +31,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from grd_jupyter.critic.case import Case
+from grd_jupyter.critic.context import Context
 from grd_jupyter.study.records import Finding
 
 
-def check(case: Case) -> Iterator[Finding]:
-    run = case.run
-    for metric in case.require_objective().metrics:
+def check(context: Context) -> Iterator[Finding]:
+    run = context.run
+    for metric in context.require_objective().metrics:
         if metric.name in run.unusable_metrics:
             yield Finding(
                 code="missing_metric",

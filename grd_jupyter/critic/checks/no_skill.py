@@ -33,25 +33,25 @@ from __future__ import annotations
 import statistics
 from collections.abc import Iterator
 
-from grd_jupyter.critic.case import Case, NotApplicable, Unchecked
-from grd_jupyter.critic.claims import Claim, folds_of
+from grd_jupyter.critic.context import Context, NotApplicable, Unchecked
+from grd_jupyter.critic.scores.claims import Claim, folds_of
 from grd_jupyter.evaluator.metrics import KNOWN
 from grd_jupyter.evaluator.predictions import compute, constant
 from grd_jupyter.study.records import Finding
 
 
-def check(case: Case) -> Iterator[Finding]:
-    case.require_complete()
-    if case.run.kind == "baseline":
+def check(context: Context) -> Iterator[Finding]:
+    context.require_complete()
+    if context.run.kind == "baseline":
         raise NotApplicable("a baseline need not have skill")
-    judged = [(claim, lack) for claim in case.claims if (lack := _lack(case, claim)) is not None]
+    judged = [(claim, lack) for claim in context.claims if (lack := _lack(context, claim)) is not None]
     if not judged:
-        raise Unchecked(case.unobserved or "the metric cannot be computed from the recorded predictions")
+        raise Unchecked(context.unobserved or "the metric cannot be computed from the recorded predictions")
     if all(lack for _, lack in judged):
         claim, lack = judged[0]
         yield Finding(
             code="no_skill",
-            severity="blocker" if case.run.objective else "warning",
+            severity="blocker" if context.run.objective else "warning",
             message=lack,
             fix=(
                 "Try features that carry the target, scale them, or weigh the classes. Judge by a metric that a "
@@ -61,9 +61,9 @@ def check(case: Case) -> Iterator[Finding]:
         )
 
 
-def _lack(case: Case, claim: Claim) -> str | None:
+def _lack(context: Context, claim: Claim) -> str | None:
     """What shows that there is no skill; empty if there is some; None if that cannot be told."""
-    metric, folds = claim.metric, folds_of(case.rounds, claim)
+    metric, folds = claim.metric, folds_of(context.evaluations, claim)
     if not (metric and folds):
         return None
     outputs = [fold.predicted if metric.needs in ("labels", "values") else fold.scores for fold in folds]

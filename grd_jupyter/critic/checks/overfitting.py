@@ -35,16 +35,16 @@ from __future__ import annotations
 import statistics
 from collections.abc import Iterator
 
-from grd_jupyter.critic.case import Case, NotApplicable
+from grd_jupyter.critic.context import Context, NotApplicable
 from grd_jupyter.evaluator.metrics import known
 from grd_jupyter.study.records import Finding
 
 _LARGE_GAP, _LARGE_RATIO = 0.1, 1.5
 
 
-def check(case: Case) -> Iterator[Finding]:
-    trace, compared = case.trace, False
-    for claim, folds in case.observed():
+def check(context: Context) -> Iterator[Finding]:
+    trace, compared = context.trace, False
+    for claim, folds in context.observed():
         fits = {trace.predictions[fold.prediction].fit for fold in folds}
         sides: dict[tuple[str, bool], list[float]] = {}
         for score in trace.scores:
@@ -55,7 +55,9 @@ def check(case: Case) -> Iterator[Finding]:
                 and score.predictions
                 and trace.predictions[score.predictions[0]].fit in fits
             ):
-                sides.setdefault((metric.name, case.rounds.in_sample(score.predictions)), []).append(score.value)
+                sides.setdefault((metric.name, context.evaluations.in_sample(score.predictions)), []).append(
+                    score.value
+                )
         for name in (name for name, in_sample in sides if in_sample and (name, False) in sides):
             compared, metric = True, known(name)
             train, test = statistics.fmean(sides[name, True]), statistics.fmean(sides[name, False])
@@ -70,7 +72,7 @@ def check(case: Case) -> Iterator[Finding]:
                     message=f"{name} is {train:.3g} on the training rows and {test:.3g} on the held-out ones.",
                     fix="Try a simpler or more strongly regularised model, or more rows.",
                     site=folds[0].fit.site,
-                    reported=case.reported(claim),
+                    reported=context.reported(claim),
                 )
                 break
     if not compared:

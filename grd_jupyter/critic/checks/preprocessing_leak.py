@@ -40,9 +40,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from grd_jupyter.critic import leaks
-from grd_jupyter.critic.case import Case, Fold, Unchecked
-from grd_jupyter.critic.claims import Claim
-from grd_jupyter.critic.overlap import picture
+from grd_jupyter.critic.context import Context, Fold, Unchecked
+from grd_jupyter.critic.scores.claims import Claim
+from grd_jupyter.critic.trace.overlap import picture
 from grd_jupyter.study.records import Finding
 
 _PIPELINE = """\
@@ -55,59 +55,59 @@ from sklearn.preprocessing import TargetEncoder
 model = make_pipeline(TargetEncoder(), model)  # learns each category's rate from the training rows only"""
 
 
-def check(case: Case) -> Iterator[Finding]:
-    case.require_complete()
-    probes = case.probes
-    if case.unobserved and probes.shuffle:
+def check(context: Context) -> Iterator[Finding]:
+    context.require_complete()
+    probes = context.probes
+    if context.unobserved and probes.shuffle:
         if not probes.shuffle.inflated:
             return
         if probes.shuffle.unmoved:
             raise Unchecked("the score does not depend on the labels")
-        yield _by_shuffle(case)
-    steps = [finding for claim, folds in case.observed() for finding in _steps(case, claim, folds)]
+        yield _by_shuffle(context)
+    steps = [finding for claim, folds in context.observed() for finding in _steps(context, claim, folds)]
     yield from steps
     if any(finding.severity == "blocker" for finding in steps):
         return
     overlaps = any(
-        case.rounds.seen(fold.prediction).count or leaks.synthesiser(case, fold)
-        for _, folds in case.observed()
+        context.evaluations.seen(fold.prediction).count or leaks.synthesiser(context, fold)
+        for _, folds in context.observed()
         for fold in folds
     )
     shuffle = probes.shuffle
-    if leaks.features_depend_on_labels(case):
-        if not leaks.synthesiser(case, case.folds(case.main_claim)[-1]):
-            yield _by_labels(case)
+    if leaks.features_depend_on_labels(context):
+        if not leaks.synthesiser(context, context.folds(context.main_claim)[-1]):
+            yield _by_labels(context)
     elif probes.labels is None and shuffle is None:
-        raise case.needs_probe(probes.labels_skipped)
+        raise context.needs_probe(probes.labels_skipped)
     elif (
         probes.labels is None
         and shuffle
         and shuffle.inflated
         and not (shuffle.unmoved or shuffle.copies or shuffle.same_features or overlaps)
     ):
-        yield _by_shuffle(case)
-    _require_all_probed(case)
+        yield _by_shuffle(context)
+    _require_all_probed(context)
 
 
-def _require_all_probed(case: Case) -> None:
+def _require_all_probed(context: Context) -> None:
     """The probes follow the main score. They cover another only if its model was given the same columns."""
 
     def columns(claim: Claim) -> tuple[object, ...]:
-        scored = case.folds(claim)[-1].scored
+        scored = context.folds(claim)[-1].scored
         return scored.origin, scored.names or scored.steps, scored.width
 
-    if case.folds(case.main_claim):
-        for claim, _ in case.observed():
-            if columns(claim) != columns(case.main_claim):
+    if context.folds(context.main_claim):
+        for claim, _ in context.observed():
+            if columns(claim) != columns(context.main_claim):
                 raise Unchecked(f"the {claim.name} on {claim.site} comes from other features than those probed")
 
 
-def _steps(case: Case, claim: Claim, folds: list[Fold]) -> Iterator[Finding]:
+def _steps(context: Context, claim: Claim, folds: list[Fold]) -> Iterator[Finding]:
     fold = folds[-1]
-    if case.rounds.in_sample([fold.prediction]):  # the model itself saw them, which says it all
+    if context.evaluations.in_sample([fold.prediction]):  # the model itself saw them, which says it all
         return
-    for step, count in leaks.steps_that_saw(case, fold):
-        if step.is_sampler and (leaks.synthesiser(case, fold) or case.rounds.seen(fold.prediction).count):
+    for step, count in leaks.steps_that_saw(context, fold):
+        if step.is_sampler and (leaks.synthesiser(context, fold) or context.evaluations.seen(fold.prediction).count):
             continue
         seen = f"{step.name} on {step.site} was fitted on {count:,} of the {len(fold.scored):,} scored rows"
         seen += " of a fold" * (len(folds) > 1)
@@ -124,10 +124,10 @@ def _steps(case: Case, claim: Claim, folds: list[Fold]) -> Iterator[Finding]:
             fix="Put the step into a pipeline with the model, so that it is fitted on training rows only.",
             snippet=_PIPELINE.format(step=step.name).replace("sklearn", "imblearn" if step.is_sampler else "sklearn"),
             site=step.site,
-            reported=case.reported(claim),
+            reported=context.reported(claim),
             picture=picture(
-                case.trace,
-                (f"{step.name}, {step.site}", case.trace.tables[step.rows]),
+                context.trace,
+                (f"{step.name}, {step.site}", context.trace.tables[step.rows]),
                 (f"model, {fold.fit.site}", fold.trained),
                 ("scored" + " (one fold)" * (len(folds) > 1), fold.scored),
             )
@@ -136,13 +136,13 @@ def _steps(case: Case, claim: Claim, folds: list[Fold]) -> Iterator[Finding]:
         )
 
 
-def _by_labels(case: Case) -> Finding:
-    probe = case.probes.labels
+def _by_labels(context: Context) -> Finding:
+    probe = context.probes.labels
     assert probe
-    claim, folds = next(each for each in case.observed() if probe.prediction in each[0].predictions)
-    assignments = leaks.leaking_assignments(case, probe)
+    claim, folds = next(each for each in context.observed() if probe.prediction in each[0].predictions)
+    assignments = leaks.leaking_assignments(context, probe)
     names = list(probe.columns or dict.fromkeys(each.column for each in assignments))
-    facts = case.facts(folds[-1].scored)
+    screen = context.screen_of(folds[-1].scored)
     rows = probe.features_moved + probe.training_features_moved
     return Finding(
         code="preprocessing_leak",
@@ -158,13 +158,13 @@ def _by_labels(case: Case) -> Finding:
         snippet=_ENCODER
         if "groupby" in (assignments[0].site.code if assignments else "") and "fillna" not in assignments[0].site.code
         else "",
-        site=assignments[0].site if assignments else (facts and facts.target_used_at) or folds[-1].fit.site,
-        reported=case.reported(claim),
+        site=assignments[0].site if assignments else (screen and screen.target_used_at) or folds[-1].fit.site,
+        reported=context.reported(claim),
     )
 
 
-def _by_shuffle(case: Case) -> Finding:
-    probe = case.probes.shuffle
+def _by_shuffle(context: Context) -> Finding:
+    probe = context.probes.shuffle
     assert probe
     return Finding(
         code="preprocessing_leak",
@@ -176,5 +176,5 @@ def _by_shuffle(case: Case) -> Finding:
             "Look for a step that uses the target before the split, and check that the model is not fitted on "
             "the rows it scores."
         ),
-        site=case.main_claim.site,
+        site=context.main_claim.site,
     )

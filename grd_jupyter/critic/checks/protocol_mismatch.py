@@ -40,10 +40,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from grd_jupyter.critic import leaks
-from grd_jupyter.critic.case import Case, Fold, Unchecked
+from grd_jupyter.critic.context import Context, Fold, Unchecked
+from grd_jupyter.instrument.hashing import sorted_set
 from grd_jupyter.study.objective import Evaluation
 from grd_jupyter.study.records import Finding
-from grd_jupyter.tracing.tables import sorted_set
 
 _SPLITTERS = {
     "k-fold": "KFold",
@@ -53,12 +53,16 @@ _SPLITTERS = {
 }
 
 
-def check(case: Case) -> Iterator[Finding]:
-    declared = case.require_objective().evaluation
-    for claim, folds in case.observed():
-        if claim.found == "assumed" or case.rounds.in_sample(claim.predictions) or leaks.other_folds(case, claim):
+def check(context: Context) -> Iterator[Finding]:
+    declared = context.require_objective().evaluation
+    for claim, folds in context.observed():
+        if (
+            claim.found == "assumed"
+            or context.evaluations.in_sample(claim.predictions)
+            or leaks.other_folds(context, claim)
+        ):
             continue  # another check says what is wrong with these
-        if ran := _difference(case, declared, folds, len(claim.scores)):
+        if ran := _difference(context, declared, folds, len(claim.scores)):
             if declared.strategy == "holdout":
                 snippet = f"train_test_split(X, y, test_size={declared.test_size or 0.2}, random_state=random_seed)"
             else:
@@ -69,22 +73,22 @@ def check(case: Case) -> Iterator[Finding]:
                 message=f"The objective declares {declared}, but {claim.name} comes from {ran}.",
                 fix="Evaluate as the objective says, or change the objective; that change is kept on record.",
                 snippet=snippet,
-                site=case.split_site(folds[0]),
+                site=context.split_site(folds[0]),
             )
-    if all(claim.found == "assumed" for claim in case.claims):
+    if all(claim.found == "assumed" for claim in context.claims):
         raise Unchecked("the reported value could not be traced to an evaluation")
 
 
-def _difference(case: Case, declared: Evaluation, folds: list[Fold], scores: int) -> str:
-    count, split = max(scores, len({fold.scored_at for fold in folds})), case.split_of(folds[0].scored)
+def _difference(context: Context, declared: Evaluation, folds: list[Fold], scores: int) -> str:
+    count, split = max(scores, len({fold.scored_at for fold in folds})), context.split_of(folds[0].scored)
     if declared.strategy == "holdout":
         if count > 1:
             stepwise = len({fold.fit.key for fold in folds}) == 1 or max(len(fold.scored) for fold in folds) < 10
             return "" if stepwise else f"{count} folds"
         scored, trained = len(folds[0].scored), len(folds[0].trained)
         # The fit may have had a validation set cut off, or been resampled; any reading that fits will do.
-        wholes = [scored + trained, case.trace.origins[folds[0].scored.origin].rows]
-        wholes += [len(case.trace.tables[each.whole]) for each in case.trace.splits]
+        wholes = [scored + trained, context.trace.origins[folds[0].scored.origin].rows]
+        wholes += [len(context.trace.tables[each.whole]) for each in context.trace.splits]
         shares, wanted = [scored / whole for whole in wholes], declared.test_size
         if wanted and (min(shares) > wanted * 4 / 3 + 0.01 or max(shares) < wanted * 2 / 3 - 0.01):
             return f"a test set of {shares[0]:.0%} of the rows"
@@ -100,10 +104,10 @@ def _difference(case: Case, declared: Evaluation, folds: list[Fold], scores: int
         declared.strategy == "stratified-k-fold"
         and split
         and "Stratified" not in split.name
-        and not case.run.columns.group
+        and not context.run.columns.group
     ):
         return f"folds that are not stratified ({split.name})"
-    if declared.strategy == "time-series-split" and split and "KFold" in split.name and not case.run.columns.time:
+    if declared.strategy == "time-series-split" and split and "KFold" in split.name and not context.run.columns.time:
         return f"folds that train on later rows ({split.name})"
     return ""
 

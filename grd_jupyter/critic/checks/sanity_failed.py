@@ -49,12 +49,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from grd_jupyter.critic.case import Case, NotApplicable, Unchecked
+from grd_jupyter.critic.context import Context, NotApplicable, Unchecked
 from grd_jupyter.study.records import Finding
 
 
-def check(case: Case) -> Iterator[Finding]:
-    results = case.run.sanity
+def check(context: Context) -> Iterator[Finding]:
+    results = context.run.sanity
     if not results:
         raise NotApplicable("no evaluation plan has been run for it")
     for result in results:

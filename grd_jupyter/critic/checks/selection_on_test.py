@@ -36,9 +36,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from grd_jupyter.critic.case import Case, Fold
-from grd_jupyter.critic.claims import Claim, agrees, recomputations
-from grd_jupyter.critic.rivals import Contest, contests
+from grd_jupyter.critic.context import Context, Fold
+from grd_jupyter.critic.scores.candidates import Candidates, contests
+from grd_jupyter.critic.scores.claims import Claim, agrees, recomputations
 from grd_jupyter.study.records import Finding
 
 _MANY = 8
@@ -52,7 +52,7 @@ X_fit, X_stop, y_fit, y_stop = train_test_split(X_train, y_train, test_size=0.2,
 model.fit(X_fit, y_fit, eval_set=[(X_stop, y_stop)])"""
 
 
-def _finding(case: Case, claim: Claim, message: str, **fields: object) -> Finding:
+def _finding(context: Context, claim: Claim, message: str, **fields: object) -> Finding:
     usual = {
         "code": "selection_on_test",
         "severity": "blocker",
@@ -61,54 +61,55 @@ def _finding(case: Case, claim: Claim, message: str, **fields: object) -> Findin
         ),
         "snippet": _SEARCH,
         "site": claim.site,
-        "reported": case.reported(claim),
+        "reported": context.reported(claim),
     }
     return Finding.model_validate({**usual, "message": message, **fields})
 
 
-def check(case: Case) -> Iterator[Finding]:
-    case.require_complete()
-    if case.run.best_of > 1:
+def check(context: Context) -> Iterator[Finding]:
+    context.require_complete()
+    if context.run.best_of > 1:
         yield Finding(
             code="selection_on_test",
             severity="warning",
-            message=f"This run won a sweep: its score is the best of {case.run.best_of}, and so partly the luckiest.",
+            message=f"This run won a sweep: its score is the best of {context.run.best_of}, and so partly the "
+            "luckiest.",
             fix="Confirm the winner on rows that the sweep has not seen.",
         )
-    found = [finding for claim in case.claims if claim.fit is not None and (finding := _own_best(case, claim))]
+    found = [finding for claim in context.claims if claim.fit is not None and (finding := _own_best(context, claim))]
     yield from found
-    for claim, folds in case.observed():
-        if finding := _stopped_early(case, claim, folds) or _searched(case, claim, folds):
+    for claim, folds in context.observed():
+        if finding := _stopped_early(context, claim, folds) or _searched(context, claim, folds):
             found.append(finding)
             yield finding
     # In an audit every candidate is a claim, so one of each place is enough to find the contests.
-    places = {claim.site: claim for claim in case.claims if not claim.logged}
-    for claim in [*(claim for claim in case.claims if claim.logged), *list(places.values())[-40:]]:
-        if finding := _picked(case, claim) or _picked_by_hand(case, claim):
+    places = {claim.site: claim for claim in context.claims if not claim.logged}
+    for claim in [*(claim for claim in context.claims if claim.logged), *list(places.values())[-40:]]:
+        if finding := _picked(context, claim) or _picked_by_hand(context, claim):
             found.append(finding)
             yield finding
     if not any(finding.severity == "blocker" for finding in found):
-        yield from _by_labels(case)
-    if case.earlier_looks >= max(_LOOKS - 1, case.run.best_of):
+        yield from _by_labels(context)
+    if context.earlier_looks >= max(_LOOKS - 1, context.run.best_of):
         yield _finding(
-            case,
-            case.claims[0],
+            context,
+            context.claims[0],
             (
-                f"These rows have now been scored by {case.earlier_looks + 1} different runs. Revising until one "
-                f"passes is itself a best of {case.earlier_looks + 1}."
+                f"These rows have now been scored by {context.earlier_looks + 1} different runs. Revising until one "
+                f"passes is itself a best of {context.earlier_looks + 1}."
             ),
             severity="warning",
             fix="Confirm the final choice on rows that no run has seen.",
             snippet="",
             site=None,
         )
-    for claim in case.claims:
-        if claim.logged and claim.name not in case.probes.follows_rival and contests(case.rounds, claim):
-            raise case.needs_probe(f"a probe could not tell whether {claim.name} was picked among the other scores")
+    for claim in context.claims:
+        if claim.logged and claim.name not in context.probes.follows_rival and contests(context.evaluations, claim):
+            raise context.needs_probe(f"a probe could not tell whether {claim.name} was picked among the other scores")
 
 
-def _own_best(case: Case, claim: Claim) -> Finding | None:
-    fit = case.trace.fits[claim.fit or 0]
+def _own_best(context: Context, claim: Claim) -> Finding | None:
+    fit = context.trace.fits[claim.fit or 0]
     if not fit.search or fit.search.candidates < 2:
         return None
     message = (
@@ -116,24 +117,24 @@ def _own_best(case: Case, claim: Claim) -> Finding | None:
         "compared on the same folds."
     )
     return _finding(
-        case, claim, message, severity="blocker" if claim.logged or case.times_printed(claim.value) else "warning"
+        context, claim, message, severity="blocker" if claim.logged or context.times_printed(claim.value) else "warning"
     )
 
 
-def _stopped_early(case: Case, claim: Claim, folds: list[Fold]) -> Finding | None:
+def _stopped_early(context: Context, claim: Claim, folds: list[Fold]) -> Finding | None:
     for fold in folds:
-        count = max((case.rounds.shared(fold.scored_at, rows).count for rows in fold.fit.watched), default=0)
+        count = max((context.evaluations.shared(fold.scored_at, rows).count for rows in fold.fit.watched), default=0)
         if (
             count > 0.1 * len(fold.scored)
-            and not case.rounds.in_sample([fold.prediction])
-            and not _is_validation(case, claim)
+            and not context.evaluations.in_sample([fold.prediction])
+            and not _is_validation(context, claim)
         ):
             message = (
                 f"Early stopping on {fold.fit.site} watched {count:,} of the {len(fold.scored):,} scored rows, so "
                 "the number of rounds is the one that suits them best."
             )
             return _finding(
-                case,
+                context,
                 claim,
                 message,
                 site=fold.fit.site,
@@ -143,41 +144,41 @@ def _stopped_early(case: Case, claim: Claim, folds: list[Fold]) -> Finding | Non
     return None
 
 
-def _searched(case: Case, claim: Claim, folds: list[Fold]) -> Finding | None:
+def _searched(context: Context, claim: Claim, folds: list[Fold]) -> Finding | None:
     """A model with the settings that a search chose with these rows in hand."""
     fold = folds[-1]
-    for fit in case.trace.fits[: case.trace.predictions[fold.prediction].fit]:
-        if fit.search and fit.search.candidates > 1 and fit.search.winner == fold.fit.likeness:
-            count = case.rounds.shared(fold.scored_at, fit.rows).count
+    for fit in context.trace.fits[: context.trace.predictions[fold.prediction].fit]:
+        if fit.search and fit.search.candidates > 1 and fit.search.winner == fold.fit.settings_hash:
+            count = context.evaluations.shared(fold.scored_at, fit.rows).count
             if (
                 count > 0.5 * len(fold.scored)
-                and not case.rounds.in_sample([fold.prediction])
-                and not _is_validation(case, claim)
+                and not context.evaluations.in_sample([fold.prediction])
+                and not _is_validation(context, claim)
             ):
                 message = (
                     f"The model has the best of {fit.search.candidates} settings, chosen on {fit.site} with "
                     f"{count:,} of the {len(fold.scored):,} scored rows in hand."
                 )
-                return _finding(case, claim, message, site=fit.site)
+                return _finding(context, claim, message, site=fit.site)
     return None
 
 
-def _is_validation(case: Case, claim: Claim) -> bool:
+def _is_validation(context: Context, claim: Claim) -> bool:
     """In an audit: whether other rows, which this score did not touch, are scored as well."""
-    own = case.folds(claim)
+    own = context.folds(claim)
     return not claim.logged and any(
-        not any(case.rounds.shared(fold.scored_at, mine.scored_at).share > 0.1 for mine in own)
-        and not case.rounds.seen(fold.prediction).count
-        and not any(case.rounds.shared(fold.scored_at, rows).count for rows in fold.fit.watched)
-        for other in case.claims
+        not any(context.evaluations.shared(fold.scored_at, mine.scored_at).share > 0.1 for mine in own)
+        and not context.evaluations.seen(fold.prediction).count
+        and not any(context.evaluations.shared(fold.scored_at, rows).count for rows in fold.fit.watched)
+        for other in context.claims
         if other.site != claim.site and len(other.predictions) == 1
-        for fold in case.folds(other)
+        for fold in context.folds(other)
     )
 
 
-def _picked(case: Case, claim: Claim) -> Finding | None:
-    for contest in contests(case.rounds, claim)[:1]:
-        scores, count = case.trace.scores, len(contest.entries)
+def _picked(context: Context, claim: Claim) -> Finding | None:
+    for contest in contests(context.evaluations, claim)[:1]:
+        scores, count = context.trace.scores, len(contest.entries)
         what = "random splits" if contest.redrawn else "candidates that were scored on the same rows"
         in_loop = max(
             sum(scores[other[0]].place == scores[entry[0]].place for other in contest.entries)
@@ -189,61 +190,65 @@ def _picked(case: Case, claim: Claim) -> Finding | None:
         )
         spread = f"they range from {min(contest.values):.3g} to {max(contest.values):.3g}"
         if claim.logged:
-            follows, is_best = case.probes.follows_rival.get(claim.name), agrees(claim.value, contest.best)
+            follows, is_best = context.probes.follows_rival.get(claim.name), agrees(claim.value, contest.best)
             after_all = bool(claim.scores) and min(claim.scores) > max(max(entry) for entry in contest.entries[:-1])
             blocks = follows or (is_best and in_loop >= _MANY and after_all)
             if blocks or (is_best and follows is None):
                 message = f"{claim.name} was picked among {count} {what}; {spread}."
-                return _finding(case, claim, message, site=site, severity="blocker" if blocks else "warning")
-        elif in_loop >= 5 and site == claim.site and not _is_validation(case, claim):
+                return _finding(context, claim, message, site=site, severity="blocker" if blocks else "warning")
+        elif in_loop >= 5 and site == claim.site and not _is_validation(context, claim):
             message = (
                 f"{count} {what} were compared, and {spread}. The best of them overstates what new rows will give."
             )
             return _finding(
-                case, claim, message, severity="blocker" if _singled_out(case, contest) else "warning", reported=None
+                context,
+                claim,
+                message,
+                severity="blocker" if _singled_out(context, contest) else "warning",
+                reported=None,
             )
     return None
 
 
-def _picked_by_hand(case: Case, claim: Claim) -> Finding | None:
+def _picked_by_hand(context: Context, claim: Claim) -> Finding | None:
     """The same contest where no metric function was called: its scores are recomputed from the predictions."""
-    metric, calls, tables = claim.metric, case.trace.predictions, case.trace.tables
+    metric, calls, tables = claim.metric, context.trace.predictions, context.trace.tables
     if not (metric and claim.logged and claim.found == "recomputed"):
         return None
     size = sum(len(tables[calls[at].rows]) for at in claim.predictions)
     loops: dict[str, list[float]] = {}
-    for entry in case.rounds.of_predictions[-200:]:
-        if sum(len(tables[calls[at].rows]) for at in entry) == size and not case.rounds.in_sample(entry):
-            loops.setdefault(calls[entry[0]].place, []).extend(recomputations(case.rounds, entry, metric)[:1])
+    for entry in context.evaluations.of_predictions[-200:]:
+        if sum(len(tables[calls[at].rows]) for at in entry) == size and not context.evaluations.in_sample(entry):
+            loops.setdefault(calls[entry[0]].place, []).extend(recomputations(context.evaluations, entry, metric)[:1])
     for place, values in loops.items():
         best = (max if metric.higher_is_better else min)(values, default=None)
         tried = [call.rows for call in calls if call.place == place]
         own = calls[claim.predictions[0]].rows
-        among = any(case.rounds.shared(own, rows).share > 0.95 for rows in dict.fromkeys(tried))
+        among = any(context.evaluations.shared(own, rows).share > 0.95 for rows in dict.fromkeys(tried))
         if len(values) >= _MANY and agrees(claim.value, best) and values.count(best or 0) <= len(values) / 3 and among:
             spread = f"they range from {min(values):.3g} to {max(values):.3g}"
-            return _finding(case, claim, f"{claim.name} is the best of {len(values)} tries; {spread}.")
+            return _finding(context, claim, f"{claim.name} is the best of {len(values)} tries; {spread}.")
     return None
 
 
-def _singled_out(case: Case, contest: Contest) -> bool:
-    usual = np.median([case.times_printed(value) / contest.values.count(value) for value in contest.values])
-    return bool(case.times_printed(contest.best) > usual * contest.values.count(contest.best))
+def _singled_out(context: Context, contest: Candidates) -> bool:
+    usual = np.median([context.times_printed(value) / contest.values.count(value) for value in contest.values])
+    return bool(context.times_printed(contest.best) > usual * contest.values.count(contest.best))
 
 
-def _by_labels(case: Case) -> Iterator[Finding]:
+def _by_labels(context: Context) -> Iterator[Finding]:
     """The same inputs gave other predictions, so something that we did not see consulted the scored labels."""
-    probe = case.probes.labels
+    probe = context.probes.labels
     if (
         probe
         and probe.predictions_moved
         and not (probe.features_moved or probe.training_features_moved or probe.training_labels_moved)
     ):
-        claim = next(claim for claim in case.claims if probe.prediction in claim.predictions)
+        claim = next(claim for claim in context.claims if probe.prediction in claim.predictions)
         message = (
             f"When {probe.changed:,} scored rows' labels were exchanged, {probe.predictions_moved:,} "
             "predictions changed although "
             "the model's inputs did not. A setting or a cut-off is chosen by those labels."
         )
-        if claim.logged or not contests(case.rounds, claim):
-            yield _finding(case, claim, message)
+        if claim.logged or not contests(context.evaluations, claim):
+            yield _finding(context, claim, message)

@@ -42,31 +42,34 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from grd_jupyter.critic import leaks
-from grd_jupyter.critic.case import Case
+from grd_jupyter.critic.context import Context
 from grd_jupyter.study.records import Finding
 
 
-def check(case: Case) -> Iterator[Finding]:
-    for facts in case.all_facts():
+def check(context: Context) -> Iterator[Finding]:
+    for screen in context.all_screens():
         found = [
             (each.columns, each.description, each.kind == "leak")
-            for each in facts.suspects
+            for each in screen.suspects
             if each.kind != "identifier"
         ]
-        if facts.target in facts.features and leaks.is_used(case, facts, "target_leak", [facts.target]) is not False:
-            found = [((facts.target,), f"The target, {facts.target}, is itself among the model's inputs.", True)]
+        if (
+            screen.target in screen.features
+            and leaks.is_used(context, screen, "target_leak", [screen.target]) is not False
+        ):
+            found = [((screen.target,), f"The target, {screen.target}, is itself among the model's inputs.", True)]
         for columns, description, certain in found:
             finding = Finding(
                 code="target_leak",
                 severity="blocker" if certain else "warning",
                 message=description,
                 question=f"{'Are' if columns[1:] else 'Is'} {' and '.join(columns)} known at the time of prediction?"
-                * (certain and facts.target not in columns),
+                * (certain and screen.target not in columns),
                 fix="Drop what is not known in time, and list it under `exclude_features` in the objective.",
-                snippet=f"X = X.drop(columns={list(columns)!r})" if facts.named else "",
-                site=facts.mentions.get(columns[0]),
+                snippet=f"X = X.drop(columns={list(columns)!r})" if screen.named else "",
+                site=screen.mentions.get(columns[0]),
                 columns=columns,
-                reported=case.reported_from(facts),
+                reported=context.reported_from(screen),
             )
-            yield from leaks.about_columns(case, facts, finding)
-    case.require_all_inputs_known()
+            yield from leaks.about_columns(context, screen, finding)
+    context.require_all_inputs_known()

@@ -42,20 +42,20 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from grd_jupyter.critic.case import Case, NotApplicable
-from grd_jupyter.critic.overlap import picture
+from grd_jupyter.critic.context import Context, NotApplicable
+from grd_jupyter.critic.trace.overlap import picture
 from grd_jupyter.study.records import Finding
 
 
-def check(case: Case) -> Iterator[Finding]:
-    declared = case.run.columns.time
-    for claim, folds in case.observed():
-        facts = case.facts(folds[0].scored)
-        for column in [declared] if declared else facts.likely_times[:1] if facts else ():
-            sides = [case.ranks(fold, column) for fold in folds]
+def check(context: Context) -> Iterator[Finding]:
+    declared = context.run.columns.time
+    for claim, folds in context.observed():
+        screen = context.screen_of(folds[0].scored)
+        for column in [declared] if declared else screen.likely_times[:1] if screen else ():
+            sides = [context.ranks(fold, column) for fold in folds]
             counts = [int((scored < trained.max(initial=-1)).sum()) for trained, scored in sides]
             count, total = sum(counts), sum(len(scored) for _, scored in sides)
-            if not count or case.rounds.in_sample(claim.predictions):
+            if not count or context.evaluations.in_sample(claim.predictions):
                 continue
             fold = folds[int(np.argmax(counts))]
             message = (
@@ -72,10 +72,10 @@ def check(case: Case) -> Iterator[Finding]:
                     f"table = table.sort_values({column!r})\ncross_val_score(model, X, y, cv=TimeSeriesSplit(5))  "
                     "# X and y in that order"
                 ),
-                site=case.split_site(fold),
-                reported=case.reported(claim),
+                site=context.split_site(fold),
+                reported=context.reported(claim),
                 columns=(column,),
-                picture=picture(case.trace, (f"fitted, {fold.fit.site}", fold.trained), ("scored", fold.scored))
+                picture=picture(context.trace, (f"fitted, {fold.fit.site}", fold.trained), ("scored", fold.scored))
                 if declared
                 else (),
             )

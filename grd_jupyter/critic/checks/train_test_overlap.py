@@ -36,9 +36,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from grd_jupyter.critic import leaks
-from grd_jupyter.critic.case import Case, Fold, Unchecked
-from grd_jupyter.critic.claims import Claim
-from grd_jupyter.critic.overlap import picture
+from grd_jupyter.critic.context import Context, Fold, Unchecked
+from grd_jupyter.critic.scores.claims import Claim
+from grd_jupyter.critic.trace.overlap import picture
 from grd_jupyter.study.records import Finding
 
 _MOSTLY_KNOWN = 0.5
@@ -56,29 +56,29 @@ _OVERSAMPLE_INSIDE = "from imblearn.over_sampling import RandomOverSampler\n" + 
 )
 
 
-def check(case: Case) -> Iterator[Finding]:
-    for claim, folds in case.observed():
-        if (finding := _synthetic(case, claim, folds) or _copies(case, claim, folds)) or (
-            claim is case.main_claim and (finding := _near_copies(case, claim, folds[-1]))
+def check(context: Context) -> Iterator[Finding]:
+    for claim, folds in context.observed():
+        if (finding := _synthetic(context, claim, folds) or _copies(context, claim, folds)) or (
+            claim is context.main_claim and (finding := _near_copies(context, claim, folds[-1]))
         ):
             yield finding
-    for _, folds in case.observed():
-        if not all(_can_be_compared(case, fold) for fold in folds):
+    for _, folds in context.observed():
+        if not all(_can_be_compared(context, fold) for fold in folds):
             raise Unchecked("the fitted and the scored rows could not be traced to the data that they came from")
 
 
-def _can_be_compared(case: Case, fold: Fold) -> bool:
+def _can_be_compared(context: Context, fold: Fold) -> bool:
     sides = fold.trained, fold.scored
     if fold.trained.origin != fold.scored.origin:
-        return not any(case.trace.origins[rows.origin].in_memory for rows in sides)
-    if leaks.copied_in_code(case, fold):  # the code made this table in a way that was not followed
+        return not any(context.trace.origins[rows.origin].in_memory for rows in sides)
+    if leaks.copied_in_code(context, fold):  # the code made this table in a way that was not followed
         return False
     return fold.trained.basis == fold.scored.basis or min(rows.certain.mean() for rows in sides) >= _MOSTLY_KNOWN
 
 
-def _near_copies(case: Case, claim: Claim, fold: Fold) -> Finding | None:
+def _near_copies(context: Context, claim: Claim, fold: Fold) -> Finding | None:
     """Copies that cannot be recognised, such as noisy ones, still carry their label through a shuffle."""
-    probe = case.probes.shuffle
+    probe = context.probes.shuffle
     if not (probe and probe.inflated and probe.copies and not probe.unmoved):
         return None
     return Finding(
@@ -87,13 +87,13 @@ def _near_copies(case: Case, claim: Claim, fold: Fold) -> Finding | None:
         message=f"The code makes more rows than the data has, and with the target shuffled {probe.metric} is still "
         f"{probe.score:.3g}, where chance gives {probe.chance:.3g}. Near copies of the scored rows were in the fit.",
         fix="Split first, and augment the training rows only.",
-        site=case.split_site(fold),
-        reported=case.reported(claim),
+        site=context.split_site(fold),
+        reported=context.reported(claim),
     )
 
 
-def _synthetic(case: Case, claim: Claim, folds: list[Fold]) -> Finding | None:
-    sampler = leaks.synthesiser(case, folds[0])
+def _synthetic(context: Context, claim: Claim, folds: list[Fold]) -> Finding | None:
+    sampler = leaks.synthesiser(context, folds[0])
     if sampler is None:
         return None
     made = sum(int((fold.scored.ids < 0).sum()) for fold in folds)
@@ -106,14 +106,14 @@ def _synthetic(case: Case, claim: Claim, folds: list[Fold]) -> Finding | None:
         fix="Split first, and resample the training rows only.",
         snippet=_SAMPLE_INSIDE.format(sampler=sampler.name),
         site=sampler.site,
-        reported=case.reported(claim),
+        reported=context.reported(claim),
     )
 
 
-def _copies(case: Case, claim: Claim, folds: list[Fold]) -> Finding | None:
+def _copies(context: Context, claim: Claim, folds: list[Fold]) -> Finding | None:
     def seen(fold: Fold) -> int:
-        copies = int(leaks.repeated(case, fold).sum()) if leaks.copied_in_code(case, fold) else 0
-        return case.rounds.seen(fold.prediction).count + copies
+        copies = int(leaks.repeated(context, fold).sum()) if leaks.copied_in_code(context, fold) else 0
+        return context.evaluations.seen(fold.prediction).count + copies
 
     # Where several models are blended, each set of rows counts once, by the model that saw most of it.
     worst = {fold.scored_at: fold for fold in sorted(folds, key=seen)}.values()
@@ -122,15 +122,17 @@ def _copies(case: Case, claim: Claim, folds: list[Fold]) -> Finding | None:
         return None
     fold = max(worst, key=seen)
     real = fold.trained.ids[fold.trained.certain]
-    upsampled = count < total and (len(np.unique(real)) < 0.98 * len(real) or leaks.copied_in_code(case, fold))
-    sampler = next((step for step, _ in leaks.steps_that_saw(case, fold) if step.is_sampler), None)
+    upsampled = count < total and (len(np.unique(real)) < 0.98 * len(real) or leaks.copied_in_code(context, fold))
+    sampler = next((step for step, _ in leaks.steps_that_saw(context, fold) if step.is_sampler), None)
     # In an audit, a score on all the rows beside the same model's held-out score is a second look, not the result.
     beside_held_out = not claim.logged and any(
-        other.fit is fold.fit and not case.rounds.seen(other.prediction).count
-        for each in case.claims
-        for other in case.folds(each)
+        other.fit is fold.fit and not context.evaluations.seen(other.prediction).count
+        for each in context.claims
+        for other in context.folds(each)
     )
-    both = fold.scored.model_copy(update={"ids": np.where(case.rounds.seen(fold.prediction).mask, fold.scored.ids, -1)})
+    both = fold.scored.model_copy(
+        update={"ids": np.where(context.evaluations.seen(fold.prediction).mask, fold.scored.ids, -1)}
+    )
     return Finding(
         code="train_test_overlap",
         severity="blocker" if count >= 0.01 * total and not beside_held_out else "warning",
@@ -140,10 +142,10 @@ def _copies(case: Case, claim: Claim, folds: list[Fold]) -> Finding | None:
         if upsampled
         else "Fit on the training rows only, and score on the others.",
         snippet=_OVERSAMPLE_INSIDE if upsampled else _SPLIT_FIRST,
-        site=sampler.site if sampler else case.split_site(fold) if upsampled else fold.fit.site,
-        reported=case.reported(claim),
+        site=sampler.site if sampler else context.split_site(fold) if upsampled else fold.fit.site,
+        reported=context.reported(claim),
         picture=picture(
-            case.trace,
+            context.trace,
             (f"fitted, {fold.fit.site}", fold.trained),
             (f"scored, {claim.site}", fold.scored),
             ("on both sides", both),

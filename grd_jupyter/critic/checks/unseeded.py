@@ -34,18 +34,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from grd_jupyter.critic.case import Case
+from grd_jupyter.critic.context import Context
 from grd_jupyter.study.records import Finding
 
 
-def check(case: Case) -> Iterator[Finding]:
-    case.require_complete()
-    probe = case.probes.repeat
+def check(context: Context) -> Iterator[Finding]:
+    context.require_complete()
+    probe = context.probes.repeat
     if probe is None:
-        raise case.needs_probe()
+        raise context.needs_probe()
     if probe.same_with_other_globals:
         return
-    claims = {claim.name: claim for claim in case.claims}
+    claims = {claim.name: claim for claim in context.claims}
     name = max(probe.again, key=lambda each: probe.again[each] != claims[each].value)
     first, second = claims[name].value, probe.again[name]
     outcome = f"{name} was {second:.4g}, not {first:.4g}" if first != second else "the predictions were different"
@@ -58,12 +58,12 @@ def check(case: Case) -> Iterator[Finding]:
         message = f"The same code was run again with the same seed, and {outcome}."
     yield Finding(
         code="unseeded",
-        severity="blocker" if case.run.objective and not probe.same_with_same_globals else "warning",
+        severity="blocker" if context.run.objective and not probe.same_with_same_globals else "warning",
         message=message,
         fix="Give a seed to every splitter, model and generator.",
         snippet=(
             "train_test_split(X, y, random_state=42)\nrng = np.random.default_rng(42)  # np.random.seed does not "
             "reach this one"
         ),
-        site=case.evidence.seeds_at if case.evidence else None,
+        site=context.evidence.seeds_at if context.evidence else None,
     )

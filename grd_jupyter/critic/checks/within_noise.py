@@ -37,16 +37,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from grd_jupyter.critic.case import Case, NotApplicable, Unchecked
+from grd_jupyter.critic.context import Context, NotApplicable, Unchecked
 from grd_jupyter.study.records import Finding
 
 
-def check(case: Case) -> Iterator[Finding]:
-    objective = case.require_objective()
-    if case.run.kind == "baseline":
+def check(context: Context) -> Iterator[Finding]:
+    objective = context.require_objective()
+    if context.run.kind == "baseline":
         raise NotApplicable("a baseline is not held to the thresholds")
-    scores = case.scorecard.metrics if case.scorecard else {}
-    if not case.scorecard or not any(score.interval for score in scores.values()):
+    scores = context.scorecard.metrics if context.scorecard else {}
+    if not context.scorecard or not any(score.interval for score in scores.values()):
         raise Unchecked("no interval can be computed without recorded predictions")
     doubts = []
     for metric in objective.metrics:
@@ -60,7 +60,7 @@ def check(case: Case) -> Iterator[Finding]:
                 f"{metric.name} meets {metric.goal}, but its 95% interval runs from "
                 f"{score.interval.lower:.3g} to {score.interval.upper:.3g}."
             )
-    for baseline in case.scorecard.baselines[:1]:
+    for baseline in context.scorecard.baselines[:1]:
         for lead in baseline.differences:
             if lead.interval and lead.improvement > 0 and lead.conclusion == "inconclusive":
                 doubts.append(

@@ -18,7 +18,7 @@ from grd_jupyter.execution.sandbox import landlock, redirection
 from grd_jupyter.execution.sandbox.copies import Copies
 from grd_jupyter.execution.sandbox.limits import report_refusals
 from grd_jupyter.execution.sandbox.programs import Programs
-from grd_jupyter.tracing.patching import when_imported
+from grd_jupyter.instrument.patching import when_imported
 
 USE_OVERLAY = USE_LANDLOCK = True
 """Tests turn these off, to run as on macOS and Windows."""

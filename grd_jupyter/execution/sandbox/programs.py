@@ -19,8 +19,8 @@ from typing import Any
 from grd_jupyter.execution.sandbox import shell_lines, side_effects
 from grd_jupyter.execution.sandbox.copies import Copies, place_of
 from grd_jupyter.execution.sandbox.redirection import Redirection, paused
-from grd_jupyter.tracing.patching import when_imported
-from grd_jupyter.tracing.sites import is_installed
+from grd_jupyter.instrument.call_sites import is_installed
+from grd_jupyter.instrument.patching import when_imported
 
 _START_OF_PATH = re.compile(
     r"""(?:^|(?<=[\s=<>]))(?P<quote>["']?)"""

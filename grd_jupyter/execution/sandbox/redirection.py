@@ -18,8 +18,8 @@ from typing import Any
 
 from grd_jupyter.execution.sandbox.copies import Copies, original_of
 from grd_jupyter.execution.sandbox.limits import report_limit
-from grd_jupyter.tracing.patching import when_imported
-from grd_jupyter.tracing.sites import is_installed
+from grd_jupyter.instrument.call_sites import is_installed
+from grd_jupyter.instrument.patching import when_imported
 
 Translate = Callable[[Path, Mapping[str, Any]], Path]
 """From a path, and the other arguments of its call by name, to the path that the call is to get."""

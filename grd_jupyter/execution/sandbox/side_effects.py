@@ -7,7 +7,7 @@ from typing import Any
 
 from grd_jupyter import experiment
 from grd_jupyter.execution.sandbox import shell_lines
-from grd_jupyter.tracing.patching import when_imported
+from grd_jupyter.instrument.patching import when_imported
 
 _PROGRAMS = ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.spawn", "os.forkpty", "os.startfile")
 _CONNECTIONS = ("socket.connect", "socket.sendto")

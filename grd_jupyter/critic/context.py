@@ -1,0 +1,243 @@
+"""What a check is given, and how it declines."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from grd_jupyter.critic.evidence import DataScreen, Evidence, Probes
+from grd_jupyter.critic.scores.claims import CONSTANT_MODELS, Claim, find_claims, folds_of
+from grd_jupyter.critic.scores.folds import Evaluations
+from grd_jupyter.critic.trace.model import Fit, Rows, Split, Trace
+from grd_jupyter.evaluator.predictions import Scored
+from grd_jupyter.instrument.hashing import Array, digest, sorted_set
+from grd_jupyter.study.objective import Objective
+from grd_jupyter.study.records import Run, Site
+from grd_jupyter.study.scorecard import Scorecard
+
+
+class Unchecked(Exception):
+    """Raised by a check that applies and could not cover all that it is about, with the reason and the way on."""
+
+
+class ProbesOff(Unchecked):
+    """The same, where the user chose that."""
+
+
+class NotApplicable(Exception):
+    """Raised by a check that has nothing to check, with the reason."""
+
+
+@dataclass(frozen=True)
+class Fold:
+    """One model, the rows it was fitted on, and the rows it was scored on."""
+
+    prediction: int
+    fit: Fit
+    trained: Rows
+    scored: Rows
+    scored_at: int
+
+
+@dataclass(frozen=True)
+class Context:
+    run: Run
+    evidence: Evidence | None = None
+    scorecard: Scorecard | None = None
+    earlier_looks: int = 0
+    """How many different earlier runs were scored on the same rows."""
+
+    def knowing(self, **more: object) -> Context:
+        """The case with more evidence. Its claims follow from the trace's calls alone, so they carry over."""
+        assert self.evidence
+        return self.changed(evidence=self.evidence.model_copy(update=more))
+
+    def changed(self, **fields: Any) -> Context:
+        context = replace(self, **fields)
+        vars(context).update({name: vars(self)[name] for name in ("evaluations", "claims") if name in vars(self)})
+        return context
+
+    def require_complete(self) -> None:
+        if self.run.status != "complete":
+            raise Unchecked("the run did not finish")
+        if self.evidence and self.evidence.mirror_limits:
+            raise Unchecked("the code did not run on the real files")
+
+    def needs_probe(self, reason: str = "") -> Unchecked:
+        """What a check raises where the probe that it rests on is missing."""
+        if self.probes.turned_off or self.probes.skipped == "probes are turned off":  # as format 1 first stored it
+            return ProbesOff(self.probes.skipped)
+        return Unchecked(self.probes.skipped or reason)
+
+    def require_objective(self) -> Objective:
+        if self.run.objective is None:
+            raise NotApplicable("no objective applies")
+        self.require_complete()
+        return self.run.objective
+
+    @property
+    def trace(self) -> Trace:
+        return self.evidence.trace if self.evidence else Trace()
+
+    @property
+    def probes(self) -> Probes:
+        return self.evidence.probes if self.evidence else Probes(skipped="the run was not watched")
+
+    @cached_property
+    def evaluations(self) -> Evaluations:
+        return Evaluations(self.trace)
+
+    @cached_property
+    def claims(self) -> list[Claim]:
+        objective, logged = self.run.objective, self.run.metrics
+        if objective:
+            ordered = sorted(objective.metrics, key=lambda metric: -objective.weights[metric.name])
+            logged = {metric.name: logged[metric.name] for metric in ordered if metric.name in logged}
+        return (
+            find_claims(self.evaluations, logged, required=objective is not None)
+            if self.run.status == "complete"
+            else []
+        )
+
+    @property
+    def main_claim(self) -> Claim:
+        """The objective's heaviest metric; in an audit, the last evaluation."""
+        observed = [claim for claim in self.claims if self.folds(claim)] or self.claims
+        return observed[0] if observed[0].logged else observed[-1]
+
+    def folds(self, claim: Claim) -> list[Fold]:
+        trace = self.trace
+        return [
+            Fold(at, trace.fits[call.fit], trace.tables[trace.fits[call.fit].rows], trace.tables[call.rows], call.rows)
+            for at in claim.predictions
+            if (call := trace.predictions[at]).fit is not None
+        ]
+
+    @property
+    def unobserved(self) -> str:
+        """Why no model's evaluation was seen; empty if one was."""
+        if any(self.folds(claim) or claim.fit is not None for claim in self.claims):
+            return ""
+        if self.evidence is None:
+            return "the run was not watched"
+        if self.trace.faults:
+            return self.trace.faults[0]
+        if self.trace.untraced:
+            return f"models of {', '.join(self.trace.untraced)} are not observed"
+        return "no fit of a scikit-learn, XGBoost or LightGBM model was seen behind a score"
+
+    def observed(self) -> Iterator[tuple[Claim, list[Fold]]]:
+        """Each distinct evaluation that is on trial, with its folds."""
+        self.require_complete()
+        distinct = {claim.predictions: claim for claim in reversed(self.claims) if self.folds(claim)}
+        if not distinct:
+            raise Unchecked(self.unobserved or "the score is a model's own, from folds that were not observed")
+        for claim in reversed(distinct.values()):
+            yield claim, self.folds(claim)
+        for claim in self.claims:
+            if claim.found == "called" and not self.folds(claim) and self.learned_elsewhere(claim):
+                raise Unchecked(f"the model behind the {claim.name} on {claim.site} was not observed")
+
+    def learned_elsewhere(self, claim: Claim) -> bool:
+        """Whether a score with no observed model beats those with one. If not, it is a baseline such as a constant."""
+        rivals = [other.value for other in self.claims if other.name == claim.name and self.folds(other)]
+        if claim.logged or not (claim.metric and rivals):
+            return claim.logged
+        return claim.value > max(rivals) if claim.metric.higher_is_better else claim.value < min(rivals)
+
+    def reported(self, claim: Claim) -> dict[str, float]:
+        """All that is claimed of the same predictions."""
+        return {other.name: other.value for other in [*self.claims, claim] if other.predictions == claim.predictions}
+
+    def reported_from(self, screen: DataScreen) -> dict[str, float] | None:
+        """The last claim, or the main one, that rests on this data."""
+        claims = [
+            claim for claim in self.claims if any(fold.trained.origin == screen.origin for fold in self.folds(claim))
+        ]
+        return self.reported(claims[0] if claims[0].logged else claims[-1]) if claims else None
+
+    def times_printed(self, value: float) -> int:
+        return self.evidence.times_printed.get(repr(value), 0) if self.evidence else 0
+
+    def screen_of(self, rows: Rows) -> DataScreen | None:
+        return (
+            next((screen for screen in self.evidence.screens if screen.origin == rows.origin), None)
+            if self.evidence
+            else None
+        )
+
+    def all_screens(self) -> tuple[DataScreen, ...]:
+        self.require_complete()
+        if not (self.evidence and self.evidence.screens):
+            raise Unchecked(self.unobserved or "the model's rows could not be traced to a table")
+        models = {fold.fit.name for claim in self.claims for fold in self.folds(claim)}
+        if models and models <= set(CONSTANT_MODELS):
+            raise NotApplicable("the model uses no column")
+        return self.evidence.screens
+
+    def require_all_inputs_known(self) -> None:
+        """For a check of the data's columns: it has covered the model only if every input comes from one of them."""
+        trained = [fold.trained for claim in self.claims for fold in self.folds(claim)]
+        if not all(map(self.screen_of, trained)) or not all(screen.screened for screen in self.all_screens()):
+            raise Unchecked("the model's columns and labels could not be traced to the data")
+        if untraced := [name for screen in self.all_screens() for name in screen.untraced_inputs]:
+            listed = ", ".join(untraced[:3]) + (f" and {len(untraced) - 3} more" if untraced[3:] else "")
+            raise Unchecked(
+                f"{listed} could not be traced to a column of the data; `grd explore` screens a saved table"
+            )
+
+    def split_of(self, rows: Rows) -> Split | None:
+        """The observed split whose test side these rows are."""
+        for split in reversed(self.trace.splits):
+            whole = self.trace.tables[split.whole]
+            for _, test in split.folds if whole.origin == rows.origin else ():
+                if len(test) == len(rows) and np.array_equal(np.sort(whole.ids[test]), np.sort(rows.ids)):
+                    return split
+        return None
+
+    def split_site(self, fold: Fold) -> Site:
+        split = self.split_of(fold.scored)
+        return split.site if split else fold.fit.site
+
+    def ranks(self, fold: Fold, column: str) -> tuple[Array, Array]:
+        """The column's ranks for the fitted and the scored rows whose identity is certain."""
+        screen = self.screen_of(fold.scored)
+        if screen is None or column not in screen.ranks:
+            known = screen is not None and column in screen.columns
+            raise Unchecked(
+                f"{column} was not recorded; run again to check it"
+                if known
+                else f"no column {column} was seen in the data"
+            )
+        if (
+            fold.trained.origin != fold.scored.origin
+            or min(fold.trained.certain.mean(), fold.scored.certain.mean()) < 0.2
+        ):
+            raise Unchecked("the model's rows could not be told apart in the data")
+        sides = [screen.ranks[column][rows.ids[rows.certain]] for rows in (fold.trained, fold.scored)]
+        return sides[0][sides[0] >= 0], sides[1][sides[1] >= 0]
+
+    def recorded(self, claim: Claim) -> list[Scored]:
+        """A claim's predictions for the Evaluator, with the declared groups and times."""
+        folds, observed = folds_of(self.evaluations, claim), self.folds(claim)
+        screen = self.screen_of(observed[0].scored) if observed else None
+        ranks = screen.ranks if screen else {}
+
+        def column(name: str | None, fold: Scored) -> Array | None:
+            return ranks[name][fold.rows] if name in ranks and name and fold.rows is not None else None
+
+        declared = self.run.columns
+        return [replace(fold, groups=column(declared.group, fold), times=column(declared.time, fold)) for fold in folds]
+
+    @property
+    def scored_rows(self) -> str | None:
+        """A digest of the rows behind the main claim, whatever their order and folds."""
+        folds = self.folds(self.claims[0]) if self.claims else []
+        if not folds or self.trace.origins[folds[0].scored.origin].in_memory:
+            return None
+        data = sorted(ref.sha256 for ref in self.run.data)[:1]
+        return digest(sorted_set(np.concatenate([fold.scored.ids for fold in folds]))) + "".join(data)[:8]

@@ -1,0 +1,123 @@
+"""Gathering the evidence about a run that has just ended, while its raw trace still exists."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from grd_jupyter.critic import data_screen, faults, leaks
+from grd_jupyter.critic.context import Context
+from grd_jupyter.critic.evidence import Correction, Evidence, Probes
+from grd_jupyter.critic.probes import scheduler
+from grd_jupyter.critic.probes.corrections import CORRECTIONS, Leak
+from grd_jupyter.critic.probes.runner import Inconclusive, Reruns
+from grd_jupyter.critic.scores.claims import mean_of
+from grd_jupyter.critic.trace.builder import TraceBuilder
+from grd_jupyter.critic.verdict import run_checks
+from grd_jupyter.execution.runner import Control, Execution, Job
+from grd_jupyter.execution.source import Source
+from grd_jupyter.study import settings
+from grd_jupyter.study.files import relative
+from grd_jupyter.study.records import Finding, Run, Site
+
+_MAX_PRICED = 2
+_UNSEEDED = re.compile(
+    r"default_rng\(\)|RandomState\(\)|Random\(\)|seed\((None)?\)|random_state *= *None|time\.time|urandom|uuid4"
+)
+
+
+@dataclass(frozen=True)
+class Probing:
+    """Whether and how the experiment may be run again."""
+
+    job: Job | None
+    control: Control
+    mode: settings.Probes = "auto"
+    seconds: float = 60
+    overlay: dict[Path, Path] | None = None
+
+
+def gather(
+    root: Path, run: Run, source: Source, builder: TraceBuilder, execution: Execution, probing: Probing
+) -> Evidence:
+    origins = [
+        each.model_copy(update={"paths": tuple(relative(Path(path), root) for path in each.paths)})
+        for each in builder.trace.origins
+    ]
+    trace = builder.trace.model_copy(update={"origins": tuple(origins)})
+    context = Context(
+        run, Evidence(trace=trace, seeds_at=_unseeded_line(source), mirror_limits=execution.mirror_limits)
+    )
+    met: list[str] = []
+    with faults.contained(met.append):  # what has been gathered is kept
+        context = context.knowing(times_printed=_times_printed(context, execution.printed))
+        context = context.knowing(screens=tuple(data_screen.gather(context, builder, source)))
+        reruns = None
+        if skipped := _reason_to_skip(context, probing):
+            found = Probes(skipped=skipped, turned_off=probing.mode == "never")
+        else:
+            assert probing.job
+            reruns = Reruns(root, context, probing.job, probing.control, probing.overlay, probing.mode == "always")
+            found = scheduler.run_probes(context, builder.sources, reruns, probing.mode)
+            found = found.model_copy(update={"interrupted": probing.control.cancelled.is_set()})
+        context = context.knowing(probes=found)
+        corrections = _repairs(context, builder, None if found.skipped else reruns)
+        context = context.knowing(
+            probes=found.model_copy(update={"corrections": corrections, "reruns": reruns.count if reruns else 0})
+        )
+    if met:
+        fault = f"the evidence could not all be gathered ({met[0]})"
+        context = context.knowing(trace=context.trace.model_copy(update={"faults": (*context.trace.faults, fault)}))
+    assert context.evidence
+    return context.evidence
+
+
+def _reason_to_skip(context: Context, probing: Probing) -> str:
+    if probing.job is None:
+        return "a cell in a live kernel cannot be run again; audit the saved notebook with `grd critic FILE`"
+    return scheduler.reason_to_skip(context, probing.mode, probing.seconds)
+
+
+def _repairs(context: Context, builder: TraceBuilder, reruns: Reruns | None) -> dict[str, Correction]:
+    """For the first blockers, and for each column of which only a re-run can tell whether the model uses it."""
+    first: dict[str, Finding] = {}
+    for finding in run_checks(context).findings:
+        if finding.code in CORRECTIONS:
+            first.setdefault(finding.code, finding)
+    blockers = [finding for finding in first.values() if finding.severity == "blocker"]
+    unconfirmed = [finding for finding in first.values() if finding.message.endswith(leaks.UNCONFIRMED)]
+    corrections = {}
+    for finding in [*blockers[:_MAX_PRICED], *unconfirmed]:
+        with contextlib.suppress(Inconclusive):
+            corrections[finding.code] = CORRECTIONS[finding.code](Leak(context, finding, builder.sources, reruns))
+    return corrections
+
+
+def _times_printed(context: Context, printed: str) -> dict[str, int]:
+    """In code that logs nothing, a score that is printed more often than its rivals is the one being reported."""
+    if any(claim.logged for claim in context.claims):
+        return {}
+    texts = re.findall(r"(?<![\w.])\d+\.\d{2,}", printed[:2_000_000])
+    numbers = np.array([float(text) for text in texts])
+    slack = np.array([0.51 * 10.0 ** -min(len(text.partition(".")[2]), 9) for text in texts])
+    values = {
+        value
+        for scores in context.evaluations.of_scores[:3000]
+        if (value := mean_of(context.evaluations, scores)) is not None
+    }
+    values |= {fit.search.value for fit in context.trace.fits if fit.search}
+    return {
+        repr(value): int(sum((np.abs(numbers - abs(value) * scale) <= slack).sum() for scale in (1, 100)))
+        for value in values
+    }
+
+
+def _unseeded_line(source: Source) -> Site | None:
+    for at, cell in enumerate(source.cells):
+        if cell.kind == "code" and (match := _UNSEEDED.search(cell.code)):
+            return source.site(at, cell.code.count("\n", 0, match.start()) + 1)
+    return None

@@ -1,0 +1,1 @@
+"""Running the experiment again on changed input."""

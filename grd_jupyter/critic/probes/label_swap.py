@@ -1,0 +1,136 @@
+"""Exchange labels among some scored rows. Nothing that predicts those rows may move.
+
+Only the later of the scored rows are changed, and predictions are compared up to the first of them. So a feature
+made from earlier labels, such as a lag, is not taken for a leak.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from grd_jupyter.critic.context import Context, Fold
+from grd_jupyter.critic.evidence import LabelProbe
+from grd_jupyter.critic.probes.runner import Change, Inconclusive, Rerun, Reruns
+from grd_jupyter.critic.scores.claims import Claim
+from grd_jupyter.critic.trace.datasets import Dataset
+from grd_jupyter.critic.trace.model import Rows
+from grd_jupyter.instrument.hashing import Array, sorted_set
+
+
+@dataclass(frozen=True)
+class Plan:
+    claim: Claim
+    fold: Fold
+    sequence: Array
+    """The scored rows' positions, earliest first."""
+    start: int
+    """Where in the sequence the changes begin."""
+    changed: Array
+    change: Change
+
+
+def plan(context: Context, claim: Claim, sources: list[Dataset], reruns: Reruns, start: int | None = None) -> Plan:
+    folds = context.folds(claim)
+    if not folds:
+        raise Inconclusive(context.unobserved or "the folds behind the score were not observed")
+    fold, screen = folds[-1], context.screen_of(folds[-1].scored)
+    if screen is None or screen.target is None:
+        raise Inconclusive("the labels could not be traced to a column of the data")
+    source, rows = sources[fold.scored.origin], fold.scored
+    sequence = np.arange(len(rows))
+    time = next((name for name in (context.run.columns.time, *screen.likely_times) if name in screen.ranks), None)
+    if time:
+        sequence = np.argsort(screen.ranks[time][rows.ids], kind="stable")
+    labels = source.column(screen.target)
+    usable = rows.certain & ~np.isin(rows.ids, fold.trained.ids) & ~np.isnan(labels[rows.ids])
+    start = len(rows) // 4 if start is None else start
+    ids = rows.ids[sequence[start:]][usable[sequence[start:]]]
+    part = next((part for part in source.parts if len(ids) and part.start <= ids[0] < part.start + part.rows), None)
+    ids = sorted_set(ids[(ids >= part.start) & (ids < part.start + part.rows)]) if part else ids
+
+    # Exchanging, and not replacing, keeps every count and mean of the labels as it was.
+    ranked = ids[np.lexsort((np.random.default_rng(0).random(len(ids)), labels[ids]))]
+    order = np.arange(source.rows)
+    order[ranked] = np.roll(ranked, len(ranked) // 2)
+    changed = (labels[order] != labels)[rows.ids] & usable
+    if changed.sum() < 2:
+        raise Inconclusive("too few of the scored rows could be told apart and relabelled")
+    what = {"reorder": reruns.reordering(source, [screen.target], order), "pin": reruns.pins()}
+    return Plan(claim, fold, sequence, int(np.argmax(changed[sequence])), changed, Change(what))
+
+
+def moved(before: Array, after: Array) -> Array:
+    if before.shape != after.shape:
+        return np.ones(len(before), bool)
+    scale = float(np.nanmax(np.abs(before), initial=0))
+    differs = ~np.isclose(before, after, rtol=1e-5, atol=1e-7 * scale, equal_nan=True)
+    return np.asarray(differs.reshape(len(before), -1).any(axis=1))
+
+
+def _same_rows(before: Rows, after: Rows) -> bool:
+    return len(before) == len(after) and np.array_equal(
+        before.ids[before.certain & after.certain], after.ids[before.certain & after.certain]
+    )
+
+
+def read(context: Context, probe: Plan, rerun: Rerun, reruns: Reruns) -> tuple[LabelProbe, int | None]:
+    """What moved; and where to start another probe, if only later rows' features did."""
+    before, trace = context.trace.predictions[probe.fold.prediction], rerun.require().trace
+    after = rerun.prediction(before)
+    if after.fit is None:
+        raise Inconclusive("the code took another path when it was run again")
+    fit = trace.fits[after.fit]
+    scored, trained = trace.tables[after.rows], trace.tables[fit.rows]
+    same_training = _same_rows(probe.fold.trained, trained)
+    if not _same_rows(probe.fold.scored, scored) or not (same_training or probe.fold.trained.steps):
+        raise Inconclusive("which rows the code uses depends on their labels")
+
+    compared = probe.sequence[: probe.start + 1]
+    features = probe.fold.scored.row_hashes != scored.row_hashes
+    outputs = np.zeros(len(scored), bool)
+    for method in before.outputs.keys() & after.outputs.keys():
+        outputs |= moved(before.outputs[method], after.outputs[method])
+    again = {score.key: score.given for score in trace.scores}
+    for score in (context.trace.scores[at] for at in probe.claim.scores):
+        if (
+            score.predictions == (probe.fold.prediction,)
+            and score.given is not None
+            and (given := again.get(score.key)) is not None
+        ):
+            outputs |= moved(score.given, given)
+
+    screen = context.screen_of(probe.fold.scored)
+    if screen and screen.target in probe.fold.scored.names and not outputs.any():
+        features[:] = False  # the target was handed over with the rest, and the model's own steps dropped it
+
+    marks = {each.key: each.mark for each in trace.assignments}
+    assignments = [
+        at
+        for at, each in enumerate(context.trace.assignments)
+        if not np.isclose(each.mark, marks.get(each.key, each.mark), rtol=1e-9)
+    ]
+    columns: list[str] = []
+    if features[compared].any() and scored.names == probe.fold.scored.names and scored.table in rerun.values:
+        old = reruns.original_values().get(probe.fold.scored.table, rerun.values[scored.table])
+        differs = ~np.isclose(old[compared], rerun.values[scored.table][compared], equal_nan=True)
+        columns = [scored.names[at] for at in np.flatnonzero(differs.any(axis=0)) if at < len(scored.names)]
+    labels = probe.fold.fit.target
+    result = LabelProbe(
+        prediction=probe.fold.prediction,
+        changed=int(probe.changed.sum()),
+        compared=len(compared),
+        features_moved=int(features[compared].sum()),
+        training_features_moved=int((probe.fold.trained.row_hashes != trained.row_hashes).sum())
+        if same_training
+        else len(trained),
+        training_labels_moved=int(moved(labels, fit.target).sum())
+        if labels is not None and fit.target is not None
+        else 0,
+        predictions_moved=int(outputs[compared].sum()),
+        assignments=tuple(assignments),
+        columns=tuple(columns),
+    )
+    own = (features & probe.changed)[probe.sequence]
+    return result, int(np.argmax(own)) if own.any() and not result.features_moved else None

@@ -1,0 +1,204 @@
+"""Running the experiment again on changed input, in a scratch mirror."""
+
+from __future__ import annotations
+
+import itertools
+import threading
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from grd_jupyter.critic.context import Context
+from grd_jupyter.critic.evidence import Evidence
+from grd_jupyter.critic.scores.claims import Claim, mean_of, recomputations
+from grd_jupyter.critic.trace import loading
+from grd_jupyter.critic.trace.datasets import Dataset
+from grd_jupyter.critic.trace.model import Prediction, Trace
+from grd_jupyter.critic.trace.reader import RawTrace
+from grd_jupyter.execution.environment import hardware
+from grd_jupyter.execution.runner import Control, Job, execute
+from grd_jupyter.execution.sandbox.scratch import scratch_folder
+from grd_jupyter.instrument.hashing import Array
+
+_SERIAL_SECONDS = 15
+"""In a run shorter than this, starting joblib's workers costs more than they save."""
+
+
+class Inconclusive(Exception):
+    """A probe that tells nothing, with the reason."""
+
+
+@dataclass(frozen=True)
+class Change:
+    what: dict[str, Any]
+    """In the terms of `instrument.interventions`."""
+    other_globals: bool = False
+    files: dict[Path, Path] = field(default_factory=dict)
+    """Files that take the place of others in the mirror."""
+
+
+@dataclass(frozen=True)
+class Rerun:
+    context: Context
+    failure: str
+    values: dict[str, Array] = field(default_factory=dict)
+
+    def require(self) -> Context:
+        if self.failure:
+            raise Inconclusive(self.failure)
+        return self.context
+
+    def prediction(self, like: Prediction) -> Prediction:
+        found = next((call for call in self.require().trace.predictions if call.key == like.key), None)
+        if found is None:
+            raise Inconclusive("the code took another path when it was run again")
+        return found
+
+    def value(self, original: Context, claim: Claim) -> float:
+        """What became of a claim's number."""
+        context, value = self.require(), None
+        if claim.logged:
+            value = context.run.metrics.get(claim.name)
+        elif claim.fit is not None:
+            value = next(
+                (
+                    fit.search.value
+                    for fit in context.trace.fits
+                    if fit.search and fit.key == original.trace.fits[claim.fit].key
+                ),
+                None,
+            )
+        else:
+            keys = {original.trace.scores[at].key for at in claim.scores}
+            value = mean_of(
+                context.evaluations, tuple(at for at, score in enumerate(context.trace.scores) if score.key in keys)
+            )
+            keys = {original.trace.predictions[at].key for at in claim.predictions}
+            calls = tuple(at for at, call in enumerate(context.trace.predictions) if call.key in keys)
+            if value is None and calls and claim.metric:
+                value = next(iter(recomputations(context.evaluations, calls, claim.metric)), None)
+        if value is None:
+            raise Inconclusive(f"{claim.name} was not reported when the code was run again")
+        return value
+
+
+class Reruns:
+    def __init__(
+        self, root: Path, context: Context, job: Job, control: Control, overlay: dict[Path, Path] | None, insisted: bool
+    ) -> None:
+        self._insisted = insisted
+        self._context, self._job, self._control, self._overlay = context, job, control, overlay
+        self._root = root
+        self._names = itertools.count()
+        self.count = 0
+
+    @property
+    def data_file(self) -> Path | None:
+        run = self._context.run
+        return (self._root / run.data[0].path).resolve() if run.data else None
+
+    def original_values(self) -> dict[str, Array]:
+        return _predicted_values(RawTrace(self._job.channel), self._context.trace)
+
+    def new_file(self, suffix: str) -> Path:
+        return self._job.channel / f"change_{next(self._names)}{suffix}"
+
+    def store(self, array: Array) -> str:
+        path = self.new_file(".npy")
+        np.save(path, array)
+        return str(path)
+
+    def pins(self) -> dict[str, Any]:
+        """Keeps every split as it was, although a stratified one would move with the labels."""
+        splits = self._context.trace.splits
+        return {
+            split.key: [[self.store(side) for side in fold] for fold in split.folds]
+            for split in splits
+            if "Stratified" in split.name or len(split.folds) == 1
+        }
+
+    def reordering(self, source: Dataset, columns: Iterable[str], order: Array) -> dict[str, Any]:
+        """Has the readers give row `order[i]`'s value to row `i`, in these columns."""
+        changes: dict[str, list[Any]] = {}
+        for part in source.parts:
+            own = order[part.start : part.start + part.rows] - part.start
+            if not np.array_equal(own, np.arange(part.rows)):
+                path = self.store(own)
+                for reader, position in (each for column in columns for each in part.readers.get(column, ())):
+                    changes.setdefault(reader, []).append([position, path])
+        if not changes or source.in_memory:
+            raise Inconclusive("we could not see how the data was loaded; read it with pandas or NumPy in this code")
+        return changes
+
+    def run(self, changes: Sequence[Change], label: str) -> list[Rerun]:
+        self.count += len(changes)
+        caller = threading.current_thread()
+        quiet = Control(cancelled=self._control.cancelled)
+
+        def one(change: Change) -> Rerun:
+            return self._run(change, label, self._control if threading.current_thread() is caller else quiet)
+
+        with ThreadPoolExecutor(max(1, min(4, hardware().cores) - 1)) as pool:
+            try:
+                later = [pool.submit(one, change) for change in changes[1:]]
+                done = [one(changes[0])]
+                # The caller's thread shows the progress, and takes on what the pool has not yet begun.
+                rest = [
+                    one(change) if each.cancel() else each
+                    for each, change in reversed(list(zip(later, changes[1:], strict=True)))
+                ]
+                return done + [each if isinstance(each, Rerun) else each.result() for each in reversed(rest)]
+            except KeyboardInterrupt:
+                self._control.cancelled.set()
+                raise Inconclusive("the probes were interrupted") from None
+
+    def _run(self, change: Change, label: str, control: Control) -> Rerun:
+        run = self._context.run
+        if control.cancelled.is_set():
+            return Rerun(self._context, "the probes were interrupted")
+        with scratch_folder() as channel:
+            parameters = dict(self._job.parameters)
+            if "output_dir" in parameters:
+                (channel / "outputs").mkdir()
+                parameters["output_dir"] = repr(str(channel / "outputs"))
+            job = replace(
+                self._job,
+                channel=channel,
+                parameters=parameters,
+                seed=(run.seed + change.other_globals) % 2**32,
+                label=f"{run.name}: {label}",
+                run_folder=None,
+                checkpoints=None,
+                timeout=30 + 4 * (run.seconds or 0),
+                watch={
+                    **self._job.watch,
+                    "changes": {**change.what, "serial": (run.seconds or 0) < _SERIAL_SECONDS},
+                },
+            )
+            replacements = {**(self._overlay or {}), **change.files}
+            execution = execute(job.mirrored(replacements, needs_confinement=not self._insisted), control)
+            builder = loading.load_trace(channel, job.source, execution.cells)
+            trace, values = builder.trace, _predicted_values(builder.raw, builder.trace)
+        failure = f"the code {trace.effects[0]}" if trace.effects else ""
+        if execution.mirror_limits and not failure:
+            failure = f"in the mirror in which it ran again, {execution.mirror_limits[0]}"
+        if execution.failure and not failure:
+            failure = f"the code failed when it was run again ({execution.failure.message.splitlines()[0][:120]})"
+        again = run.model_copy(update={"metrics": execution.metrics.values})
+        return Rerun(Context(again, Evidence(trace=trace)), failure, values)
+
+
+def _predicted_values(raw: RawTrace, trace: Trace) -> dict[str, Array]:
+    """The last few predicted tables that have names, so that a probe can say which of their columns moved."""
+    tables = [raw.tables[trace.tables[call.rows].table] for call in trace.predictions[-12:]]
+    return {table.key: raw.array(table.values) for table in tables if table.names and len(table.kept) == table.width}
+
+
+def shuffled(source: Dataset, seed: int) -> Array:
+    """A random order of the rows, within each file."""
+    rng = np.random.default_rng([seed, 0x5EED])  # unlike any generator that the experiment itself may make
+    return np.concatenate([part.start + rng.permutation(part.rows) for part in source.parts])

@@ -1,0 +1,165 @@
+"""Shuffle the whole target. An honest experiment then scores at chance, whatever library it uses."""
+
+from __future__ import annotations
+
+import statistics
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from grd_jupyter.critic.context import Context
+from grd_jupyter.critic.evidence import ShuffleProbe
+from grd_jupyter.critic.probes.runner import Change, Inconclusive, Rerun, Reruns, shuffled
+from grd_jupyter.critic.scores.claims import Claim, folds_of
+from grd_jupyter.critic.trace import call_matching
+from grd_jupyter.critic.trace.datasets import Dataset, single
+from grd_jupyter.evaluator.metrics import Known
+from grd_jupyter.evaluator.predictions import Scored, compute, constant
+from grd_jupyter.instrument.hashing import Array, encode, sample_positions
+
+_PERMUTATIONS = 60
+_LEAST_WAY = 0.1
+_STANDARD_ERRORS = 3.5
+
+
+def find_target(context: Context, claim: Claim, sources: list[Dataset]) -> tuple[Dataset, str]:
+    read = [source for source in sources if not source.in_memory]
+    named = [screen.target for screen in context.evidence.screens] if context.evidence else []
+    for name in (*named, context.run.columns.target):
+        for source in read:
+            if name in source.kinds:
+                return source, name
+    for score in (context.trace.scores[at] for at in claim.scores):
+        rows = None if score.rows is None else context.trace.tables[score.rows]
+        if (
+            rows
+            and sources[rows.origin] in read
+            and (name := call_matching.target_column(sources[rows.origin], rows, score.truth))
+        ):
+            return sources[rows.origin], name
+        distinct = np.unique(single(score.truth))
+        holders = [
+            (source, name) for source in read for name in source.names if np.isin(distinct, source.distinct(name)).all()
+        ]
+        holders = [
+            (source, name)
+            for source, name in holders
+            if len(distinct) > 10 or len(source.distinct(name)) == len(distinct)
+        ]
+        if len(holders) == 1:
+            return holders[0]
+    raise Inconclusive("the target column is not known (name it with --target), or is not read by pandas or NumPy")
+
+
+def run(context: Context, claim: Claim, sources: list[Dataset], reruns: Reruns) -> ShuffleProbe:
+    metric = claim.metric
+    if metric is None or metric.name.startswith(("recall", "precision")):
+        raise Inconclusive(f"{claim.name} has no known chance level")
+    labels, target, changes = _changes(context, claim, sources, reruns)
+    done = reruns.run(changes, "probing with the target shuffled")
+    values = [rerun.value(context, claim) for rerun in done]
+    levels = [_chance(metric, _recorded(context, claim, rerun) or _imagined(context, metric, labels)) for rerun in done]
+    score, chance = statistics.fmean(values), statistics.fmean(level for level, _ in levels)
+    if metric.higher_is_better and score > 1.5:
+        score /= 100
+    span = (1.0 if metric.higher_is_better else 0.0) - chance
+    if abs(span) < 1e-9:
+        raise Inconclusive(f"a constant already gets a perfect {claim.name}")
+    noise = statistics.fmean(spread for _, spread in levels) / np.sqrt(len(done)) / abs(span)
+    # An error computed by hand may be on another scale than the column, such as its logarithm.
+    if (
+        metric.is_regression
+        and not metric.higher_is_better
+        and not _recorded(context, claim, done[0])
+        and score < 0.05 * chance
+    ):
+        raise Inconclusive(f"{claim.name} is not on the scale of {target}")
+    return ShuffleProbe(
+        metric=claim.name,
+        score=score,
+        chance=chance,
+        way=(score - chance) / span,
+        cut_off=max(_LEAST_WAY, _STANDARD_ERRORS * noise),
+        # A perfect score stays perfect under a total leak, too.
+        unmoved=all(value == claim.value for value in values) and claim.value not in (0, 1),
+        copies=any(len(fold.trained) + len(fold.scored) > 1.05 * len(labels) for fold in context.folds(claim)),
+        same_features=_same_features(context, claim, done[0]),
+    )
+
+
+def _changes(context: Context, claim: Claim, sources: list[Dataset], reruns: Reruns) -> tuple[Array, str, list[Change]]:
+    try:
+        source, target = find_target(context, claim, sources)
+    except Inconclusive:
+        columns = context.run.columns
+        if not (columns.target and (path := reruns.data_file) and path.suffix.lower() == ".csv"):
+            raise
+        return _rewritten(path, columns.target, reruns)
+    orders = [shuffled(source, seed) for seed in (1, 2)]
+    return (
+        source.column(target),
+        target,
+        [Change({"reorder": reruns.reordering(source, [target], each)}) for each in orders],
+    )
+
+
+def _rewritten(path: Path, target: str, reruns: Reruns) -> tuple[Array, str, list[Change]]:
+    """For a reader that we do not watch, such as the csv module: the mirror gets another file."""
+    table = pd.read_csv(path, dtype=str, keep_default_na=False)
+    if target not in table:
+        raise Inconclusive(f"{path.name} has no column {target}")
+    changes = []
+    for seed in (1, 2):
+        file = reruns.new_file(".csv")
+        table.assign(**{target: np.random.default_rng([seed, 0x5EED]).permutation(table[target])}).to_csv(
+            file, index=False
+        )
+        changes.append(Change({}, files={path: file}))
+    return encode(table[target])[0], target, changes
+
+
+def _same_features(context: Context, claim: Claim, rerun: Rerun) -> bool:
+    folds = context.folds(claim)
+    if not folds:
+        return False
+    before = np.concatenate([folds[-1].trained.row_hashes, folds[-1].scored.row_hashes])
+    after = rerun.context.trace.tables[rerun.prediction(context.trace.predictions[folds[-1].prediction]).rows]
+    return bool(np.isin(after.row_hashes, before).mean() > 0.9)
+
+
+def _recorded(context: Context, claim: Claim, rerun: Rerun) -> list[Scored]:
+    value = rerun.value(context, claim)
+    same = [other for other in rerun.context.claims if other.name == claim.name and other.value == value]
+    return folds_of(rerun.context.evaluations, same[0]) if same else []
+
+
+def _imagined(context: Context, metric: Known, labels: Array) -> list[Scored]:
+    """Where no predictions were seen: a test set of the declared size, and guesses that are spread like the labels."""
+    evaluation = context.run.objective.evaluation if context.run.objective else None
+    share = 1.0 if evaluation and "k-fold" in evaluation.strategy else (evaluation and evaluation.test_size) or 0.2
+    labels = labels[~np.isnan(labels)]
+    truth = np.sort(labels)[sample_positions(len(labels), max(10, int(share * len(labels))))]
+    if metric.is_regression:
+        return [Scored(truth, truth)]
+    classes, truth = np.unique(truth, return_inverse=True)
+    if len(classes) > 50:
+        raise Inconclusive("the labels are not the target column's own values")
+    if len(classes) == 2 and not np.array_equal(classes, [0, 1]) and truth.mean() < 0.5:
+        truth = 1 - truth  # which class is positive is unknown, so take the one that chance serves best
+    guesses = np.eye(len(classes))[truth] * 0.5 + 0.5 / len(classes)
+    return [Scored(truth, truth, guesses[:, 1] if len(classes) == 2 else guesses)]
+
+
+def _chance(metric: Known, folds: list[Scored]) -> tuple[float, float]:
+    """The best that can be had without knowing the labels, and the spread of the score when they are permuted."""
+    rng, means = np.random.default_rng(0), []
+    for _ in range(_PERMUTATIONS if sum(len(fold.truth) for fold in folds) < 50_000 else 5):
+        values = [compute(metric, replace(fold, truth=rng.permutation(fold.truth))) for fold in folds]
+        means += [statistics.fmean(known)] if (known := [value for value in values if value is not None]) else []
+    if len(means) < 2:
+        raise Inconclusive(f"{metric.name} is undefined on the shuffled labels")
+    constants = [value for fold in folds if (value := constant(metric, fold)) is not None]
+    levels = [statistics.fmean(means), *([statistics.fmean(constants)] if constants else [])]
+    return (max if metric.higher_is_better else min)(levels), statistics.stdev(means)

@@ -1,0 +1,1 @@
+"""Which observed evaluation each reported number is."""

@@ -1,0 +1,66 @@
+"""The other scores among which a reported one may have been picked."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from grd_jupyter.critic.scores.claims import Claim, is_context, mean_of
+from grd_jupyter.critic.scores.folds import Calls, Evaluations
+from grd_jupyter.evaluator.metrics import known
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Scores of one metric, for different models, cut-offs or splits, that all used the claim's rows."""
+
+    entries: tuple[Calls, ...]
+    values: tuple[float, ...]
+    redrawn: bool
+    """Each entry had a split of its own."""
+    higher_is_better: bool
+
+    @property
+    def best(self) -> float:
+        return max(self.values) if self.higher_is_better else min(self.values)
+
+    @property
+    def worst(self) -> Calls:
+        return self.entries[self.values.index(min(self.values) if self.higher_is_better else max(self.values))]
+
+
+def contests(evaluations: Evaluations, claim: Claim) -> list[Candidates]:
+    trace = evaluations.trace
+    own = list(dict.fromkeys(at for score in claim.scores for at in evaluations.tables_of(trace.scores[score])))
+    own = own or [trace.predictions[at].rows for at in claim.predictions]
+    places = {trace.scores[at].place for at in claim.scores}
+    grouped: dict[tuple[str, bool], dict[object, tuple[Calls, float]]] = {}
+    for entry in evaluations.of_scores if own else ():
+        calls, value = [trace.scores[at] for at in entry], mean_of(evaluations, entry)
+        predictions = tuple(at for call in calls for at in call.predictions)
+        if value is None or evaluations.in_sample(predictions) or is_context(evaluations, predictions):
+            continue
+        tables = [at for call in calls for at in evaluations.tables_of(call)]
+        covers = all(
+            rows in tables or sum(evaluations.shared(rows, other).share for other in tables) > 0.95 for rows in own
+        )
+        single = len(own) == len(tables) == 1 and len(trace.tables[own[0]]) == len(trace.tables[tables[0]])
+        if covers or (single and (calls[0].place in places or evaluations.shared(own[0], tables[0]).count)):
+            name = meaning.name if (meaning := known(calls[0].name)) else calls[0].name
+            # The same model scored twice, or for each class, is one entry.
+            for redrawn in {not covers, single}:
+                fits = tuple(trace.predictions[at].fit for at in predictions)
+                given = None if calls[0].given is None else calls[0].given.tobytes()
+                grouped.setdefault((name, redrawn), {}).setdefault((fits, given), (entry, value))
+    found = []
+    for (name, redrawn), members in grouped.items():
+        entries, values = zip(*members.values(), strict=True)
+        drawn = {tuple(evaluations.tables_of(trace.scores[entry[0]])) for entry in entries}
+        same_rows = all(evaluations.shared(own[0], tables[0]).share > 0.95 for tables in drawn) if redrawn else False
+        if len(set(values)) > 1 and not same_rows:
+            higher = (
+                meaning.higher_is_better
+                if (meaning := known(name))
+                else not name.endswith(("error", "loss", "deviance"))
+            )
+            found.append(Candidates(entries, values, redrawn, higher))
+    return sorted(found, key=lambda contest: -len(contest.entries))

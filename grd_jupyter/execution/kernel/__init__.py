@@ -1,0 +1,1 @@
+"""Fresh processes without the wait: the pool, its template and forks, and the notebook driver."""

@@ -1,0 +1,186 @@
+"""Driving a kernel through papermill's client.
+
+`papermill.execute_notebook` is not used: it changes the working directory of the whole process, reads paths as format
+strings, rewrites the output twice for each cell, and marks a notebook whose kernel died as completed.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import threading
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from queue import Empty
+from typing import Any
+
+import nbformat
+import zmq.asyncio
+from jupyter_client.asynchronous.client import AsyncKernelClient
+from jupyter_core.utils import ensure_event_loop, run_sync
+from nbclient.exceptions import DeadKernelError
+from papermill.clientwrap import PapermillNotebookClient
+from papermill.engines import NotebookExecutionManager
+
+from grd_jupyter.execution.kernel.pool import Worker
+from grd_jupyter.execution.log import Log
+from grd_jupyter.execution.parameters import parameters_cell
+from grd_jupyter.execution.source import Source
+from grd_jupyter.study.files import write_text
+
+MAX_OUTPUT = 50_000_000
+_FINISH = "__import__('sys').modules['grd_jupyter.execution.kernel.app'].finish()"
+
+
+def with_parameters(source: Source, parameters: Mapping[str, str], prelude: str = "") -> Any:
+    """The notebook, with a cell of `parameters` after its parameters cell, or else at its top."""
+    notebook = source.notebook()
+    if parameters:
+        code = "\n".join(["# Parameters", *(f"{name} = {value}" for name, value in parameters.items())]) + prelude
+        cell = {"id": "injected-parameters", "cell_type": "code", "source": code, "execution_count": None}
+        at = parameters_cell(source)
+        notebook.cells.insert(
+            0 if at is None else at + 1,
+            nbformat.from_dict({**cell, "outputs": [], "metadata": {"tags": ["injected-parameters"]}}),
+        )
+    return notebook
+
+
+def notebook_text(notebook: Any) -> str:
+    return json.dumps(notebook, indent=1, ensure_ascii=False) + "\n"
+
+
+class _Saver(NotebookExecutionManager):  # type: ignore[misc]
+    """Notes that the notebook has changed; `Driver.save` writes it, from the runner's thread."""
+
+    changed = True
+
+    def save(self, **_: Any) -> None:
+        self.changed = True
+
+
+class _Client(PapermillNotebookClient):  # type: ignore[misc]
+    def __init__(self, saver: _Saver, worker: Worker, log: Log, lock: threading.Lock) -> None:
+        super().__init__(saver, timeout=None, iopub_timeout=60, record_timing=False)
+        self._worker, self._log, self._lock, self._room = worker, log, lock, MAX_OUTPUT
+
+    async def _async_check_alive(self) -> None:
+        if self._worker.ended.is_set():
+            raise DeadKernelError("Kernel died")
+
+    async def _async_poll_kernel_alive(self) -> None:
+        while not self._worker.ended.is_set():  # nbclient would notice only after a second
+            await asyncio.sleep(0.02)
+        self.task_poll_for_reply.cancel()
+
+    def process_message(self, message: Any, cell: Any, index: int) -> Any:
+        content, kind = message["content"], message["msg_type"]
+        if kind == "stream":
+            self._log.write(content["text"])
+        elif kind == "error":
+            self._log.write("\n".join(content["traceback"]) + "\n", always=True)
+        elif kind in ("display_data", "execute_result"):
+            self._room -= sum(len(str(part)) for part in content["data"].values())
+            if self._room < 0:
+                content["data"] = {"text/plain": f"[not kept: outputs are past {MAX_OUTPUT:,} characters]"}
+        with self._lock:
+            self.nb_man.changed = True
+            return super().process_message(message, cell, index)
+
+
+class Driver:
+    """Runs one notebook on one worker. `drive` blocks, so it gets a thread of its own."""
+
+    def __init__(self, notebook: Any, output: Path | None, log: Log) -> None:
+        self.notebook = notebook
+        self.started = self.finished = False
+        self.error: Exception | None = None
+        self._output, self._log, self._lock, self._next_save = output, log, threading.Lock(), 0.0
+        notebook.metadata["papermill"] = {}
+        self._saver = _Saver(notebook, progress_bar=False, autosave_cell_every=0)
+        self._saver.notebook_start()
+
+    @property
+    def cell(self) -> int | None:
+        """The source's index of the last cell that was started."""
+        own = [cell for cell in self.notebook.cells if cell.id != "injected-parameters"]
+        return max((at for at, cell in enumerate(own) if cell.metadata.papermill["start_time"]), default=None)
+
+    def drive(self, worker: Worker, channel: Path) -> None:
+        while not (channel / "ready.json").exists():
+            if worker.ended.wait(0.003):
+                return
+        loop = ensure_event_loop()  # the one that `run_sync` uses in this thread, so that it can be closed
+        context = zmq.asyncio.Context()
+        kernel = AsyncKernelClient(context=context)
+        try:
+            kernel.load_connection_info(json.loads((channel / "ready.json").read_text()))
+            kernel.start_channels(stdin=False, hb=False, control=False)
+            kernel.allow_stdin = False
+            client = _Client(self._saver, worker, self._log, self._lock)
+            client.kc = kernel
+            client.reset_execution_trackers()
+            self.notebook.metadata["language_info"] = run_sync(_greet)(kernel, worker)
+            self.started = True
+            client.papermill_execute_cells()
+            client.set_widgets_metadata()
+            self.finished = not self.notebook.metadata.papermill["exception"]
+            run_sync(_answer)(kernel, worker, kernel.execute(_FINISH, silent=True, stop_on_error=False))
+        except DeadKernelError:
+            pass
+        except Exception as error:  # raised again by the runner, in the caller's thread
+            self.error = error
+        finally:
+            kernel.stop_channels()
+            context.destroy(linger=0)
+            for task in asyncio.all_tasks(loop):
+                task.cancel()
+            loop.run_until_complete(asyncio.sleep(0))
+            loop.close()
+
+    def save(self) -> None:
+        """Write the notebook if it has changed, spending at most a tenth of the time on that."""
+        began = time.monotonic()
+        if self._output and self._saver.changed and began >= self._next_save:
+            with self._lock:
+                self._saver.changed = False
+                text = notebook_text(self.notebook)
+            write_text(self._output, self._log.redact(text))
+            self._next_save = time.monotonic() + max(0.5, 9 * (time.monotonic() - began))
+
+    def close(self, failure: str | None) -> None:
+        """Write the notebook a last time, with what really became of it."""
+        started = [cell for cell in self.notebook.cells if cell.metadata.papermill["start_time"]]
+        if failure and started:
+            self._saver.cell_exception(started[-1])
+            if started[-1].cell_type == "code" and all(out.output_type != "error" for out in started[-1].outputs):
+                error = {"output_type": "error", "ename": "RunStopped", "evalue": failure, "traceback": [failure]}
+                started[-1].outputs.append(nbformat.from_dict(error))
+        if started:
+            self._saver.notebook_complete()
+        self.notebook.metadata.papermill["exception"] = bool(failure)
+        self._saver.changed, self._next_save = True, 0.0
+        self.save()
+
+
+async def _answer(kernel: Any, worker: Worker, request: str) -> Any:
+    while not worker.ended.is_set():
+        try:
+            reply = await kernel.get_shell_msg(timeout=0.05)
+        except Empty:
+            continue
+        if reply["parent_header"].get("msg_id") == request:
+            return reply["content"]
+    raise DeadKernelError("Kernel died")
+
+
+async def _greet(kernel: Any, worker: Worker) -> Any:
+    """Wait until output is getting through. `wait_for_ready` does the same, and then idles for 0.2 s."""
+    while True:
+        info = await _answer(kernel, worker, kernel.kernel_info())
+        try:
+            await kernel.get_iopub_msg(timeout=0.05)
+        except Empty:
+            continue
+        return info["language_info"]

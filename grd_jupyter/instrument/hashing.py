@@ -1,0 +1,151 @@
+"""Anything that a model can be given, as numbers and as one hash a row.
+
+A row's hash depends on its values alone, at single precision: not on the container, the dtype or the column
+names. So it survives ``.values``, a cast and a trip to another process.
+"""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import re
+import sys
+import warnings
+import zlib
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+_CHUNK_CELLS = 500_000
+_DATE = re.compile(r"\d{4}[-/]\d{1,2}([-/]\d{1,2}\b|$)|\d{1,2}[-/.](\d{1,2}|[A-Za-z]{3})[-/.]\d{2,4}\b")
+
+
+@functools.lru_cache(maxsize=8)
+def _weights(count: int) -> Array:
+    return np.random.default_rng(0).integers(0, 2**63, count, dtype=np.uint64) * np.uint64(2) + np.uint64(1)
+
+
+def _bits(values: Array) -> Array:
+    with np.errstate(over="ignore", invalid="ignore"):
+        single = values.astype(np.float32) + np.float32(0)  # adding zero turns -0.0 into 0.0
+    single[np.isnan(single)] = np.nan
+    return single.view(np.uint32).astype(np.uint64)
+
+
+def hash_rows(matrix: Array) -> Array:
+    return np.asarray(_bits(matrix) @ _weights(matrix.shape[1]))
+
+
+def sorted_set(values: Array) -> Array:
+    """`np.unique(values)`, made to sort: from NumPy 2.3 it hashes, which is ten times slower on a million integers."""
+    return np.asarray(np.unique(values, return_counts=True)[0])
+
+
+def digest(array: Array) -> str:
+    return hashlib.sha1(np.ascontiguousarray(array).data, usedforsecurity=False).hexdigest()[:20]
+
+
+def encode(column: Any) -> tuple[Array, str]:
+    """One column as float64, and its kind: ``number``, ``time`` (seconds) or ``text`` or ``prose`` (hashes)."""
+    pandas = sys.modules.get("pandas")
+    kind = getattr(column.dtype, "kind", "O")
+    if kind in "biuf":
+        is_series = hasattr(column, "to_numpy")
+        return column.to_numpy(np.float64, na_value=np.nan) if is_series else column.astype(np.float64), "number"
+    if kind in "mM":
+        ticks = np.asarray(column, dtype=f"{kind}8[ms]")
+        return np.where(np.isnat(ticks), np.nan, ticks.astype(np.int64) / 1000), "time"
+    if len(column) and isinstance(next(iter(column)), dict | list | set | np.ndarray):  # these cannot be hashed
+        column = np.array([repr(item) for item in column], dtype=object)
+    if pandas:
+        codes, distinct = pandas.factorize(column)
+    else:
+        distinct, codes = np.unique(np.asarray(column).astype(str), return_inverse=True)
+    values, name = _encode_distinct(np.asarray(distinct, dtype=object), pandas)
+    return np.append(values, np.nan)[codes], name
+
+
+def _encode_distinct(distinct: Array, pandas: Any) -> tuple[Array, str]:
+    try:
+        return distinct.astype(np.float64), "number"
+    except (ValueError, TypeError):
+        pass
+    if pandas and _DATE.match(str(distinct[0])):
+        for day_first in (False, True):
+            with warnings.catch_warnings(action="ignore"):
+                times = pandas.to_datetime(distinct.astype(str), errors="coerce", dayfirst=day_first, utc=True)
+            if not times.hasnans:
+                return encode(times.tz_localize(None))
+    is_prose = sum(str(item).count(" ") for item in distinct[:50]) >= 4 * len(distinct[:50])
+    # 24 bits, so that a code is exact at single precision.
+    return np.array(
+        [zlib.crc32(str(item).encode(errors="replace")) >> 8 for item in distinct], np.float64
+    ), "prose" if is_prose else "text"
+
+
+class TableView:
+    """A read-only view of a frame, an array, a list or a sparse matrix."""
+
+    def __init__(self, data: Any) -> None:
+        if hasattr(data, "detach"):
+            data = data.detach().cpu().numpy()
+        elif hasattr(data, "to_pandas"):
+            data = data.to_pandas()
+        if hasattr(data, "to_frame") and hasattr(data, "iloc"):
+            data = data.to_frame()
+        self._is_frame, self.is_sparse = hasattr(data, "iloc"), hasattr(data, "tocsr")
+        self.names: list[str] | None = [str(name) for name in data.columns] if self._is_frame else None
+        self.index = data.index if self._is_frame and data.index.nlevels == 1 else None
+        if not (self._is_frame or self.is_sparse):
+            if not hasattr(data, "__len__"):
+                raise TypeError("an iterator cannot be read without using it up")
+            first = data[0] if isinstance(data, list | tuple) and data else None
+            if isinstance(first, list) and any(len(item) != len(first) for item in data):  # documents as tokens
+                data = list(map(repr, data))
+            is_text = isinstance(first, str | dict) or (first is not None and isinstance(data[0], str))
+            data = np.asarray(data, dtype=object if is_text else None)
+            if data.dtype.names:
+                self.names = list(data.dtype.names)
+                data = np.column_stack([data[name].astype(object) for name in self.names])
+            data = data.reshape(len(data), -1)
+        self._data = data
+        self.rows, self.width = data.shape
+        self.kinds = ["number"] * (0 if self.is_sparse else self.width)
+
+    def take(self, rows: Any) -> Array:
+        part = self._data.iloc[rows] if self._is_frame else self._data[rows]
+        if all(getattr(dtype, "kind", "O") in "biuf" for dtype in (part.dtypes if self._is_frame else [part.dtype])):
+            return np.asarray(part.to_numpy(np.float64, na_value=np.nan) if self._is_frame else part, dtype=np.float64)
+        matrix = np.empty(part.shape)
+        for at in range(self.width):
+            matrix[:, at], kind = encode(part.iloc[:, at] if self._is_frame else part[:, at])
+            self.kinds[at] = self.kinds[at] if kind == "number" else kind
+        return matrix
+
+    def chunks(self) -> Iterator[Array]:
+        """The whole table, a little at a time, so that watching needs no second copy of it."""
+        step = max(1, _CHUNK_CELLS // max(self.width, 1))
+        for start in range(0, self.rows, step):
+            yield self.take(slice(start, start + step))
+
+    def hash_rows(self) -> Array:
+        if not self.is_sparse:
+            return np.concatenate([hash_rows(chunk) for chunk in self.chunks()])
+        matrix = self._data.tocsr()
+        running = np.cumsum(_bits(matrix.data) * _weights(self.width)[matrix.indices], dtype=np.uint64)
+        return np.asarray(np.diff(np.concatenate([np.zeros(1, np.uint64), running])[matrix.indptr]))
+
+
+def numbers(data: Any) -> Array:
+    """Labels or predictions as float64: one value a row, or one column a class."""
+    table = TableView(data)
+    matrix = table.take(slice(None))
+    return matrix[:, 0] if table.width == 1 else matrix
+
+
+def sample_positions(rows: int, size: int) -> Array:
+    """Evenly spread, because files are often sorted."""
+    return np.arange(rows) if rows <= size else np.linspace(0, rows - 1, size).astype(np.int64)

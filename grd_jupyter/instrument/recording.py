@@ -1,0 +1,82 @@
+"""Where watching starts and stops."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from grd_jupyter.instrument import call_sites, patching, recorder
+from grd_jupyter.instrument.libraries import boosters, joblib, readers, sklearn_estimators, sklearn_evaluation
+
+_INSTALLERS: dict[str, Callable[[Any], None]] = {
+    "numpy": readers.install_numpy,
+    "pandas": readers.install_pandas,
+    "joblib": joblib.install,
+    "sklearn.base": sklearn_estimators.install,
+    "sklearn.metrics": sklearn_evaluation.install_metrics,
+    "sklearn.model_selection": sklearn_evaluation.install_model_selection,
+    "sklearn.inspection": sklearn_evaluation.install_inspection,
+    "sklearn.datasets": readers.install_datasets,
+    "xgboost": boosters.install,
+    "lightgbm": boosters.install,
+}
+_UNTRACED = ("torch", "tensorflow", "keras", "jax", "catboost", "statsmodels", "prophet")
+_SETTINGS = ("channel", "columns", "changes")
+
+
+def begin(job: dict[str, Any], prepare_worker: Callable[[], None]) -> None:
+    """Called just before the user's code, in a process that ends with it. Each new worker calls `prepare_worker`."""
+    if job.get("trace"):
+        _start({name: job[name] for name in _SETTINGS if name in job} | {"prepare_worker": prepare_worker})
+
+
+def join(settings: dict[str, Any]) -> None:
+    """Called in a joblib worker, for each task. Workers are reused, so each new recording replaces the last."""
+    active = recorder.current
+    if active and active.pid == os.getpid() and active.settings["channel"] == settings["channel"]:
+        return
+    with contextlib.suppress(OSError):
+        if active:
+            recorder.current = recorder.Recorder(settings)
+        else:
+            _start(settings)
+            if "prepare_worker" in settings:
+                settings["prepare_worker"]()
+        # Between our tasks a worker may do work that is nobody's business.
+        recorder.context.set(recorder.CallContext(muted=True))
+
+
+def _start(settings: dict[str, Any]) -> None:
+    active = recorder.current = recorder.Recorder(settings)
+
+    def listener(name: str, install: Callable[[Any], None]) -> Callable[[Any], None]:
+        def safely_install(module: Any) -> None:
+            with active.safely(f"calls to {name}"):
+                install(module)
+
+        return safely_install
+
+    for name, install in _INSTALLERS.items():
+        patching.when_imported(name, listener(name, install))
+    for name in _UNTRACED:
+        if name not in sys.modules:
+            patching.when_imported(name, listener(name, lambda module: active.emit("untraced", name=module.__name__)))
+
+
+@contextlib.contextmanager
+def live(channel: str, shell: Any, code: str) -> Iterator[None]:
+    """Watch code in the user's own kernel, and leave nothing patched afterwards."""
+    _start({"channel": channel})
+    patching.reach_into(shell.user_ns)
+    try:
+        with call_sites.follow_one_cell(shell, code):
+            yield
+    finally:
+        active, recorder.current = recorder.current, None
+        modules = [vars(module) for module in list(sys.modules.values()) if hasattr(module, "__dict__")]
+        patching.undo([shell.user_ns, *modules])
+        if active:
+            active.close()
