@@ -77,7 +77,7 @@ def _sample(rows: Rows, size: int) -> Array:
 
 
 def _screen_dataset(context: Context, builder: TraceBuilder, code: Code, origin: int, folds: list[Fold]) -> DataScreen:
-    source, declared, last = builder.sources[origin], context.run.columns, folds[-1]
+    source, declared, last = builder.datasets[origin], context.run.columns, folds[-1]
     target = target_of(context, source, last)
     shapes = {
         (table.width, *(table.names or ()), fold.fit.used): fold
@@ -167,7 +167,7 @@ def _features(context: Context, builder: TraceBuilder, source: Dataset, fold: Fo
     table = builder.raw.tables[fold.trained.table]
     found = _explained(source, table, fold.trained, fold.fit.used, target)
     if fold.fit.used is None:
-        for at, given in builder.inputs.get(table.key, []):  # from the last step back
+        for at, given in builder.lineage.inputs.get(table.key, []):  # from the last step back
             step = None if at is None else context.trace.fits[at]
             rows = next((rows for rows in context.trace.tables if rows.table == given.key), None)
             if rows is not None and rows.origin == fold.trained.origin:

@@ -62,7 +62,7 @@ def gather(
         else:
             assert probing.job
             reruns = Reruns(root, context, probing.job, probing.control, probing.overlay, probing.mode == "always")
-            found = scheduler.run_probes(context, builder.sources, reruns, probing.mode)
+            found = scheduler.run_probes(context, builder.datasets, reruns, probing.mode)
             found = found.model_copy(update={"interrupted": probing.control.cancelled.is_set()})
         context = context.knowing(probes=found)
         corrections = _repairs(context, builder, None if found.skipped else reruns)
@@ -93,7 +93,7 @@ def _repairs(context: Context, builder: TraceBuilder, reruns: Reruns | None) -> 
     corrections = {}
     for finding in [*blockers[:_MAX_PRICED], *unconfirmed]:
         with contextlib.suppress(Inconclusive):
-            corrections[finding.code] = CORRECTIONS[finding.code](Leak(context, finding, builder.sources, reruns))
+            corrections[finding.code] = CORRECTIONS[finding.code](Leak(context, finding, builder.datasets, reruns))
     return corrections
 
 

@@ -10,7 +10,7 @@ from grd_jupyter.critic.context import Context, Fold
 from grd_jupyter.critic.evidence import DataScreen, LabelProbe
 from grd_jupyter.critic.scores.claims import Claim
 from grd_jupyter.critic.scores.folds import Calls
-from grd_jupyter.critic.trace.model import Assignment, Fit
+from grd_jupyter.critic.trace.model import ColumnWrite, Fit
 from grd_jupyter.instrument.hashing import Array
 from grd_jupyter.study.records import Finding
 
@@ -57,7 +57,7 @@ def features_depend_on_labels(context: Context) -> LabelProbe | None:
     return None
 
 
-def leaking_assignments(context: Context, probe: LabelProbe) -> list[Assignment]:
+def leaking_assignments(context: Context, probe: LabelProbe) -> list[ColumnWrite]:
     """The assignments whose values follow the labels, other than those of the labels themselves."""
     prediction = context.trace.predictions[probe.prediction]
     screen = context.screen_of(context.trace.tables[prediction.rows])

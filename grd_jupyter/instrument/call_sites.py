@@ -15,8 +15,7 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
-Place = tuple[int | str, int]
-"""A cell's execution count or a file's path, and a line in it."""
+from grd_jupyter.instrument.events import Place
 
 _PACKAGE = str(Path(__file__).parent.parent)
 _INSTALLED = tuple(
@@ -82,6 +81,14 @@ def is_installed(filename: str) -> bool:
 @functools.cache
 def is_users(filename: str) -> bool:
     return not (filename.startswith("<") or Path(filename).is_relative_to(_PACKAGE) or is_installed(filename))
+
+
+def is_called_by_user(*, through: str = "") -> bool:
+    """Whether the user's own code made the watched call, directly or `through` the library function of that name."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame and (frame.f_code.co_filename.startswith(_PACKAGE + os.sep) or frame.f_code.co_name == through):
+        frame = frame.f_back
+    return frame is not None and is_users(frame.f_code.co_filename)
 
 
 def stack() -> list[Place]:

@@ -20,6 +20,8 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 _CHUNK_CELLS = 500_000
+_SPACES_IN_PROSE = 4
+"""On average. A name or a category has fewer."""
 _DATE = re.compile(r"\d{4}[-/]\d{1,2}([-/]\d{1,2}\b|$)|\d{1,2}[-/.](\d{1,2}|[A-Za-z]{3})[-/.]\d{2,4}\b")
 
 
@@ -79,11 +81,11 @@ def _encode_distinct(distinct: Array, pandas: Any) -> tuple[Array, str]:
                 times = pandas.to_datetime(distinct.astype(str), errors="coerce", dayfirst=day_first, utc=True)
             if not times.hasnans:
                 return encode(times.tz_localize(None))
-    is_prose = sum(str(item).count(" ") for item in distinct[:50]) >= 4 * len(distinct[:50])
+    first = distinct[:50]
+    is_prose = sum(str(item).count(" ") for item in first) >= _SPACES_IN_PROSE * len(first)
     # 24 bits, so that a code is exact at single precision.
-    return np.array(
-        [zlib.crc32(str(item).encode(errors="replace")) >> 8 for item in distinct], np.float64
-    ), "prose" if is_prose else "text"
+    codes = np.array([zlib.crc32(str(item).encode(errors="replace")) >> 8 for item in distinct], np.float64)
+    return codes, "prose" if is_prose else "text"
 
 
 class TableView:

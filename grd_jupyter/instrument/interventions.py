@@ -1,13 +1,11 @@
-"""The changes that a probe makes while the experiment runs again. An ordinary run has none.
-
-Each kind maps the key of a call to what happens there instead; arrays are named by the path of an .npy file.
-"""
+"""Making a probe's `Changes` while the experiment runs again."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from grd_jupyter.instrument.recorder import Call, Recorder
+from grd_jupyter.instrument.events import Call
+from grd_jupyter.instrument.recorder import Arguments, Recorder
 
 
 def _load(path: str) -> Any:
@@ -17,9 +15,9 @@ def _load(path: str) -> Any:
         return np.lib.format.read_array(file)  # not np.load, which is watched
 
 
-def substituted(recorder: Recorder, call: Call, data: Any) -> Any:
+def changed_data(recorder: Recorder, call: Call, data: Any) -> Any:
     """What a reader returns, with some columns' values moved between its rows."""
-    for column, path in recorder.changes.get("reorder", {}).get(call.key, ()):
+    for column, path in recorder.changes.reorder.get(call.key, ()):
         order, data = _load(path), data.copy()
         if len(order) != len(data):
             raise RuntimeError("the data has other rows than it had in the run")
@@ -37,7 +35,7 @@ def substituted(recorder: Recorder, call: Call, data: Any) -> Any:
 
 def pinned(recorder: Recorder, call: Call, rows: int | None) -> list[tuple[Any, Any]] | None:
     """The folds that a split must give, whatever the labels now are."""
-    stored = recorder.changes.get("pin", {}).get(call.key)
+    stored = recorder.changes.pin.get(call.key)
     if stored is None:
         return None
     folds = [(_load(train), _load(test)) for train, test in stored]
@@ -45,37 +43,38 @@ def pinned(recorder: Recorder, call: Call, rows: int | None) -> list[tuple[Any, 
 
 
 def rows_to_keep(recorder: Recorder, call: Call) -> Any:
-    path = recorder.changes.get("withhold", {}).get(call.key)
+    path = recorder.changes.fit_only_on.get(call.key)
     return None if path is None else _load(path)
 
 
-def fit_on(kept: Any, method: str, original: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def fit_on(kept: Any, method: str, original: Any, given: Arguments) -> Any:
     """Fit on some of the rows only. A transformer still transforms them all."""
     from sklearn.utils import _safe_indexing
 
-    estimator, X = args[:2]
+    estimator, X = given.args[:2]
+
+    def rows_of(value: Any) -> int | None:
+        return len(value) if isinstance(value, list) else next(iter(getattr(value, "shape", ())), None)
 
     def part(value: Any) -> Any:
-        shape = getattr(value, "shape", (len(value),) if isinstance(value, list) else ())
-        return (
-            _safe_indexing(value, kept)
-            if shape[:1] == getattr(X, "shape", (len(X) if isinstance(X, list) else 0,))[:1]
-            else value
-        )
+        return _safe_indexing(value, kept) if rows_of(value) == rows_of(X) else value
 
-    arguments, options = [part(value) for value in args[1:]], {name: part(value) for name, value in kwargs.items()}
+    arguments, options = (
+        [part(value) for value in given.args[1:]],
+        {name: part(value) for name, value in given.kwargs.items()},
+    )
     if method == "fit_transform":
         return estimator.fit(*arguments, **options).transform(X)
     return original(estimator, *arguments, **options)
 
 
-def scrambles(recorder: Recorder, call: Call) -> bool:
-    return call.key in recorder.changes.get("scramble", ())
+def shuffles_column(recorder: Recorder, call: Call) -> bool:
+    return call.key in recorder.changes.shuffle_assigned
 
 
-def flattered(recorder: Recorder, call: Call, value: Any) -> Any:
-    """A rival's score made the best of all, to see whether the reported score follows it."""
-    better = recorder.changes.get("flatter", {}).get(call.key)
+def changed_score(recorder: Recorder, call: Call, value: Any) -> Any:
+    """A losing candidate's score made the best of all, to see whether the reported score follows it."""
+    better = recorder.changes.set_scores.get(call.key)
     if better is None:
         return value
     if isinstance(value, dict):

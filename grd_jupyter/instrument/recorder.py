@@ -21,15 +21,46 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from grd_jupyter.instrument import call_sites
+from grd_jupyter.instrument.array_file import ArrayFile
+from grd_jupyter.instrument.changes import Changes
+from grd_jupyter.instrument.events import ArrayRef, Call, CallRaised, Event, Place, PredictMethod, RecordingFault
 
 if TYPE_CHECKING:
     from grd_jupyter.instrument.hashing import Array
 
 MAX_EVENTS = 50_000
 MAX_BYTES = 2_000_000_000
-SAMPLE_ROWS = 500
-SOURCE_SAMPLE_ROWS = 20_000
-_TABLE_CELLS, _SOURCE_CELLS, _MIN_COLUMNS, _MAX_SAMPLE_WIDTH = 1_000_000, 40_000_000, 3, 5000
+
+
+@dataclass(frozen=True)
+class Arguments:
+    """What a watched function was called with."""
+
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+
+    def get(self, *places: int | str) -> Any:
+        """The argument at the first of these positions or keywords that has one, or None."""
+        for place in places:
+            if isinstance(place, int) and place < len(self.args):
+                return self.args[place]
+            if isinstance(place, str) and place in self.kwargs:
+                return self.kwargs[place]
+        return None
+
+    def pass_to(self, function: Callable[..., Any]) -> Any:
+        return function(*self.args, **self.kwargs)
+
+
+@dataclass
+class InnerCalls:
+    """What happens inside a `fit` or a `score` that is recorded as one call."""
+
+    fit: str = ""
+    labels: Any = None
+    parts: set[tuple[type, bool]] = field(default_factory=set)
+    """Each class that was fitted, with whether it was given the labels. Not the objects: a search has thousands."""
+    prediction: tuple[PredictMethod, Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -38,14 +69,13 @@ class CallContext:
 
     muted: bool = False
     """Inside a call that is recorded as a whole, such as a pipeline's or a grid search's fit."""
-    stack: tuple[call_sites.Place, ...] = ()
+    stack: tuple[Place, ...] = ()
     scope: str = ""
     """The key of the cross-validation that is going on."""
     task: str = ""
     in_scorer: bool = False
     mutes_workers: bool = False
-    inner: list[Any] | None = field(default=None, compare=False)
-    """Collects what happens inside a muted call."""
+    inner: InnerCalls | None = field(default=None, compare=False)
 
 
 context: ContextVar[CallContext] = ContextVar("grd_context", default=CallContext())  # noqa: B039 (it is frozen)
@@ -60,29 +90,19 @@ def within(**changes: Any) -> Iterator[None]:
         context.reset(token)
 
 
-@dataclass(frozen=True)
-class Call:
-    """One observed call. Its key is the same when the experiment is run again, which is how a probe finds it."""
-
-    key: str
-    stack: tuple[call_sites.Place, ...]
-    scope: str
-
-
 class Recorder:
     def __init__(self, settings: dict[str, Any]) -> None:
         self.settings = settings
-        self.changes: dict[str, Any] = settings.get("changes") or {}
-        self.known: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
-        """What we know about the user's objects. Kept here, not on them, so that they pickle as they would have."""
+        self.changes = Changes(**settings.get("changes") or {})
+        self._known: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
         self.pid = os.getpid()
         folder = Path(settings["channel"]) / "trace"
         folder.mkdir(exist_ok=True)
         self._events = (folder / f"{self.pid}.jsonl").open("ab", buffering=0)
-        self._arrays = (folder / f"{self.pid}.bin").open("ab", buffering=0)
+        self._arrays = ArrayFile(folder / f"{self.pid}.bin")
         self._lock = threading.RLock()
         self._counts: Counter[str] = Counter()
-        self._stored: dict[str, Any] = {}
+        self._tables: set[str] = set()
         self._emitted = 0
         self.full = False
 
@@ -99,14 +119,14 @@ class Recorder:
             self._counts[name] += 1
             return Call(f"{name}#{self._counts[name]}", stack, now.scope)
 
-    def emit(self, kind: str, call: Call | None = None, **fields: Any) -> None:
-        event = {"kind": kind, "time": time.monotonic_ns(), **(vars(call) if call else {}), **fields}
+    def emit(self, event: Event) -> None:
+        line = json.dumps([time.monotonic_ns(), type(event).__name__, event], default=vars)
         with self._lock:
-            self._events.write(json.dumps(event).encode() + b"\n")
+            self._events.write(line.encode() + b"\n")
             self._emitted += 1
-            if not self.full and (self._emitted >= MAX_EVENTS or self._arrays.tell() > MAX_BYTES):
+            if not self.full and (self._emitted >= MAX_EVENTS or self._arrays.size > MAX_BYTES):
                 self.full = True
-                self.emit("fault", message="the trace reached its size limit, and later calls were not observed")
+                self.emit(RecordingFault(message="the trace reached its size limit, and later calls were not observed"))
 
     @contextlib.contextmanager
     def safely(self, what: str) -> Iterator[None]:
@@ -117,81 +137,45 @@ class Recorder:
         except Exception as error:
             with contextlib.suppress(Exception):
                 message = f"{what} could not be recorded ({type(error).__name__}: {error})"[:300]
-                self.emit("fault", message=message, traceback=traceback.format_exc())
+                self.emit(RecordingFault(message=message, traceback=traceback.format_exc()))
 
-    def array(self, values: Array) -> list[Any]:
-        import numpy as np
+    def remember(self, thing: Any, value: Any) -> None:
+        """Kept here, and not on the user's object, so that it pickles as it would have."""
+        with contextlib.suppress(TypeError):  # it cannot be hashed, or has no weak references
+            self._known[thing] = value
 
-        from grd_jupyter.instrument.hashing import digest
+    def recall(self, thing: Any) -> Any:
+        with contextlib.suppress(TypeError):
+            return self._known.get(thing)
 
-        values = np.ascontiguousarray(values)
-        key = f"{digest(values)}{values.shape}"
+    def array(self, values: Array) -> ArrayRef:
         with self._lock:
-            if key not in self._stored:
-                self._stored[key] = [self.pid, self._arrays.tell(), values.dtype.str, values.shape]
-                values.tofile(self._arrays)
-            return list(self._stored[key])
+            return self._arrays.add(values)
 
-    def vector(self, data: Any) -> list[Any] | None:
+    def vector(self, data: Any) -> ArrayRef:
+        """Store labels or predictions."""
         from grd_jupyter.instrument.hashing import numbers
 
-        return None if data is None else self.array(numbers(data))
+        return self.array(numbers(data))
 
-    def table(self, data: Any, *, source: bool = False) -> str:
-        """Store a table's hashes, a sample of its rows, and as many whole columns as the budget allows."""
-        import numpy as np
+    def optional_vector(self, data: Any) -> ArrayRef | None:
+        return None if data is None else self.vector(data)
 
-        from grd_jupyter.instrument import hashing
+    def table(self, data: Any, *, read: bool = False) -> str:
+        """Store a table once, and return its key. More is kept of one that was `read`, which rows are matched to."""
+        from grd_jupyter.instrument.table_storage import TableToStore
 
-        table = hashing.TableView(data)
-        row_hashes = table.hash_rows()
-        index = None if table.index is None else hashing.encode(table.index)[0]
-        labels = hashing.digest(np.frombuffer(repr([source, table.names]).encode(), np.uint8))
-        key = hashing.digest(row_hashes) + labels[:8] + ("" if index is None else hashing.digest(index))
+        table = TableToStore(data, read=read)
         with self._lock:
-            if key in self._stored:
-                return key
-            self._stored[key] = True
-            fields: dict[str, Any] = {}
-            if not table.is_sparse and table.width <= _MAX_SAMPLE_WIDTH:
-                precision = np.float64 if source else np.float32
-                kept = list(range(table.width))
-                room = max(_MIN_COLUMNS, (_SOURCE_CELLS if source else _TABLE_CELLS) // table.rows)
-                with np.errstate(over="ignore"):
-                    if room < table.width:  # keep those that tell rows apart best
-                        sample = table.take(
-                            hashing.sample_positions(table.rows, SOURCE_SAMPLE_ROWS if source else SAMPLE_ROWS)
-                        )
-                        named = [name in self.settings.get("columns", ()) for name in table.names or kept]
-                        kept = sorted(
-                            sorted(kept, key=lambda at: (not named[at], -len(np.unique(sample[:, at]))))[:room]
-                        )
-                        fields["sample"] = self.array(sample.astype(precision))
-                    fields |= {
-                        "kept": kept,
-                        "values": [self.pid, self._arrays.tell(), np.dtype(precision).str, (table.rows, len(kept))],
-                    }
-                    for chunk in table.chunks():
-                        np.ascontiguousarray(chunk if room >= table.width else chunk[:, kept], dtype=precision).tofile(
-                            self._arrays
-                        )
-            self.emit(
-                "table",
-                table=key,
-                width=table.width,
-                names=table.names,
-                kinds=table.kinds if "values" in fields else [],
-                row_hashes=self.array(row_hashes),
-                index=None if index is None else self.array(index),
-                index_name=None if table.index is None or table.index.name is None else str(table.index.name),
-                index_kind=None if table.index is None else hashing.encode(table.index[:1])[1],
-                **fields,
-            )
-        return key
+            if table.key not in self._tables:
+                self.emit(table.store(self._arrays, self.settings.get("columns", ())))
+                self._tables.add(table.key)
+        return table.key
 
 
 current: Recorder | None = None
-Handler = Callable[[Recorder, Callable[..., Any], tuple[Any, ...], dict[str, Any]], Any]
+Handler = Callable[[Recorder, Any, Arguments], Any]
+"""Given the recorder, the library's own function and the call's arguments, it returns the call's result."""
 
 
 def dispatch(handler: Handler, original: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -200,12 +184,8 @@ def dispatch(handler: Handler, original: Callable[..., Any], args: tuple[Any, ..
     if recorder is None or recorder.full or recorder.pid != os.getpid():
         return original(*args, **kwargs)
     try:
-        return handler(recorder, original, args, kwargs)
+        return handler(recorder, original, Arguments(args, kwargs))
     except Exception as error:
         if not context.get().muted:  # the code may catch it, and report a score from the calls that are left
-            recorder.emit("raised", recorder.call("raised"), name=original.__name__, error=type(error).__name__)
+            recorder.emit(CallRaised(call=recorder.call("raised"), name=original.__name__, error=type(error).__name__))
         raise
-
-
-def argument(args: tuple[Any, ...], kwargs: dict[str, Any], position: int, *names: str) -> Any:
-    return args[position] if len(args) > position else next((kwargs[name] for name in names if name in kwargs), None)

@@ -1,4 +1,4 @@
-"""Where watching starts and stops."""
+"""Where recording starts and stops."""
 
 from __future__ import annotations
 
@@ -8,21 +8,10 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from grd_jupyter.instrument import call_sites, patching, recorder
-from grd_jupyter.instrument.libraries import boosters, joblib, readers, sklearn_estimators, sklearn_evaluation
+from grd_jupyter.instrument import call_sites, libraries, patching, recorder
+from grd_jupyter.instrument.events import UntracedImport
 
-_INSTALLERS: dict[str, Callable[[Any], None]] = {
-    "numpy": readers.install_numpy,
-    "pandas": readers.install_pandas,
-    "joblib": joblib.install,
-    "sklearn.base": sklearn_estimators.install,
-    "sklearn.metrics": sklearn_evaluation.install_metrics,
-    "sklearn.model_selection": sklearn_evaluation.install_model_selection,
-    "sklearn.inspection": sklearn_evaluation.install_inspection,
-    "sklearn.datasets": readers.install_datasets,
-    "xgboost": boosters.install,
-    "lightgbm": boosters.install,
-}
+_ADAPTERS = libraries.adapters()
 _UNTRACED = ("torch", "tensorflow", "keras", "jax", "catboost", "statsmodels", "prophet")
 _SETTINGS = ("channel", "columns", "changes")
 
@@ -59,11 +48,13 @@ def _start(settings: dict[str, Any]) -> None:
 
         return safely_install
 
-    for name, install in _INSTALLERS.items():
-        patching.when_imported(name, listener(name, install))
+    for adapter in _ADAPTERS:
+        patching.when_imported(adapter.module, listener(adapter.module, adapter.install))
     for name in _UNTRACED:
         if name not in sys.modules:
-            patching.when_imported(name, listener(name, lambda module: active.emit("untraced", name=module.__name__)))
+            patching.when_imported(
+                name, listener(name, lambda module: active.emit(UntracedImport(library=module.__name__)))
+            )
 
 
 @contextlib.contextmanager

@@ -8,7 +8,7 @@ import types
 from typing import Any
 
 from grd_jupyter.instrument import patching
-from grd_jupyter.instrument.recorder import Handler, context, dispatch
+from grd_jupyter.instrument.recorder import Arguments, Handler, Recorder, context, dispatch
 
 
 def _wrapper(original: Any, handler: Handler) -> Any:
@@ -67,5 +67,5 @@ def outermost(handler: Handler) -> Handler:
     return functools.partial(_unless_muted, handler)
 
 
-def _unless_muted(handler: Handler, recorder: Any, original: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    return original(*args, **kwargs) if context.get().muted else handler(recorder, original, args, kwargs)
+def _unless_muted(handler: Handler, recorder: Recorder, original: Any, given: Arguments) -> Any:
+    return given.pass_to(original) if context.get().muted else handler(recorder, original, given)

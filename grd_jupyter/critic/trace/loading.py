@@ -38,9 +38,5 @@ def load_trace(channel: Path, source: Source, cells: Mapping[int, int]) -> Trace
                 )
         return Site()
 
-    raw = RawTrace(channel)
-    for event in raw.events:
-        if event.get("path"):
-            event["path"] = str(original_of(Path(event["path"]), channel))
     effects = tuple(report["what"] for report in read_reports(channel) if report["kind"] == "effect")
-    return TraceBuilder(raw, lambda stack: locate(tuple(map(tuple, stack))), effects)
+    return TraceBuilder(RawTrace(channel), locate, lambda path: str(original_of(Path(path), channel)), effects)

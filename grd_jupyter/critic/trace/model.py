@@ -87,6 +87,11 @@ class Fit(Value):
     search: Search | None = None
     out_of_bag: float | None = None
 
+    @property
+    def settings_hashes(self) -> tuple[str, ...]:
+        """Its own, and that of the winner of its search."""
+        return (self.settings_hash, self.search.winner) if self.search else (self.settings_hash,)
+
 
 class Prediction(Value):
     key: str
@@ -141,7 +146,7 @@ class Origin(Value):
     in_memory: bool = False
 
 
-class Assignment(Value):
+class ColumnWrite(Value):
     key: str
     column: str
     mark: float
@@ -163,7 +168,7 @@ class Trace(Value):
     predictions: tuple[Prediction, ...] = ()
     scores: tuple[Score, ...] = ()
     splits: tuple[Split, ...] = ()
-    assignments: tuple[Assignment, ...] = ()
+    assignments: tuple[ColumnWrite, ...] = ()
     raised: tuple[Raised, ...] = ()
     untraced: tuple[str, ...] = ()
     faults: tuple[str, ...] = ()

@@ -2,18 +2,26 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import math
 import sys
-from functools import cached_property
+import typing
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic import TypeAdapter
 
+from grd_jupyter.instrument.events import ArrayRef, Event, TableStored
 from grd_jupyter.instrument.hashing import Array, digest, sample_positions
 
-Event = dict[str, Any]
+_EVENT_TYPES = {kind.__name__: kind for kind in typing.get_args(Event)}
+
+
+@functools.cache
+def _validator(kind: str) -> TypeAdapter[Any]:
+    return TypeAdapter(_EVENT_TYPES[kind])
 
 
 def _bytes_of(file: Path) -> Array:
@@ -25,47 +33,42 @@ class RawTrace:
     def __init__(self, channel: Path) -> None:
         folder = channel / "trace"
         lines = [line for file in folder.glob("*.jsonl") for line in file.read_bytes().split(b"\n")[:-1]]
-        events = sorted(map(json.loads, lines), key=lambda event: event["time"])
-        self._blobs = {int(f.stem): _bytes_of(f) for f in folder.glob("*.bin") if f.stat().st_size}
-        self.tables = {event["table"]: RawTable(self, event) for event in events if event["kind"] == "table"}
-        self.events: list[Event] = [event for event in events if event["kind"] != "table"]
+        in_order = sorted(map(json.loads, lines), key=lambda stored: stored[0])
+        self.events: list[Event] = [_validator(kind).validate_python(fields) for _, kind, fields in in_order]
+        self.tables = {event.key: RawTable(self, event) for event in self.events if isinstance(event, TableStored)}
+        self._files = {int(file.stem): _bytes_of(file) for file in folder.glob("*.bin") if file.stat().st_size}
 
-    def view(self, reference: list[Any]) -> Array:
+    def view(self, reference: ArrayRef) -> Array:
         """Not read until it is used, and gone with the scratch folder."""
         process, offset, dtype, shape = reference
-        return np.frombuffer(self._blobs[process], dtype, math.prod(shape), offset).reshape(shape)
+        return np.frombuffer(self._files[process], dtype, math.prod(shape), offset).reshape(shape)
 
-    def array(self, reference: list[Any] | None) -> Any:
+    def array(self, reference: ArrayRef | None) -> Any:
         return None if reference is None else self.view(reference).copy()
 
 
 class RawTable:
-    def __init__(self, raw: RawTrace, event: Event) -> None:
+    def __init__(self, raw: RawTrace, event: TableStored) -> None:
         self._raw, self._event = raw, event
-        self.key: str = event["table"]
-        self.width: int = event["width"]
-        self.names: list[str] | None = event["names"]
-        self.kinds: list[str] = event["kinds"]
-        self.kept: list[int] = event.get("kept", [])
-        self.values: list[Any] = event.get("values", [])
-        self.index_name: str | None = event["index_name"]
-        self.index_kind: str | None = event["index_kind"]
+        self.key, self.width, self.names, self.kinds = event.key, event.width, event.names, event.kinds
+        self.kept, self.values = event.kept, event.values
+        self.index_name, self.index_kind = event.index_name, event.index_kind
 
     def __len__(self) -> int:
-        return int(self._event["row_hashes"][3][0])
+        return self._event.row_hashes.shape[0]
 
-    @cached_property
+    @functools.cached_property
     def row_hashes(self) -> Array:
-        return np.array(self._raw.view(self._event["row_hashes"]))
+        return np.array(self._raw.view(self._event.row_hashes))
 
-    @cached_property
+    @functools.cached_property
     def content(self) -> str:
         """Equal for tables with the same values in the same order."""
         return digest(self.row_hashes)
 
-    @cached_property
+    @functools.cached_property
     def index(self) -> Array | None:
-        return None if self._event["index"] is None else self._raw.view(self._event["index"])
+        return None if self._event.index is None else self._raw.view(self._event.index)
 
     def name(self, column: int) -> str | None:
         """None where the column is known only by its position."""
@@ -73,12 +76,14 @@ class RawTable:
 
     def column(self, column: int) -> Array | None:
         """A whole column, if it was kept."""
-        return self._raw.view(self._event["values"])[:, self.kept.index(column)] if column in self.kept else None
+        if self.values is None or column not in self.kept:
+            return None
+        return self._raw.view(self.values)[:, self.kept.index(column)]
 
     def sample(self, size: int) -> tuple[Array, Array]:
         """The positions of up to `size` rows, and all their columns."""
-        if "values" not in self._event:
+        if self.values is None:
             return sample_positions(len(self), size), np.empty((min(len(self), size), 0))
-        stored = self._raw.view(self._event.get("sample") or self.values)
+        stored = self._raw.view(self._event.sample or self.values)
         chosen = sample_positions(len(stored), size)
         return sample_positions(len(self), len(stored))[chosen], stored[chosen]

@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from grd_jupyter.instrument import call_sites, recorder
-from grd_jupyter.instrument.recorder import CallContext, Recorder
+from grd_jupyter.instrument.adapter import Adapter
+from grd_jupyter.instrument.recorder import Arguments, CallContext, Recorder
 from grd_jupyter.instrument.wrapping import wrap_method
 
 
 @dataclass(frozen=True)
-class Task:
+class _TracedTask:
     function: Callable[..., Any]
     context: CallContext
     settings: dict[str, Any]
@@ -35,22 +36,22 @@ class Task:
             recorder.context.reset(token)
 
 
-def _arrive(settings: dict[str, Any]) -> Task:
+def _arrive(settings: dict[str, Any]) -> _TracedTask:
     from grd_jupyter.instrument import recording
 
     recording.join(settings)
-    return Task.__new__(Task)
+    return _TracedTask.__new__(_TracedTask)
 
 
-def install(joblib: Any) -> None:
+def _set_up(joblib: Any) -> None:
     wrap_method(joblib.Parallel, "__call__", _parallel)
-    if recorder.current and recorder.current.changes.get("serial"):
+    if recorder.current and recorder.current.changes.serial:
         joblib.parallel_config(backend="sequential")  # never left: it holds for the rest of the probe
 
 
-def _parallel(active: Recorder, original: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    if len(args) != 2:
-        return original(*args, **kwargs)
+def _parallel(active: Recorder, original: Any, given: Arguments) -> Any:
+    if len(given.args) != 2:
+        return given.pass_to(original)
     now = recorder.context.get()
     if not now.muted:
         now = replace(
@@ -58,7 +59,10 @@ def _parallel(active: Recorder, original: Any, args: tuple[Any, ...], kwargs: di
         )
 
     def tasks() -> Iterator[Any]:
-        for number, (function, arguments, options) in enumerate(args[1]):
-            yield Task(function, replace(now, task=f"{now.task}.{number}"), active.settings), arguments, options
+        for number, (function, arguments, options) in enumerate(given.args[1]):
+            yield _TracedTask(function, replace(now, task=f"{now.task}.{number}"), active.settings), arguments, options
 
-    return original(args[0], tasks(), **kwargs)
+    return original(given.args[0], tasks(), **given.kwargs)
+
+
+ADAPTERS = [Adapter("joblib", set_up=_set_up)]

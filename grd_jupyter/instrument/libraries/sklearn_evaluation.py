@@ -1,4 +1,4 @@
-"""Watching how a model is evaluated: splits, cross-validation, scorers and metric functions."""
+"""scikit-learn: how a model is evaluated: splits, cross-validation, scorers and metric functions."""
 
 from __future__ import annotations
 
@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from grd_jupyter.instrument import interventions
-from grd_jupyter.instrument.recorder import Call, Recorder, argument, context, within
-from grd_jupyter.instrument.wrapping import outermost, wrap_function, wrap_method
+from grd_jupyter.instrument.adapter import Adapter, Handles, Hook
+from grd_jupyter.instrument.events import Call, MetricComputed, SplitMade, TablesAligned
+from grd_jupyter.instrument.recorder import Arguments, Recorder, context, within
 
 _METRIC_ENDINGS = ("_score", "_error", "_loss", "_corrcoef", "_deviance")
 _UNSUPERVISED = (
@@ -35,136 +36,126 @@ _SUMMARIES = (
 _PREDICTION_NAMES = ("y_pred", "y_score", "y_proba", "y_prob", "y2", "probas_pred")
 
 
-def install_metrics(metrics: Any) -> None:
+def _metric_hooks(metrics: Any) -> Iterator[Hook]:
     for name in metrics.__all__:
-        if name in _SUMMARIES or (name.endswith(_METRIC_ENDINGS) and not any(word in name for word in _UNSUPERVISED)):
-            wrap_function(metrics, name, outermost(functools.partial(_metric, name)))
-    wrap_method(metrics._scorer._Scorer, "_score", outermost(_scorer))
+        is_supervised = name.endswith(_METRIC_ENDINGS) and not any(word in name for word in _UNSUPERVISED)
+        if is_supervised or name in _SUMMARIES:
+            yield Handles(name, functools.partial(_metric, name))
+    yield Handles("_scorer._Scorer._score", _scorer)
 
 
-def install_model_selection(selection: Any) -> None:
-    wrap_function(selection, "train_test_split", outermost(_train_test_split))
+def _model_selection_hooks(selection: Any) -> Iterator[Hook]:
+    yield Handles("train_test_split", _train_test_split)
     for name in ("cross_val_score", "cross_validate", "cross_val_predict"):
-        wrap_function(selection, name, outermost(_cross_validation))
-    wrap_function(selection, "permutation_test_score", outermost(_permutation_test))
+        yield Handles(name, _cross_validation)
+    yield Handles("permutation_test_score", _permutation_test)
     for name in ("learning_curve", "validation_curve"):
-        wrap_function(selection, name, _unwatched)
-    for owner in vars(selection._split).values():
+        yield Handles(name, _unwatched)
+    for name, owner in vars(selection._split).items():
         if isinstance(owner, type) and owner.__module__ == selection._split.__name__:
-            wrap_method(owner, "split", outermost(_splitter))
+            yield Handles(f"_split.{name}.split", _splitter)
 
 
-def install_inspection(inspection: Any) -> None:
-    for name in ("permutation_importance", "partial_dependence"):
-        wrap_function(inspection, name, _unwatched)
-
-
-def _unwatched(_: Recorder, original: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def _unwatched(_: Recorder, original: Any, given: Arguments) -> Any:
     """Diagnostics that score a model many times, on purpose, on data that they have changed."""
     with within(muted=True, inner=None):
-        return original(*args, **kwargs)
+        return given.pass_to(original)
 
 
-def _options(kwargs: dict[str, Any]) -> dict[str, Any]:
+def _computed(
+    recorder: Recorder, call: Call, name: str, value: Any, truth: Any, options: dict[str, Any], **source: Any
+) -> None:
+    """`source` is what the metric was `given`, or the `table` that was predicted for it."""
     from grd_jupyter.instrument.hashing import numbers as encode
 
-    positive = kwargs.get("pos_label")
-    return {
-        "average": kwargs.get("average") if isinstance(kwargs.get("average"), str) else None,
-        "positive": None if positive is None else float(encode([positive])[0]),
-        "weighted": kwargs.get("sample_weight") is not None,
-    }
+    positive, average = options.get("pos_label"), options.get("average")
+    event = MetricComputed(
+        call=call,
+        name=f"root_{name}" if options.get("squared") is False else name,
+        value=float(value) if isinstance(value, numbers.Real) else None,
+        truth=recorder.vector(truth),
+        average=average if isinstance(average, str) else None,
+        positive=None if positive is None else float(encode([positive])[0]),
+        weighted=options.get("sample_weight") is not None,
+        **source,
+    )
+    recorder.emit(event)
 
 
-def _metric(name: str, recorder: Recorder, original: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def _metric(name: str, recorder: Recorder, original: Any, given: Arguments) -> Any:
     with within(muted=True):
-        value = original(*args, **kwargs)
+        value = given.pass_to(original)
     if context.get().in_scorer:
         return value
     call = recorder.call("score")
     with recorder.safely(name):
-        recorder.emit(
-            "score",
-            call,
-            name=f"root_{name}" if kwargs.get("squared") is False else name,
-            value=float(value) if isinstance(value, numbers.Real) else None,
-            truth=recorder.vector(argument(args, kwargs, 0, "y_true", "y1")),
-            given=recorder.vector(argument(args, kwargs, 1, *_PREDICTION_NAMES)),
-            **_options(kwargs),
-        )
-    return interventions.flattered(recorder, call, value)
+        predictions = recorder.vector(given.get(1, *_PREDICTION_NAMES))
+        _computed(recorder, call, name, value, given.get(0, "y_true", "y1"), given.kwargs, given=predictions)
+    return interventions.changed_score(recorder, call, value)
 
 
-def _scorer(recorder: Recorder, original: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def _scorer(recorder: Recorder, original: Any, given: Arguments) -> Any:
     with within(in_scorer=True):
-        value = original(*args, **kwargs)
+        value = given.pass_to(original)
     with recorder.safely("a scorer"):
-        scorer, _, _, X, truth = args[:5]
-        name = getattr(scorer._score_func, "__name__", "score")
-        recorder.emit(
-            "score",
-            recorder.call("score"),
-            name=f"root_{name}" if scorer._kwargs.get("squared") is False else name,
-            value=float(value * scorer._sign),
-            truth=recorder.vector(truth),
-            table=recorder.table(X),
-            **_options(scorer._kwargs),
-        )
+        scorer, _, _, X, truth = given.args[:5]
+        name, plain = getattr(scorer._score_func, "__name__", "score"), float(value * scorer._sign)
+        _computed(recorder, recorder.call("score"), name, plain, truth, scorer._kwargs, table=recorder.table(X))
     return value
 
 
-def _cross_validation(recorder: Recorder, original: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def _cross_validation(recorder: Recorder, original: Any, given: Arguments) -> Any:
     call = recorder.call("cv")
     with recorder.safely("cross-validation"):
-        X, y = argument(args, kwargs, 1, "X"), argument(args, kwargs, 2, "y")
-        recorder.emit("together", call, tables=[recorder.table(data) for data in (X, y) if data is not None])
+        X, y = given.get(1, "X"), given.get(2, "y")
+        recorder.emit(TablesAligned(tables=[recorder.table(data) for data in (X, y) if data is not None]))
     with within(stack=call.stack, scope=call.key):
-        return interventions.flattered(recorder, call, original(*args, **kwargs))
+        return interventions.changed_score(recorder, call, given.pass_to(original))
 
 
-def _permutation_test(recorder: Recorder, original: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def _permutation_test(recorder: Recorder, original: Any, given: Arguments) -> Any:
     """It cross-validates once itself, and hands the permutations to joblib."""
     with within(mutes_workers=True):
-        return _cross_validation(recorder, original, args, kwargs)
+        return _cross_validation(recorder, original, given)
 
 
-def _record_split(recorder: Recorder, call: Call, name: str, tables: list[str], fold: int, sides: Any) -> None:
+def _record_split(recorder: Recorder, call: Call, name: str, tables: list[str], sides: Any) -> None:
     import numpy as np
 
     train, test = (
         recorder.array(np.flatnonzero(side) if np.asarray(side).dtype == bool else np.asarray(side)) for side in sides
     )
-    recorder.emit("split", call, name=name, tables=tables, fold=fold, train=train, test=test)
+    recorder.emit(SplitMade(call=call, name=name, tables=tables, train=train, test=test))
 
 
-def _train_test_split(recorder: Recorder, original: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def _train_test_split(recorder: Recorder, original: Any, given: Arguments) -> Any:
     import numpy as np
     from sklearn.utils import _safe_indexing
 
     sizes = set()
     with contextlib.suppress(TypeError, IndexError):
-        sizes = {data.shape[0] if hasattr(data, "shape") else len(data) for data in args}
+        sizes = {data.shape[0] if hasattr(data, "shape") else len(data) for data in given.args}
     with within(muted=True):
         if len(sizes) != 1:  # let it refuse in its own words
-            return original(*args, **kwargs)
-        *parts, train, test = original(*args, np.arange(sizes.pop()), **kwargs)
+            return given.pass_to(original)
+        *parts, train, test = original(*given.args, np.arange(sizes.pop()), **given.kwargs)
     call = recorder.call("split")
     for pinned in interventions.pinned(recorder, call, len(train) + len(test)) or ():
         train, test = pinned
-        parts = [_safe_indexing(data, side) for data in args for side in pinned]
+        parts = [_safe_indexing(data, side) for data in given.args for side in pinned]
     with recorder.safely("train_test_split"):
-        _record_split(recorder, call, "train_test_split", [recorder.table(data) for data in args], 0, (train, test))
+        _record_split(recorder, call, "train_test_split", [recorder.table(data) for data in given.args], (train, test))
     return parts
 
 
-def _splitter(recorder: Recorder, original: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterator[Any]:
+def _splitter(recorder: Recorder, original: Any, given: Arguments) -> Iterator[Any]:
     # The call is noted now, because joblib may draw the folds later and from another thread.
-    call, name, tables = recorder.call("split"), type(args[0]).__name__, []
-    X, y = argument(args, kwargs, 1, "X"), argument(args, kwargs, 2, "y")
+    call, name, tables = recorder.call("split"), type(given.get(0)).__name__, []
+    X, y = given.get(1, "X"), given.get(2, "y")
     with recorder.safely(f"{name}.split"):
         tables = [recorder.table(data) for data in (X, y) if data is not None]
     with within(muted=True):
-        folds = iter(original(*args, **kwargs))
+        folds = iter(given.pass_to(original))
 
     def drawn() -> Iterator[Any]:
         while True:
@@ -177,12 +168,21 @@ def _splitter(recorder: Recorder, original: Any, args: tuple[Any, ...], kwargs: 
     def recorded() -> Iterator[Any]:
         own = drawn()
         pinned = interventions.pinned(recorder, call, None)
-        for number, fold in enumerate(own if pinned is None else pinned):
+        for fold in own if pinned is None else pinned:
             if pinned is not None:
                 next(own, None)  # so that a shared random generator moves on as it did
             if tables and not recorder.full:
                 with recorder.safely(f"{name}.split"):
-                    _record_split(recorder, call, name, tables, number, fold)
+                    _record_split(recorder, call, name, tables, fold)
             yield fold
 
     return recorded()
+
+
+ADAPTERS = [
+    Adapter("sklearn.metrics", _metric_hooks),
+    Adapter("sklearn.model_selection", _model_selection_hooks),
+    Adapter(
+        "sklearn.inspection", [Handles(name, _unwatched) for name in ("permutation_importance", "partial_dependence")]
+    ),
+]

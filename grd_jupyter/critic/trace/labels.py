@@ -1,0 +1,78 @@
+"""Which labels go with a table, although most calls are given the table alone."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from grd_jupyter.critic.trace import call_matching
+from grd_jupyter.critic.trace.datasets import Dataset
+from grd_jupyter.critic.trace.model import Fit, Prediction, Rows
+from grd_jupyter.critic.trace.reader import RawTrace
+from grd_jupyter.critic.trace.row_matching import RowIds
+from grd_jupyter.instrument import events
+from grd_jupyter.instrument.hashing import Array
+
+_FIRST, _LATEST = 2, 4
+"""The label vectors that are tried: those of the first splits, which have all rows, and those of the latest."""
+
+
+def hints(raw: RawTrace) -> dict[str, events.ArrayRef]:
+    """The labels that seem to go with each table. They are only ever used to test a match."""
+    found: dict[str, events.ArrayRef] = {}
+    predicted_by_length: dict[int, str] = {}
+    for event in raw.events:
+        if isinstance(event, events.SplitMade | events.TablesAligned):
+            tables = [raw.tables[key] for key in event.tables]
+            vector = next((table.values for table in tables[1:] if table.width == 1 and table.values), None)
+            for table in tables:
+                if vector:
+                    found.setdefault(table.key, vector._replace(shape=(len(table),)))
+        elif isinstance(event, events.Fitted) and event.target:
+            found.setdefault(event.table, event.target)
+        elif isinstance(event, events.Predicted):
+            predicted_by_length[len(raw.tables[event.table])] = event.table
+        elif isinstance(event, events.MetricComputed):
+            key = event.table or predicted_by_length.get(event.truth.shape[0])
+            if key:
+                found.setdefault(key, event.truth)
+    for event in reversed(raw.events):
+        if isinstance(event, events.Transformed) and event.output in found:
+            found.setdefault(event.table, found[event.output])
+    return found
+
+
+class KnownLabels:
+    """The label vectors that splits were given."""
+
+    def __init__(self) -> None:
+        self._vectors: list[tuple[RowIds, Array]] = []
+
+    def add(self, rows: RowIds, values: Array, *, again: bool) -> None:
+        if again or not any(known is rows for known, _ in self._vectors[-_LATEST:]):
+            self._vectors.append((rows, values))
+
+    def add_to(
+        self, prediction: Prediction, fits: Sequence[Fit], tables: Sequence[Rows], datasets: Sequence[Dataset]
+    ) -> Prediction:
+        """The prediction with its rows' labels, as the model's own fit spells them, for scores computed by hand."""
+        fit = None if prediction.fit is None else fits[prediction.fit]
+        if fit is None or fit.target is None or fit.target.ndim != 1:
+            return prediction
+        trained, scored = tables[fit.rows], tables[prediction.rows]
+        if trained.origin != scored.origin or (scored.ids < 0).any():
+            return prediction
+        dataset, candidates = datasets[scored.origin], []
+        for rows, values in self._vectors[:_FIRST] + self._vectors[-_LATEST:]:
+            if rows.origin == scored.origin and (scored.sure is None or rows.basis == scored.basis):
+                candidates.append(np.full(dataset.rows + 1, np.nan))  # the last place takes the rows of no origin
+                candidates[-1][rows.ids] = values
+        if scored.sure is None and (name := call_matching.target_column(dataset, trained, fit.target)):
+            candidates.append(dataset.column(name))
+        real = trained.ids >= 0
+        for column in candidates:
+            truth = call_matching.translate(column[scored.ids], column[trained.ids[real]], fit.target[real])
+            if truth is not None:
+                return prediction.model_copy(update={"truth": truth})
+        return prediction

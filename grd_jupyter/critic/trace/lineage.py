@@ -1,0 +1,74 @@
+"""Which fitted steps made a table."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from grd_jupyter.critic.trace import call_matching
+from grd_jupyter.critic.trace.model import Fit
+from grd_jupyter.critic.trace.reader import RawTable
+from grd_jupyter.critic.trace.row_matching import RowIds
+
+_RECENT_STEPS = 24
+"""How far back the maker of a table is looked for. A cross-validation by hand makes a few steps for each fold."""
+
+
+class StepInput(NamedTuple):
+    fit: int | None
+    table: RawTable
+
+
+class _Output(NamedTuple):
+    fit: int | None
+    given: RawTable
+    output: RawTable
+    rows: RowIds
+
+
+class Lineage:
+    def __init__(self, fits: Sequence[tuple[Fit, RawTable]]) -> None:
+        """`fits` grows as the trace is read."""
+        self._fits = fits
+        self._outputs: list[_Output] = []
+        self.inputs: dict[str, list[StepInput]] = {}
+        """For each table, the steps that made it, from the last one back."""
+
+    def add(self, fit: int | None, given: RawTable, output: RawTable, rows: RowIds) -> None:
+        self._outputs.append(_Output(fit, given, output, replace(rows, parent=None)))
+        self.inputs.pop(output.key, None)
+        self.steps_of(output, replace(rows, parent=None))
+
+    def steps_of(self, table: RawTable, rows: RowIds) -> list[StepInput]:
+        """The steps whose output is in `table`, wholly or as some of its columns, and those before them."""
+        if table.key not in self.inputs:
+            found: list[StepInput] = []
+            direct = [made for made in self._outputs if made.output.content == table.content][-1:]
+            if not direct and rows.parent is not None:  # X_train, cut from X_scaled
+                found += self.inputs.get(rows.parent.key, [])
+            if not direct and not found:
+                direct = list(self._parts_of(table, rows))
+            for made in direct:
+                found += [StepInput(made.fit, made.given), *self.inputs.get(made.given.key, [])]
+            self.inputs[table.key] = found + list(self._selector_of(table, {step.fit for step in found}))
+        return self.inputs[table.key]
+
+    def _parts_of(self, table: RawTable, rows: RowIds) -> Iterator[_Output]:
+        """As in `X[numeric] = scaler.fit_transform(X[numeric])`."""
+        for made in reversed(self._outputs[-_RECENT_STEPS:]):
+            if call_matching.feeds(made.given, made.output, made.rows, table, rows):
+                yield made
+                if made.output.width == table.width:
+                    return
+
+    def _selector_of(self, table: RawTable, known: set[int | None]) -> Iterator[StepInput]:
+        """A selector whose choice the code applied itself, as in `X[X.columns[selector.get_support()]]`."""
+        for at in range(len(self._fits) - 1, max(len(self._fits) - _RECENT_STEPS, 0) - 1, -1):
+            fit, given = self._fits[at]
+            if not (fit.used and fit.uses_target and given.names) or len(fit.used) >= given.width:
+                continue
+            if {given.names[column] for column in fit.used} == set(table.names or ()):
+                if not any(step is not None and self._fits[step][0].used == fit.used for step in known):
+                    yield StepInput(at, given)
+                return

@@ -1,0 +1,41 @@
+"""One process's file of arrays."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from grd_jupyter.instrument.events import ArrayRef
+
+if TYPE_CHECKING:
+    from grd_jupyter.instrument.hashing import Array
+
+
+class ArrayFile:
+    def __init__(self, path: Path) -> None:
+        self._file = path.open("ab", buffering=0)
+        self._stored: dict[str, ArrayRef] = {}
+
+    @property
+    def size(self) -> int:
+        return self._file.tell()
+
+    def add(self, values: Array) -> ArrayRef:
+        """Equal arrays are stored once."""
+        from grd_jupyter.instrument.hashing import digest
+
+        key = f"{digest(values)}{values.shape}"
+        if key not in self._stored:
+            self._stored[key] = self.add_in_parts([values], values.dtype.str, values.shape)
+        return self._stored[key]
+
+    def add_in_parts(self, parts: Iterable[Array], dtype: str, shape: tuple[int, ...]) -> ArrayRef:
+        reference = ArrayRef(os.getpid(), self.size, dtype, shape)
+        for part in parts:
+            part.astype(dtype, order="C", copy=False).tofile(self._file)
+        return reference
+
+    def close(self) -> None:
+        self._file.close()

@@ -1,0 +1,23 @@
+"""What a probe changes while the experiment runs again. An ordinary run changes nothing."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Changes:
+    """It travels as JSON. Calls are named by their keys, and arrays by the paths of .npy files."""
+
+    reorder: dict[str, list[tuple[int, str]]] = field(default_factory=dict)
+    """For a reader: a column's position, and the row from which each row takes its value in that column."""
+    pin: dict[str, list[tuple[str, str]]] = field(default_factory=dict)
+    """For a split: the training and test positions of each fold."""
+    fit_only_on: dict[str, str] = field(default_factory=dict)
+    """For a fit: the positions of the rows that it may learn from."""
+    shuffle_assigned: list[str] = field(default_factory=list)
+    """The column assignments whose values are shuffled."""
+    set_scores: dict[str, float] = field(default_factory=dict)
+    """For a metric call or a cross-validation: the value that it returns."""
+    serial: bool = False
+    """joblib starts no workers."""

@@ -1,0 +1,123 @@
+"""What a fitted scikit-learn estimator says of itself: whether it learns, from what, and which columns it uses."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+from grd_jupyter.instrument import call_sites
+from grd_jupyter.instrument.events import ArrayRef, Call, Fitted, SearchResult
+from grd_jupyter.instrument.models import settings_hash
+from grd_jupyter.instrument.recorder import Recorder
+
+_LEARNS_NOTHING = frozenset(
+    {"Pipeline", "ColumnTransformer", "FeatureUnion", "FunctionTransformer", "Normalizer", "Binarizer"}
+    | {"PolynomialFeatures", "HashingVectorizer", "FeatureHasher", "MissingIndicator"}
+    # These learn only which categories exist.
+    | {"OneHotEncoder", "OrdinalEncoder", "LabelEncoder", "LabelBinarizer", "MultiLabelBinarizer", "DictVectorizer"}
+)
+_USES_TARGET = frozenset(
+    {"SelectorMixin", "ClassifierMixin", "RegressorMixin", "TargetEncoder", "NeighborhoodComponentsAnalysis"}
+    | {"SupervisedTransformerMixin"}
+)
+
+
+def describe(
+    recorder: Recorder,
+    call: Call,
+    table: str,
+    target: ArrayRef | None,
+    estimator: Any,
+    parts: set[tuple[type, bool]],
+    options: dict[str, Any],
+) -> Fitted:
+    """`parts` has each class that was fitted inside it, with whether that was given the labels."""
+    final = estimator.steps[-1][1] if hasattr(estimator, "steps") else estimator
+    out_of_bag = getattr(final, "oob_score_", None)
+    return Fitted(
+        call=call,
+        name=type(final).__name__,
+        table=table,
+        target=target,
+        settings_hash=settings_hash(estimator),
+        learns=any(cls.__name__ not in _LEARNS_NOTHING for cls, _ in parts),
+        uses_target=any(given_labels and _uses_target(cls) for cls, given_labels in parts),
+        runs_own_code=any(cls.__name__ == "FunctionTransformer" or _is_users_class(cls) for cls, _ in parts),
+        used=_columns_used(getattr(estimator, "best_estimator_", estimator)),
+        watched=tuple(map(recorder.table, _stopped_early_on(final, options))),
+        search=_search_result(estimator),
+        out_of_bag=float(out_of_bag) if isinstance(out_of_bag, float) else None,
+    )
+
+
+def _ancestors(cls: type) -> set[str]:
+    return {base.__name__ for base in cls.__mro__}
+
+
+def _uses_target(cls: type) -> bool:
+    return cls.__name__ != "VarianceThreshold" and bool(_USES_TARGET & _ancestors(cls))
+
+
+def _search_result(estimator: Any) -> SearchResult | None:
+    if not (hasattr(estimator, "best_score_") and hasattr(estimator, "cv_results_")):
+        return None
+    return SearchResult(
+        best=float(estimator.best_score_),
+        negated=negates(estimator),
+        candidates=len(estimator.cv_results_["params"]),
+        metric=default_metric(estimator),
+        winner=settings_hash(estimator.best_estimator_) if hasattr(estimator, "best_estimator_") else "",
+    )
+
+
+def _is_users_class(cls: type) -> bool:
+    file = getattr(sys.modules.get(cls.__module__), "__file__", None)
+    return file is None or call_sites.is_users(file)
+
+
+def negates(model: Any) -> bool:
+    """Whether a search's scores are errors with their sign turned, as those of the `neg_*` scorers are."""
+    scorer = getattr(model, "scorer_", None)
+    if isinstance(scorer, dict):
+        scorer = scorer.get(model.refit)
+    return getattr(scorer, "_sign", 1) < 0
+
+
+def _columns_used(estimator: Any) -> tuple[int, ...] | None:
+    """The input columns that get past the first step, if that step is one that picks columns."""
+    while hasattr(estimator, "steps"):
+        estimator = estimator.steps[0][1]
+    if "SelectorMixin" in _ancestors(type(estimator)):
+        return tuple(int(at) for at in estimator.get_support(indices=True))
+    positions = getattr(estimator, "_transformer_to_input_indices", None)
+    if positions is None:
+        return None
+    kept = [name for name, step, _ in estimator.transformers_ if not (isinstance(step, str) and step == "drop")]
+    return tuple(sorted({int(at) for name in kept for at in positions.get(name, ())}))
+
+
+def _stopped_early_on(estimator: Any, kwargs: dict[str, Any]) -> list[Any]:
+    given = {name.rpartition("__")[2]: value for name, value in kwargs.items() if value is not None}
+    if "X_val" in given:
+        return [given["X_val"]] if getattr(estimator, "do_early_stopping_", False) else []
+    sets = given.get("eval_set", [])
+    if isinstance(sets, tuple) and not isinstance(sets[0], tuple):  # eval_set=(X, y)
+        sets = [sets]
+    tables = [pair[0] for pair in sets]
+    if "eval_X" in given:
+        tables += given["eval_X"] if isinstance(given["eval_X"], tuple) else [given["eval_X"]]
+    if tables and hasattr(estimator, "best_iteration"):
+        return tables[-1:]  # XGBoost goes by the last set, LightGBM by all
+    stopped = bool(tables) and bool(getattr(estimator, "best_iteration_", None))
+    return tables if stopped else []
+
+
+def default_metric(estimator: Any) -> str:
+    from sklearn.base import is_classifier
+
+    scoring = getattr(estimator, "scoring", None) if hasattr(estimator, "cv_results_") else None
+    if isinstance(scoring, str):
+        return scoring
+    if scoring is not None:
+        return estimator.refit if isinstance(estimator.refit, str) else "score"
+    return "accuracy" if is_classifier(estimator) else "r2"

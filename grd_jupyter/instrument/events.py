@@ -1,0 +1,200 @@
+"""What the instrument records, and the Critic reads. A table is named by the key under which it was stored."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+Place = tuple[int | str, int]
+"""A cell's execution count or a file's path, and a line in it."""
+PredictMethod = Literal["predict", "predict_proba", "decision_function"]
+
+
+class ArrayRef(NamedTuple):
+    """Where an array lies in a process's file of arrays."""
+
+    process: int
+    offset: int
+    dtype: str
+    shape: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Call:
+    """One observed call. Its key is the same when the experiment is run again, which is how a probe finds it."""
+
+    key: str
+    stack: tuple[Place, ...]
+    scope: str
+    """The key of the cross-validation that it is part of."""
+
+    @property
+    def repetition(self) -> int:
+        """1 for the first such call from its line, 2 for the next."""
+        return int(self.key.rpartition("#")[2])
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableStored:
+    key: str
+    width: int
+    names: list[str] | None
+    row_hashes: ArrayRef
+    index: ArrayRef | None
+    index_name: str | None
+    index_kind: str | None
+    kinds: list[str]
+    kept: list[int]
+    """The columns of `values`: all, unless the table is very large."""
+    values: ArrayRef | None = None
+    sample: ArrayRef | None = None
+    """Some rows with all their columns, if not all columns are kept."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataRead:
+    call: Call
+    reader: str
+    path: str | None
+    names: list[str] | None
+    table: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reindexed:
+    """A frame got a new index, by which the rows of what is cut from it can be looked up."""
+
+    table: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class ColumnAssigned:
+    call: Call
+    column: str
+    checksum: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class TablesAligned:
+    """Their rows correspond one to one, as those of X and y do."""
+
+    tables: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SplitMade:
+    """One fold."""
+
+    call: Call
+    name: str
+    tables: list[str]
+    train: ArrayRef
+    test: ArrayRef
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchResult:
+    best: float
+    negated: bool
+    candidates: int
+    metric: str
+    winner: str
+    """The settings hash of the best candidate."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fitted:
+    call: Call
+    name: str
+    table: str
+    target: ArrayRef | None
+    settings_hash: str
+    learns: bool = True
+    """False for a step such as `OneHotEncoder`, which learns nothing that could leak."""
+    uses_target: bool = True
+    runs_own_code: bool = False
+    used: tuple[int, ...] | None = None
+    """The columns that get past a first step that picks columns."""
+    watched: tuple[str, ...] = ()
+    """The tables by which it decided when to stop."""
+    continues: tuple[str, ...] = ()
+    """The keys of the earlier fits whose learning it keeps, as `partial_fit` does."""
+    search: SearchResult | None = None
+    out_of_bag: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Transformed:
+    fit: str | None
+    table: str
+    output: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Resampled:
+    fit: str
+    table: str
+    output: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Predicted:
+    call: Call
+    fit: str | None
+    settings_hash: str | None
+    """For a model whose fit is not known, such as a reloaded pickle."""
+    table: str
+    method: PredictMethod
+    output: ArrayRef
+    classes: ArrayRef | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class MetricComputed:
+    """It has what the metric was `given` as predictions, or else the `table` that a scorer had the model predict."""
+
+    call: Call
+    name: str
+    value: float | None
+    truth: ArrayRef
+    given: ArrayRef | None = None
+    table: str | None = None
+    average: str | None = None
+    positive: float | None = None
+    weighted: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class CallRaised:
+    call: Call
+    name: str
+    error: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class UntracedImport:
+    library: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecordingFault:
+    message: str
+    traceback: str = ""
+
+
+Event = (
+    TableStored
+    | DataRead
+    | Reindexed
+    | ColumnAssigned
+    | TablesAligned
+    | SplitMade
+    | Fitted
+    | Transformed
+    | Resampled
+    | Predicted
+    | MetricComputed
+    | CallRaised
+    | UntracedImport
+    | RecordingFault
+)

@@ -1,0 +1,75 @@
+"""pandas: its readers, the calls that renumber rows, and the lines that write columns."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+from grd_jupyter.instrument import call_sites, interventions
+from grd_jupyter.instrument.adapter import Adapter, Handles, Reads
+from grd_jupyter.instrument.events import ColumnAssigned, Reindexed
+from grd_jupyter.instrument.recorder import Arguments, Recorder
+
+_FORMATS = ("csv", "table", "fwf", "parquet", "feather", "excel", "json", "pickle", "stata", "sql", "sql_query")
+_PATH = (0, "filepath_or_buffer", "path", "io", "path_or_buf")
+_ALWAYS_RENUMBER = ("DataFrame.reset_index", "DataFrame.set_index", "DataFrame.merge", "merge")
+_MAY_RENUMBER = ("DataFrame.sort_values", "DataFrame.sample", "DataFrame.dropna", "DataFrame.drop_duplicates", "concat")
+
+_FEWEST_ROWS = 20
+"""A shorter frame is a summary, such as a table of scores."""
+_MOST_CELLS = 5_000_000
+_MOST_RENUMBERINGS, _MOST_ASSIGNMENTS = 3, 200
+"""For each line. One that does more is in a loop, and its first calls tell enough."""
+_CHECKSUM_ROWS = 20_000
+_MISSING = 0.37
+"""Stands for NaN in a checksum. Any number that is rare in data would do."""
+
+
+def _renumber(name: str, recorder: Recorder, original: Any, given: Arguments) -> Any:
+    """Note a frame whose index no longer says where its rows came from, while it still has the columns that do."""
+    result = given.pass_to(original)
+    if (name in _ALWAYS_RENUMBER or given.get("ignore_index")) and call_sites.is_called_by_user():
+        frame = given.get(0) if result is None else result  # inplace=True
+        is_data = getattr(frame, "ndim", 0) == 2 and len(frame) >= _FEWEST_ROWS and frame.size <= _MOST_CELLS
+        if is_data and recorder.call("anchor").repetition <= _MOST_RENUMBERINGS:
+            with recorder.safely(name):
+                recorder.emit(Reindexed(table=recorder.table(frame)))
+    return result
+
+
+def _assign(recorder: Recorder, original: Any, given: Arguments) -> None:
+    """Note a checksum of each column that the user's code writes: comparing them finds the line where a leak enters."""
+    given.pass_to(original)
+    if not call_sites.is_called_by_user(through="assign"):
+        return
+    frame, key = given.args[:2]
+    names = key if isinstance(key, list) else [key]
+    for name in (name for name in names if isinstance(name, str)):
+        call = recorder.call("assign")
+        if call.repetition > _MOST_ASSIGNMENTS:
+            return
+        with recorder.safely("a column's assignment"):
+            if interventions.shuffles_column(recorder, call):
+                original(frame, name, frame[name].sample(frac=1, random_state=0).set_axis(frame.index))
+            recorder.emit(ColumnAssigned(call=call, column=name, checksum=_checksum(frame[name])))
+
+
+def _checksum(column: Any) -> float:
+    import numpy as np
+
+    from grd_jupyter.instrument import hashing
+
+    values = hashing.numbers(column.iloc[hashing.sample_positions(len(column), _CHECKSUM_ROWS)]).ravel()
+    return float(np.nan_to_num(values, nan=_MISSING, posinf=1, neginf=-1) @ np.sqrt(np.arange(1, len(values) + 1)))
+
+
+ADAPTERS = [
+    Adapter(
+        "pandas",
+        [
+            *(Reads(f"read_{name}", _PATH) for name in _FORMATS),
+            *(Handles(name, functools.partial(_renumber, name)) for name in (*_ALWAYS_RENUMBER, *_MAY_RENUMBER)),
+            Handles("DataFrame.__setitem__", _assign),
+        ],
+    )
+]

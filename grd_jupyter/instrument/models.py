@@ -1,0 +1,39 @@
+"""What is recorded of a model, whatever its library."""
+
+from __future__ import annotations
+
+import hashlib
+from typing import Any
+
+from grd_jupyter.instrument.events import Call, Predicted, PredictMethod
+from grd_jupyter.instrument.recorder import Recorder
+
+
+def settings_hash(model: Any) -> str:
+    """Equal for a clone, a deep copy and a reloaded pickle."""
+    try:
+        settings = model.get_params()
+    except Exception:  # a booster or a user's own class need not follow scikit-learn's convention
+        settings = {}
+    plain = {
+        name: repr(value) for name, value in settings.items() if isinstance(value, str | int | float | tuple | None)
+    }
+    text = repr([type(model).__name__, sorted(plain.items())])
+    return hashlib.sha1(text.encode(), usedforsecurity=False).hexdigest()[:12]
+
+
+def record_prediction(
+    recorder: Recorder, call: Call, model: Any, table: str, method: PredictMethod, output: Any
+) -> None:
+    classes, fit = getattr(model, "classes_", None), recorder.recall(model)
+    recorder.emit(
+        Predicted(
+            call=call,
+            fit=fit,
+            settings_hash=None if fit else settings_hash(model),
+            table=table,
+            method=method,
+            output=recorder.vector(output),
+            classes=recorder.vector(classes) if getattr(classes, "ndim", 0) == 1 else None,
+        )
+    )
