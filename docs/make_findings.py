@@ -3,7 +3,7 @@
 import importlib
 from pathlib import Path
 
-from grd_jupyter.critic.checks import CODES
+from grd_jupyter.critic.rules import rules
 
 FOLDER = Path(__file__).parent / "findings"
 
@@ -14,5 +14,5 @@ def page(code: str) -> str:
 
 
 if __name__ == "__main__":
-    for code in CODES:
+    for code in rules():
         (FOLDER / f"{code}.md").write_text(page(code), encoding="utf-8")

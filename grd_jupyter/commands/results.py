@@ -43,7 +43,7 @@ class Result:
 
 def _finding_json(finding: Finding) -> dict[str, Any]:
     place = {key: getattr(finding.site, key, None) for key in ("cell", "line", "file")}
-    return finding.model_dump(mode="json", exclude={"site", "picture"}) | place
+    return finding.model_dump(mode="json", exclude={"site", "picture", "stated_category"}) | place
 
 
 class RunResult(Result):

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from grd_jupyter.critic.evidence import DataScreen, Evidence, Probes
+from grd_jupyter.critic.evidence import DataScreen, Evidence, LabelSwapResult, ProbeResults
 from grd_jupyter.critic.scores.claims import CONSTANT_MODELS, Claim, find_claims, folds_of
 from grd_jupyter.critic.scores.folds import Evaluations
 from grd_jupyter.critic.trace.model import Fit, Rows, Split, Trace
@@ -67,11 +67,14 @@ class Context:
         if self.evidence and self.evidence.mirror_limits:
             raise Unchecked("the code did not run on the real files")
 
-    def needs_probe(self, reason: str = "") -> Unchecked:
+    def needs_probe(self, name: str, otherwise: str = "the probe was not run") -> Unchecked:
         """What a check raises where the probe that it rests on is missing."""
         if self.probes.turned_off or self.probes.skipped == "probes are turned off":  # as format 1 first stored it
             return ProbesOff(self.probes.skipped)
-        return Unchecked(self.probes.skipped or reason)
+        if self.probes.repeat and not self.probes.is_repeatable:
+            return Unchecked("the result differs from run to run; give every generator a seed")
+        gave_up = self.probes.inconclusive
+        return Unchecked(self.probes.skipped or gave_up.get("repeat") or gave_up.get(name, otherwise))
 
     def require_objective(self) -> Objective:
         if self.run.objective is None:
@@ -84,8 +87,12 @@ class Context:
         return self.evidence.trace if self.evidence else Trace()
 
     @property
-    def probes(self) -> Probes:
-        return self.evidence.probes if self.evidence else Probes(skipped="the run was not watched")
+    def probes(self) -> ProbeResults:
+        return self.evidence.probes if self.evidence else ProbeResults(skipped="the run was not watched")
+
+    @property
+    def label_swap(self) -> LabelSwapResult | None:
+        return self.probes.labels if self.probes.is_repeatable else None
 
     @cached_property
     def evaluations(self) -> Evaluations:

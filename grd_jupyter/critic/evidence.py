@@ -52,7 +52,7 @@ class DataScreen(Value):
     """The line by which each column of interest became a feature."""
 
 
-class RepeatProbe(Value):
+class RepeatResult(Value):
     """The experiment again, first with other global seeds and then, if that moved it, with the same."""
 
     same_with_other_globals: bool
@@ -60,7 +60,7 @@ class RepeatProbe(Value):
     again: dict[str, float]
 
 
-class LabelProbe(Value):
+class LabelSwapResult(Value):
     """The experiment again with some scored rows' labels exchanged among them, and the splits pinned."""
 
     prediction: int
@@ -76,7 +76,7 @@ class LabelProbe(Value):
     """The column assignments whose values changed."""
 
 
-class ShuffleProbe(Value):
+class ShuffleResult(Value):
     """The experiment again with the whole target shuffled."""
 
     metric: str
@@ -101,16 +101,19 @@ class Correction(Value):
     changed: bool = True
 
 
-class Probes(Value):
+class ProbeResults(Value):
     skipped: str = ""
     """Why there are none."""
     turned_off: bool = False
-    repeat: RepeatProbe | None = None
-    labels: LabelProbe | None = None
-    labels_skipped: str = ""
-    shuffle: ShuffleProbe | None = None
-    follows_rival: dict[str, bool] = Field(default_factory=dict)
-    """For each claim with rivals, whether it changed when one of them was made to look best."""
+    repeat: RepeatResult | None = None
+    labels: LabelSwapResult | None = None
+    inconclusive: dict[str, str] = Field(default_factory=dict)
+    """For each probe that gave up, why."""
+    shuffle: ShuffleResult | None = None
+    follows_winner: dict[str, bool] = Field(
+        default_factory=dict, validation_alias="follows_rival", serialization_alias="follows_rival"
+    )
+    """For each claim with other candidates, whether it changed when one of them was made to look best."""
     corrections: dict[str, Correction] = Field(
         default_factory=dict, validation_alias="repairs", serialization_alias="repairs"
     )
@@ -118,11 +121,16 @@ class Probes(Value):
     interrupted: bool = False
     reruns: int = 0
 
+    @property
+    def is_repeatable(self) -> bool:
+        """Only then is whatever moves in a re-run the probe's doing."""
+        return self.repeat is not None and self.repeat.same_with_same_globals
+
 
 class Evidence(Record):
     trace: Trace
     screens: tuple[DataScreen, ...] = Field(default=(), validation_alias="facts", serialization_alias="facts")
-    probes: Probes = Field(default_factory=Probes)
+    probes: ProbeResults = Field(default_factory=ProbeResults)
     times_printed: dict[str, int] = Field(default_factory=dict)
     """For each score's value, how often it stands in the output."""
     mirror_limits: tuple[str, ...] = ()

@@ -4,23 +4,24 @@ from __future__ import annotations
 
 import contextlib
 import re
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from grd_jupyter.critic import data_screen, faults, leaks
 from grd_jupyter.critic.context import Context
-from grd_jupyter.critic.evidence import Correction, Evidence, Probes
+from grd_jupyter.critic.evidence import Correction, Evidence, ProbeResults
 from grd_jupyter.critic.probes import scheduler
-from grd_jupyter.critic.probes.corrections import CORRECTIONS, Leak
+from grd_jupyter.critic.probes.corrections import Leak
 from grd_jupyter.critic.probes.runner import Inconclusive, Reruns
+from grd_jupyter.critic.probes.runner import Probing as Probing
+from grd_jupyter.critic.probes.scheduler import Scheduler
+from grd_jupyter.critic.rules import rules
 from grd_jupyter.critic.scores.claims import mean_of
 from grd_jupyter.critic.trace.builder import TraceBuilder
 from grd_jupyter.critic.verdict import run_checks
-from grd_jupyter.execution.runner import Control, Execution, Job
+from grd_jupyter.execution.runner import Execution
 from grd_jupyter.execution.source import Source
-from grd_jupyter.study import settings
 from grd_jupyter.study.files import relative
 from grd_jupyter.study.records import Finding, Run, Site
 
@@ -28,17 +29,6 @@ _MAX_PRICED = 2
 _UNSEEDED = re.compile(
     r"default_rng\(\)|RandomState\(\)|Random\(\)|seed\((None)?\)|random_state *= *None|time\.time|urandom|uuid4"
 )
-
-
-@dataclass(frozen=True)
-class Probing:
-    """Whether and how the experiment may be run again."""
-
-    job: Job | None
-    control: Control
-    mode: settings.Probes = "auto"
-    seconds: float = 60
-    overlay: dict[Path, Path] | None = None
 
 
 def gather(
@@ -58,17 +48,16 @@ def gather(
         context = context.knowing(screens=tuple(data_screen.gather(context, builder, source)))
         reruns = None
         if skipped := _reason_to_skip(context, probing):
-            found = Probes(skipped=skipped, turned_off=probing.mode == "never")
+            context = context.knowing(probes=ProbeResults(skipped=skipped, turned_off=probing.mode == "never"))
         else:
-            assert probing.job
-            reruns = Reruns(root, context, probing.job, probing.control, probing.overlay, probing.mode == "always")
-            found = scheduler.run_probes(context, builder.datasets, reruns, probing.mode)
-            found = found.model_copy(update={"interrupted": probing.control.cancelled.is_set()})
-        context = context.knowing(probes=found)
-        corrections = _repairs(context, builder, None if found.skipped else reruns)
-        context = context.knowing(
-            probes=found.model_copy(update={"corrections": corrections, "reruns": reruns.count if reruns else 0})
-        )
+            reruns = Reruns(root, context, builder, probing)
+            context = Scheduler(context, [probe for rule in rules().values() for probe in rule.probes], reruns).run()
+        more = {
+            "interrupted": reruns is not None and probing.control.cancelled.is_set(),
+            "corrections": _corrections(context, builder, reruns if context.probes.repeat else None),
+            "reruns": reruns.count if reruns else 0,
+        }
+        context = context.knowing(probes=context.probes.model_copy(update=more))
     if met:
         fault = f"the evidence could not all be gathered ({met[0]})"
         context = context.knowing(trace=context.trace.model_copy(update={"faults": (*context.trace.faults, fault)}))
@@ -82,18 +71,20 @@ def _reason_to_skip(context: Context, probing: Probing) -> str:
     return scheduler.reason_to_skip(context, probing.mode, probing.seconds)
 
 
-def _repairs(context: Context, builder: TraceBuilder, reruns: Reruns | None) -> dict[str, Correction]:
+def _corrections(context: Context, builder: TraceBuilder, reruns: Reruns | None) -> dict[str, Correction]:
     """For the first blockers, and for each column of which only a re-run can tell whether the model uses it."""
     first: dict[str, Finding] = {}
     for finding in run_checks(context).findings:
-        if finding.code in CORRECTIONS:
+        if rules()[finding.code].correct:
             first.setdefault(finding.code, finding)
     blockers = [finding for finding in first.values() if finding.severity == "blocker"]
     unconfirmed = [finding for finding in first.values() if finding.message.endswith(leaks.UNCONFIRMED)]
     corrections = {}
     for finding in [*blockers[:_MAX_PRICED], *unconfirmed]:
         with contextlib.suppress(Inconclusive):
-            corrections[finding.code] = CORRECTIONS[finding.code](Leak(context, finding, builder.datasets, reruns))
+            correct = rules()[finding.code].correct
+            assert correct
+            corrections[finding.code] = correct(Leak(context, finding, builder.datasets, reruns))
     return corrections
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from grd_jupyter.critic.context import Context, Fold
-from grd_jupyter.critic.evidence import DataScreen, LabelProbe
+from grd_jupyter.critic.evidence import DataScreen, LabelSwapResult
 from grd_jupyter.critic.scores.claims import Claim
 from grd_jupyter.critic.scores.folds import Calls
 from grd_jupyter.critic.trace.model import ColumnWrite, Fit
@@ -50,14 +50,14 @@ def copied_in_code(context: Context, fold: Fold) -> bool:
     return origins[fold.scored.origin].in_memory and any(origin.paths for origin in origins)
 
 
-def features_depend_on_labels(context: Context) -> LabelProbe | None:
-    probe = context.probes.labels
+def features_depend_on_labels(context: Context) -> LabelSwapResult | None:
+    probe = context.label_swap
     if probe and (probe.features_moved or (probe.training_features_moved and probe.predictions_moved)):
         return probe
     return None
 
 
-def leaking_assignments(context: Context, probe: LabelProbe) -> list[ColumnWrite]:
+def leaking_assignments(context: Context, probe: LabelSwapResult) -> list[ColumnWrite]:
     """The assignments whose values follow the labels, other than those of the labels themselves."""
     prediction = context.trace.predictions[probe.prediction]
     screen = context.screen_of(context.trace.tables[prediction.rows])
@@ -90,7 +90,7 @@ def is_used(context: Context, screen: DataScreen, code: str, columns: Sequence[s
     if not set(columns) <= set(screen.doubtful_features):
         return True
     if screen.target in columns:
-        return None if context.probes.labels is None else context.probes.labels.features_moved > 0
+        return None if context.label_swap is None else context.label_swap.features_moved > 0
     correction = context.probes.corrections.get(code)
     return None if correction is None else correction.changed
 
@@ -102,7 +102,7 @@ def about_columns(context: Context, screen: DataScreen, finding: Finding) -> Ite
         yield finding
     elif used is None:
         yield finding.model_copy(update={"severity": "warning", "message": finding.message + UNCONFIRMED})
-        raise context.needs_probe(f"it is not known whether the model uses {' and '.join(finding.columns)}")
+        raise context.needs_probe("labels", f"it is not known whether the model uses {' and '.join(finding.columns)}")
 
 
 def target_is_raw(context: Context, claim: Claim) -> bool:

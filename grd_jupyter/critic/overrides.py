@@ -6,7 +6,6 @@ import hashlib
 import json
 from collections.abc import Mapping, Sequence
 
-from grd_jupyter.critic.checks import DATA_CODES
 from grd_jupyter.errors import GrdError
 from grd_jupyter.study.records import Finding, Run
 
@@ -30,8 +29,8 @@ def override_of(run: Run, finding: Finding, overrides: Mapping[str, str]) -> str
 
 
 def _keys(run: Run, finding: Finding, data: list[str]) -> list[str]:
-    code = None if finding.code in DATA_CODES and data else [run.code_sha256, run.parameters.get("data_path")]
-    if finding.code in ("below_threshold", "no_skill"):  # these are about one result, not about a method
+    code = None if finding.category == "data" and data else [run.code_sha256, run.parameters.get("data_path")]
+    if finding.category == "shortfall":  # these are about one result, not about a method
         code = [run.code_sha256, json.dumps(run.metrics, sort_keys=True)]
     subjects = [json.dumps([finding.code, column, sorted(data), code]) for column in finding.columns or [None]]
     return [hashlib.sha256(subject.encode()).hexdigest()[:16] for subject in subjects]

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-import importlib
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from grd_jupyter.critic import faults
-from grd_jupyter.critic.checks import CODES, DATA_CODES, NEEDED_FOR_HIGH
 from grd_jupyter.critic.context import Context, NotApplicable, ProbesOff, Unchecked
 from grd_jupyter.critic.overrides import override_of
+from grd_jupyter.critic.rules import Rule, rules
 from grd_jupyter.study.records import Confidence, Critique, Finding, NotChecked, Verdict
 
 _SEVERITIES = ("blocker", "warning", "note")
 _MAX_PER_CODE = 4
-_NOT_ABOUT_THE_SCORE = ("below_threshold", "missing_metric", "unseeded", "no_skill", "protocol_mismatch")
+_CAST_DOUBT_ON_THE_SCORE = ("data", "score", "sanity")
 
 
 @dataclass
@@ -37,12 +36,14 @@ class Outcomes:
 
 def run_checks(context: Context) -> Outcomes:
     outcomes = Outcomes()
-    for code in CODES:
-        _run_check(context, code, outcomes)
+    for rule in rules().values():
+        _run_check(context, rule, outcomes)
     return outcomes
 
 
-def _run_check(context: Context, code: str, outcomes: Outcomes) -> None:
+def _run_check(context: Context, rule: Rule, outcomes: Outcomes) -> None:
+    code = rule.code
+
     def on_fault(fault: str) -> None:
         outcomes.unchecked[code] = Unchecked(f"the check failed ({fault}); the run's log has the traceback")
         outcomes.crashed.append(code)
@@ -50,8 +51,8 @@ def _run_check(context: Context, code: str, outcomes: Outcomes) -> None:
     found: list[Finding] = []
     with faults.contained(on_fault):
         try:
-            for finding in importlib.import_module(f"grd_jupyter.critic.checks.{code}").check(context):
-                found.append(finding)
+            for finding in rule.check(context):
+                found.append(finding.model_copy(update={"stated_category": rule.category}))
             if not found:
                 outcomes.passed.append(code)
         except NotApplicable as reason:
@@ -93,7 +94,7 @@ def judge(context: Context, overrides: Mapping[str, str]) -> Critique:
         summary=summary,
         findings=tuple(outcomes.findings),
         passed=tuple(outcomes.passed),
-        not_checked=tuple(NotChecked(code=code, reason=str(reasons[code])) for code in CODES if code in reasons),
+        not_checked=tuple(NotChecked(code=code, reason=str(reasons[code])) for code in rules() if code in reasons),
         not_applicable=tuple(outcomes.not_applicable),
         observed=_observed(context, findings),
         notes=tuple(_notes(context)),
@@ -101,14 +102,14 @@ def judge(context: Context, overrides: Mapping[str, str]) -> Critique:
 
 
 def _score_is_blocked(findings: list[Finding]) -> bool:
-    return any(f.severity == "blocker" and f.code not in (*_NOT_ABOUT_THE_SCORE, "execution_failed") for f in findings)
+    return any(f.severity == "blocker" and f.category in _CAST_DOUBT_ON_THE_SCORE for f in findings)
 
 
 def _unexplained(context: Context, findings: list[Finding]) -> str:
     probe = context.probes.shuffle
     # A column that predicts the target cannot predict a shuffled one, so accepting it explains nothing.
-    accepted = {finding.code for finding in findings if finding.overridden} - {"target_leak", "id_feature"}
-    explained = _score_is_blocked(findings) or bool(accepted - set(_NOT_ABOUT_THE_SCORE))
+    accepted = [each for each in findings if each.overridden and not (each.category == "data" and each.columns)]
+    explained = _score_is_blocked(findings) or any(each.category in _CAST_DOUBT_ON_THE_SCORE for each in accepted)
     if probe is None or not probe.inflated or explained:
         return ""
     return (
@@ -119,10 +120,11 @@ def _unexplained(context: Context, findings: list[Finding]) -> str:
 
 def _gaps(outcomes: Outcomes, *, by_choice: bool) -> list[str]:
     """What the checks that HIGH needs left open: by the user's choice to turn the probes off, or otherwise."""
+    open_rules = [rules()[code] for code, why in outcomes.unchecked.items() if isinstance(why, ProbesOff) == by_choice]
     return [
-        f"we could not check {question}: {outcomes.unchecked[code]}"
-        for code, question in NEEDED_FOR_HIGH.items()
-        if code in outcomes.unchecked and isinstance(outcomes.unchecked[code], ProbesOff) == by_choice
+        f"we could not check {rule.needed_for_high}: {outcomes.unchecked[rule.code]}"
+        for rule in open_rules
+        if rule.needed_for_high
     ]
 
 
@@ -145,18 +147,18 @@ def _doubts(context: Context, outcomes: Outcomes) -> list[str]:
 
 def _weigh(context: Context, outcomes: Outcomes, unexplained: str) -> tuple[Verdict, Confidence, str]:
     findings = outcomes.findings
-    blockers = {finding.code for finding in findings if finding.severity == "blocker"}
-    if blockers & set(DATA_CODES):
+    blockers = {finding.category for finding in findings if finding.severity == "blocker"}
+    if "data" in blockers:
         return "REVISE_DATA", "HIGH", "The data gives the answer away, so this score will not hold on new rows."
     if unexplained:
         return "ESCALATE", "LOW", unexplained
     if context.run.failure and context.run.failure.mirror_limit:
         return "REVISE_METHOD", "LOW", "The code did not finish in the mirror in which it ran, so it was not judged."
-    if "execution_failed" in blockers:
+    if context.run.status != "complete":
         return "REVISE_METHOD", "HIGH", "The run did not finish, so it has no result."
-    if blockers == {"missing_metric"}:
+    if blockers == {"no_result"}:
         return "REVISE_METHOD", "HIGH", "The run did not report what the objective asks for."
-    if blockers and blockers <= {"below_threshold", "no_skill"}:
+    if blockers == {"shortfall"}:
         return "REVISE_METHOD", "HIGH", "The result falls short of the objective."
     if blockers:
         return "REVISE_METHOD", "HIGH", "This score cannot be believed as it stands."

@@ -16,6 +16,9 @@ Kind = Literal["experiment", "baseline", "audit", "ablation", "task", "reproduct
 Verdict = Literal["PROCEED", "REVISE_METHOD", "REVISE_DATA", "ESCALATE"]
 Confidence = Literal["HIGH", "MEDIUM", "LOW"]
 Severity = Literal["blocker", "warning", "note"]
+Category = Literal["no_result", "data", "score", "sanity", "protocol", "shortfall", "caution"]
+"""What a finding is about: the run gave no result; the data gives the answer away; the score cannot be believed; a
+sanity check failed; it was obtained in another way than promised; it is sound but too low; or it needs care."""
 Gate = Literal["review", "low_confidence", "revision", "escalation", "long_run", "generated_code", "run_commands"]
 
 
@@ -162,6 +165,19 @@ class Band(Value):
     shares: tuple[float, ...]
 
 
+def category_in_first_release(code: str) -> Category:
+    """Its records state none. Later codes state theirs, so this table never grows."""
+    codes: dict[Category, tuple[str, ...]] = {
+        "no_result": ("execution_failed", "missing_metric"),
+        "data": ("target_leak", "id_feature", "duplicate_rows"),
+        "sanity": ("sanity_failed",),
+        "protocol": ("unseeded", "protocol_mismatch"),
+        "shortfall": ("below_threshold", "no_skill"),
+        "caution": ("within_noise", "overfitting", "distribution_shift"),
+    }
+    return next((category for category, its in codes.items() if code in its), "score")
+
+
 class Finding(Value):
     code: str
     severity: Severity
@@ -181,6 +197,11 @@ class Finding(Value):
     """Who set this blocker aside, and why."""
     opinion: bool = False
     """A model's opinion, and not something that was observed."""
+    stated_category: Category | None = None
+
+    @property
+    def category(self) -> Category:
+        return self.stated_category or category_in_first_release(self.code)
 
 
 class NotChecked(Value):

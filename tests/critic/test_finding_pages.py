@@ -10,8 +10,9 @@ import pytest
 import yaml
 from helpers import OBJECTIVE, codes, logs, make_table
 
-from grd_jupyter.critic.checks import CODES
+from grd_jupyter.critic.rules import rules
 
+CODES = list(rules())
 DOCS = Path(__file__).parents[2] / "docs"
 SET_UP = re.search(r"```python\n(.*?)```", (DOCS / "findings/README.md").read_text(encoding="utf-8"), re.S)[1]
 WARNINGS = {"within_noise", "overfitting", "distribution_shift"}

@@ -32,6 +32,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from grd_jupyter.critic.context import Context, NotApplicable, Unchecked
+from grd_jupyter.critic.rules import Rule
 from grd_jupyter.study.records import Finding
 
 
@@ -50,3 +51,6 @@ def check(context: Context) -> Iterator[Finding]:
                 message=f"{metric.name} is {value:.4g}, which misses {metric.goal} by {-metric.margin(value):.2g}.",
                 fix="Try other features or another model. If the method is sound, this is a result: archive it as one.",
             )
+
+
+RULE = Rule("below_threshold", check, category="shortfall", rank=170)

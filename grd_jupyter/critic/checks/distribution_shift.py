@@ -35,6 +35,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from grd_jupyter.critic.context import Context
+from grd_jupyter.critic.rules import Rule
 from grd_jupyter.study.records import Finding
 
 
@@ -54,3 +55,6 @@ def check(context: Context) -> Iterator[Finding]:
                     "like this, keep it."
                 ),
             )
+
+
+RULE = Rule("distribution_shift", check, category="caution", rank=200)

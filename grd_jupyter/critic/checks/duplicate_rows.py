@@ -42,6 +42,8 @@ from collections.abc import Iterator
 
 from grd_jupyter.critic import leaks
 from grd_jupyter.critic.context import Context, Unchecked
+from grd_jupyter.critic.probes import corrections
+from grd_jupyter.critic.rules import Rule
 from grd_jupyter.study.records import Finding
 
 
@@ -67,3 +69,13 @@ def check(context: Context) -> Iterator[Finding]:
                 site=context.split_site(folds[0]),
                 reported=context.reported(claim),
             )
+
+
+RULE = Rule(
+    "duplicate_rows",
+    check,
+    category="data",
+    rank=40,
+    needed_for_high="whether repeated rows are on both sides of the split",
+    correct=corrections.without_repeats,
+)

@@ -42,6 +42,8 @@ from collections.abc import Iterator
 
 from grd_jupyter.critic import leaks
 from grd_jupyter.critic.context import Context, NotApplicable, Unchecked
+from grd_jupyter.critic.probes import corrections
+from grd_jupyter.critic.rules import Rule
 from grd_jupyter.study.records import Finding
 
 
@@ -69,3 +71,13 @@ def check(context: Context) -> Iterator[Finding]:
     if not any(screen.named for screen in context.all_screens()):
         raise Unchecked("the data's columns have no names")
     context.require_all_inputs_known()
+
+
+RULE = Rule(
+    "excluded_feature",
+    check,
+    category="score",
+    rank=110,
+    needed_for_high="whether an excluded column was used",
+    correct=corrections.without_columns,
+)

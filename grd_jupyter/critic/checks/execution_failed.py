@@ -35,6 +35,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from grd_jupyter.critic.context import Context, Unchecked
+from grd_jupyter.critic.rules import Rule
 from grd_jupyter.critic.trace.model import Raised
 from grd_jupyter.study.records import Finding
 
@@ -82,3 +83,12 @@ def _caught_errors(context: Context) -> list[Raised]:
         sites |= {fold.fit.site, trace.predictions[fold.prediction].site}
     caught = [each for each in trace.raised if each.site in sites]
     return [each for each in caught if (each.site, each.name) == (caught[0].site, caught[0].name)]
+
+
+RULE = Rule(
+    "execution_failed",
+    check,
+    category="no_result",
+    rank=10,
+    needed_for_high="whether the whole experiment ran as you wrote it",
+)

@@ -42,6 +42,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from grd_jupyter.critic.context import Context, NotApplicable
+from grd_jupyter.critic.probes import corrections
+from grd_jupyter.critic.rules import Rule
 from grd_jupyter.study.records import Finding
 
 
@@ -77,3 +79,13 @@ def check(context: Context) -> Iterator[Finding]:
             )
     if not declared:
         raise NotApplicable("no group column is named")
+
+
+RULE = Rule(
+    "group_leak",
+    check,
+    category="score",
+    rank=70,
+    needed_for_high="whether a group is on both sides of the split",
+    correct=corrections.by_group,
+)

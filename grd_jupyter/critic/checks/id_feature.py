@@ -45,6 +45,8 @@ import numpy as np
 
 from grd_jupyter.critic import leaks
 from grd_jupyter.critic.context import Context
+from grd_jupyter.critic.probes import corrections
+from grd_jupyter.critic.rules import Rule
 from grd_jupyter.study.records import Finding
 
 
@@ -74,3 +76,13 @@ def _extrapolates(context: Context) -> bool:
     """Every scored row comes after every fitted one, so a running number serves as a trend and is tested as one."""
     folds = [fold for claim in context.claims for fold in context.folds(claim)]
     return bool(folds) and all(np.min(fold.scored.ids) > np.max(fold.trained.ids) for fold in folds)
+
+
+RULE = Rule(
+    "id_feature",
+    check,
+    category="data",
+    rank=30,
+    needed_for_high="whether an identifier carries the signal",
+    correct=corrections.without_columns,
+)

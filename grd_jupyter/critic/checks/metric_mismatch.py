@@ -41,6 +41,8 @@ import numpy as np
 
 from grd_jupyter.critic import leaks
 from grd_jupyter.critic.context import Context, Unchecked
+from grd_jupyter.critic.probes.target_shuffle import TargetShuffle
+from grd_jupyter.critic.rules import Rule
 from grd_jupyter.critic.scores.claims import Claim, agrees, folds_of, mean_of, recomputations
 from grd_jupyter.evaluator.metrics import KNOWN, Known, known
 from grd_jupyter.evaluator.predictions import compute, constant
@@ -273,3 +275,6 @@ def _untraced(context: Context, claim: Claim, metric: Known | None) -> Finding |
     return _finding(
         claim, f"{message} It may come from a cut-off, a blend or a scale that was not observed.", fix, None, "warning"
     )
+
+
+RULE = Rule("metric_mismatch", check, category="score", rank=100, probes=(TargetShuffle,))

@@ -32,6 +32,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from grd_jupyter.critic.context import Context
+from grd_jupyter.critic.rules import Rule
 from grd_jupyter.study.records import Finding
 
 
@@ -54,3 +55,6 @@ def check(context: Context) -> Iterator[Finding]:
                 fix="Report it under exactly that name.",
                 snippet=f"from grd_jupyter import log_metric\n\nlog_metric({metric.name!r}, value)",
             )
+
+
+RULE = Rule("missing_metric", check, category="no_result", rank=150)

@@ -34,6 +34,7 @@ import statistics
 from collections.abc import Iterator
 
 from grd_jupyter.critic.context import Context, NotApplicable, Unchecked
+from grd_jupyter.critic.rules import Rule
 from grd_jupyter.critic.scores.claims import Claim, folds_of
 from grd_jupyter.evaluator.metrics import KNOWN
 from grd_jupyter.evaluator.predictions import compute, constant
@@ -86,3 +87,6 @@ def _lack(context: Context, claim: Claim) -> str | None:
     if own > flat + 1e-9 if metric.higher_is_better else own < flat - 1e-9:
         return ""
     return f"The model's {metric.name} is {own:.3g}, and a constant prediction gets {flat:.3g} on the same rows."
+
+
+RULE = Rule("no_skill", check, category="shortfall", rank=160)

@@ -36,6 +36,7 @@ import statistics
 from collections.abc import Iterator
 
 from grd_jupyter.critic.context import Context, NotApplicable
+from grd_jupyter.critic.rules import Rule
 from grd_jupyter.evaluator.metrics import known
 from grd_jupyter.study.records import Finding
 
@@ -77,3 +78,6 @@ def check(context: Context) -> Iterator[Finding]:
                 break
     if not compared:
         raise NotApplicable("the code computes no training score")
+
+
+RULE = Rule("overfitting", check, category="caution", rank=190)

@@ -41,6 +41,11 @@ from collections.abc import Iterator
 
 from grd_jupyter.critic import leaks
 from grd_jupyter.critic.context import Context, Fold, Unchecked
+from grd_jupyter.critic.probes import corrections
+from grd_jupyter.critic.probes.label_swap import LabelSwap
+from grd_jupyter.critic.probes.repeat import Repeat
+from grd_jupyter.critic.probes.target_shuffle import TargetShuffle
+from grd_jupyter.critic.rules import Rule
 from grd_jupyter.critic.scores.claims import Claim
 from grd_jupyter.critic.trace.overlap import picture
 from grd_jupyter.study.records import Finding
@@ -77,10 +82,10 @@ def check(context: Context) -> Iterator[Finding]:
     if leaks.features_depend_on_labels(context):
         if not leaks.synthesiser(context, context.folds(context.main_claim)[-1]):
             yield _by_labels(context)
-    elif probes.labels is None and shuffle is None:
-        raise context.needs_probe(probes.labels_skipped)
+    elif context.label_swap is None and shuffle is None:
+        raise context.needs_probe(LabelSwap.name)
     elif (
-        probes.labels is None
+        context.label_swap is None
         and shuffle
         and shuffle.inflated
         and not (shuffle.unmoved or shuffle.copies or shuffle.same_features or overlaps)
@@ -137,7 +142,7 @@ def _steps(context: Context, claim: Claim, folds: list[Fold]) -> Iterator[Findin
 
 
 def _by_labels(context: Context) -> Finding:
-    probe = context.probes.labels
+    probe = context.label_swap
     assert probe
     claim, folds = next(each for each in context.observed() if probe.prediction in each[0].predictions)
     assignments = leaks.leaking_assignments(context, probe)
@@ -178,3 +183,14 @@ def _by_shuffle(context: Context) -> Finding:
         ),
         site=context.main_claim.site,
     )
+
+
+RULE = Rule(
+    "preprocessing_leak",
+    check,
+    category="score",
+    rank=60,
+    needed_for_high="whether your own feature code uses the test labels",
+    probes=(Repeat, LabelSwap, TargetShuffle),
+    correct=corrections.refitting_steps,
+)

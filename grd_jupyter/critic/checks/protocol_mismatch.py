@@ -41,6 +41,7 @@ import numpy as np
 
 from grd_jupyter.critic import leaks
 from grd_jupyter.critic.context import Context, Fold, Unchecked
+from grd_jupyter.critic.rules import Rule
 from grd_jupyter.instrument.hashing import sorted_set
 from grd_jupyter.study.objective import Evaluation
 from grd_jupyter.study.records import Finding
@@ -115,3 +116,6 @@ def _difference(context: Context, declared: Evaluation, folds: list[Fold], score
 def _times_scored(folds: list[Fold]) -> float:
     ids = np.concatenate([fold.scored.ids for fold in folds])
     return len(ids) / len(sorted_set(ids))
+
+
+RULE = Rule("protocol_mismatch", check, category="protocol", rank=120)

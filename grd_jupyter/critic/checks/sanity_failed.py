@@ -50,6 +50,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from grd_jupyter.critic.context import Context, NotApplicable, Unchecked
+from grd_jupyter.critic.rules import Rule
 from grd_jupyter.study.records import Finding
 
 
@@ -67,3 +68,6 @@ def check(context: Context) -> Iterator[Finding]:
             )
     if undecided := [result.id for result in results if result.status == "NEEDS_REVIEW"]:
         raise Unchecked(f"a person has yet to judge {', '.join(undecided)}")
+
+
+RULE = Rule("sanity_failed", check, category="sanity", rank=140)

@@ -37,6 +37,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from grd_jupyter.critic.context import Context, Fold
+from grd_jupyter.critic.probes.label_swap import LabelSwap
+from grd_jupyter.critic.probes.winner_swap import WinnerSwap
+from grd_jupyter.critic.rules import Rule
 from grd_jupyter.critic.scores.candidates import Candidates, contests
 from grd_jupyter.critic.scores.claims import Claim, agrees, recomputations
 from grd_jupyter.study.records import Finding
@@ -104,8 +107,10 @@ def check(context: Context) -> Iterator[Finding]:
             site=None,
         )
     for claim in context.claims:
-        if claim.logged and claim.name not in context.probes.follows_rival and contests(context.evaluations, claim):
-            raise context.needs_probe(f"a probe could not tell whether {claim.name} was picked among the other scores")
+        if claim.logged and claim.name not in context.probes.follows_winner and contests(context.evaluations, claim):
+            raise context.needs_probe(
+                WinnerSwap.name, f"a probe could not tell whether {claim.name} was picked among the other scores"
+            )
 
 
 def _own_best(context: Context, claim: Claim) -> Finding | None:
@@ -190,7 +195,7 @@ def _picked(context: Context, claim: Claim) -> Finding | None:
         )
         spread = f"they range from {min(contest.values):.3g} to {max(contest.values):.3g}"
         if claim.logged:
-            follows, is_best = context.probes.follows_rival.get(claim.name), agrees(claim.value, contest.best)
+            follows, is_best = context.probes.follows_winner.get(claim.name), agrees(claim.value, contest.best)
             after_all = bool(claim.scores) and min(claim.scores) > max(max(entry) for entry in contest.entries[:-1])
             blocks = follows or (is_best and in_loop >= _MANY and after_all)
             if blocks or (is_best and follows is None):
@@ -238,7 +243,7 @@ def _singled_out(context: Context, contest: Candidates) -> bool:
 
 def _by_labels(context: Context) -> Iterator[Finding]:
     """The same inputs gave other predictions, so something that we did not see consulted the scored labels."""
-    probe = context.probes.labels
+    probe = context.label_swap
     if (
         probe
         and probe.predictions_moved
@@ -252,3 +257,13 @@ def _by_labels(context: Context) -> Iterator[Finding]:
         )
         if claim.logged or not contests(context.evaluations, claim):
             yield _finding(context, claim, message)
+
+
+RULE = Rule(
+    "selection_on_test",
+    check,
+    category="score",
+    rank=90,
+    needed_for_high="whether the model was chosen on the test rows",
+    probes=(LabelSwap, WinnerSwap),
+)

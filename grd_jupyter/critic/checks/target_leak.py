@@ -43,6 +43,9 @@ from collections.abc import Iterator
 
 from grd_jupyter.critic import leaks
 from grd_jupyter.critic.context import Context
+from grd_jupyter.critic.probes import corrections
+from grd_jupyter.critic.probes.label_swap import LabelSwap
+from grd_jupyter.critic.rules import Rule
 from grd_jupyter.study.records import Finding
 
 
@@ -73,3 +76,14 @@ def check(context: Context) -> Iterator[Finding]:
             )
             yield from leaks.about_columns(context, screen, finding)
     context.require_all_inputs_known()
+
+
+RULE = Rule(
+    "target_leak",
+    check,
+    category="data",
+    rank=20,
+    needed_for_high="whether an input gives the answer away",
+    probes=(LabelSwap,),
+    correct=corrections.without_columns,
+)

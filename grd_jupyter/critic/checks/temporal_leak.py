@@ -43,6 +43,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from grd_jupyter.critic.context import Context, NotApplicable
+from grd_jupyter.critic.probes import corrections
+from grd_jupyter.critic.rules import Rule
 from grd_jupyter.critic.trace.overlap import picture
 from grd_jupyter.study.records import Finding
 
@@ -81,3 +83,13 @@ def check(context: Context) -> Iterator[Finding]:
             )
     if not declared:
         raise NotApplicable("no time column is named")
+
+
+RULE = Rule(
+    "temporal_leak",
+    check,
+    category="score",
+    rank=80,
+    needed_for_high="whether the model saw the future",
+    correct=corrections.by_time,
+)

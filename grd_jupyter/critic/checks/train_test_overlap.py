@@ -37,6 +37,9 @@ import numpy as np
 
 from grd_jupyter.critic import leaks
 from grd_jupyter.critic.context import Context, Fold, Unchecked
+from grd_jupyter.critic.probes import corrections
+from grd_jupyter.critic.probes.target_shuffle import TargetShuffle
+from grd_jupyter.critic.rules import Rule
 from grd_jupyter.critic.scores.claims import Claim
 from grd_jupyter.critic.trace.overlap import picture
 from grd_jupyter.study.records import Finding
@@ -151,3 +154,14 @@ def _copies(context: Context, claim: Claim, folds: list[Fold]) -> Finding | None
             ("on both sides", both),
         ),
     )
+
+
+RULE = Rule(
+    "train_test_overlap",
+    check,
+    category="score",
+    rank=50,
+    needed_for_high="whether test rows were in the fit",
+    probes=(TargetShuffle,),
+    correct=corrections.without_overlap,
+)

@@ -35,6 +35,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from grd_jupyter.critic.context import Context
+from grd_jupyter.critic.probes.repeat import Repeat
+from grd_jupyter.critic.rules import Rule
 from grd_jupyter.study.records import Finding
 
 
@@ -42,7 +44,7 @@ def check(context: Context) -> Iterator[Finding]:
     context.require_complete()
     probe = context.probes.repeat
     if probe is None:
-        raise context.needs_probe()
+        raise context.needs_probe(Repeat.name)
     if probe.same_with_other_globals:
         return
     claims = {claim.name: claim for claim in context.claims}
@@ -67,3 +69,6 @@ def check(context: Context) -> Iterator[Finding]:
         ),
         site=context.evidence.seeds_at if context.evidence else None,
     )
+
+
+RULE = Rule("unseeded", check, category="protocol", rank=130, probes=(Repeat,))

@@ -38,6 +38,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from grd_jupyter.critic.context import Context, NotApplicable, Unchecked
+from grd_jupyter.critic.rules import Rule
 from grd_jupyter.study.records import Finding
 
 
@@ -73,3 +74,6 @@ def check(context: Context) -> Iterator[Finding]:
             message=" ".join(doubts),
             fix="Score more rows, as cross-validation does, or claim less.",
         )
+
+
+RULE = Rule("within_noise", check, category="caution", rank=180)

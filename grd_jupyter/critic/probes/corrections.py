@@ -1,4 +1,4 @@
-"""The price of a leak: the score that the experiment really gets once the leak is closed. Never an estimate."""
+"""The score that the experiment really gets once the leak is closed. Never an estimate."""
 
 from __future__ import annotations
 
@@ -13,13 +13,14 @@ import numpy as np
 from grd_jupyter.critic import leaks
 from grd_jupyter.critic.context import Context, Fold
 from grd_jupyter.critic.evidence import Correction
-from grd_jupyter.critic.probes.label_swap import moved
-from grd_jupyter.critic.probes.runner import Change, Inconclusive, Rerun, Reruns, shuffled
+from grd_jupyter.critic.probes.runner import Inconclusive, Rerun, Reruns, Variant, moved, shuffled
 from grd_jupyter.critic.scores import recomputing
 from grd_jupyter.critic.scores.claims import Claim, folds_of
 from grd_jupyter.critic.trace.datasets import Dataset
+from grd_jupyter.critic.trace.model import Fit
 from grd_jupyter.critic.trace.overlap import shared
 from grd_jupyter.evaluator.predictions import Scored, compute
+from grd_jupyter.instrument.changes import Changes
 from grd_jupyter.instrument.hashing import Array
 from grd_jupyter.study.records import Finding
 
@@ -58,8 +59,8 @@ class Leak:
             raise Inconclusive("probes are off")
         return self.reruns
 
-    def rerun(self, how: str, **change: object) -> Correction:
-        (done,) = self.again.run([Change(change)], _LABEL)
+    def rerun(self, how: str, changes: Changes) -> Correction:
+        (done,) = self.again.run([Variant(changes)], _LABEL)
         values = {claim.name: done.value(self.context, claim) for claim in self.claims}
         before = self.context.trace.predictions[self.folds[-1].prediction]
         after = done.prediction(before).outputs
@@ -90,10 +91,10 @@ def _trusted_folds(context: Context, claim: Claim) -> list[Scored]:
     return folds
 
 
-def _unseen_only(work: Leak, seen: list[Array]) -> Correction:
+def _unseen_only(leak: Leak, seen: list[Array]) -> Correction:
     values = {}
-    for claim in work.claims:
-        folds = _trusted_folds(work.context, claim)
+    for claim in leak.claims:
+        folds = _trusted_folds(leak.context, claim)
         kept = [_restricted(fold, ~mask) for fold, mask in zip(folds, seen, strict=True)]
         whole, rest = recomputing.pooled(folds).truth, recomputing.pooled(kept).truth
         balanced = claim.metric and (
@@ -105,19 +106,19 @@ def _unseen_only(work: Leak, seen: list[Array]) -> Correction:
     return Correction(values=values, how=f"scoring only the {len(rest):,} rows that the fit had not seen")
 
 
-def _per_fold(work: Leak, done: list[Rerun], how: str, keep: Callable[[Fold], Array] | None = None) -> Correction:
+def _per_fold(leak: Leak, done: list[Rerun], how: str, keep: Callable[[Fold], Array] | None = None) -> Correction:
     """The mean over folds, each taken from the re-run that goes with it."""
     values = {}
-    for claim in work.claims:
-        _trusted_folds(work.context, claim)
+    for claim in leak.claims:
+        _trusted_folds(leak.context, claim)
         folds = []
-        for fold, rerun in zip(work.folds, done, strict=True):
-            before = work.context.trace.predictions[fold.prediction]
+        for fold, rerun in zip(leak.folds, done, strict=True):
+            before = leak.context.trace.predictions[fold.prediction]
             truth = next(
                 (
-                    work.context.trace.scores[at].truth
+                    leak.context.trace.scores[at].truth
                     for at in claim.scores
-                    if work.context.trace.scores[at].predictions == (fold.prediction,)
+                    if leak.context.trace.scores[at].predictions == (fold.prediction,)
                 ),
                 before.truth,
             )
@@ -129,81 +130,81 @@ def _per_fold(work: Leak, done: list[Rerun], how: str, keep: Callable[[Fold], Ar
     return Correction(values=values, how=how)
 
 
-def _overlap(work: Leak) -> Correction:
-    context, folds = work.context, work.folds
+def without_overlap(leak: Leak) -> Correction:
+    context, folds = leak.context, leak.folds
     if leaks.synthesiser(context, folds[0]):
         kept = {
-            fold.fit.key: work.again.store(
+            fold.fit.key: leak.again.store(
                 np.flatnonzero((fold.trained.ids >= 0) & ~np.isin(fold.trained.ids, fold.scored.ids))
             )
             for fold in folds
         }
-        done = work.again.run([Change({"withhold": kept})], _LABEL)
+        done = leak.again.run([Variant(Changes(fit_only_on=kept))], _LABEL)
         return _per_fold(
-            work, done * len(folds), "fitting and scoring on the real rows only", lambda fold: fold.scored.ids >= 0
+            leak, done * len(folds), "fitting and scoring on the real rows only", lambda fold: fold.scored.ids >= 0
         )
     try:
         return _unseen_only(
-            work, [context.evaluations.seen(fold.prediction).mask | leaks.repeated(context, fold) for fold in folds]
+            leak, [context.evaluations.seen(fold.prediction).mask | leaks.repeated(context, fold) for fold in folds]
         )
     except Inconclusive:
         left = {fold.fit.key: np.flatnonzero(~shared(context.trace, fold.trained, fold.scored).mask) for fold in folds}
         if any(not 0.2 < len(left[fold.fit.key]) / len(fold.trained) < 1 for fold in folds):
             raise
-        return work.rerun(
-            "fitting without the scored rows", withhold={key: work.again.store(rows) for key, rows in left.items()}
+        return leak.rerun(
+            "fitting without the scored rows",
+            Changes(fit_only_on={key: leak.again.store(rows) for key, rows in left.items()}),
         )
 
 
-def _duplicates(work: Leak) -> Correction:
-    return _unseen_only(work, [leaks.repeated(work.context, fold) for fold in work.folds])
+def without_repeats(leak: Leak) -> Correction:
+    return _unseen_only(leak, [leaks.repeated(leak.context, fold) for fold in leak.folds])
 
 
-def _columns(work: Leak) -> Correction:
-    source = work.sources[work.folds[-1].trained.origin]
-    screen = work.context.screen_of(work.folds[-1].trained)
-    if screen and screen.target in work.finding.columns:
+def without_columns(leak: Leak) -> Correction:
+    source = leak.sources[leak.folds[-1].trained.origin]
+    screen = leak.context.screen_of(leak.folds[-1].trained)
+    if screen and screen.target in leak.finding.columns:
         raise Inconclusive("the target cannot be taken from the features alone")
-    reorder = work.again.reordering(source, work.finding.columns, shuffled(source, 3))
-    return work.rerun(f"a re-run with {' and '.join(work.finding.columns)} shuffled into noise", reorder=reorder)
+    reorder = leak.again.reordering(source, leak.finding.columns, shuffled(source, 3))
+    return leak.rerun(
+        f"a re-run with {' and '.join(leak.finding.columns)} shuffled into noise", Changes(reorder=reorder)
+    )
 
 
-def _preprocessing(work: Leak) -> Correction:
-    context, folds = work.context, work.folds
+def _unscored(context: Context, step: Fit, fold: Fold) -> Array:
+    return np.flatnonzero(~shared(context.trace, context.trace.tables[step.rows], fold.scored).mask)
+
+
+def refitting_steps(leak: Leak) -> Correction:
+    context, folds = leak.context, leak.folds
     steps = [[step for step, _ in leaks.steps_that_saw(context, fold) if step.uses_target] for fold in folds]
     if all(steps) and len(folds) <= _MAX_FOLD_RERUNS:
         changes = [
-            Change(
-                {
-                    "withhold": {
-                        step.key: work.again.store(
-                            np.flatnonzero(~shared(context.trace, context.trace.tables[step.rows], fold.scored).mask)
-                        )
-                        for step in own
-                    }
-                }
-            )
+            Variant(Changes(fit_only_on={step.key: leak.again.store(_unscored(context, step, fold)) for step in own}))
             for fold, own in zip(folds, steps, strict=True)
         ]
         how = f"refitting {steps[0][0].name} without each split's scored rows"
         return (
-            work.rerun(how, **changes[0].what)
+            leak.rerun(how, changes[0].changes)
             if len(folds) == 1
-            else _per_fold(work, work.again.run(changes, _LABEL), how)
+            else _per_fold(leak, leak.again.run(changes, _LABEL), how)
         )
     probe = leaks.features_depend_on_labels(context)
     assignments = leaks.leaking_assignments(context, probe) if probe else []
     if not assignments:
         raise Inconclusive("the leaking columns are not known")
     names = " and ".join(dict.fromkeys(each.column for each in assignments))
-    return work.rerun(f"a re-run with {names} shuffled into noise", scramble=[each.key for each in assignments])
+    return leak.rerun(
+        f"a re-run with {names} shuffled into noise", Changes(shuffle_assigned=[each.key for each in assignments])
+    )
 
 
-def _resplit(work: Leak, column: str | None, *, by_time: bool) -> Correction:
-    split, screen = work.context.split_of(work.folds[0].scored), work.context.screen_of(work.folds[0].scored)
+def _resplit(leak: Leak, column: str | None, *, by_time: bool) -> Correction:
+    split, screen = leak.context.split_of(leak.folds[0].scored), leak.context.screen_of(leak.folds[0].scored)
     if split is None or screen is None or column not in screen.ranks:
         raise Inconclusive("the split was not observed")
-    ranks, count = screen.ranks[column][work.context.trace.tables[split.whole].ids], len(split.folds)
+    ranks, count = screen.ranks[column][leak.context.trace.tables[split.whole].ids], len(split.folds)
     if not by_time:
         ranks = np.random.default_rng(0).permutation(ranks.max() + 1)[ranks]
     # Cut where the value changes, so that equal times, like a group, stay on one side.
@@ -221,16 +222,14 @@ def _resplit(work: Leak, column: str | None, *, by_time: bool) -> Correction:
     how = (
         f"a re-run that trains only on earlier {column}" if by_time else f"a re-run with each {column} on one side only"
     )
-    return work.rerun(how, pin={split.key: [[work.again.store(side) for side in fold] for fold in folds]})
+    return leak.rerun(
+        how, Changes(pin={split.key: [(leak.again.store(train), leak.again.store(test)) for train, test in folds]})
+    )
 
 
-CORRECTIONS: dict[str, Callable[[Leak], Correction]] = {
-    "train_test_overlap": _overlap,
-    "duplicate_rows": _duplicates,
-    "target_leak": _columns,
-    "id_feature": _columns,
-    "excluded_feature": _columns,
-    "preprocessing_leak": _preprocessing,
-    "group_leak": lambda work: _resplit(work, work.context.run.columns.group, by_time=False),
-    "temporal_leak": lambda work: _resplit(work, work.context.run.columns.time, by_time=True),
-}
+def by_group(leak: Leak) -> Correction:
+    return _resplit(leak, leak.context.run.columns.group, by_time=False)
+
+
+def by_time(leak: Leak) -> Correction:
+    return _resplit(leak, leak.context.run.columns.time, by_time=True)

@@ -6,21 +6,24 @@ made from earlier labels, such as a lag, is not taken for a leak.
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from grd_jupyter.critic.context import Context, Fold
-from grd_jupyter.critic.evidence import LabelProbe
-from grd_jupyter.critic.probes.runner import Change, Inconclusive, Rerun, Reruns
+from grd_jupyter.critic.evidence import LabelSwapResult
+from grd_jupyter.critic.probes.probe import Probe
+from grd_jupyter.critic.probes.runner import Inconclusive, Rerun, Reruns, Variant, moved
 from grd_jupyter.critic.scores.claims import Claim
-from grd_jupyter.critic.trace.datasets import Dataset
 from grd_jupyter.critic.trace.model import Rows
+from grd_jupyter.instrument.changes import Changes
 from grd_jupyter.instrument.hashing import Array, sorted_set
 
 
 @dataclass(frozen=True)
-class Plan:
+class _Swap:
     claim: Claim
     fold: Fold
     sequence: Array
@@ -28,17 +31,36 @@ class Plan:
     start: int
     """Where in the sequence the changes begin."""
     changed: Array
-    change: Change
+    change: Variant
 
 
-def plan(context: Context, claim: Claim, sources: list[Dataset], reruns: Reruns, start: int | None = None) -> Plan:
+class LabelSwap(Probe):
+    name = "labels"
+    _next: _Swap | None = None
+
+    def plan(self, context: Context) -> Sequence[Variant]:
+        if self.reads == 0:
+            self._next = _plan(context, context.main_claim, self.reruns)
+        return [self._next.change] if self._next else []
+
+    def read(self, context: Context, done: Sequence[Rerun]) -> LabelSwapResult:
+        swap, self._next = self._next, None
+        assert swap
+        result, start = _read(context, swap, done[0], self.reruns)
+        if start is not None and self.reads == 0:  # is that a lag, or the row's own label?
+            with contextlib.suppress(Inconclusive):
+                self._next = _plan(context, swap.claim, self.reruns, start)
+        return result
+
+
+def _plan(context: Context, claim: Claim, reruns: Reruns, start: int | None = None) -> _Swap:
     folds = context.folds(claim)
     if not folds:
         raise Inconclusive(context.unobserved or "the folds behind the score were not observed")
     fold, screen = folds[-1], context.screen_of(folds[-1].scored)
     if screen is None or screen.target is None:
         raise Inconclusive("the labels could not be traced to a column of the data")
-    source, rows = sources[fold.scored.origin], fold.scored
+    source, rows = reruns.datasets[fold.scored.origin], fold.scored
     sequence = np.arange(len(rows))
     time = next((name for name in (context.run.columns.time, *screen.likely_times) if name in screen.ranks), None)
     if time:
@@ -57,16 +79,8 @@ def plan(context: Context, claim: Claim, sources: list[Dataset], reruns: Reruns,
     changed = (labels[order] != labels)[rows.ids] & usable
     if changed.sum() < 2:
         raise Inconclusive("too few of the scored rows could be told apart and relabelled")
-    what = {"reorder": reruns.reordering(source, [screen.target], order), "pin": reruns.pins()}
-    return Plan(claim, fold, sequence, int(np.argmax(changed[sequence])), changed, Change(what))
-
-
-def moved(before: Array, after: Array) -> Array:
-    if before.shape != after.shape:
-        return np.ones(len(before), bool)
-    scale = float(np.nanmax(np.abs(before), initial=0))
-    differs = ~np.isclose(before, after, rtol=1e-5, atol=1e-7 * scale, equal_nan=True)
-    return np.asarray(differs.reshape(len(before), -1).any(axis=1))
+    what = Changes(reorder=reruns.reordering(source, [screen.target], order), pin=reruns.pins())
+    return _Swap(claim, fold, sequence, int(np.argmax(changed[sequence])), changed, Variant(what))
 
 
 def _same_rows(before: Rows, after: Rows) -> bool:
@@ -75,7 +89,7 @@ def _same_rows(before: Rows, after: Rows) -> bool:
     )
 
 
-def read(context: Context, probe: Plan, rerun: Rerun, reruns: Reruns) -> tuple[LabelProbe, int | None]:
+def _read(context: Context, probe: _Swap, rerun: Rerun, reruns: Reruns) -> tuple[LabelSwapResult, int | None]:
     """What moved; and where to start another probe, if only later rows' features did."""
     before, trace = context.trace.predictions[probe.fold.prediction], rerun.require().trace
     after = rerun.prediction(before)
@@ -117,7 +131,7 @@ def read(context: Context, probe: Plan, rerun: Rerun, reruns: Reruns) -> tuple[L
         differs = ~np.isclose(old[compared], rerun.values[scored.table][compared], equal_nan=True)
         columns = [scored.names[at] for at in np.flatnonzero(differs.any(axis=0)) if at < len(scored.names)]
     labels = probe.fold.fit.target
-    result = LabelProbe(
+    result = LabelSwapResult(
         prediction=probe.fold.prediction,
         changed=int(probe.changed.sum()),
         compared=len(compared),

@@ -6,7 +6,7 @@ import itertools
 import threading
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +16,16 @@ from grd_jupyter.critic.context import Context
 from grd_jupyter.critic.evidence import Evidence
 from grd_jupyter.critic.scores.claims import Claim, mean_of, recomputations
 from grd_jupyter.critic.trace import loading
+from grd_jupyter.critic.trace.builder import TraceBuilder
 from grd_jupyter.critic.trace.datasets import Dataset
 from grd_jupyter.critic.trace.model import Prediction, Trace
 from grd_jupyter.critic.trace.reader import RawTrace
 from grd_jupyter.execution.environment import hardware
 from grd_jupyter.execution.runner import Control, Job, execute
 from grd_jupyter.execution.sandbox.scratch import scratch_folder
+from grd_jupyter.instrument.changes import Changes
 from grd_jupyter.instrument.hashing import Array
+from grd_jupyter.study.settings import Probes
 
 _SERIAL_SECONDS = 15
 """In a run shorter than this, starting joblib's workers costs more than they save."""
@@ -33,12 +36,25 @@ class Inconclusive(Exception):
 
 
 @dataclass(frozen=True)
-class Change:
-    what: dict[str, Any]
-    """In the terms of `instrument.interventions`."""
-    other_globals: bool = False
+class Variant:
+    """One re-run."""
+
+    changes: Changes = field(default_factory=Changes)
+    other_seeds: bool = False
+    """For Python's and NumPy's global generators."""
     files: dict[Path, Path] = field(default_factory=dict)
     """Files that take the place of others in the mirror."""
+
+
+@dataclass(frozen=True)
+class Probing:
+    """Whether and how the experiment may be run again."""
+
+    job: Job | None
+    control: Control
+    mode: Probes = "auto"
+    seconds: float = 60
+    overlay: dict[Path, Path] | None = None
 
 
 @dataclass(frozen=True)
@@ -87,12 +103,11 @@ class Rerun:
 
 
 class Reruns:
-    def __init__(
-        self, root: Path, context: Context, job: Job, control: Control, overlay: dict[Path, Path] | None, insisted: bool
-    ) -> None:
-        self._insisted = insisted
-        self._context, self._job, self._control, self._overlay = context, job, control, overlay
-        self._root = root
+    def __init__(self, root: Path, context: Context, original: TraceBuilder, probing: Probing) -> None:
+        assert probing.job
+        self._root, self._context, self._job, self._control = root, context, probing.job, probing.control
+        self._overlay = probing.overlay or {}
+        self.original, self.datasets, self.mode = original, original.datasets, probing.mode
         self._names = itertools.count()
         self.count = 0
 
@@ -102,7 +117,7 @@ class Reruns:
         return (self._root / run.data[0].path).resolve() if run.data else None
 
     def original_values(self) -> dict[str, Array]:
-        return _predicted_values(RawTrace(self._job.channel), self._context.trace)
+        return _predicted_values(self.original.raw, self._context.trace)
 
     def new_file(self, suffix: str) -> Path:
         return self._job.channel / f"change_{next(self._names)}{suffix}"
@@ -116,7 +131,7 @@ class Reruns:
         """Keeps every split as it was, although a stratified one would move with the labels."""
         splits = self._context.trace.splits
         return {
-            split.key: [[self.store(side) for side in fold] for fold in split.folds]
+            split.key: [(self.store(train), self.store(test)) for train, test in split.folds]
             for split in splits
             if "Stratified" in split.name or len(split.folds) == 1
         }
@@ -129,17 +144,19 @@ class Reruns:
             if not np.array_equal(own, np.arange(part.rows)):
                 path = self.store(own)
                 for reader, position in (each for column in columns for each in part.readers.get(column, ())):
-                    changes.setdefault(reader, []).append([position, path])
+                    changes.setdefault(reader, []).append((position, path))
         if not changes or source.in_memory:
             raise Inconclusive("we could not see how the data was loaded; read it with pandas or NumPy in this code")
         return changes
 
-    def run(self, changes: Sequence[Change], label: str) -> list[Rerun]:
+    def run(self, changes: Sequence[Variant], label: str) -> list[Rerun]:
+        if not changes:
+            return []
         self.count += len(changes)
         caller = threading.current_thread()
         quiet = Control(cancelled=self._control.cancelled)
 
-        def one(change: Change) -> Rerun:
+        def one(change: Variant) -> Rerun:
             return self._run(change, label, self._control if threading.current_thread() is caller else quiet)
 
         with ThreadPoolExecutor(max(1, min(4, hardware().cores) - 1)) as pool:
@@ -154,9 +171,9 @@ class Reruns:
                 return done + [each if isinstance(each, Rerun) else each.result() for each in reversed(rest)]
             except KeyboardInterrupt:
                 self._control.cancelled.set()
-                raise Inconclusive("the probes were interrupted") from None
+                return [Rerun(self._context, "the probes were interrupted")] * len(changes)
 
-    def _run(self, change: Change, label: str, control: Control) -> Rerun:
+    def _run(self, change: Variant, label: str, control: Control) -> Rerun:
         run = self._context.run
         if control.cancelled.is_set():
             return Rerun(self._context, "the probes were interrupted")
@@ -169,18 +186,18 @@ class Reruns:
                 self._job,
                 channel=channel,
                 parameters=parameters,
-                seed=(run.seed + change.other_globals) % 2**32,
+                seed=(run.seed + change.other_seeds) % 2**32,
                 label=f"{run.name}: {label}",
                 run_folder=None,
                 checkpoints=None,
                 timeout=30 + 4 * (run.seconds or 0),
                 watch={
                     **self._job.watch,
-                    "changes": {**change.what, "serial": (run.seconds or 0) < _SERIAL_SECONDS},
+                    "changes": asdict(replace(change.changes, serial=(run.seconds or 0) < _SERIAL_SECONDS)),
                 },
             )
-            replacements = {**(self._overlay or {}), **change.files}
-            execution = execute(job.mirrored(replacements, needs_confinement=not self._insisted), control)
+            replacements = {**self._overlay, **change.files}
+            execution = execute(job.mirrored(replacements, needs_confinement=self.mode != "always"), control)
             builder = loading.load_trace(channel, job.source, execution.cells)
             trace, values = builder.trace, _predicted_values(builder.raw, builder.trace)
         failure = f"the code {trace.effects[0]}" if trace.effects else ""
@@ -196,6 +213,15 @@ def _predicted_values(raw: RawTrace, trace: Trace) -> dict[str, Array]:
     """The last few predicted tables that have names, so that a probe can say which of their columns moved."""
     tables = [raw.tables[trace.tables[call.rows].table] for call in trace.predictions[-12:]]
     return {table.key: raw.array(table.values) for table in tables if table.names and len(table.kept) == table.width}
+
+
+def moved(before: Array, after: Array) -> Array:
+    """For each row, whether it differs by more than rounding."""
+    if before.shape != after.shape:
+        return np.ones(len(before), bool)
+    scale = float(np.nanmax(np.abs(before), initial=0))
+    differs = ~np.isclose(before, after, rtol=1e-5, atol=1e-7 * scale, equal_nan=True)
+    return np.asarray(differs.reshape(len(before), -1).any(axis=1))
 
 
 def shuffled(source: Dataset, seed: int) -> Array:

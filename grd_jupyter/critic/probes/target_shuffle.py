@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import statistics
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,13 +11,17 @@ import numpy as np
 import pandas as pd
 
 from grd_jupyter.critic.context import Context
-from grd_jupyter.critic.evidence import ShuffleProbe
-from grd_jupyter.critic.probes.runner import Change, Inconclusive, Rerun, Reruns, shuffled
+from grd_jupyter.critic.evidence import ShuffleResult
+from grd_jupyter.critic.probes.label_swap import LabelSwap
+from grd_jupyter.critic.probes.probe import Probe
+from grd_jupyter.critic.probes.repeat import Repeat
+from grd_jupyter.critic.probes.runner import Inconclusive, Rerun, Reruns, Variant, shuffled
 from grd_jupyter.critic.scores.claims import Claim, folds_of
 from grd_jupyter.critic.trace import call_matching
 from grd_jupyter.critic.trace.datasets import Dataset, single
 from grd_jupyter.evaluator.metrics import Known
 from grd_jupyter.evaluator.predictions import Scored, compute, constant
+from grd_jupyter.instrument.changes import Changes
 from grd_jupyter.instrument.hashing import Array, encode, sample_positions
 
 _PERMUTATIONS = 60
@@ -53,12 +58,29 @@ def find_target(context: Context, claim: Claim, sources: list[Dataset]) -> tuple
     raise Inconclusive("the target column is not known (name it with --target), or is not read by pandas or NumPy")
 
 
-def run(context: Context, claim: Claim, sources: list[Dataset], reruns: Reruns) -> ShuffleProbe:
+class TargetShuffle(Probe):
+    """Run where the label swap cannot tell."""
+
+    name = "shuffle"
+    after = (Repeat, LabelSwap)
+
+    def plan(self, context: Context) -> Sequence[Variant]:
+        claim, swap = context.main_claim, context.label_swap
+        is_explained = swap is not None and not swap.training_labels_moved and claim.found not in ("assumed", "nowhere")
+        if self.reads or context.probes.repeat is None or (is_explained and self.reruns.mode != "always"):
+            return []
+        if claim.metric is None or claim.metric.name.startswith(("recall", "precision")):
+            raise Inconclusive(f"{claim.name} has no known chance level")
+        self._labels, self._target, variants = _changes(context, claim, self.reruns.datasets, self.reruns)
+        return variants
+
+    def read(self, context: Context, done: Sequence[Rerun]) -> ShuffleResult:
+        return _read(context, context.main_claim, self._labels, self._target, done)
+
+
+def _read(context: Context, claim: Claim, labels: Array, target: str, done: Sequence[Rerun]) -> ShuffleResult:
     metric = claim.metric
-    if metric is None or metric.name.startswith(("recall", "precision")):
-        raise Inconclusive(f"{claim.name} has no known chance level")
-    labels, target, changes = _changes(context, claim, sources, reruns)
-    done = reruns.run(changes, "probing with the target shuffled")
+    assert metric
     values = [rerun.value(context, claim) for rerun in done]
     levels = [_chance(metric, _recorded(context, claim, rerun) or _imagined(context, metric, labels)) for rerun in done]
     score, chance = statistics.fmean(values), statistics.fmean(level for level, _ in levels)
@@ -76,7 +98,7 @@ def run(context: Context, claim: Claim, sources: list[Dataset], reruns: Reruns) 
         and score < 0.05 * chance
     ):
         raise Inconclusive(f"{claim.name} is not on the scale of {target}")
-    return ShuffleProbe(
+    return ShuffleResult(
         metric=claim.name,
         score=score,
         chance=chance,
@@ -89,7 +111,9 @@ def run(context: Context, claim: Claim, sources: list[Dataset], reruns: Reruns) 
     )
 
 
-def _changes(context: Context, claim: Claim, sources: list[Dataset], reruns: Reruns) -> tuple[Array, str, list[Change]]:
+def _changes(
+    context: Context, claim: Claim, sources: list[Dataset], reruns: Reruns
+) -> tuple[Array, str, list[Variant]]:
     try:
         source, target = find_target(context, claim, sources)
     except Inconclusive:
@@ -101,11 +125,11 @@ def _changes(context: Context, claim: Claim, sources: list[Dataset], reruns: Rer
     return (
         source.column(target),
         target,
-        [Change({"reorder": reruns.reordering(source, [target], each)}) for each in orders],
+        [Variant(Changes(reorder=reruns.reordering(source, [target], each))) for each in orders],
     )
 
 
-def _rewritten(path: Path, target: str, reruns: Reruns) -> tuple[Array, str, list[Change]]:
+def _rewritten(path: Path, target: str, reruns: Reruns) -> tuple[Array, str, list[Variant]]:
     """For a reader that we do not watch, such as the csv module: the mirror gets another file."""
     table = pd.read_csv(path, dtype=str, keep_default_na=False)
     if target not in table:
@@ -116,7 +140,7 @@ def _rewritten(path: Path, target: str, reruns: Reruns) -> tuple[Array, str, lis
         table.assign(**{target: np.random.default_rng([seed, 0x5EED]).permutation(table[target])}).to_csv(
             file, index=False
         )
-        changes.append(Change({}, files={path: file}))
+        changes.append(Variant(files={path: file}))
     return encode(table[target])[0], target, changes
 
 

@@ -1,0 +1,41 @@
+"""What the Critic knows of a finding code. Each module of `checks` has one `RULE`."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import pkgutil
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from grd_jupyter.critic import checks
+from grd_jupyter.study.records import Category, Finding
+
+if TYPE_CHECKING:
+    from grd_jupyter.critic.context import Context
+    from grd_jupyter.critic.evidence import Correction
+    from grd_jupyter.critic.probes.corrections import Leak
+    from grd_jupyter.critic.probes.probe import Probe
+
+
+@dataclass(frozen=True)
+class Rule:
+    code: str
+    check: Callable[[Context], Iterator[Finding]]
+    """It yields findings, yields none if the run passes, or raises `NotApplicable` or `Unchecked` with a reason."""
+    category: Category
+    rank: int
+    """Findings of one severity are shown in this order: causes before their symptoms."""
+    needed_for_high: str = ""
+    """The question that it answers, as "whether ...", if a PROCEED is LOW while that is open."""
+    probes: tuple[type[Probe], ...] = ()
+    """Those whose results it reads."""
+    correct: Callable[[Leak], Correction] | None = None
+    """Obtains the score without the mistake."""
+
+
+@functools.cache
+def rules() -> dict[str, Rule]:
+    modules = [importlib.import_module(f"{checks.__name__}.{it.name}") for it in pkgutil.iter_modules(checks.__path__)]
+    return {rule.code: rule for rule in sorted((module.RULE for module in modules), key=lambda rule: rule.rank)}
