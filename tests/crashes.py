@@ -23,15 +23,16 @@ from helpers import SOUND, logs, write_notebook
 from grd_jupyter import Study
 from grd_jupyter.commands import research
 from grd_jupyter.execution.kernel import pool
-from grd_jupyter.researcher import deciding, judging, running
+from grd_jupyter.loop import decisions
+from grd_jupyter.runs import execute, finalize
 from grd_jupyter.study.store import Store
 
 STAGES = {
-    "opening": (research, "open_run"),
-    "executing": (running, "execute"),
-    "gathering": (running, "conclude"),
-    "judging": (judging, "judge_run"),
-    "deciding": (deciding, "decide"),
+    "opening": (research, "create_run"),
+    "executing": (execute, "execute"),
+    "gathering": (execute, "conclude"),
+    "judging": (finalize, "judge_run"),
+    "deciding": (decisions, "decide"),
     "archiving": (Store, "move"),
 }
 

@@ -18,7 +18,7 @@ from grd_jupyter import GrdError
 from grd_jupyter.execution.kernel import pool
 from grd_jupyter.execution.runner import Control, Job, execute
 from grd_jupyter.execution.source import Cell, Source, load_notebook
-from grd_jupyter.researcher.running import scratch_folder
+from grd_jupyter.runs.execute import scratch_folder
 
 GLUE = "import numpy as np, pandas as pd, scrapbook as sb\n"
 FAMILY = """\

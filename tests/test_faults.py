@@ -93,7 +93,7 @@ def test_two_kernels_answer_one_gate(old):
             manager, client = start_new_kernel(cwd=str(old.root))
             stack.callback(manager.shutdown_kernel, now=True)
             stack.callback(client.stop_channels)
-            client.execute("%load_ext grd_jupyter\nimport grd_jupyter.researcher.deciding\n%grd_decide --run 5")
+            client.execute("%load_ext grd_jupyter\nimport grd_jupyter.loop.decisions\n%grd_decide --run 5")
             clients.append(client)
         with Store(old.root).locked():  # both have seen the gate open before either can answer
             for client in clients:

@@ -12,8 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from grd_jupyter import GrdError, Study
+from grd_jupyter.execution import snapshot
 from grd_jupyter.execution.source import load_notebook, percent_cells
-from grd_jupyter.researcher import snapshot
 from grd_jupyter.study.settings import read_settings
 from grd_jupyter.task_plans.plan import parse_plan
 

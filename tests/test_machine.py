@@ -16,8 +16,9 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 from grd_jupyter import GrdError
 from grd_jupyter.execution.source import Cell, Source
-from grd_jupyter.researcher import continuing, deciding, judging
-from grd_jupyter.researcher.opening import Request, open_run
+from grd_jupyter.loop import decisions, resume
+from grd_jupyter.runs import finalize
+from grd_jupyter.runs.create import Request, create_run
 from grd_jupyter.study.records import Critique, Finding
 from grd_jupyter.study.state import CHOICES
 from grd_jupyter.study.store import Store
@@ -41,7 +42,7 @@ class Loop(RuleBasedStateMachine):
         self.store = Store(self.root)
         self.store.save_objective(OBJECTIVE.replace("data: {path: data.csv, target: label}\n", ""))
         self.critiques, self.names, self.gates, self.journal, self.decisions = {}, [], {}, b"", 0
-        self.patch = mock.patch.object(judging, "judge", self.judge)
+        self.patch = mock.patch.object(finalize, "judge", self.judge)
         self.patch.start()
 
     def teardown(self):
@@ -58,7 +59,7 @@ class Loop(RuleBasedStateMachine):
     def finish(self, name):
         run = self.store.run(name).model_copy(update={"status": "complete", "metrics": {"accuracy": 0.8}})
         self.store.save_run(run)
-        judging.judge_run(self.store, run)
+        finalize.judge_run(self.store, run)
 
     def recent(self, pick):
         return self.names[-1 - pick % len(self.names)]
@@ -73,7 +74,7 @@ class Loop(RuleBasedStateMachine):
         request = Request(
             source, description="try", kind="experiment", objective=objective, columns=objective.data, gates=gates
         )
-        name = open_run(self.store, request).name
+        name = create_run(self.store, request).name
         self.names.append(name)
         self.critiques[name] = outcome
         if not gates:
@@ -95,7 +96,7 @@ class Loop(RuleBasedStateMachine):
     def answer(self, name, choice, why, **how):
         before = self.store.state()
         try:
-            if deciding.decide(self.store, name, choice, why, **how):
+            if decisions.decide(self.store, name, choice, why, **how):
                 self.finish(name)
         except GrdError:
             assert self.store.state() == before
@@ -106,14 +107,14 @@ class Loop(RuleBasedStateMachine):
         name = self.recent(pick)
         if self.store.state().runs[name].status == "pending":
             with pytest.raises(GrdError):
-                judging.judge_again(self.store, name)
+                finalize.judge_again(self.store, name)
         elif self.store.state().runs[name].verdict:
-            judging.judge_again(self.store, name)
+            finalize.judge_again(self.store, name)
 
     @precondition(lambda self: self.names)
     @rule(pick=PICK)
-    def bring_back(self, pick):
-        continuing.restore(self.store, self.recent(pick))
+    def restore(self, pick):
+        resume.restore(self.store, self.recent(pick))
 
     @rule()
     def restart(self):

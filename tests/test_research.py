@@ -246,7 +246,7 @@ def test_a_column_name_stays_text_in_a_built_in_baseline(study):
     assert "<script>" not in result._repr_html_()
 
 
-def carry_out_elsewhere(study, result, elsewhere):
+def execute_elsewhere(study, result, elsewhere):
     """Do what the run's README says, in a copy of the study, and bring the run's folder back."""
     shutil.copytree(study.root, elsewhere, symlinks=True)
     program, *words = shlex.split(stored(study, result, "README.md").split("```sh\n")[1].split("\n")[0])
@@ -276,7 +276,7 @@ def test_a_manual_run_is_carried_out_elsewhere_and_collected(study, tmp_path, ki
     assert (pending.status, pending.verdict) == ("pending", None)
     with pytest.raises(GrdError, match="no results yet"):
         study.research(collect=1)
-    done = carry_out_elsewhere(study, pending, tmp_path / "elsewhere")
+    done = execute_elsewhere(study, pending, tmp_path / "elsewhere")
     result = study.research(collect=1)
     assert result.status == status, done.stderr
     if status == "complete":

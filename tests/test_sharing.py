@@ -11,7 +11,7 @@ import pytest
 from helpers import SOUND, grd, logs, make_table, write_notebook
 
 from grd_jupyter import GrdError, Study
-from grd_jupyter.researcher.plain_python import NeedsIPython, convert
+from grd_jupyter.runs.plain_python import NeedsIPython, convert
 
 TRAIN = (
     SOUND.replace('"data.csv"', "data_path").replace("LogisticRegression()", "LogisticRegression(C=c * beside.SCALE)")

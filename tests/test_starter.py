@@ -8,10 +8,10 @@ import pytest
 import yaml
 from helpers import MULTICLASS_BRIER, codes, make_table
 
+from grd_jupyter.authoring import starter
+from grd_jupyter.authoring.revisions import FAMILIES, revise
 from grd_jupyter.errors import GrdError
 from grd_jupyter.evaluator.metrics import KNOWN
-from grd_jupyter.researcher import starter
-from grd_jupyter.researcher.revisions import FAMILIES, revise
 from grd_jupyter.study.objective import Objective
 from grd_jupyter.study.records import Critique, Finding, Recipe
 from grd_jupyter.study.store import Store

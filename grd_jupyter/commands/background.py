@@ -47,11 +47,12 @@ def detach(store: Store, name: str) -> None:
 
 
 def _main(root: str, name: str) -> None:
-    from grd_jupyter.researcher import running, snapshot  # they bring pandas, which the widgets do not need
+    from grd_jupyter.execution import snapshot  # they bring pandas, which the widgets do not need
+    from grd_jupyter.runs import execute
 
     store = Store(Path(root))
     run = store.run(name)
-    running.carry_out(store, run, snapshot.load(store, run), Control())
+    execute.execute_run(store, run, snapshot.load(store, run), Control())
 
 
 if __name__ == "__main__":

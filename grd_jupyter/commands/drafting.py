@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from grd_jupyter.authoring import architect, claude_advice
+from grd_jupyter.authoring.data_report import explore_data, remembered_options
 from grd_jupyter.claude.client import Claude
 from grd_jupyter.commands import objectives
 from grd_jupyter.commands.results import ObjectiveResult
 from grd_jupyter.errors import GrdError
-from grd_jupyter.researcher import advice, architect
-from grd_jupyter.researcher.exploring import explore_data, remembered_options
 from grd_jupyter.study import exchanges
 from grd_jupyter.study.files import write_text
 from grd_jupyter.study.objective_file import parse_objective
@@ -44,13 +44,13 @@ def draft(
     if claude:
         fixed: dict[str, object] = {"target": target, "group": group, "time": time, "metrics": metrics}
         try:
-            proposal = advice.propose(claude, hypothesis, report, fixed, store.planning / exchanges.FOLDER)
+            proposal = claude_advice.propose(claude, hypothesis, report, fixed, store.planning / exchanges.FOLDER)
             roles = {
                 "target": target or proposal.target,
                 "group": group or proposal.group,
                 "time": time or proposal.time,
             }
-            said = [proposal.reasoning, *advice.doubts(proposal.doubtful_columns, report)]
+            said = [proposal.reasoning, *claude_advice.doubts(proposal.doubtful_columns, report)]
             said = [f"In Claude's opinion: {text}" for text in said] + [f"Claude used {claude.tokens:,} tokens."]
             goals = wishes or [architect.Wish(goal.name, goal.comparison, goal.threshold) for goal in proposal.metrics]
             drafted = architect.draft(

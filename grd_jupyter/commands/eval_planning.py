@@ -11,7 +11,7 @@ from typing import Any
 from grd_jupyter.claude.client import Claude
 from grd_jupyter.commands.results import Result
 from grd_jupyter.errors import BadReply, GrdError, NoReply
-from grd_jupyter.eval_plans import opinion, parsing, phases, planning, rules, writing
+from grd_jupyter.eval_plans import opinion, parser, phases, planner, rules, writer
 from grd_jupyter.eval_plans.document import LETTERS, Check
 from grd_jupyter.study.files import read_text, relative, write_text
 from grd_jupyter.study.store import Store
@@ -30,7 +30,7 @@ class PlanResult(Result):
     _template = "eval_plan"
 
     def __init__(self, store: Store, path: Path, status: str = "", notes: Sequence[str] = ()) -> None:
-        self._plan, self._path, self._notes = parsing.load(path), relative(path, store.root), list(notes)
+        self._plan, self._path, self._notes = parser.load(path), relative(path, store.root), list(notes)
         self._violations = rules.check(self._plan)
         self._status = status or ("INVALID" if self._violations else "VALID")
         self.exit_status = int(self._status == "INVALID")
@@ -65,7 +65,7 @@ class BlockedResult(Result):
     _template = "eval_plan"
     exit_status = 1
 
-    def __init__(self, context: planning.Context) -> None:
+    def __init__(self, context: planner.Context) -> None:
         phase = context.phase
         folder = relative(phase.folder, context.store.root)
         has = {"an objective": context.objective, "a data report": context.report, "notes": context.notes}
@@ -101,19 +101,19 @@ def plan(store: Store, typed: str, *, commit: bool, claude: Claude | None) -> Pl
     path, dry_run = phase.plan, claude is not None and claude.dry_run
     text, notes = "", []
     if dry_run or not _is_edited(path):
-        context = planning.gather(store, phase)
-        if len(list(planning.sanity(context))) < planning.FEWEST_SANITY_CHECKS:
+        context = planner.gather(store, phase)
+        if len(list(planner.sanity(context))) < planner.FEWEST_SANITY_CHECKS:
             return BlockedResult(context)
         try:
-            text = writing.write(context, opinion.ask(claude, context) if claude else None)
+            text = writer.write(context, opinion.ask(claude, context) if claude else None)
         except (NoReply, BadReply) as error:
-            text = writing.write(context, no_opinion=str(error))
+            text = writer.write(context, no_opinion=str(error))
             notes.append(f"The plan was written without Claude. {error}")
     with store.locked():
         if not text or _is_edited(path):  # asked again, since Claude may have taken minutes
             status = "KEPT"
             notes.append("The plan has been edited or holds results, so it was left alone. Rename it to plan afresh.")
-        elif path.exists() and writing.undated(read_text(path, limit_mb=5)) == writing.undated(text):
+        elif path.exists() and writer.undated(read_text(path, limit_mb=5)) == writer.undated(text):
             status = "UNCHANGED"
         else:
             status = "WRITTEN"
@@ -124,7 +124,7 @@ def plan(store: Store, typed: str, *, commit: bool, claude: Claude | None) -> Pl
 
 
 def _is_edited(path: Path) -> bool:
-    return path.exists() and not writing.is_unedited(read_text(path, limit_mb=5))
+    return path.exists() and not writer.is_unedited(read_text(path, limit_mb=5))
 
 
 def _commit(path: Path, message: str) -> str:

@@ -109,17 +109,17 @@ def run(
     evaluation = gate.open_evaluation(store, path, timeout, all_deferred=all_deferred)
     if evaluation.gate:
         return decide(store, evaluation.name, "approve" if yes else None, "--yes", control)
-    from grd_jupyter.eval_plans import running
+    from grd_jupyter.eval_plans import runner
 
-    running.carry_out(store, evaluation.name, gate.approved_steps(store, evaluation), control)
+    runner.run_checks(store, evaluation.name, gate.approved_steps(store, evaluation), control)
     return shown(store, evaluation.name)
 
 
 def decide(store: Store, name: str, choice: str | None, why: str, control: Control) -> EvaluationResult:
     if choice and (steps := gate.answer(store, name, choice.lower(), Redactor()(why.strip()))) is not None:
-        from grd_jupyter.eval_plans import running
+        from grd_jupyter.eval_plans import runner
 
-        running.carry_out(store, name, steps, control)
+        runner.run_checks(store, name, steps, control)
     return shown(store, name)
 
 

@@ -12,7 +12,7 @@ from grd_jupyter.evaluator.comparison import difference, shared_metrics
 from grd_jupyter.evaluator.differences import Differences, differences
 from grd_jupyter.evaluator.samples import Sample
 from grd_jupyter.reports.views import RunView
-from grd_jupyter.researcher import judging
+from grd_jupyter.runs import finalize
 from grd_jupyter.study.records import Run
 from grd_jupyter.study.scorecard import Difference, Scorecard
 from grd_jupyter.study.state import Entry
@@ -81,7 +81,7 @@ def evaluate(store: Store, name: str) -> ScorecardResult:
             f"{name} ran without an objective, so it has no thresholds to be scored against. "
             "Write one with `grd objective`, then run the code with `grd research`."
         )
-    judging.judge_again(store, name)
+    finalize.judge_again(store, name)
     view = RunView.load(store, name)
     assert view.scorecard
     return ScorecardResult(view, view.scorecard)
@@ -97,7 +97,7 @@ def compare(store: Store, first: str, second: str) -> ComparisonResult:
             f"The runs share no metric of which it is known whether higher is better: {reported}. "
             "Log the same metric in both, and name it in the objective."
         )
-    folds = {run.name: judging.recorded_folds(store, run) for run in (before, after)}
+    folds = {run.name: finalize.recorded_folds(store, run) for run in (before, after)}
     compared = [
         difference(metric, Sample.of_run(before, metric.name, folds), Sample.of_run(after, metric.name, folds))
         for metric in metrics

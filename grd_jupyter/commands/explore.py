@@ -5,10 +5,10 @@ from __future__ import annotations
 import shlex
 from typing import Any
 
+from grd_jupyter.authoring.data_report import DOCUMENT, explore_data
 from grd_jupyter.claude.client import Claude
 from grd_jupyter.commands.results import Result
 from grd_jupyter.explorer.report import DataReport
-from grd_jupyter.researcher.exploring import DOCUMENT, explore_data
 from grd_jupyter.study.store import Store
 
 

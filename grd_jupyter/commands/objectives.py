@@ -6,7 +6,7 @@ from pathlib import Path
 
 from grd_jupyter.commands.results import ObjectiveResult
 from grd_jupyter.reports import documents
-from grd_jupyter.researcher import baselines
+from grd_jupyter.runs import baselines
 from grd_jupyter.study.files import relative
 from grd_jupyter.study.store import Store
 

@@ -12,7 +12,7 @@ from grd_jupyter.reports import plan_charts
 from grd_jupyter.study.files import relative
 from grd_jupyter.study.store import Store
 from grd_jupyter.task_plans.report import PlanReport
-from grd_jupyter.task_plans.running import Options, PlanRun
+from grd_jupyter.task_plans.runner import Options, PlanRun
 
 _LISTED = 30
 _URGENCY = ("RUNNING", "BLOCKED", "NEEDS_CONTEXT", "DONE", "SKIPPED", "WAITING")
@@ -78,7 +78,7 @@ def run(store: Store, options: Options, control: Control) -> PlanRunResult:
         control.on_progress(Progress(f"{report.plan}: {report.tally}", seconds=report.seconds))
 
     try:
-        plan.carry_out(show)
+        plan.execute(show)
     finally:
         result = control.so_far = PlanRunResult(store, plan.folder, plan.report())
     return result

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from grd_jupyter.authoring.authors import Author, Draft, Templates
+from grd_jupyter.authoring.claude_author import ClaudeAuthor
 from grd_jupyter.claude.client import Claude
 from grd_jupyter.commands import background
 from grd_jupyter.commands.results import RunResult
@@ -15,10 +17,9 @@ from grd_jupyter.errors import GrdError, choices
 from grd_jupyter.execution.kernel import pool
 from grd_jupyter.execution.runner import Control
 from grd_jupyter.execution.source import Cell, Source, load_notebook, load_script
-from grd_jupyter.researcher import automatic, baselines, continuing, deciding, manual, reviewing, running
-from grd_jupyter.researcher.authors import Author, Draft, Templates
-from grd_jupyter.researcher.claude_author import ClaudeAuthor
-from grd_jupyter.researcher.opening import Request, check_baselines, open_run
+from grd_jupyter.loop import auto, decisions, resume
+from grd_jupyter.runs import baselines, claude_review, execute, manual
+from grd_jupyter.runs.create import Request, check_baselines, create_run
 from grd_jupyter.study.objective import Objective
 from grd_jupyter.study.records import Run
 from grd_jupyter.study.settings import Probes
@@ -69,19 +70,19 @@ def research(store: Store, options: Options, control: Control) -> RunResult:
 
     def launch(request: Request) -> Run:
         nonlocal work
-        run = open_run(store, request)
+        run = create_run(store, request)
         if request.continues and store.state().runs[request.continues].gate == "revision":
             with store.never_left_running(run.name):
-                deciding.decide(store, request.continues, "revise", f"continued as {run.name}", gate="revision")
+                decisions.decide(store, request.continues, "revise", f"continued as {run.name}", gate="revision")
         for gate in run.gates if options.yes else ():
-            deciding.decide(store, run.name, "approve", "--yes", gate=gate, source=request.source)
+            decisions.decide(store, run.name, "approve", "--yes", gate=gate, source=request.source)
         if options.manual:
             manual.prepare(store, run, request.source)
         elif options.yes or not run.gates:
             work = start(store, run.name, request.source, control, claude, detach=options.detach)
         return store.run(run.name)
 
-    name = automatic.go_round(store, request, author, launch, control) if options.auto else launch(request).name
+    name = auto.run_until_done(store, request, author, launch, control) if options.auto else launch(request).name
     return RunResult(store, name, work)
 
 
@@ -91,11 +92,11 @@ def start(
     """Carry out a run that nothing stands before. Returns the work if it goes on in a thread."""
     run = store.run(name)
     if not run.background:
-        running.carry_out(store, run, source, control, claude)
+        execute.execute_run(store, run, source, control, claude)
     elif detach:
         background.detach(store, name)
     else:
-        return background.in_thread(lambda: running.carry_out(store, run, source, control, claude))
+        return background.in_thread(lambda: execute.execute_run(store, run, source, control, claude))
     return None
 
 
@@ -126,9 +127,9 @@ def _check_combination(options: Options) -> None:
 def _request(store: Store, objective: Objective, options: Options, author: Author) -> Request:
     earlier = None
     if options.from_archive:
-        earlier = continuing.archived(store, options.from_archive)
+        earlier = resume.archived(store, options.from_archive)
     elif options.resume:
-        earlier = continuing.latest(store, objective)
+        earlier = resume.latest(store, objective)
     if options.claude and options.claude.dry_run and (options.baseline or options.write):
         raise GrdError("Claude has no part in a baseline or in --write, so a dry run has nothing to show.")
     draft = _given(store, objective, options)
@@ -149,9 +150,9 @@ def _request(store: Store, objective: Objective, options: Options, author: Autho
                     skip_baseline=options.skip_baseline,
                 ),
             )
-    draft = draft or (continuing.next_draft(store, earlier, author) if earlier else author.write())
+    draft = draft or (resume.next_draft(store, earlier, author) if earlier else author.write())
     if options.claude:
-        reviewing.preview(store, options.claude, objective, draft.source)
+        claude_review.preview(store, options.claude, objective, draft.source)
     request = Request(
         draft.source,
         description=draft.description,
@@ -173,8 +174,8 @@ def _request(store: Store, objective: Objective, options: Options, author: Autho
     if earlier and options.from_archive:
         if not options.auto:
             check_baselines(store, request)  # a refusal must leave the run in the archive
-        continuing.restore(store, earlier.name)
-    return continuing.following(store, earlier, request) if earlier else request
+        resume.restore(store, earlier.name)
+    return resume.following(store, earlier, request) if earlier else request
 
 
 def _given(store: Store, objective: Objective, options: Options) -> Draft | None:

@@ -8,8 +8,8 @@ from urllib.parse import quote
 
 from grd_jupyter.commands.results import Result
 from grd_jupyter.evaluator.differences import Change, changes, packages
-from grd_jupyter.researcher.repeating import Repetition
-from grd_jupyter.researcher.snapshot import edited_modules
+from grd_jupyter.execution.snapshot import edited_modules
+from grd_jupyter.runs.reproduce import Repetition
 from grd_jupyter.study.files import relative
 from grd_jupyter.study.records import Run
 from grd_jupyter.study.store import Store

@@ -12,22 +12,23 @@ from grd_jupyter.eval_plans.document import Check
 from grd_jupyter.eval_plans.expectations import Quantity, conditions
 from grd_jupyter.evaluator.comparison import difference, shared_metrics
 from grd_jupyter.evaluator.samples import Sample
+from grd_jupyter.execution import snapshot
 from grd_jupyter.execution.runner import Control
 from grd_jupyter.execution.source import load_notebook
-from grd_jupyter.researcher import judging, running, snapshot
-from grd_jupyter.researcher.opening import Request, open_run
+from grd_jupyter.runs import execute, finalize
+from grd_jupyter.runs.create import Request, create_run
 from grd_jupyter.study.files import relative
 from grd_jupyter.study.records import Run
 from grd_jupyter.study.store import Store
 
 
-def carry_out(store: Store, check: Check, label: str, timeout: float, control: Control) -> dict[str, Any]:
+def run_ablation(store: Store, check: Check, label: str, timeout: float, control: Control) -> dict[str, Any]:
     """Run the reference's own code and parameters again, with the check's parameters laid over them."""
     objective = store.objective()
 
     def start(request: Request) -> Run:
-        run = open_run(store, replace(request, timeout=timeout, check=label))
-        running.carry_out(store, run, request.source, control)
+        run = create_run(store, replace(request, timeout=timeout, check=label))
+        execute.execute_run(store, run, request.source, control)
         if control.cancelled.is_set():
             raise KeyboardInterrupt
         return store.run(run.name)
@@ -89,7 +90,7 @@ def _compared(store: Store, check: Check, reference: Run, run: Run) -> dict[str,
             return {"status": "ERROR", "run": run.name, "note": f"{each.name} has no result. {cause}"}
     if not (metrics := shared_metrics(reference, run)):
         return {"status": "ERROR", "run": run.name, "note": f"{run.name} shares no metric with {reference.name}."}
-    folds = {each.name: judging.recorded_folds(store, each) for each in (reference, run)}
+    folds = {each.name: finalize.recorded_folds(store, each) for each in (reference, run)}
     name = metrics[0].name
     found = difference(metrics[0], Sample.of_run(reference, name, folds), Sample.of_run(run, name, folds))
     expected = check.expected.strip("`*. ").lower()

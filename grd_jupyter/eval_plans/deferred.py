@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from grd_jupyter.errors import GrdError
-from grd_jupyter.eval_plans import parsing
+from grd_jupyter.eval_plans import parser
 from grd_jupyter.eval_plans.document import Check, Plan
 from grd_jupyter.reports import documents
 from grd_jupyter.study.files import relative
@@ -79,7 +79,7 @@ def _changes(store: Store, state: State, name: str, digest: str | None) -> dict[
         return {"plans": {name: None}, "deferred": items}
     redact = Redactor()
     try:
-        plan = parsing.load(store.root / name)
+        plan = parser.load(store.root / name)
     except GrdError as error:
         problem = redact(str(error)).replace(str(store.root / name), name)
         return {"plans": {name: PlanEntry(digest=digest, problem=problem).model_dump()}}

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from grd_jupyter.errors import GrdError, choices
-from grd_jupyter.eval_plans import deferred, parsing
+from grd_jupyter.eval_plans import deferred, parser
 from grd_jupyter.eval_plans.steps import Step, commands_of, steps_of
 from grd_jupyter.reports import documents
 from grd_jupyter.reports.study_view import StudyView
@@ -46,7 +46,7 @@ def draft(store: Store, path: Path, timeout: float | None, *, all_deferred: bool
 
 def open_evaluation(store: Store, path: Path, timeout: float | None, *, all_deferred: bool) -> Evaluation:
     """Asking again while the same commands wait shows the same gate. If they have changed, that gate closes."""
-    parsing.load(path)  # a file that is no plan leaves no record
+    parser.load(path)  # a file that is no plan leaves no record
     with store.locked():
         deferred.catch_up(store, path)
         new = draft(store, path, timeout, all_deferred=all_deferred)
@@ -75,7 +75,7 @@ def approved_steps(store: Store, evaluation: Evaluation) -> list[Step]:
 
 def answer(store: Store, name: str, choice: str, why: str) -> list[Step] | None:
     """Record a decision, unless it has been made already. Returns the steps if the caller must now carry them out."""
-    from grd_jupyter.researcher.deciding import user  # it brings pandas, which showing a gate does not need
+    from grd_jupyter.loop.decisions import user  # it brings pandas, which showing a gate does not need
 
     with store.locked():
         state = store.state()

@@ -6,9 +6,9 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from grd_jupyter.authoring import claude_context
 from grd_jupyter.claude.client import Claude
-from grd_jupyter.eval_plans.planning import Context
-from grd_jupyter.researcher import briefing
+from grd_jupyter.eval_plans.planner import Context
 
 _NOTE_CHARACTERS = 30_000
 
@@ -36,8 +36,8 @@ def ask(claude: Claude, context: Context) -> Answer:
     """A quotation that is not in the notes is removed."""
     material = {
         "phase": context.phase.folder.name,
-        "objective": briefing.objective(context.objective),
-        "data_report": briefing.data(context.report, claude.settings.share_data),
+        "objective": claude_context.objective(context.objective),
+        "data_report": claude_context.data(context.report, claude.settings.share_data),
         "notes": {note.path: note.text[:_NOTE_CHARACTERS] for note in context.notes},
     }
     answer = claude.ask("eval_planner", Answer, material, keep=context.store.planning / "claude")

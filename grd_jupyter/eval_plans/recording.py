@@ -7,12 +7,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from grd_jupyter.errors import DamagedRecord, GrdError, choices
-from grd_jupyter.eval_plans import deferred, parsing, results
+from grd_jupyter.eval_plans import deferred, parser, results
 from grd_jupyter.eval_plans.document import Outcome, Plan
+from grd_jupyter.loop.decisions import user
 from grd_jupyter.reports import documents
 from grd_jupyter.reports.tiers import Tiers
-from grd_jupyter.researcher import judging
-from grd_jupyter.researcher.deciding import user
+from grd_jupyter.runs import finalize
 from grd_jupyter.study.files import write_text
 from grd_jupyter.study.plans import GOOD, CheckEntry
 from grd_jupyter.study.records import Decision
@@ -92,7 +92,7 @@ def _fill(store: Store, name: str) -> None:
     """Into the file as it is now, which a person may have edited while the commands ran."""
     path = (store.root / name).resolve()
     if path.is_file():
-        mode, outcomes = path.stat().st_mode, _outcomes(store.state(), name, parsing.load(path))
+        mode, outcomes = path.stat().st_mode, _outcomes(store.state(), name, parser.load(path))
         write_text(path, results.fill(path.read_bytes().decode(), outcomes))
         path.chmod(mode)
 
@@ -118,4 +118,4 @@ def _judge_waiting_runs(store: Store) -> None:
             with contextlib.suppress(DamagedRecord):  # said when that run is opened
                 run = store.run(entry.name)
                 if run.sanity != state.sanity(entry):
-                    judging.judge_run(store, run)
+                    finalize.judge_run(store, run)

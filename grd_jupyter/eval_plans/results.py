@@ -15,7 +15,7 @@ from grd_jupyter.errors import GrdError
 from grd_jupyter.eval_plans.blocks import Table, cells, raw_cells, scan, split_lines, tables
 from grd_jupyter.eval_plans.document import Check, DeferredStatus, Outcome, Status, Tier
 from grd_jupyter.eval_plans.labels import DEFER_ID, label_words
-from grd_jupyter.eval_plans.parsing import CHECK_ID, parse, split_parts
+from grd_jupyter.eval_plans.parser import CHECK_ID, parse, split_parts
 from grd_jupyter.eval_plans.rules import is_blank
 
 NAME = "The plan"

@@ -12,12 +12,12 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from grd_jupyter.authoring.data_report import load_report
 from grd_jupyter.errors import GrdError, choices
 from grd_jupyter.eval_plans import subject
 from grd_jupyter.eval_plans.proxies import same
 from grd_jupyter.evaluator.metrics import known
 from grd_jupyter.execution.source import load_notebook
-from grd_jupyter.researcher.exploring import load_report
 from grd_jupyter.study.files import MEGABYTE
 from grd_jupyter.study.objective import Data
 from grd_jupyter.study.store import Store, find_root

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from grd_jupyter.errors import GrdError
-from grd_jupyter.eval_plans import deferred, parsing
+from grd_jupyter.eval_plans import deferred, parser
 from grd_jupyter.eval_plans.document import Check, Plan
 from grd_jupyter.study.plans import CheckEntry, Command, is_due, phase_number
 from grd_jupyter.study.secrets import Redactor
@@ -36,7 +36,7 @@ class Step:
 
 
 def steps_of(store: Store, path: Path, *, all_deferred: bool) -> list[Step]:
-    plan, state = parsing.load(path), deferred.foreseen(store, path)
+    plan, state = parser.load(path), deferred.foreseen(store, path)
     reached = max(state.phase, phase_number(plan.phase))
     steps = [_step(plan, check, check.id) for tier in ("sanity", "proxy", "ablation") for check in plan.tier(tier)]
     for check in plan.tier("deferred"):
@@ -47,7 +47,7 @@ def steps_of(store: Store, path: Path, *, all_deferred: bool) -> list[Step]:
     for key, item in state.deferred.items():
         if key not in cited and item.status != "VALIDATED" and is_due(item.validates_at, phase_number(plan.phase)):
             with contextlib.suppress(GrdError):  # `status` says what is wrong with that plan
-                earlier = parsing.load(store.root / item.plan)
+                earlier = parser.load(store.root / item.plan)
                 own = [check for check in earlier.tier("deferred") if deferred.key_of(earlier, check) == key]
                 steps += [_step(earlier, check, key) for check in own[:1]]
     return steps

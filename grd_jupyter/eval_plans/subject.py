@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from grd_jupyter.authoring import starter
+from grd_jupyter.authoring.data_report import load_report
 from grd_jupyter.errors import GrdError
+from grd_jupyter.execution import snapshot
 from grd_jupyter.execution.runner import Control, Execution, Job, execute
 from grd_jupyter.execution.sandbox.scratch import scratch_folder
 from grd_jupyter.execution.source import Source
-from grd_jupyter.researcher import snapshot, starter
-from grd_jupyter.researcher.exploring import load_report
 from grd_jupyter.study.files import relative
 from grd_jupyter.study.objective import Data, Objective
 from grd_jupyter.study.records import Run

@@ -8,10 +8,10 @@ import re
 from pathlib import Path
 
 from grd_jupyter.errors import DamagedRecord
-from grd_jupyter.execution import parameters
+from grd_jupyter.execution import parameters, snapshot
 from grd_jupyter.execution.scraps import NOT_FINITE
-from grd_jupyter.researcher import deciding, snapshot
-from grd_jupyter.researcher.opening import Assignment, Request, open_run
+from grd_jupyter.loop import decisions
+from grd_jupyter.runs.create import Request, TaskAssignment, create_run
 from grd_jupyter.study.files import relative
 from grd_jupyter.study.objective import Data
 from grd_jupyter.study.records import Run
@@ -63,9 +63,9 @@ class Attempts:
             timeout=allowance if task.timeout_seconds else None,
             unattended=not self._yes,
             needs=parameters.expression(needs) if needs else "",
-            task=Assignment(f"{plan}:{task.id}", key, bool(task.grid), allowance if limited else None),
+            task=TaskAssignment(f"{plan}:{task.id}", key, bool(task.grid), allowance if limited else None),
         )
-        run = open_run(self._store, request.of(draft, description=f"{task.id} {point.label}".strip()))
+        run = create_run(self._store, request.of(draft, description=f"{task.id} {point.label}".strip()))
         point.entry, point.source = self._store.state().runs[run.name], draft.source
         return self._pass_gates(point)
 
@@ -86,7 +86,7 @@ class Attempts:
                     f"{what[0].upper()}{what[1:]} waits for your approval: see `grd decide --run {entry.number}`, "
                     "then --resume. Or pass --yes.",
                 )
-            source = deciding.decide(self._store, entry.name, "approve", "--yes", gate=entry.gate, source=point.source)
+            source = decisions.decide(self._store, entry.name, "approve", "--yes", gate=entry.gate, source=point.source)
             point.entry, point.source = self._store.state().runs[entry.name], source or point.source
         return None
 

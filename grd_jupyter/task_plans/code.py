@@ -7,14 +7,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from grd_jupyter.authoring import claude_context
+from grd_jupyter.authoring.authors import Draft, Templates
+from grd_jupyter.authoring.claude_author import Notebook, cells_of, diff
 from grd_jupyter.claude.client import Claude
 from grd_jupyter.errors import GrdError, choices
-from grd_jupyter.execution import parameters
+from grd_jupyter.execution import parameters, snapshot
 from grd_jupyter.execution.source import Source, load_notebook, load_script
-from grd_jupyter.researcher import baselines, briefing, snapshot
-from grd_jupyter.researcher.authors import Draft, Templates
-from grd_jupyter.researcher.claude_author import Notebook, cells_of, diff
-from grd_jupyter.researcher.opening import Request, check_baselines
+from grd_jupyter.runs import baselines
+from grd_jupyter.runs.create import Request, check_baselines
 from grd_jupyter.study import exchanges
 from grd_jupyter.study.objective import Objective
 from grd_jupyter.study.store import Store
@@ -92,13 +93,13 @@ class Library:
         material: dict[str, Any] = {
             "task": task.model_dump(include={"id", "prompt", "inputs", "outputs"}),
             "needs": {need: self._listing(folder) for need, folder in needs.items()},
-            "objective": briefing.objective(self.objective) if self.objective else None,
+            "objective": claude_context.objective(self.objective) if self.objective else None,
         }
         if failed and (critique := self._store.critique(failed)):
             run = self._store.run(failed)
             material["failed_try"] = {
-                "code": briefing.code(snapshot.load(self._store, run)),
-                "result": briefing.result(self._store, run, critique, self._claude.settings.share_data),
+                "code": claude_context.code(snapshot.load(self._store, run)),
+                "result": claude_context.result(self._store, run, critique, self._claude.settings.share_data),
             }
         keep = self._store.planning / exchanges.FOLDER
         answer = self._claude.ask("task", Notebook, material, keep=keep, difficulty=task.difficulty)

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from grd_jupyter.errors import GrdError
-from grd_jupyter.researcher import traces
+from grd_jupyter.runs import trace_cache
 from grd_jupyter.study.files import write_text
 from grd_jupyter.study.store import Store
 from grd_jupyter.task_plans import sweeps, work
@@ -32,7 +32,7 @@ _WIND_DOWN_SECONDS = 15
 class _Flight:
     monitor: Monitor
     retry: bool = False
-    crowning: bool = False
+    judging_winner: bool = False
 
 
 class Conductor:
@@ -136,14 +136,14 @@ class Conductor:
         if error:
             self._mark_interrupted([point.entry.name])
         outcome = self._attempts.read(point)
-        if flight.crowning and point.entry.swept:
+        if flight.judging_winner and point.entry.swept:
             outcome = Outcome("SKIPPED", "It was stopped before its winner had been probed.")
         if error and outcome.status == "SKIPPED" and not self._backend.is_lost():
             outcome = Outcome("BLOCKED", f"Its worker failed ({type(error).__name__}: {error})", retry=True)
         self._memory[point.task.id] = max(self._memory.get(point.task.id, 0), point.peak_memory)
         self.budget.for_retries -= flight.retry * (point.entry.seconds or 0)
         self._retries.ended(point)
-        if flight.crowning:
+        if flight.judging_winner:
             self._finish(point.task.id, outcome)
         elif not self._retries.offer(point, outcome):
             self._settle(point, outcome)
@@ -164,7 +164,7 @@ class Conductor:
             leader = self._leaders[point.task.id] = ranking.points[0]
         for rival in rivals:
             if rival is not leader and rival.entry:
-                traces.discard(self._store, rival.entry.name)
+                trace_cache.discard(self._store, rival.entry.name)
 
     def _conclude(self, task: str, begun: Progressing) -> None:
         points = begun.points
@@ -182,7 +182,9 @@ class Conductor:
         elif ranking:
             begun.winner = ranking.points[0]
             begun.reason = f"{len(faults)} of its {len(points)} points are BLOCKED." if faults else ""
-            self._submit(begun.winner, _Flight(Monitor(self._plan.stall_seconds), crowning=True), len(ranking.points))
+            self._submit(
+                begun.winner, _Flight(Monitor(self._plan.stall_seconds), judging_winner=True), len(ranking.points)
+            )
         else:
             self._finish(task, faults[0] if faults else Outcome("DONE"))
 
@@ -191,7 +193,7 @@ class Conductor:
         settings, entry = self._store.settings(), winner.entry
         if not (entry and entry.swept and settings.trace and settings.probes != "never"):
             return False
-        return winner not in self._run_for_their_trace and not traces.is_kept(self._store, entry.name)
+        return winner not in self._run_for_their_trace and not trace_cache.is_kept(self._store, entry.name)
 
     def _finish(self, task: str, outcome: Outcome) -> None:
         self.begun[task].reason = outcome.reason or self.begun[task].reason

@@ -7,9 +7,8 @@ import json
 from collections import Counter
 
 from grd_jupyter.errors import GrdError
-from grd_jupyter.execution import parameters
+from grd_jupyter.execution import parameters, snapshot
 from grd_jupyter.execution.source import Source
-from grd_jupyter.researcher import snapshot
 from grd_jupyter.study import data_refs
 from grd_jupyter.study.files import relative
 from grd_jupyter.study.records import Run

@@ -18,7 +18,7 @@ from filelock import FileLock, Timeout
 from grd_jupyter.execution import environment
 from grd_jupyter.execution.runner import Control, Progress
 from grd_jupyter.execution.source import Source
-from grd_jupyter.researcher import running
+from grd_jupyter.runs import execute
 from grd_jupyter.study.files import write_text
 from grd_jupyter.study.store import Store
 
@@ -92,7 +92,7 @@ def perform(order: Order, *, remote: bool = False) -> None:
             return
         if order.best_of:
             if entry.swept or run.best_of != order.best_of:
-                running.crown(store, run, order.source, control, order.best_of, order.threads)
+                execute.judge_sweep_winner(store, run, order.source, control, order.best_of, order.threads)
         elif entry.seconds is None:
             if (store.folder(run.name) / "logs/training.log").exists():
                 _set_aside(store.folder(run.name) / "outputs")
@@ -100,4 +100,4 @@ def perform(order: Order, *, remote: bool = False) -> None:
                 run = run.model_copy(update={"notes": (*run.notes, note)})
             if remote:
                 run = run.model_copy(update={"environment": environment.describe(order.source.folder)})
-            running.carry_out(store, run, order.source, control, threads=order.threads)
+            execute.execute_run(store, run, order.source, control, threads=order.threads)

@@ -9,7 +9,7 @@ from helpers import grd, logs, make_table, write_notebook
 
 from grd_jupyter import Study
 from grd_jupyter.errors import GrdError
-from grd_jupyter.eval_plans import parsing, sanity, targets
+from grd_jupyter.eval_plans import parser, sanity, targets
 
 RESEARCH = """\
 # Research
@@ -38,7 +38,7 @@ def planned(study, phase="3", **options):
     result = study.eval_plan(phase, **options)
     assert result.violations == []
     path = study.root / result.path
-    return parsing.load(path), path.read_text(encoding="utf-8")
+    return parser.load(path), path.read_text(encoding="utf-8")
 
 
 @pytest.fixture

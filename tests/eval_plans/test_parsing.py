@@ -3,14 +3,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from grd_jupyter import GrdError
-from grd_jupyter.eval_plans import parsing, rules
+from grd_jupyter.eval_plans import parser, rules
 
 SANITY = "## Level 1: Sanity Checks\n"
 SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 
 
 def only(text):
-    (check,) = parsing.parse(text, "EVAL.md").checks
+    (check,) = parser.parse(text, "EVAL.md").checks
     return check
 
 
@@ -82,13 +82,13 @@ def test_a_defer_id_is_found_anywhere_in_the_heading(heading, defer_id):
 )
 def test_what_cannot_be_read_is_refused_with_its_cause(text, said):
     with pytest.raises(GrdError, match=said):
-        parsing.parse(text, "EVAL.md")
+        parser.parse(text, "EVAL.md")
 
 
 @pytest.mark.parametrize("piece", [" ", "` ", "*", "[", "> ", "- ", "|", "\\", '"', "DEFER-"])
 def test_long_lines_and_deep_nesting_hide_no_check(piece):
     long = piece * (100_000 // len(piece))
-    plan = parsing.parse(f"{SANITY}### S1: {long}\n{long}x\n- **Command:** {long}x\n### S2: b", "EVAL.md")
+    plan = parser.parse(f"{SANITY}### S1: {long}\n{long}x\n- **Command:** {long}x\n### S2: b", "EVAL.md")
     assert [check.id for check in plan.checks] == ["S1", "S2"] and rules.check(plan)
 
 
@@ -113,7 +113,7 @@ def test_every_written_check_is_read_back_on_its_line(checks, ending, mark, labe
         start = label.format("Command")
         lines += [start, "```bash", command, "```"] if fenced else [f"{start}`{command}`"]
         lines += [f"{label.format('Target')}>= {at}", ""]
-    plan = parsing.parse(mark + ending.join(lines), "EVAL.md")
+    plan = parser.parse(mark + ending.join(lines), "EVAL.md")
     assert [(check.id, check.line, check.command, check.expected) for check in plan.checks] == expected
 
 
@@ -125,7 +125,7 @@ PIECES += ["`", "\n```\n", "\n|ID|Target|\n|-|-|\n", "|", "<!--", "-->", "---", 
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=30).map("".join))
 def test_any_text_is_a_plan_or_one_clear_refusal(text):
     try:
-        plan = parsing.parse(SANITY + text, "EVAL.md")
+        plan = parser.parse(SANITY + text, "EVAL.md")
     except GrdError as error:
         assert str(error).startswith("EVAL.md, line ")
     else:

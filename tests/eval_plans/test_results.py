@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from grd_jupyter import GrdError
-from grd_jupyter.eval_plans import parsing
+from grd_jupyter.eval_plans import parser
 from grd_jupyter.eval_plans.blocks import cells, split_lines
 from grd_jupyter.eval_plans.document import Outcome
 from grd_jupyter.eval_plans.results import fill
@@ -45,7 +45,7 @@ def test_only_the_results_change_whatever_was_printed(output, ending, table):
     outcomes = [Outcome(id=key, status=status, actual=output, note=output) for key, status in statuses.items()]
     text = fill(before + table + after, outcomes)
     assert text.startswith(before) and text.endswith(after) and text.count("\n") == text.count(ending)
-    assert parsing.parse(text, "").checks == parsing.parse(before + after, "").checks
+    assert parser.parse(text, "").checks == parser.parse(before + after, "").checks
     rows = [cells(line) for line in split_lines(text[len(before) :]) if line.startswith(("| S", "| DEFER"))]
     assert [(len(row), row[2] if row[0] == "DEFER-03-01" else row[1]) for row in rows] == [
         (4, status) for status in statuses.values()

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from grd_jupyter.eval_plans import parsing, rules
+from grd_jupyter.eval_plans import parser, rules
 
 DOCS = Path(__file__).parents[2] / "docs"
 PLAN = re.search(r"(?s)```markdown\n(.*?)```", (DOCS / "eval-format.md").read_text(encoding="utf-8"))[1]
@@ -11,7 +11,7 @@ PLAN = re.search(r"(?s)```markdown\n(.*?)```", (DOCS / "eval-format.md").read_te
 
 def broken(text):
     lines = text.split("\n")
-    return [(each.rule, lines[each.line - 1]) for each in rules.check(parsing.parse(text, "03-EVAL.md"))]
+    return [(each.rule, lines[each.line - 1]) for each in rules.check(parser.parse(text, "03-EVAL.md"))]
 
 
 def test_the_documented_plan_breaks_no_rule():

@@ -7,7 +7,7 @@ import pytest
 from helpers import grd, make_table
 
 from grd_jupyter import GrdError
-from grd_jupyter.researcher.exploring import load_report
+from grd_jupyter.authoring.data_report import load_report
 from grd_jupyter.study.store import Store
 
 

@@ -10,9 +10,9 @@ import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
+from grd_jupyter.execution import snapshot
 from grd_jupyter.reports.render import as_magics, number, render
 from grd_jupyter.reports.views import RunView
-from grd_jupyter.researcher import snapshot
 from grd_jupyter.study.files import relative
 from grd_jupyter.study.records import Run
 from grd_jupyter.study.store import Store

@@ -160,7 +160,7 @@ class Loop(Base):
         dry_run: bool = False,
     ) -> RunResult:
         """Audit a file in a scratch mirror, or `code` in this IPython kernel; or judge a run again."""
-        from grd_jupyter.researcher import audits, judging
+        from grd_jupyter.runs import audit, finalize
 
         path = None if data is None else relative(self._path(data), self.root)
         columns = Data(path=path, target=target, group=group, time=time)
@@ -169,12 +169,12 @@ class Loop(Base):
             if subject is not None:
                 raise GrdError("A cell and a file cannot be audited together. Give one of them.")
             shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-            name = audits.audit_cell(self._store, code, self._base, columns, shell, reviewer)
+            name = audit.audit_cell(self._store, code, self._base, columns, shell, reviewer)
         elif isinstance(subject, str | os.PathLike) and Path(subject).suffix:
-            name = audits.audit_file(self._store, self._path(subject), columns, self._control, probes, reviewer)
+            name = audit.audit_file(self._store, self._path(subject), columns, self._control, probes, reviewer)
         else:
             name = self._name(os.fspath(subject) if isinstance(subject, os.PathLike) else subject)
-            judging.judge_again(self._store, name, columns, reviewer)
+            finalize.judge_again(self._store, name, columns, reviewer)
         return RunResult(self._store, name)
 
     @verb
@@ -222,9 +222,9 @@ class Loop(Base):
             return RunResult(self._store, name)
         if run is None and name != self._name(None):
             raise GrdError(f"The latest run has no open gate. To decide on {name}, pass --run {waiting[-1].number}.")
-        from grd_jupyter.researcher import deciding
+        from grd_jupyter.loop import decisions
 
-        source = deciding.decide(self._store, name, (choice or "").lower(), str(why), findings=findings)
+        source = decisions.decide(self._store, name, (choice or "").lower(), str(why), findings=findings)
         if source is None:
             return DecisionResult(self._store, name)
         from grd_jupyter.commands.research import start

@@ -30,7 +30,7 @@ class RunPlan(Base):
         """Run the tasks of the YAML file `plan`, or of `text`. `scheduler` is a Dask address or a `Client`."""
         from grd_jupyter.commands import plan_running
         from grd_jupyter.task_plans.plan import LIMIT_MB
-        from grd_jupyter.task_plans.running import Options
+        from grd_jupyter.task_plans.runner import Options
 
         if (plan is None) == (text is None):
             raise GrdError("Give one plan: a YAML file, or the body of a `%%grd_run_plan` cell.")

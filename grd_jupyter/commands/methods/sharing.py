@@ -15,7 +15,7 @@ class Sharing(Base):
     def reproduce(self, run: RunLike | None = None) -> ReproductionResult:
         """Run the stored code of `run`, by default the latest, again, and say whether each metric is the same."""
         from grd_jupyter.commands.sharing import ReproductionResult
-        from grd_jupyter.researcher.repeating import repeat
+        from grd_jupyter.runs.reproduce import repeat
 
         return ReproductionResult(self._store, repeat(self._store, self._name(run), self._control))
 
@@ -34,7 +34,7 @@ class Sharing(Base):
     def graduate(self, run: RunLike | None = None, *, output: PathLike | None = None) -> ReproductionResult:
         """Turn the approved notebook of `run` into a script, if that gives the same metrics."""
         from grd_jupyter.commands.sharing import ReproductionResult
-        from grd_jupyter.researcher.graduating import graduate
+        from grd_jupyter.runs.graduate import graduate
 
         name = self._name(run)
         path = self.root / f"src/experiments/{name}.py" if output is None else self._path(output)

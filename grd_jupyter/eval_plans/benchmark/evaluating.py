@@ -11,9 +11,9 @@ from grd_jupyter.errors import BadReply, GrdError, NoReply
 from grd_jupyter.eval_plans.benchmark import scoring, semantic, trial
 from grd_jupyter.eval_plans.benchmark.corpus import Corpus, stamp
 from grd_jupyter.eval_plans.benchmark.records import Entry, Evaluation, Rubric, Semantic, Trainability
+from grd_jupyter.execution import snapshot
 from grd_jupyter.execution.runner import Control
 from grd_jupyter.execution.source import Source, load_notebook, load_script
-from grd_jupyter.researcher import snapshot
 from grd_jupyter.study import exchanges
 
 

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from grd_jupyter.authoring import claude_context
 from grd_jupyter.claude.client import Claude
 from grd_jupyter.errors import GrdError, choices
 from grd_jupyter.eval_plans.benchmark.records import Entry, Semantic
 from grd_jupyter.eval_plans.benchmark.scoring import read_document
 from grd_jupyter.execution.source import Source
-from grd_jupyter.researcher import briefing
 from grd_jupyter.study.files import read_text
 from grd_jupyter.study.typed_yaml import TypedYaml
 
@@ -76,6 +76,6 @@ class _Under(TypedYaml):
 def ask(claude: Claude, entry: Entry, source: Source, keep: Path) -> Semantic:
     material = {
         "paper": entry.model_dump(mode="json", include={"title", "source", "category", "tags"}),
-        "implementation": briefing.code(source),
+        "implementation": claude_context.code(source),
     }
     return Semantic(**claude.ask("benchmark", Opinion, material, keep=keep).model_dump())

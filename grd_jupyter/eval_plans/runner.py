@@ -17,7 +17,7 @@ from grd_jupyter.study.store import Store, slug
 _SHOWN = 200
 
 
-def carry_out(store: Store, name: str, steps: list[Step], control: Control) -> None:
+def run_checks(store: Store, name: str, steps: list[Step], control: Control) -> None:
     evaluation, described = store.state().evaluations[name], environment.describe(store.root)
     write_record(
         store.evaluations / name / "evaluation.json", EvaluationRecord(started_at=now(), environment=described)
@@ -55,7 +55,7 @@ def _result(store: Store, evaluation: Evaluation, step: Step, control: Control) 
         }
     try:
         if check.command is None:
-            return ablations.carry_out(store, check, label, evaluation.timeout, control)
+            return ablations.run_ablation(store, check, label, evaluation.timeout, control)
         done = shell.run(
             check.command,
             root=store.root,

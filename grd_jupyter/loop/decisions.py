@@ -9,7 +9,7 @@ from grd_jupyter.critic.overrides import named_blockers, open_questions, overrid
 from grd_jupyter.errors import GrdError
 from grd_jupyter.execution.source import Source
 from grd_jupyter.reports import documents
-from grd_jupyter.researcher import judging, launching, machine
+from grd_jupyter.runs import finalize, machine, start_gates
 from grd_jupyter.study.records import Decision, Finding, now
 from grd_jupyter.study.secrets import Redactor
 from grd_jupyter.study.state import BEFORE_THE_RUN, CHOICES, State
@@ -79,15 +79,15 @@ def decide(
         event = machine.decide(state, decision, store.settings(), this_process())
         starts = event["runs"][name].get("status") == "running"
         if choice == "approve" and entry.gate in BEFORE_THE_RUN:
-            source = source or launching.waiting_source(store, run)
+            source = source or start_gates.waiting_source(store, run)
         if starts:
             store.save_run(run.model_copy(update={"status": "running", "started_at": now()}))
         store.record(event)
         if (entry.gate, choice) == ("long_run", "approve"):
-            launching.LONG_RUNS_APPROVED.add(store.root)
+            start_gates.LONG_RUNS_APPROVED.add(store.root)
         _finish_archiving(store, store.state(), event["runs"])
         if choice == "override":
-            judging.judge_run(store, run)
+            finalize.judge_run(store, run)
         with store.never_left_running(name):
             documents.refresh(store, *event["runs"])
     return source if starts else None

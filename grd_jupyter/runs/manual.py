@@ -6,10 +6,10 @@ import json
 from typing import Any
 
 from grd_jupyter.errors import GrdError
-from grd_jupyter.execution import scraps
+from grd_jupyter.execution import scraps, snapshot
 from grd_jupyter.execution.runner import Execution
 from grd_jupyter.execution.source import LIMIT_MB, Source
-from grd_jupyter.researcher import judging, reviewing, running, snapshot
+from grd_jupyter.runs import claude_review, execute, finalize
 from grd_jupyter.study.files import read_text, relative, write_text
 from grd_jupyter.study.records import Failure, Run
 from grd_jupyter.study.secrets import Redactor
@@ -92,7 +92,7 @@ def collect(store: Store, name: str) -> None:
     execution = Execution("failed" if failure else "complete", seconds, metrics, failure)
     note = "It was run elsewhere: the recorded packages and hardware are those of the machine that prepared it."
     run = run.model_copy(update={"notes": (*run.notes, note)})
-    judging.judge_run(store, running.conclude(store, run, source, execution), reviewing.reviewer(store, run))
+    finalize.judge_run(store, execute.conclude(store, run, source, execution), claude_review.reviewer(store, run))
 
 
 def _notebook_failure(notebook: Any, source: Source) -> Failure | None:

@@ -8,6 +8,7 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from grd_jupyter.authoring.data_report import load_report
 from grd_jupyter.errors import GrdError
 from grd_jupyter.eval_plans import notes, proxies, subject
 from grd_jupyter.eval_plans.notes import Note, cell
@@ -16,8 +17,7 @@ from grd_jupyter.evaluator.metrics import known
 from grd_jupyter.execution import environment, parameters
 from grd_jupyter.explorer.report import DataReport
 from grd_jupyter.reports.render import number
-from grd_jupyter.researcher import baselines
-from grd_jupyter.researcher.exploring import load_report
+from grd_jupyter.runs import baselines
 from grd_jupyter.study import data_refs, markdown
 from grd_jupyter.study.files import MEGABYTE
 from grd_jupyter.study.objective import Metric, Objective

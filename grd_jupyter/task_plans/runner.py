@@ -72,7 +72,7 @@ class PlanRun:
             return Local(self._options.jobs, max(sizes.values()))
         return Local(self._options.jobs, self._plan.size - board.length + 1)
 
-    def carry_out(self, show: Callable[[PlanReport], None]) -> None:
+    def execute(self, show: Callable[[PlanReport], None]) -> None:
         """An interrupt, also one that `show` raises, cancels the plan. It is passed on once all is recorded."""
         due = 0.0
 

@@ -9,11 +9,11 @@ import uuid
 from pathlib import Path
 from typing import Any
 
+from grd_jupyter.authoring import claude_advice
 from grd_jupyter.claude.client import Claude
 from grd_jupyter.errors import DamagedRecord, GrdError
 from grd_jupyter.explorer.report import DataReport, Revision
 from grd_jupyter.reports.render import render
-from grd_jupyter.researcher import advice
 from grd_jupyter.study import exchanges
 from grd_jupyter.study.files import read_record, relative, write_record, write_section
 from grd_jupyter.study.objective import Data
@@ -85,7 +85,7 @@ def explore_data(
         time=time,
     )
     if claude:
-        opinion = advice.interpret(claude, report, concerns or "", store.planning / exchanges.FOLDER)
+        opinion = claude_advice.interpret(claude, report, concerns or "", store.planning / exchanges.FOLDER)
         report = report.model_copy(update={"opinion": opinion})
     with store.locked():
         report = report.model_copy(update={"revisions": _revisions(_earlier(store), report, (concerns or "").strip())})

@@ -6,8 +6,8 @@ import contextlib
 from pathlib import Path
 
 from grd_jupyter.errors import GrdError
+from grd_jupyter.execution import snapshot
 from grd_jupyter.execution.source import Source
-from grd_jupyter.researcher import snapshot
 from grd_jupyter.study.records import Estimate, Gate, Run
 from grd_jupyter.study.store import Store
 

@@ -7,12 +7,13 @@ import re
 from pathlib import Path
 
 from grd_jupyter.errors import GrdError
+from grd_jupyter.execution import snapshot
 from grd_jupyter.execution.parameters import parameters_cell
 from grd_jupyter.execution.runner import Control
 from grd_jupyter.execution.source import Source
 from grd_jupyter.reports import documents
 from grd_jupyter.reports.render import render
-from grd_jupyter.researcher import plain_python, repeating, snapshot
+from grd_jupyter.runs import plain_python, reproduce
 from grd_jupyter.study.files import relative, write_text
 from grd_jupyter.study.records import Run
 from grd_jupyter.study.store import Store
@@ -21,7 +22,7 @@ _FUTURE = re.compile(r"^from __future__ import [\w, ]+$\n?", re.MULTILINE)
 _SCRAPBOOK = re.compile(r"^(import scrapbook( as sb)?|from scrapbook import glue)$\n?", re.MULTILINE)
 
 
-def graduate(store: Store, name: str, path: Path, control: Control) -> repeating.Repetition:
+def graduate(store: Store, name: str, path: Path, control: Control) -> reproduce.Repetition:
     entry, run = store.state().runs[name], store.run(name)
     if run.is_script:
         raise GrdError(f"{name} is a script already. `grd reproduce {entry.number}` checks that its result holds.")
@@ -36,7 +37,7 @@ def graduate(store: Store, name: str, path: Path, control: Control) -> repeating
         raise GrdError(f"{path.name} is not the name of a script. Give --output a name that ends in .py.")
     if path.exists() and path.read_bytes() != text.encode():
         raise GrdError(f"{path} exists, and is never replaced. Give another name with --output.")
-    proof = repeating.repeat(store, name, control, repeating.Script(path, text))
+    proof = reproduce.repeat(store, name, control, reproduce.Script(path, text))
     if proof.reproduced:
         write_text(path, text)
         store.record({"type": "graduated", "runs": {name: {"graduated": relative(path, store.root)}}})
@@ -46,7 +47,7 @@ def graduate(store: Store, name: str, path: Path, control: Control) -> repeating
 
 def _script(store: Store, run: Run, source: Source, path: Path) -> str:
     parts = [_plain(run, source, at) for at in range(len(source.cells))]
-    parameters = repeating.parameters_now(store, run, source.folder)
+    parameters = reproduce.parameters_now(store, run, source.folder)
     parameters = {name: code for name, code in parameters.items() if re.search(rf"\b{name}\b", source.code)}
     lines = [f"{name} = {code}" for name, code in parameters.items() if name != "output_dir"]
     if "output_dir" in parameters:

@@ -6,11 +6,11 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from grd_jupyter.authoring.authors import Author, Draft
 from grd_jupyter.errors import GrdError
+from grd_jupyter.execution import snapshot
 from grd_jupyter.reports import documents
-from grd_jupyter.researcher import snapshot
-from grd_jupyter.researcher.authors import Author, Draft
-from grd_jupyter.researcher.opening import Request
+from grd_jupyter.runs.create import Request
 from grd_jupyter.study.files import relative
 from grd_jupyter.study.objective import Objective
 from grd_jupyter.study.records import Run

@@ -10,12 +10,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from grd_jupyter.authoring import data_report
+from grd_jupyter.authoring.authors import Draft
 from grd_jupyter.errors import GrdError
-from grd_jupyter.execution import environment, estimates, parameters
+from grd_jupyter.execution import environment, estimates, parameters, snapshot
 from grd_jupyter.execution.source import Source
 from grd_jupyter.reports import documents
-from grd_jupyter.researcher import baselines, exploring, launching, machine, snapshot
-from grd_jupyter.researcher.authors import Draft
+from grd_jupyter.runs import baselines, machine, start_gates
 from grd_jupyter.study import data_refs, exchanges
 from grd_jupyter.study.files import relative, write_text
 from grd_jupyter.study.objective import Data, Objective
@@ -28,7 +29,7 @@ from grd_jupyter.study.store import Store, this_process
 
 
 @dataclass(frozen=True)
-class Assignment:
+class TaskAssignment:
     """A run's place in a plan of tasks."""
 
     task: str = ""
@@ -66,7 +67,7 @@ class Request:
     claude: bool = False
     check: str = ""
     """The check of an evaluation plan that asks for it."""
-    task: Assignment = field(default_factory=Assignment)
+    task: TaskAssignment = field(default_factory=TaskAssignment)
     needs: str = ""
     """The expression for the folders of the tasks that it needs."""
     diff: str = ""
@@ -88,7 +89,7 @@ def check_baselines(store: Store, request: Request) -> None:
     baselines.check_gate(store.state(), request.objective, protocol_of(store, request), skip=request.skip_baseline)
 
 
-def open_run(store: Store, request: Request) -> Run:
+def create_run(store: Store, request: Request) -> Run:
     check = request.check or os.environ.get(CHECK_VARIABLE, "")
     if check and request.kind == "experiment":  # a plan's command must not use up an iteration or open a gate
         request = replace(request, kind="ablation", continues=None)
@@ -159,7 +160,7 @@ def open_run(store: Store, request: Request) -> Run:
         if request.manual or request.kind == "audit":
             gates = ()
         elif not check:
-            long_run, timeout = launching.terms(
+            long_run, timeout = start_gates.terms(
                 store, estimate, timeout, request.task.allowance, unattended=request.unattended
             )
             gates += long_run
@@ -232,7 +233,7 @@ def _data(store: Store, request: Request) -> tuple[Path | None, tuple[DataRef, .
 
 
 def _rows(store: Store, data: tuple[DataRef, ...]) -> int | None:
-    report = exploring.report_of(store, data[0].path if data else None)
+    report = data_report.report_of(store, data[0].path if data else None)
     return report.rows if report else None
 
 

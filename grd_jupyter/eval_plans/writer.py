@@ -7,7 +7,7 @@ import re
 import shlex
 from typing import TYPE_CHECKING
 
-from grd_jupyter.eval_plans import notes, parsing, phases, planning, proxies, rules, webmcp
+from grd_jupyter.eval_plans import notes, parser, phases, planner, proxies, rules, webmcp
 from grd_jupyter.reports.render import fenced, markdown_text, render
 from grd_jupyter.study.files import relative
 from grd_jupyter.study.records import now
@@ -39,27 +39,27 @@ def _target(text: str) -> str:
     return re.sub(r"&lt;(?=[ =\d.-])", "<", markdown_text(text)).replace("&gt;", ">")
 
 
-def write(context: planning.Context, opinion: Answer | None = None, no_opinion: str = "") -> str:
+def write(context: planner.Context, opinion: Answer | None = None, no_opinion: str = "") -> str:
     """A proxy from the notes that breaks a rule, as training loss does, is turned down like one without evidence."""
     found, refused = proxies.find(context.notes, context.objective, can_run=context.experiment is not None)
     store, phase = context.store, context.phase
     files = notes.files_modified(context.notes)
-    ablations, not_runnable = planning.ablations(context)
-    goals = planning.goals(context)
+    ablations, not_runnable = planner.ablations(context)
+    goals = planner.goals(context)
     values = {
         "code": _code,
         "target": _target,
-        "command": planning.command,
+        "command": planner.command,
         "context": context,
         "run_it": shlex.join(["grd", "eval_run", relative(phase.plan, store.root)]),
         "date": now()[:10],
-        "sanity": list(planning.sanity(context)),
+        "sanity": list(planner.sanity(context)),
         "goals": goals,
-        "mapping": list(planning.mapping(context)),
+        "mapping": list(planner.mapping(context)),
         "due": phases.validating(store.planning, phase),
         "ablations": ablations,
         "not_runnable": not_runnable,
-        "baselines": list(planning.baseline_rows(context)),
+        "baselines": list(planner.baseline_rows(context)),
         "front_end": any(map(webmcp.is_front_end, files)),
         "webmcp": store.settings().webmcp,
         "pages": webmcp.pages(files),
@@ -67,9 +67,9 @@ def write(context: planning.Context, opinion: Answer | None = None, no_opinion: 
         "no_opinion": no_opinion,
     }
     while True:
-        confirming = [planning.confirming(proxy, goals) for proxy in found]
+        confirming = [planner.confirming(proxy, goals) for proxy in found]
         text = render("EVAL.md.j2", proxies=found, refused=refused, confirming=confirming, **values)
-        plan = parsing.parse(text, phase.plan.name)
+        plan = parser.parse(text, phase.plan.name)
         broken = {violation.line: violation.message for violation in rules.check(plan)}
         for proxy, check in zip(found, plan.tier("proxy"), strict=True):
             if lines := broken.keys() & {check.line, *dict(check.field_lines).values()}:

@@ -16,12 +16,13 @@ from typing import Any
 
 from grd_jupyter.critic.gathering import Probing
 from grd_jupyter.errors import DamagedRecord, GrdError
-from grd_jupyter.execution import environment
+from grd_jupyter.execution import environment, snapshot
 from grd_jupyter.execution.runner import Control, execute
 from grd_jupyter.execution.sandbox.scratch import scratch_folder
 from grd_jupyter.execution.source import Source
 from grd_jupyter.reports import documents
-from grd_jupyter.researcher import judging, running, snapshot
+from grd_jupyter.runs import finalize
+from grd_jupyter.runs.execute import conclude
 from grd_jupyter.study import data_refs
 from grd_jupyter.study.files import relative, write_text
 from grd_jupyter.study.records import DataRef, Run, now
@@ -81,18 +82,18 @@ def repeat(store: Store, name: str, control: Control, script: Script | None = No
         raise DamagedRecord(f"{lost[0]} is missing. Restore it from version control.")
     run = _open(store, original, source, script)
     with store.never_left_running(run.name), scratch_folder() as channel:
-        job = running.job_for(store, run, source, channel)
+        job = execute.job_for(store, run, source, channel)
         if script:  # it must seed itself, and do with the modules that are there now
             source = snapshot.load(store, run)
             overlay = {script.path: store.folder(run.name) / "code" / run.snapshot}
             job = replace(job, source=source, seed=(run.seed + 1) % 2**32, script=relative(script.path, source.folder))
         intact = bool(script) or snapshot.digest(source, overlay) == original.code_sha256
         execution = execute(job.mirrored(overlay), control)
-        run = running.conclude(store, run, source, replace(execution, modules=()))
+        run = conclude(store, run, source, replace(execution, modules=()))
         found = {metric: [value] for metric, value in run.metrics.items()}
         if run.status == "complete" and not original.metrics:  # its scores were observed, not logged
-            running.gather_evidence(store, run, source, channel, execution, Probing(None, control))
-            claims = judging.load_context(store, run).claims
+            execute.gather_evidence(store, run, source, channel, execution, Probing(None, control))
+            claims = finalize.load_context(store, run).claims
             found = {metric: [c.value for c in claims if c.name == metric.split(" (")[0]] for metric in entry.metrics}
         pairs = [_pair(original, metric, value, found.get(metric, [])) for metric, value in entry.metrics.items()]
         repetition = Repetition(original, run, pairs, intact)

@@ -14,7 +14,7 @@ from grd_jupyter.study.secrets import Redactor
 from grd_jupyter.study.store import Store
 
 
-def put_by(store: Store, name: str, channel: Path, execution: Execution) -> None:
+def save(store: Store, name: str, channel: Path, execution: Execution) -> None:
     folder = store.cache("traces") / name
     discard(store, name)
     folder.mkdir()
@@ -30,7 +30,7 @@ def is_kept(store: Store, name: str) -> bool:
     return (store.cache("traces") / name / "execution.json").exists()
 
 
-def bring_back(store: Store, name: str, channel: Path) -> Execution | None:
+def restore(store: Store, name: str, channel: Path) -> Execution | None:
     folder = store.cache("traces") / name
     if not is_kept(store, name):
         return None

@@ -7,11 +7,12 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from grd_jupyter.authoring import claude_context, data_report
 from grd_jupyter.claude.client import Claude
 from grd_jupyter.critic.context import Context
 from grd_jupyter.errors import BadReply, NoReply
+from grd_jupyter.execution import snapshot
 from grd_jupyter.execution.source import Source
-from grd_jupyter.researcher import briefing, exploring, snapshot
 from grd_jupyter.study import exchanges
 from grd_jupyter.study.exchanges import Review, Weakness
 from grd_jupyter.study.files import read_record, write_record
@@ -54,27 +55,27 @@ def preview(store: Store, claude: Claude, objective: Objective | None, source: S
     """In a dry run, stop with the request as far as it is known before the code has run."""
     if claude.dry_run:
         later = "(the metrics, and what the checks found, once the code has run)"
-        report = exploring.report_of(store, objective.data.path if objective else None)
+        report = data_report.report_of(store, objective.data.path if objective else None)
         material = {
-            "objective": briefing.objective(objective),
-            "code": briefing.code(source),
+            "objective": claude_context.objective(objective),
+            "code": claude_context.code(source),
             "result": later,
-            "data_report": briefing.data(report, claude.settings.share_data),
+            "data_report": claude_context.data(report, claude.settings.share_data),
         }
         claude.ask("critic", Answer, material, keep=store.planning / exchanges.FOLDER)
 
 
 def review(store: Store, claude: Claude, context: Context, observed: Critique) -> None:
     run, share = context.run, claude.settings.share_data
-    source, modules = snapshot.load(store, run), briefing.modules(store, run)
+    source, modules = snapshot.load(store, run), claude_context.modules(store, run)
     material = {
-        "objective": briefing.objective(run.objective),
-        "code": briefing.code(source),
+        "objective": claude_context.objective(run.objective),
+        "code": claude_context.code(source),
         "imported_modules": modules,
-        "result": briefing.result(store, run, observed, share),
+        "result": claude_context.result(store, run, observed, share),
         "evidence": _evidence(context),
-        "data_report": briefing.data(exploring.report_of(store, run.data[0].path if run.data else None), share),
-        "earlier_critiques": briefing.earlier(store, run, share),
+        "data_report": claude_context.data(data_report.report_of(store, run.data[0].path if run.data else None), share),
+        "earlier_critiques": claude_context.earlier(store, run, share),
     }
     try:
         answer = claude.ask("critic", Answer, material, keep=store.folder(run.name) / exchanges.FOLDER)

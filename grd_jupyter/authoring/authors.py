@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from grd_jupyter.authoring import revisions, starter
 from grd_jupyter.errors import GrdError, UnreadableRecord
+from grd_jupyter.execution import snapshot
 from grd_jupyter.execution.source import Source, load_notebook, load_script
-from grd_jupyter.researcher import revisions, snapshot, starter
 from grd_jupyter.study.files import relative, write_text
 from grd_jupyter.study.objective import Objective
 from grd_jupyter.study.records import Gate, Recipe, Run

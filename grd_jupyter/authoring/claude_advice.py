@@ -6,10 +6,10 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field
 
+from grd_jupyter.authoring import claude_context
 from grd_jupyter.claude.client import Claude
 from grd_jupyter.errors import BadReply, NoReply
 from grd_jupyter.explorer.report import DataReport
-from grd_jupyter.researcher import briefing
 from grd_jupyter.study.objective import Comparison
 
 
@@ -46,7 +46,7 @@ def doubts(found: list[Doubt], report: DataReport) -> list[str]:
 
 def interpret(claude: Claude, report: DataReport, concerns: str, keep: Path) -> tuple[str, ...]:
     """Claude's reading of the report, or why there is none."""
-    material = {"data_report": briefing.data(report, claude.settings.share_data), "concerns": concerns}
+    material = {"data_report": claude_context.data(report, claude.settings.share_data), "concerns": concerns}
     before = claude.tokens
     try:
         answer = claude.ask("explorer", Interpretation, material, keep=keep)
@@ -60,7 +60,7 @@ def propose(claude: Claude, hypothesis: str, report: DataReport, fixed: dict[str
     material = {
         "hypothesis": hypothesis,
         "fixed_by_the_user": {name: value for name, value in fixed.items() if value},
-        "data_report": briefing.data(report, claude.settings.share_data),
+        "data_report": claude_context.data(report, claude.settings.share_data),
     }
     proposal = claude.ask("architect", Proposal, material, keep=keep)
     for column in (proposal.target, *filter(None, (proposal.group, proposal.time))):

@@ -9,12 +9,12 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from grd_jupyter.authoring.data_report import load_report
+from grd_jupyter.authoring.revisions import FAMILIES
 from grd_jupyter.errors import GrdError, choices
 from grd_jupyter.evaluator.metrics import KNOWN, Known, known
 from grd_jupyter.execution.source import Cell, Source, percent_cells
 from grd_jupyter.reports.render import python_literal, render
-from grd_jupyter.researcher.exploring import load_report
-from grd_jupyter.researcher.revisions import FAMILIES
 from grd_jupyter.study.files import relative
 from grd_jupyter.study.objective import Data, Objective
 from grd_jupyter.study.records import Recipe
@@ -47,8 +47,8 @@ def write_experiment(root: Path, objective: Objective, recipe: Recipe, *, script
 
 def write_text(root: Path, objective: Objective, recipe: Recipe, *, script: bool = False) -> str:
     """A notebook in percent format, or a plain script. Either runs in `root`."""
+    from grd_jupyter.authoring import preparation
     from grd_jupyter.explorer.table import Table
-    from grd_jupyter.researcher import preparation
 
     data = objective.data
     if not (data.path and data.target):

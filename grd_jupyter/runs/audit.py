@@ -21,8 +21,8 @@ from grd_jupyter.execution.runner import Control, Execution
 from grd_jupyter.execution.sandbox.scratch import scratch_folder
 from grd_jupyter.execution.source import Cell, Source, has_cells, load_notebook, load_script
 from grd_jupyter.instrument import call_sites, recording
-from grd_jupyter.researcher import judging, reviewing, running
-from grd_jupyter.researcher.opening import Request, open_run
+from grd_jupyter.runs import claude_review, execute, finalize
+from grd_jupyter.runs.create import Request, create_run
 from grd_jupyter.study.objective import Data
 from grd_jupyter.study.records import Failure, Run, Status
 from grd_jupyter.study.secrets import Redactor
@@ -34,8 +34,8 @@ def _open(store: Store, source: Source, name: str, columns: Data, claude: Claude
     store.settings()
     objective = store.objective() if store.objective_path.exists() else None
     if claude:
-        reviewing.preview(store, claude, objective, source)
-    return open_run(store, Request(source, f"audit {name}", "audit", objective, columns, claude=bool(claude), **more))
+        claude_review.preview(store, claude, objective, source)
+    return create_run(store, Request(source, f"audit {name}", "audit", objective, columns, claude=bool(claude), **more))
 
 
 def audit_file(
@@ -44,7 +44,7 @@ def audit_file(
     pool.prepare_for(path)
     source = load_notebook(path) if has_cells(path) else load_script(path)
     run = _open(store, source, path.stem, columns, claude, probes=probes)
-    running.carry_out(store, run, source, control, claude)
+    execute.execute_run(store, run, source, control, claude)
     return run.name
 
 
@@ -71,10 +71,10 @@ def audit_cell(store: Store, code: str, folder: Path, columns: Data, shell: Any,
         execution = Execution(
             status, time.monotonic() - began, metrics, failure, cells={call_sites.LIVE_CELL: 0}, printed=shown
         )
-        run = running.conclude(store, run, source, execution)
+        run = execute.conclude(store, run, source, execution)
         if not error:
-            run = running.gather_evidence(store, run, source, channel, execution, Probing(None, Control()))
-        judging.judge_run(store, run, claude)
+            run = execute.gather_evidence(store, run, source, channel, execution, Probing(None, Control()))
+        finalize.judge_run(store, run, claude)
     return run.name
 
 

@@ -5,15 +5,15 @@ from __future__ import annotations
 from pathlib import Path
 
 from grd_jupyter.errors import GrdError
-from grd_jupyter.researcher import baselines, machine
-from grd_jupyter.researcher.opening import moved_goals
+from grd_jupyter.runs import baselines, machine
+from grd_jupyter.runs.create import moved_goals
 from grd_jupyter.study.files import relative
 from grd_jupyter.study.objective import Data
 from grd_jupyter.study.records import Run
 from grd_jupyter.study.store import Store
 
 
-def as_it_turned_out(store: Store, run: Run, read: list[Path]) -> Run:
+def reclassify(store: Store, run: Run, read: list[Path]) -> Run:
     """The objective and its data apply to a task only as far as the task has shown them to."""
     reported = {*run.metrics, *run.unusable_metrics}
     if run.objective and any(metric.name in reported for metric in run.objective.metrics):

@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from grd_jupyter.claude.client import Claude
+from grd_jupyter.execution import snapshot
 from grd_jupyter.execution.runner import Control, Execution, Job, Progress, execute
 from grd_jupyter.execution.sandbox.scratch import scratch_folder
 from grd_jupyter.execution.source import Source
 from grd_jupyter.reports import documents
-from grd_jupyter.researcher import judging, promotion, reviewing, snapshot, traces
+from grd_jupyter.runs import claude_review, finalize, promotion, trace_cache
 from grd_jupyter.study import data_refs
 from grd_jupyter.study.files import relative, write_text
 from grd_jupyter.study.objective import Data
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 _MAX_REFS = 50
 
 
-def carry_out(
+def execute_run(
     store: Store,
     run: Run,
     source: Source,
@@ -51,7 +52,7 @@ def carry_out(
                 documents.refresh(store, run.name)
                 return
             if swept:
-                traces.put_by(store, run.name, channel, execution)
+                trace_cache.save(store, run.name, channel, execution)
             elif run.task and control.cancelled.is_set():  # or a resumed plan would go on from an unprobed score
                 failure = Failure(message="The run was interrupted during its probes.")
                 run = _amended(store, run, status="interrupted", failure=failure)
@@ -59,17 +60,17 @@ def carry_out(
                 run = promotion.promote(store, run)
         if run.claude and not control.cancelled.is_set():
             control.on_progress(Progress(f"{run.name}: Claude is reviewing", seconds=run.seconds or 0))
-            claude = claude or reviewing.reviewer(store, run)
-        judging.judge_run(store, run, claude if run.claude and not control.cancelled.is_set() else None)
+            claude = claude or claude_review.reviewer(store, run)
+        finalize.judge_run(store, run, claude if run.claude and not control.cancelled.is_set() else None)
 
 
-def crown(store: Store, run: Run, source: Source, control: Control, best_of: int, threads: int) -> None:
+def judge_sweep_winner(store: Store, run: Run, source: Source, control: Control, best_of: int, threads: int) -> None:
     """Probe the winner of a sweep, and judge it as the sweep's one iteration."""
     from grd_jupyter.critic.gathering import Probing
 
     with scratch_folder() as channel:
         settings = store.settings()
-        if settings.trace and (execution := traces.bring_back(store, run.name, channel)):
+        if settings.trace and (execution := trace_cache.restore(store, run.name, channel)):
             probing = Probing(
                 job_for(store, run, source, channel, threads), control, settings.probes, settings.probe_seconds
             )
@@ -77,8 +78,8 @@ def crown(store: Store, run: Run, source: Source, control: Control, best_of: int
                 store, run.model_copy(update={"best_of": best_of}), source, channel, execution, probing
             )
     if not control.cancelled.is_set():
-        judging.judge_run(store, promotion.promote(store, _amended(store, run, best_of=best_of)))
-        traces.discard(store, run.name)
+        finalize.judge_run(store, promotion.promote(store, _amended(store, run, best_of=best_of)))
+        trace_cache.discard(store, run.name)
 
 
 def _has_no_score(run: Run) -> bool:
@@ -132,7 +133,7 @@ def gather_evidence(
             refs[ref.path] = ref
     run = run.model_copy(update={"data": tuple(refs.values())})
     if run.kind == "task" and not run.best_of:
-        run = promotion.as_it_turned_out(store, run, read)
+        run = promotion.reclassify(store, run, read)
     run = _amended(store, run, **_applicable(store, run, read) if run.kind == "audit" and run.objective else {})
     data_refs.write_refs(store, run.name, run.data)
     if builder and not _has_no_score(run):

@@ -11,7 +11,7 @@ from grd_jupyter.errors import GrdError, UnreadableRecord
 from grd_jupyter.evaluator.predictions import Scored
 from grd_jupyter.evaluator.scorecard import build_scorecard
 from grd_jupyter.reports import documents
-from grd_jupyter.researcher import baselines, data_revision, machine, reviewing
+from grd_jupyter.runs import baselines, claude_review, data_revision, machine
 from grd_jupyter.study.files import write_record
 from grd_jupyter.study.objective import Data
 from grd_jupyter.study.records import Run
@@ -75,8 +75,8 @@ def judge_run(store: Store, run: Run, claude: Claude | None = None) -> None:
         critique = judge(context, overrides)
     critique = critique.model_copy(update={"notes": (*critique.notes, *notes)})
     if claude and run.status == "complete" and run.kind != "baseline":
-        reviewing.review(store, claude, context, critique)
-    if review := reviewing.stored(store, run.name):
+        claude_review.review(store, claude, context, critique)
+    if review := claude_review.stored(store, run.name):
         critique = with_opinion(critique, review, run, overrides)
     critical = data_revision.ask_explorer(store, run, critique, claude)
 
@@ -96,7 +96,7 @@ def judge_run(store: Store, run: Run, claude: Claude | None = None) -> None:
             "confidence": critique.confidence,
             "blockers": tuple(dict.fromkeys(finding.code for finding in critique.blockers)),
         }
-        if crowned := before.swept and run.best_of > 0:
+        if won_sweep := before.swept and run.best_of > 0:
             changes["swept"] = False
         after = before.model_copy(update=changes)
         changed = (before.verdict, before.confidence, before.blockers) != (
@@ -104,7 +104,7 @@ def judge_run(store: Store, run: Run, claude: Claude | None = None) -> None:
             after.confidence,
             after.blockers,
         )
-        if changed or crowned or before.decision == "override":
+        if changed or won_sweep or before.decision == "override":
             gate, reason = machine.route(state, after, run.objective, store.settings(), critical)
             changes |= {"gate": gate, "gate_reason": reason, "decision": None}
             falsified = machine.falsified(after, run.objective) and not machine.stands_against(state, after)

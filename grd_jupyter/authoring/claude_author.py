@@ -8,11 +8,12 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from grd_jupyter.authoring import claude_context, data_report
+from grd_jupyter.authoring.authors import Draft
 from grd_jupyter.claude.client import Claude
 from grd_jupyter.errors import BadReply
+from grd_jupyter.execution import snapshot
 from grd_jupyter.execution.source import Cell, Source
-from grd_jupyter.researcher import briefing, exploring, snapshot
-from grd_jupyter.researcher.authors import Draft
 from grd_jupyter.study import exchanges
 from grd_jupyter.study.objective import Objective
 from grd_jupyter.study.records import Run
@@ -60,10 +61,10 @@ class ClaudeAuthor:
             return None
         before = snapshot.load(self.store, run)
         material = self._material() | {
-            "code": briefing.code(before),
-            "imported_modules": briefing.modules(self.store, run),
-            "result": briefing.result(self.store, run, critique, share),
-            "earlier_critiques": briefing.earlier(self.store, run, share),
+            "code": claude_context.code(before),
+            "imported_modules": claude_context.modules(self.store, run),
+            "result": claude_context.result(self.store, run, critique, share),
+            "earlier_critiques": claude_context.earlier(self.store, run, share),
         }
         answer = self.claude.ask(
             "researcher",
@@ -84,10 +85,10 @@ class ClaudeAuthor:
         return self._draft(before, after, answer.name, answer.explanation) if after.code != before.code else None
 
     def _material(self) -> dict[str, Any]:
-        report = exploring.report_for(self.store, self.objective.data)
+        report = data_report.report_for(self.store, self.objective.data)
         return {
-            "objective": briefing.objective(self.objective),
-            "data_report": briefing.data(report, self.claude.settings.share_data),
+            "objective": claude_context.objective(self.objective),
+            "data_report": claude_context.data(report, self.claude.settings.share_data),
         }
 
     def _draft(self, before: Source | None, after: Source, name: str, explanation: str) -> Draft:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from grd_jupyter.authoring import data_report
 from grd_jupyter.claude.client import Claude
 from grd_jupyter.errors import GrdError
-from grd_jupyter.researcher import exploring
 from grd_jupyter.study.records import Critique, Run
 from grd_jupyter.study.state import DataRevision
 from grd_jupyter.study.store import Store
@@ -22,7 +22,7 @@ def ask_explorer(store: Store, run: Run, critique: Critique, claude: Claude | No
             return earlier.critical
     concerns = " ".join(finding.message for finding in critique.blockers if finding.code in _DATA_CODES)
     try:
-        report = exploring.explore_data(
+        report = data_report.explore_data(
             store,
             store.root / (run.data[0].path if run.data else columns.path),
             target=columns.target,

@@ -5,19 +5,24 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from grd_jupyter.authoring import revisions, starter
+from grd_jupyter.authoring.authors import Author
 from grd_jupyter.errors import GrdError, UnreadableRecord
+from grd_jupyter.execution import snapshot
 from grd_jupyter.execution.runner import Control
+from grd_jupyter.loop import decisions, resume
 from grd_jupyter.reports import documents
-from grd_jupyter.researcher import baselines, continuing, deciding, opening, revisions, snapshot, starter
-from grd_jupyter.researcher.authors import Author
-from grd_jupyter.researcher.opening import Request
+from grd_jupyter.runs import baselines, create
+from grd_jupyter.runs.create import Request
 from grd_jupyter.study.records import Run
 from grd_jupyter.study.store import Store
 
 _ABOUT_ROWS = ("without_repeats", "group", "time")
 
 
-def go_round(store: Store, request: Request, author: Author, launch: Callable[[Request], Run], control: Control) -> str:
+def run_until_done(
+    store: Store, request: Request, author: Author, launch: Callable[[Request], Run], control: Control
+) -> str:
     """Returns the last run. `launch` makes a run and carries it out, unless a gate stands before it."""
     seen = set()
     while True:
@@ -36,15 +41,15 @@ def go_round(store: Store, request: Request, author: Author, launch: Callable[[R
             return run.name  # the user's own code waits for the user
         if draft is None or snapshot.digest(draft.source) in seen:
             return _hand_over(store, run, "the automatic loop has no revision left to try")
-        deciding.decide(store, run.name, "revise", draft.description, automatic=True, gate="revision")
-        request = continuing.following(store, run, replace(request.of(draft), parameters={}, iteration=None))
+        decisions.decide(store, run.name, "revise", draft.description, automatic=True, gate="revision")
+        request = resume.following(store, run, replace(request.of(draft), parameters={}, iteration=None))
 
 
 def _run_baselines(store: Store, request: Request, launch: Callable[[Request], Run]) -> Iterator[Run]:
     """Run, and mend if need be, each built-in baseline that is missing or was scored on other rows."""
     objective = request.objective
     assert objective
-    state, protocol = store.state(), opening.protocol_of(store, request)
+    state, protocol = store.state(), create.protocol_of(store, request)
     lacking = baselines.missing(state, objective, protocol)
     for name, entry in baselines.available(state, objective, protocol).items():
         try:

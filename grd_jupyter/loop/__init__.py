@@ -1,0 +1,1 @@
+"""What leads from one run to the next: decisions at gates, `--continue` and `--auto`."""

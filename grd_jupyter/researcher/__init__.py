@@ -1,1 +1,0 @@
-"""The research loop: starting runs, routing verdicts to gates, and carrying out decisions."""
