@@ -21,9 +21,8 @@ import psutil
 from helpers import SOUND, logs, write_notebook
 
 from grd_jupyter import Study
-from grd_jupyter.commands import research
 from grd_jupyter.execution.kernel import pool
-from grd_jupyter.loop import decisions
+from grd_jupyter.loop import decisions, research
 from grd_jupyter.runs import execute, finalize
 from grd_jupyter.study.store import Store
 

@@ -26,7 +26,7 @@ def test_the_loop_runs_the_baseline_drops_the_leak_and_stops_for_review(study):
         ("baseline", "PROCEED"),
         ("experiment", "REVISE_DATA"),
     ]
-    assert [(d.choice, d.automatic) for d in study._store.state().decisions] == [("revise", True)]
+    assert [(d.choice, d.automatic) for d in study._workspace.store.state().decisions] == [("revise", True)]
     assert "refund" in (study.root / ".planning/DATA_REPORT.md").read_text().split("## Revision")[1]
     assert "refund" in (study.root / ".planning/STATE.md").read_text().split("Data Revisions")[-1]
     assert study.research(auto=True).iteration == 2  # Run All uses no iteration
@@ -45,7 +45,7 @@ def test_an_unreachable_threshold_ends_with_a_person_and_is_never_edited(study):
     done = grd(study.root, "research", "--auto", "--yes", "--json")
     assert (done.returncode, json.loads(done.stdout)["gate"]) == (1, "escalation")
     assert len(study.status().runs) > 1
-    assert {decision.gate for decision in study._store.state().decisions} == {"revision"}
+    assert {decision.gate for decision in study._workspace.store.state().decisions} == {"revision"}
     assert (study.root / ".planning/OBJECTIVE.md").read_text() == text
 
 

@@ -51,7 +51,7 @@ def button(outputs, name):
 
 
 def decisions(root, description):
-    return [(d.choice, d.why) for d in Study(root)._store.state().decisions if d.run.endswith(description)]
+    return [(d.choice, d.why) for d in Study(root)._workspace.store.state().decisions if d.run.endswith(description)]
 
 
 def test_progress_becomes_a_card_and_approve_records_the_decision(notebook, root):

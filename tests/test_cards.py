@@ -73,7 +73,7 @@ def test_a_near_miss_is_not_rounded_up_to_its_threshold(study):
 def test_three_findings_are_up_front_and_the_rest_folded(study):
     result = study.research(code=logs(0.5))
     findings = tuple(Finding(code=f"code_{n}", severity="blocker", message="m", fix="f") for n in range(5))
-    critique = study._store.critique(result.run).model_copy(update={"findings": findings})
+    critique = study._workspace.store.critique(result.run).model_copy(update={"findings": findings})
     write_record(study.root / result.path / "critique.json", critique)
     front, _, folded = study.decide()._repr_html_().partition("<details>")
     assert re.findall(r"code_\d", front) == ["code_0", "code_1", "code_2"]
@@ -145,8 +145,8 @@ def test_only_a_committed_checkpoint_is_offered(study):
 
 
 def test_code_that_was_written_for_the_user_is_linked(study):
-    run = study._store.run(study.research(code=logs(0.5)).run)
-    study._store.save_run(run.model_copy(update={"recipe": Recipe(model="linear")}))
+    run = study._workspace.store.run(study.research(code=logs(0.5)).run)
+    study._workspace.store.save_run(run.model_copy(update={"recipe": Recipe(model="linear")}))
     assert Page(study.decide()._repr_html_()).links[0].endswith("code/input.ipynb")
     assert all("research --write PATH" in text for text in forms(study.decide()))
 
@@ -156,7 +156,7 @@ def test_an_escalation_shows_its_evidence_and_the_archive_keeps_it(study):
     study.objective(text=OBJECTIVE.replace("The measurements predict the label", HOSTILE))
     _, second, last = (study.research(code=code) for code in (logs(0.6), logs(0.95) + "1 / 0", logs(0.5)))
     assert all("Path: run 1, 0.600 (below_threshold)" in text for text in forms(second))
-    seconds = [entry.seconds for entry in study._store.state().runs.values()]
+    seconds = [entry.seconds for entry in study._workspace.store.state().runs.values()]
     cost = f"5 more iterations would run for about {5 * (seconds[0] + seconds[2]) / 2:.1f} s"
     for text in (*forms(last), readme(study, last)):
         assert cost in text and "best believable accuracy is 0.600, in run_001" in text and "execution_failed" in text

@@ -24,7 +24,7 @@ def test_approve_records_the_decision_and_cancel_stops_a_plan(study, notebook, t
     notebook.page.screenshot(path=tmp_path / "card.png")
     outputs.get_by_role("button", name="Approve", exact=True).click()
     expect(outputs).to_contain_text("Decided: approve")
-    assert [(each.choice, each.why) for each in study._store.state().decisions] == [("approve", "clear win")]
+    assert [(each.choice, each.why) for each in study._workspace.store.state().decisions] == [("approve", "clear win")]
 
     (study.root / "slow.py").write_text("import time\ntime.sleep(600)\n")
     outputs = notebook.start(2)

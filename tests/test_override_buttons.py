@@ -29,7 +29,7 @@ def test_each_blocker_is_answered_by_itself(lab):  # noqa: F811
 
     override.click()
     expect(outputs.locator(".grd-pill").first).to_contain_text("PROCEED")
-    assert [(decision.findings, decision.why) for decision in Study(lab.root)._store.state().decisions] == [
+    assert [(decision.findings, decision.why) for decision in Study(lab.root)._workspace.store.state().decisions] == [
         (("target_leak",), "known at signup"),
         (("train_test_overlap",), "a demonstration"),
     ]

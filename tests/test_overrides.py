@@ -24,7 +24,7 @@ def audited(study):
 
 
 def decisions(study):
-    return [(decision.findings, decision.why) for decision in study._store.state().decisions]
+    return [(decision.findings, decision.why) for decision in study._workspace.store.state().decisions]
 
 
 def test_one_finding_is_lifted_and_the_other_stays_also_on_the_next_audit(audited):
@@ -100,7 +100,7 @@ def test_an_override_holds_when_line_endings_change_but_not_when_data_does(study
     check_out(after)
     again = study.critic("analysis.py")
     assert codes(again) == []
-    assert study._store.run(again.run).data[0].sha256 == hashlib.sha256(data.read_bytes()).hexdigest()
+    assert study._workspace.store.run(again.run).data[0].sha256 == hashlib.sha256(data.read_bytes()).hexdigest()
     data.write_bytes(b"".join(data.read_bytes().splitlines(keepends=True)[:-1]))
     assert codes(study.critic("analysis.py")) == BOTH
 
@@ -108,7 +108,7 @@ def test_an_override_holds_when_line_endings_change_but_not_when_data_does(study
 def test_a_key_made_from_the_exact_bytes_of_crlf_data_still_holds(study):
     data = study.root / "data.csv"
     data.write_bytes(data.read_bytes().replace(b"\r\n", b"\n").replace(b"\n", b"\r\n"))
-    run = study._store.run(study.research(code=SOUND).run)
+    run = study._workspace.store.run(study.research(code=SOUND).run)
     subject = json.dumps(["target_leak", "x0", [hashlib.sha256(data.read_bytes()).hexdigest()], None])
     stored = {hashlib.sha256(subject.encode()).hexdigest()[:16]: "ada: known"}
     finding = Finding(code="target_leak", severity="blocker", message="", fix="", columns=("x0",))
@@ -122,9 +122,9 @@ def test_line_endings_are_left_out_of_the_second_hash_wherever_a_chunk_ends(stud
     folder.mkdir()
     (folder / "binary").write_bytes(b"\0a\r\n")
     (folder / "text").write_bytes(b"a\nb\rc\nd\n\r")
-    with_lf = data_refs.reference(study._store, folder)
+    with_lf = data_refs.reference(study._workspace.store, folder)
     (folder / "text").write_bytes(b"a\nb\rc\r\nd\r\n\r")
-    with_crlf = data_refs.reference(study._store, folder)
+    with_crlf = data_refs.reference(study._workspace.store, folder)
     assert with_lf.lf_sha256 is None
     assert with_crlf.lf_sha256 == with_lf.sha256 != with_crlf.sha256
-    assert data_refs.reference(study._store, folder / "binary").lf_sha256 is None
+    assert data_refs.reference(study._workspace.store, folder / "binary").lf_sha256 is None

@@ -2,7 +2,7 @@
 
 import pytest
 from grd_widgets.browser import PAGE, Browser, ordered
-from grd_widgets.display import Slot
+from grd_widgets.slots import Slot
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -11,16 +11,16 @@ from grd_jupyter.study.state import Entry
 
 
 def record(study, scores, **fields):
-    first, hypothesis = len(study._store.state().runs) + 1, study._store.objective().hypothesis
+    first, hypothesis = len(study._workspace.store.state().runs) + 1, study._workspace.store.objective().hypothesis
     common = {"kind": "experiment", "status": "complete", "verdict": "PROCEED", "hypothesis": hypothesis} | fields
     runs = {f"run_{at:03d}_x": common | {"metrics": {"accuracy": score}} for at, score in enumerate(scores, first)}
-    study._store.record({"type": "started", "runs": runs})
+    study._workspace.store.record({"type": "started", "runs": runs})
 
 
 @pytest.fixture
 def shown(monkeypatch):
     bundles = []
-    monkeypatch.setattr("grd_widgets.display.DisplayHandle.display", lambda _, bundle, raw: bundles.append(bundle))
+    monkeypatch.setattr("grd_widgets.slots.DisplayHandle.display", lambda _, bundle, raw: bundles.append(bundle))
     return bundles
 
 
@@ -57,7 +57,7 @@ def test_the_last_page_shows_only_what_is_left(study, shown):
 def test_the_chart_holds_this_hypothesis_and_its_threshold(study):
     record(study, [250.0], hypothesis="another")
     record(study, [0.5, 0.9])
-    chart = run_chart.chart(list(study._store.state().runs.values()), study._store.objective())
+    chart = run_chart.chart(list(study._workspace.store.state().runs.values()), study._workspace.store.objective())
     assert [(point.entry.number, point.y) for point in chart.points] == [(2, run_chart.BOTTOM), (3, run_chart.TOP)]
     assert chart.goal[0] == (run_chart.TOP + run_chart.BOTTOM) / 2
 

@@ -26,4 +26,4 @@ def test_a_run_is_judged_and_approved_at_the_prompt(study, tmp_path):
         assert shown.count("PROCEED (MEDIUM confidence)") == 1 and "%grd_decide approve --run 1" in shown
         assert not any(stray in shown for stray in ("Box(", "<div", "Traceback")), shown
         enter("%grd_decide approve --run 1", 3)
-    assert [decision.choice for decision in study._store.state().decisions] == ["approve"]
+    assert [decision.choice for decision in study._workspace.store.state().decisions] == ["approve"]

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import grd_jupyter
+from grd_jupyter.commands.api import workspace_of
 from grd_jupyter.commands.parsing import parse
 from grd_jupyter.commands.verbs import VERBS
 from grd_jupyter.errors import GrdError, choices
@@ -54,7 +55,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if arguments is None:
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a terminated run is still recorded
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
-    study = None
+    workspace = None
     try:
         if words[0] not in VERBS:
             raise GrdError(f"There is no verb {words[0]!r}. {choices(words[0], VERBS)}")
@@ -62,17 +63,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if "metrics" in options:
             _refuse_unquoted_goal()
         study = grd_jupyter.Study()
-        study._outlives_caller = True
+        workspace = workspace_of(study)
+        workspace.detach = True
         if sys.stderr.isatty():
-            study._control.on_progress = _show_progress
+            workspace.control.on_progress = _show_progress
         try:
             result = getattr(study, words[0])(**options)
         finally:
-            print(_CLEAR_LINE * sys.stderr.isatty(), end="", file=sys.stderr)
+            if sys.stderr.isatty():
+                print(_CLEAR_LINE, end="", file=sys.stderr)
     except (GrdError, KeyboardInterrupt) as error:
         message = str(error) or "Interrupted."
         print(message, file=sys.stderr)
-        so_far = study._control.so_far if study else None
+        so_far = workspace.control.so_far if workspace else None
         if as_json:
             print(json.dumps({"error": message, **(so_far.to_json() if so_far else {})}))
         elif so_far:

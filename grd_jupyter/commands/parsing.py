@@ -81,7 +81,8 @@ def _convert(argument: Argument, typed: Any, lookup: Callable[[str], Any]) -> An
     except (TypeError, ValueError):
         number = math.nan
     if not 0 < number < math.inf:
-        raise GrdError(f"{argument.flag} is {value!r}. Give a {'whole ' * (argument.kind == 'count')}number above 0.")
+        wanted = "whole number" if argument.kind == "count" else "number"
+        raise GrdError(f"{argument.flag} is {value!r}. Give a {wanted} above 0.")
     return number
 
 

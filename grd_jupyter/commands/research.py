@@ -3,104 +3,121 @@
 from __future__ import annotations
 
 import itertools
-from concurrent.futures import Future
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from grd_jupyter.authoring.authors import Author, Draft, Templates
-from grd_jupyter.authoring.claude_author import ClaudeAuthor
-from grd_jupyter.claude.client import Claude
-from grd_jupyter.commands import background
+from grd_jupyter.commands.declaration import (
+    CLAUDE,
+    DRY_RUN,
+    PROBES,
+    cell_body,
+    option,
+    shared,
+    verb,
+)
 from grd_jupyter.commands.results import RunResult
-from grd_jupyter.errors import GrdError, choices
-from grd_jupyter.execution.kernel import pool
-from grd_jupyter.execution.runner import Control
-from grd_jupyter.execution.source import Cell, Source, load_notebook, load_script
-from grd_jupyter.loop import auto, decisions, resume
-from grd_jupyter.runs import baselines, claude_review, execute, manual
-from grd_jupyter.runs.create import Request, check_baselines, create_run
-from grd_jupyter.study.objective import Objective
-from grd_jupyter.study.records import Run
-from grd_jupyter.study.settings import Probes
-from grd_jupyter.study.store import Store
+from grd_jupyter.errors import GrdError
+
+if TYPE_CHECKING:
+    from grd_jupyter.commands.api import Study
+    from grd_jupyter.commands.workspace import PathLike, RunLike
+    from grd_jupyter.study.settings import Probes
 
 
 @dataclass(frozen=True)
-class Options:
-    description: str | None
-    notebook: Path | None
-    script: Path | None
-    code: str | None
-    write: Path | None
-    folder: Path
-    parameters: dict[str, Any]
-    baseline: str | None
-    skip_baseline: bool
-    resume: bool
-    iteration: int | None
-    limit: int | None
-    from_archive: str | None
-    timeout: float | None
-    auto: bool
-    background: bool
-    detach: bool
-    manual: bool
-    collect: str | None
-    yes: bool
-    probes: Probes | None
-    claude: Claude | None
+class ResearchOptions:
+    """The arguments of `research`."""
+
+    description: str | None = option("description", "a few words that name the run", "DESCRIPTION")
+    notebook: Path | None = option(
+        "--notebook", "an .ipynb file, or a .py file with # %% cells", "PATH", resolve="path"
+    )
+    script: Path | None = option("--script", "a Python script", "PATH", resolve="path")
+    parameters: Mapping[str, Any] | None = option(
+        "-p", "a parameter: a Python literal, or else text", "NAME=VALUE", kind="parameters"
+    )
+    baseline: str | None = option(
+        "--baseline", "run as this baseline; built in: majority_class, random_classifier, mean, linear", "NAME"
+    )
+    skip_baseline: bool = option("--skip-baseline", "run although the primary baseline is missing; this is recorded")
+    write: Path | None = option(
+        "--write", "write the experiment into this new .ipynb or .py file, and run that", "PATH", resolve="path"
+    )
+    resume: bool = option("--continue", "go on from the latest run: its code, parameters and checkpoint")
+    iteration: int | None = option("--iteration", "count the run as this iteration", "N", kind="count")
+    limit: int | None = option("--limit", "escalate after this many iterations without a PROCEED", "N", kind="count")
+    from_archive: str | None = option(
+        "--from-archive", "bring a run back from the archive, and go on from it", "RUN", resolve="run"
+    )
+    auto: bool = option("--auto", "run missing baselines, then revise and run again until PROCEED or an escalation")
+    yes: bool = option("--yes", "approve a long run, or generated code, without being asked")
+    timeout: float | None = option("--timeout", "stop the run after this long", "SECONDS", kind="seconds")
+    background: bool = option("--background", "return at once, and go on running")
+    manual: bool = option("--manual", "only prepare the run, to be carried out on another machine")
+    collect: str | None = option("--collect", "take in the results of a --manual run", "RUN", resolve="run")
+    probes: Probes | None = shared(PROBES)
+    claude: bool | None = shared(CLAUDE)
+    dry_run: bool = shared(DRY_RUN)
+    code: str | None = cell_body("the experiment, as text")
 
 
-def research(store: Store, options: Options, control: Control) -> RunResult:
+@verb(
+    ResearchOptions,
+    summary="Run an experiment into a new run directory, and judge it. With no code, write one. As a cell magic, "
+    "the cell is the experiment.",
+    example="forest --notebook train.ipynb -p max_depth=4",
+)
+def research(
+    self: Study,
+    description: str | None = None,
+    *,
+    notebook: PathLike | None = None,
+    script: PathLike | None = None,
+    code: str | None = None,
+    parameters: Mapping[str, Any] | None = None,
+    baseline: str | None = None,
+    skip_baseline: bool = False,
+    write: PathLike | None = None,
+    resume: bool = False,
+    iteration: int | None = None,
+    limit: int | None = None,
+    from_archive: RunLike | None = None,
+    timeout: float | None = None,
+    auto: bool = False,
+    yes: bool = False,
+    background: bool = False,
+    manual: bool = False,
+    collect: RunLike | None = None,
+    probes: Probes | None = None,
+    claude: bool | None = None,
+    dry_run: bool = False,
+) -> RunResult:
+    """Run a notebook, a script or a string of `code` as an experiment, and judge it. With none, write one.
+
+    Returns
+    -------
+    RunResult
+        The run, with its metrics, verdict and findings. After ``background=True``, ``wait()`` waits for it.
+
+    Examples
+    --------
+    >>> Study().research("forest", notebook="train.ipynb").verdict  # doctest: +SKIP
+    """
+    from grd_jupyter.loop.research import run_experiment
+
+    options = self._workspace.resolve(ResearchOptions, locals())
+    workspace = self._workspace
+    client = workspace.claude(options.claude, options.dry_run)
     _check_combination(options)
-    if options.collect:
-        if options.claude and options.claude.dry_run:
-            raise GrdError("--collect and --dry-run cannot be used together. Give one of them.")
-        manual.collect(store, options.collect)
-        return RunResult(store, options.collect)
-    objective = store.objective()
-    store.settings()  # a mistake in them must refuse the run now, not after it has been paid for
-    if (path := options.notebook or options.script) and not options.manual:
-        pool.prepare_for(path)
-    claude = options.claude
-    author = ClaudeAuthor(store, objective, claude, options.description) if claude else Templates(store, objective)
-    request = _request(store, objective, options, author)
-    work = None
-
-    def launch(request: Request) -> Run:
-        nonlocal work
-        run = create_run(store, request)
-        if request.continues and store.state().runs[request.continues].gate == "revision":
-            with store.never_left_running(run.name):
-                decisions.decide(store, request.continues, "revise", f"continued as {run.name}", gate="revision")
-        for gate in run.gates if options.yes else ():
-            decisions.decide(store, run.name, "approve", "--yes", gate=gate, source=request.source)
-        if options.manual:
-            manual.prepare(store, run, request.source)
-        elif options.yes or not run.gates:
-            work = start(store, run.name, request.source, control, claude, detach=options.detach)
-        return store.run(run.name)
-
-    name = auto.run_until_done(store, request, author, launch, control) if options.auto else launch(request).name
-    return RunResult(store, name, work)
+    name, work = run_experiment(
+        workspace.store, options, workspace.folder, workspace.control, client, detach=workspace.detach
+    )
+    return RunResult(workspace.store, name, work)
 
 
-def start(
-    store: Store, name: str, source: Source, control: Control, claude: Claude | None = None, *, detach: bool
-) -> Future[None] | None:
-    """Carry out a run that nothing stands before. Returns the work if it goes on in a thread."""
-    run = store.run(name)
-    if not run.background:
-        execute.execute_run(store, run, source, control, claude)
-    elif detach:
-        background.detach(store, name)
-    else:
-        return background.in_thread(lambda: execute.execute_run(store, run, source, control, claude))
-    return None
-
-
-def _check_combination(options: Options) -> None:
+def _check_combination(options: ResearchOptions) -> None:
     exclusive = (
         ("notebook", "script", "code", "write", "collect"),
         ("manual", "background", "collect", "auto"),
@@ -122,76 +139,3 @@ def _check_combination(options: Options) -> None:
     for name in ("iteration", "limit"):
         if (count := getattr(options, name)) is not None and (not isinstance(count, int) or count < 1):
             raise GrdError(f"--{name} is {count!r}. Give a whole number from 1 up.")
-
-
-def _request(store: Store, objective: Objective, options: Options, author: Author) -> Request:
-    earlier = None
-    if options.from_archive:
-        earlier = resume.archived(store, options.from_archive)
-    elif options.resume:
-        earlier = resume.latest(store, objective)
-    if options.claude and options.claude.dry_run and (options.baseline or options.write):
-        raise GrdError("Claude has no part in a baseline or in --write, so a dry run has nothing to show.")
-    draft = _given(store, objective, options)
-    if draft is None and options.claude and not options.claude.dry_run:  # refuse before any tokens are spent
-        if options.manual:
-            raise GrdError("Code that Claude writes must be approved here first. Leave out --manual or --claude.")
-        if not options.auto:
-            nothing = Source((), store.root)
-            check_baselines(
-                store,
-                Request(
-                    nothing,
-                    "",
-                    "experiment",
-                    objective,
-                    objective.data,
-                    parameters=options.parameters,
-                    skip_baseline=options.skip_baseline,
-                ),
-            )
-    draft = draft or (resume.next_draft(store, earlier, author) if earlier else author.write())
-    if options.claude:
-        claude_review.preview(store, options.claude, objective, draft.source)
-    request = Request(
-        draft.source,
-        description=draft.description,
-        kind="baseline" if options.baseline else "experiment",
-        objective=objective,
-        columns=objective.data,
-        parameters=options.parameters,
-        baseline=options.baseline,
-        skip_baseline=options.skip_baseline,
-        iteration=options.iteration,
-        limit=options.limit,
-        timeout=options.timeout,
-        manual=options.manual,
-        unattended=options.auto,
-        background=options.background,
-        probes=options.probes,
-        claude=bool(options.claude) and not options.baseline,
-    ).of(draft, str(options.description or options.baseline or ""))
-    if earlier and options.from_archive:
-        if not options.auto:
-            check_baselines(store, request)  # a refusal must leave the run in the archive
-        resume.restore(store, earlier.name)
-    return resume.following(store, earlier, request) if earlier else request
-
-
-def _given(store: Store, objective: Objective, options: Options) -> Draft | None:
-    if options.notebook:
-        return Draft(load_notebook(options.notebook), options.notebook.stem)
-    if options.script:
-        return Draft(load_script(options.script), options.script.stem)
-    if options.code is not None:
-        return Draft(Source((Cell(options.code),), options.folder), "experiment")
-    if options.write:
-        return Templates(store, objective).save(options.write)
-    if options.baseline is None:
-        return None
-    if options.baseline not in baselines.BUILT_IN:
-        raise GrdError(
-            f"{options.baseline} is not a built-in baseline, so it needs its code: add --notebook PATH. "
-            + choices(options.baseline, baselines.BUILT_IN)
-        )
-    return Templates(store, objective).baseline(options.baseline)

@@ -3,21 +3,45 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
-from concurrent.futures import Future
-from typing import Any
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, overload
 
-from grd_jupyter.reports.render import render
-from grd_jupyter.reports.study_view import StudyView
-from grd_jupyter.reports.views import RunView
-from grd_jupyter.study.objective import Objective
-from grd_jupyter.study.records import Finding
-from grd_jupyter.study.state import Entry
-from grd_jupyter.study.store import Store
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+    from grd_jupyter.study.records import Finding
+    from grd_jupyter.study.store import Store
+
+
+Json = dict[str, Any]
+T = TypeVar("T")
+
+NEEDS_A_PERSON = 3
+"""The exit status at a gate, and of a PROCEED at LOW confidence."""
+
+
+class Key(Generic[T]):
+    """An attribute of a result that reads the key of the same name from its `to_json`."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    @overload
+    def __get__(self, result: None, owner: type) -> Self: ...
+
+    @overload
+    def __get__(self, result: Result, owner: type) -> T: ...
+
+    def __get__(self, result: Result | None, owner: type) -> Any:
+        if result is None:
+            return self
+        fields = result.to_json()
+        if self._name not in fields:  # such as `script`, which only the result of `graduate` has
+            raise AttributeError(f"This result has no {self._name!r}. It has: {', '.join(fields)}.")
+        return fields[self._name]
 
 
 class Result:
-    """The keys of `to_json` are also attributes."""
+    """A subclass declares each key of its `to_json` as a `Key`, which makes it a typed attribute."""
 
     exit_status = 0
     _template: str
@@ -28,16 +52,14 @@ class Result:
     def _values(self) -> dict[str, Any]:
         raise NotImplementedError
 
-    def __getattr__(self, name: str) -> Any:
-        fields = {} if name.startswith("_") else self.to_json()
-        if name not in fields:
-            raise AttributeError(f"This result has no {name!r}. It has: {', '.join(fields)}.")
-        return fields[name]
-
     def _repr_html_(self) -> str:
+        from grd_jupyter.reports.render import render
+
         return render(f"{self._template}.html.j2", **self._values())
 
     def __repr__(self) -> str:
+        from grd_jupyter.reports.render import render
+
         return render(f"{self._template}.txt.j2", **self._values()).rstrip()
 
 
@@ -47,32 +69,57 @@ def _finding_json(finding: Finding) -> dict[str, Any]:
 
 
 class RunResult(Result):
+    run = Key[str]()
+    path = Key[str]()
+    status = Key[str]()
+    gate_reason = Key[str]()
+    iteration = Key[int | None]()
+    metrics = Key[dict[str, float]]()
+    verdict = Key[str | None]()
+    confidence = Key[str | None]()
+    gate = Key[str | None]()
+    decision = Key[str | None]()
+    refuted = Key[bool]()
+    choices = Key[list[str]]()
+    passed = Key[list[str]]()
+    not_applicable = Key[list[str]]()
+    notes = Key[list[str]]()
+    findings = Key[list[Json]]()
+    not_checked = Key[list[Json]]()
+    plans = Key[list[Json]]()
+    review = Key[Json | None]()
+    tokens = Key[int]()
+
     _template = "run"
 
     def __init__(self, store: Store, name: str, work: Future[None] | None = None) -> None:
-        self._store, self._work = store, work
-        self._view = RunView.load(store, name)
+        from grd_jupyter.reports.views import RunView
+
+        self._store, self.work = store, work
+        self.view = RunView.load(store, name)
 
     def wait(self) -> RunResult:
         """Wait for a run that is going on in the background, and bring this result up to date."""
-        if self._work:
-            self._work.result()
-        while self._store.state().runs[self._view.run.name].status == "running":
+        from grd_jupyter.reports.views import RunView
+
+        if self.work:
+            self.work.result()
+        while self._store.state().runs[self.view.run.name].status == "running":
             time.sleep(0.1)
-        self._view = RunView.load(self._store, self._view.run.name)
+        self.view = RunView.load(self._store, self.view.run.name)
         return self
 
     @property
     def exit_status(self) -> int:  # type: ignore[override]
-        entry = self._view.entry
+        entry = self.view.entry
         if entry.verdict is None:
-            return 3 if entry.gate else int(entry.status == "interrupted")
+            return NEEDS_A_PERSON if entry.gate else int(entry.status == "interrupted")
         if entry.verdict != "PROCEED":
             return 1
-        return 3 if entry.gate in ("low_confidence", "escalation") else 0
+        return NEEDS_A_PERSON if entry.gate in ("low_confidence", "escalation") else 0
 
     def to_json(self) -> dict[str, Any]:
-        view = self._view
+        view = self.view
         entry, critique = view.entry, view.critique
         return {
             "run": entry.name,
@@ -98,95 +145,13 @@ class RunResult(Result):
         }
 
     def _values(self) -> dict[str, Any]:
-        return {"view": self._view}
-
-
-class DecisionResult(RunResult):
-    """A run just after a decision on it. Recording a decision succeeds whatever the verdict was."""
-
-    exit_status = 0
-
-
-class ObjectiveResult(Result):
-    _template = "objective"
-
-    def __init__(self, objective: Objective, notes: Sequence[str], next_step: str) -> None:
-        self._objective, self._notes, self._next_step = objective, list(notes), next_step
-
-    def to_json(self) -> dict[str, Any]:
-        return self._objective.model_dump(mode="json") | {"notes": self._notes}
-
-    def _values(self) -> dict[str, Any]:
-        objective, data = self._objective, self._objective.data
-        weighted = len(objective.metrics) > 1
-        roles = [f"{role} {getattr(data, role)}" for role in ("target", "group", "time") if getattr(data, role)]
-        facts = {
-            "Succeeds if": " and ".join(
-                f"{metric.name} {metric.goal}" + f" (weight {objective.weights[metric.name]:.2g})" * weighted
-                for metric in objective.metrics
-            ),
-            "Refuted if": "; ".join(
-                [
-                    *map(str, objective.falsification),
-                    *(f"{text} (not evaluated)" for text in objective.criteria_in_prose),
-                ]
-            ),
-            "Evaluation": f"{objective.evaluation}, seed {objective.evaluation.random_state}",
-            "Data": ", ".join(filter(None, [data.path, *roles])),
-            "Excluded": ", ".join(data.exclude_features),
-            "Baselines": ", ".join(
-                baseline.name + " (primary)" * (at == 0) + (f" {baseline.expected:g}" if baseline.literature else "")
-                for at, baseline in enumerate(objective.baselines)
-            ),
-        }
-        shown = [(label, text) for label, text in facts.items() if text]
-        return {"objective": objective, "facts": shown, "notes": self._notes, "next_step": self._next_step}
-
-
-class StatusResult(Result):
-    _template = "status"
-
-    def __init__(self, store: Store) -> None:
-        self._store, self._view = store, StudyView.load(store)
-
-    def to_json(self) -> dict[str, Any]:
-        view = self._view
-        keys = (
-            "kind",
-            "status",
-            "iteration",
-            "metrics",
-            "verdict",
-            "confidence",
-            "gate",
-            "decision",
-            "superseded",
-            "archived",
-        )
-        return {
-            "hypothesis": view.objective.hypothesis if view.objective else None,
-            "status": view.status,
-            "iteration": view.iteration,
-            "limit": view.limit,
-            "runs": [
-                {"run": name, "path": self._path(entry)} | {key: getattr(entry, key) for key in keys}
-                for name, entry in view.state.runs.items()
-            ],
-            "plans": view.tiers.plans_json(),
-            "waiting": [{"run": each.name, "plan": each.plan, "gate": each.gate} for each in view.tiers.waiting],
-            "deferred": view.tiers.deferred_json(),
-            "problems": view.problems,
-        }
-
-    def _path(self, entry: Entry) -> str:
-        moved = entry.archived and self._store.folder(entry.name).parent == self._store.archive
-        return f"experiments/{'archive/' * moved}{entry.name}"
-
-    def _values(self) -> dict[str, Any]:
-        return {"view": self._view}
+        return {"view": self.view}
 
 
 class DryRunResult(Result):
+    dry_run = Key[bool]()
+    request = Key[Json]()
+
     _template = "dry_run"
 
     def __init__(self, request: dict[str, Any]) -> None:

@@ -10,7 +10,7 @@ import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from grd_jupyter import experiment
 from grd_jupyter.claude.client import Claude
@@ -23,32 +23,48 @@ from grd_jupyter.execution.source import Cell, Source, has_cells, load_notebook,
 from grd_jupyter.instrument import call_sites, recording
 from grd_jupyter.runs import claude_review, execute, finalize
 from grd_jupyter.runs.create import Request, create_run
+from grd_jupyter.study.files import relative
 from grd_jupyter.study.objective import Data
 from grd_jupyter.study.records import Failure, Run, Status
 from grd_jupyter.study.secrets import Redactor
-from grd_jupyter.study.settings import Probes
 from grd_jupyter.study.store import Store
 
+if TYPE_CHECKING:
+    from grd_jupyter.commands.critic import CriticOptions
 
-def _open(store: Store, source: Source, name: str, columns: Data, claude: Claude | None, **more: Any) -> Run:
-    store.settings()
+_MOST_COPIED_CHARACTERS = 2_000_000
+"""Printed scores are looked for in this much of a cell's output, so that a noisy loop cannot fill the memory."""
+
+
+def _columns(store: Store, options: CriticOptions) -> Data:
+    path = None if options.data is None else relative(options.data, store.root)
+    return Data(path=path, target=options.target, group=options.group, time=options.time)
+
+
+def _create(store: Store, source: Source, name: str, options: CriticOptions, claude: Claude | None, **more: Any) -> Run:
+    columns = _columns(store, options)
+    store.settings()  # a mistake in them must refuse the audit before it runs
     objective = store.objective() if store.objective_path.exists() else None
     if claude:
         claude_review.preview(store, claude, objective, source)
     return create_run(store, Request(source, f"audit {name}", "audit", objective, columns, claude=bool(claude), **more))
 
 
-def audit_file(
-    store: Store, path: Path, columns: Data, control: Control, probes: Probes | None, claude: Claude | None
-) -> str:
+def audit_run(store: Store, name: str, options: CriticOptions, claude: Claude | None) -> None:
+    """Judge a stored run again, without executing it."""
+    finalize.judge_again(store, name, _columns(store, options), claude)
+
+
+def audit_file(store: Store, path: Path, options: CriticOptions, control: Control, claude: Claude | None) -> str:
+    """Run a notebook or a script in a mirror, and judge it. Returns the run's name."""
     pool.prepare_for(path)
     source = load_notebook(path) if has_cells(path) else load_script(path)
-    run = _open(store, source, path.stem, columns, claude, probes=probes)
+    run = _create(store, source, path.stem, options, claude, probes=options.probes)
     execute.execute_run(store, run, source, control, claude)
     return run.name
 
 
-def audit_cell(store: Store, code: str, folder: Path, columns: Data, shell: Any, claude: Claude | None) -> str:
+def audit_cell(store: Store, code: str, folder: Path, options: CriticOptions, shell: Any, claude: Claude | None) -> str:
     """Run a cell in `shell`, which keeps its variables and shows its output as usual."""
     if shell is None:
         raise GrdError("Code can be audited in place only in IPython. Save it to a file, and audit that.")
@@ -56,7 +72,7 @@ def audit_cell(store: Store, code: str, folder: Path, columns: Data, shell: Any,
 
     source = Source((Cell(code),), folder)
     note = "Only this cell was watched: what earlier cells did to the data, and models that they fitted, were not seen."
-    run = _open(store, source, "cell", columns, claude, notes=(note,))
+    run = _create(store, source, "cell", options, claude, notes=(note,))
     with store.never_left_running(run.name), scratch_folder() as channel:
         began = time.monotonic()
         with recording.live(str(channel), shell, code), _reporting_to(channel), _copied_output() as printed:
@@ -65,7 +81,9 @@ def audit_cell(store: Store, code: str, folder: Path, columns: Data, shell: Any,
             if error:
                 message = Redactor()(f"{type(error).__name__}: {error}")
                 failure = Failure(message=message, site=source.site(0, call_sites.line_of(error)))
-        status: Status = "interrupted" if isinstance(error, KeyboardInterrupt) else "failed" if error else "complete"
+        status: Status = "failed" if error else "complete"
+        if isinstance(error, KeyboardInterrupt):
+            status = "interrupted"
         metrics = scraps.collect(None, scraps.read_reports(channel))
         shown = f"{printed.getvalue()}\n{result.result if isinstance(result.result, float) else ''}"
         execution = Execution(
@@ -92,14 +110,14 @@ def _reporting_to(channel: Path) -> Iterator[None]:
 def _copied_output() -> Iterator[io.StringIO]:
     copy, stream = io.StringIO(), sys.stdout
 
-    class Both:
+    class Tee:
         def __getattr__(self, name: str) -> Any:
             return getattr(stream, name)
 
         def write(self, text: str) -> int:
-            if copy.tell() < 2_000_000:
+            if copy.tell() < _MOST_COPIED_CHARACTERS:
                 copy.write(text)
             return stream.write(text)
 
-    with contextlib.redirect_stdout(Both()):
+    with contextlib.redirect_stdout(Tee()):
         yield copy

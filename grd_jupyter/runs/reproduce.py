@@ -22,7 +22,7 @@ from grd_jupyter.execution.sandbox.scratch import scratch_folder
 from grd_jupyter.execution.source import Source
 from grd_jupyter.reports import documents
 from grd_jupyter.runs import finalize
-from grd_jupyter.runs.execute import conclude
+from grd_jupyter.runs.execute import conclude, gather_evidence, job_for
 from grd_jupyter.study import data_refs
 from grd_jupyter.study.files import relative, write_text
 from grd_jupyter.study.records import DataRef, Run, now
@@ -82,7 +82,7 @@ def repeat(store: Store, name: str, control: Control, script: Script | None = No
         raise DamagedRecord(f"{lost[0]} is missing. Restore it from version control.")
     run = _open(store, original, source, script)
     with store.never_left_running(run.name), scratch_folder() as channel:
-        job = execute.job_for(store, run, source, channel)
+        job = job_for(store, run, source, channel)
         if script:  # it must seed itself, and do with the modules that are there now
             source = snapshot.load(store, run)
             overlay = {script.path: store.folder(run.name) / "code" / run.snapshot}
@@ -92,7 +92,7 @@ def repeat(store: Store, name: str, control: Control, script: Script | None = No
         run = conclude(store, run, source, replace(execution, modules=()))
         found = {metric: [value] for metric, value in run.metrics.items()}
         if run.status == "complete" and not original.metrics:  # its scores were observed, not logged
-            execute.gather_evidence(store, run, source, channel, execution, Probing(None, control))
+            gather_evidence(store, run, source, channel, execution, Probing(None, control))
             claims = finalize.load_context(store, run).claims
             found = {metric: [c.value for c in claims if c.name == metric.split(" (")[0]] for metric in entry.metrics}
         pairs = [_pair(original, metric, value, found.get(metric, [])) for metric, value in entry.metrics.items()]

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from grd_jupyter.claude.client import Claude
 from grd_jupyter.errors import GrdError
 from grd_jupyter.reports import documents
 from grd_jupyter.reports.render import duration, render
-from grd_jupyter.study.files import relative, write_record, write_text
+from grd_jupyter.study.files import read_text, relative, write_record, write_text
 from grd_jupyter.study.store import Store
 from grd_jupyter.task_plans.attempts import Attempts
 from grd_jupyter.task_plans.backends import Backend, Local
@@ -20,44 +19,35 @@ from grd_jupyter.task_plans.board import Board
 from grd_jupyter.task_plans.code import Library
 from grd_jupyter.task_plans.conductor import Conductor
 from grd_jupyter.task_plans.earlier import Earlier
-from grd_jupyter.task_plans.plan import parse_plan
+from grd_jupyter.task_plans.plan import LIMIT_MB, parse_plan
 from grd_jupyter.task_plans.report import PlanReport, TaskReport
 
+if TYPE_CHECKING:
+    from grd_jupyter.commands.run_plan import RunPlanOptions
+
 _SAVE_SECONDS = 5
-
-
-@dataclass(frozen=True)
-class Options:
-    text: str
-    path: Path | None
-    folder: Path
-    jobs: int | None
-    scheduler: Any
-    resume: bool
-    yes: bool
-    skip_baseline: bool
-    claude: Claude | None
 
 
 class PlanRun:
     """Making one refuses whatever can be refused, and has run nothing."""
 
-    def __init__(self, store: Store, options: Options) -> None:
+    def __init__(self, store: Store, options: RunPlanOptions, folder: Path, claude: Claude | None) -> None:
         self._store, self._options = store, options
-        plan = parse_plan(options.text, options.path.name if options.path else "The plan")
+        text = read_text(options.plan, LIMIT_MB) if options.plan else str(options.text)
+        plan = parse_plan(text, options.plan.name if options.plan else "The plan")
         store.settings()
         objective = store.objective() if store.objective_path.exists() else None
-        library = Library(store, options.folder, objective, options.claude)
+        library = Library(store, folder, objective, claude)
         plan = self._plan = library.checked(plan, skip_baseline=options.skip_baseline)
-        if options.claude and options.claude.dry_run:
+        if claude and claude.dry_run:
             for task in (task for task in plan.tasks if task.prompt):
                 library.write(task, {}, None)
             raise GrdError("No task is a prompt, so nothing would be sent to Claude. Leave out --dry-run.")
-        earlier = Earlier(store, library, relative(options.path or options.folder, store.root), resume=options.resume)
+        earlier = Earlier(store, library, relative(options.plan or folder, store.root), resume=options.resume)
         attempts = Attempts(store, library, earlier, yes=options.yes)
         self._backend = self._open_backend()
         self.folder = store.claim_plan()
-        write_text(self.folder / "plan.yaml", options.text)
+        write_text(self.folder / "plan.yaml", text)
         self._conductor = Conductor(store, self.folder.name, plan, library, attempts, self._backend)
         self._finished = self._cancelled = False
 
@@ -97,7 +87,7 @@ class PlanRun:
             documents.refresh(self._store)
 
     def report(self) -> PlanReport:
-        conductor, board, path = self._conductor, self._conductor.board, self._options.path
+        conductor, board, path = self._conductor, self._conductor.board, self._options.plan
         reason, tasks = self._reason(), []
         for task in self._plan.tasks:
             status, why = board.status[task.id], ""

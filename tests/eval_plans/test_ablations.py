@@ -27,7 +27,7 @@ def test_ablations_are_runs_that_the_evaluator_compares(study):
     assert reference.run in result.checks[1]["actual"] and "frist" in result.checks[3]["note"]
     assert f"accuracy {ablated.metrics['accuracy']:.4g}" in plan.read_text(encoding="utf-8")
 
-    state = study._store.state()
+    state = study._workspace.store.state()
     assert [entry.name for entry in state.open_gates] == [reference.run]
     assert [entry.iteration for entry in state.runs.values()] == [1, None, None, None]
 

@@ -113,7 +113,7 @@ def test_notebooks_run_apart_from_the_study_and_its_files(study):
     assert (first["composite_score"], checks(second)) == (0.765, (False, False, False))
     assert (study.root / first["log"]).exists()
     assert (study.root / "data.csv").read_bytes() == data
-    assert not study._store.state().runs
+    assert not study._workspace.store.state().runs
 
 
 def test_run_all_loses_nothing(study):

@@ -91,7 +91,7 @@ def test_a_worker_that_cannot_see_the_study_is_named(study, dask, monkeypatch):
     # /proc/self/cwd is the study here and another folder in each worker, as a local disk is on a cluster.
     name = plan(study, task("a"))
     monkeypatch.chdir(study.root)
-    study._store.__init__(type(study.root)("/proc/self/cwd"))
+    study._workspace.store.__init__(type(study.root)("/proc/self/cwd"))
     with pytest.raises(GrdError, match=r"\(one\) cannot see"):
         study.run_plan(name, scheduler=dask.client)
     assert calls(study) == []

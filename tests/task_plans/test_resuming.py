@@ -20,14 +20,14 @@ def test_a_score_whose_probes_were_stopped_is_not_taken_over(probed, monkeypatch
     real = scheduler.run_probes
 
     def stop_now(case, sources, reruns, mode):
-        probed._control.cancelled.set()
-        reruns._control.cancelled.set()
+        probed._workspace.control.cancelled.set()
+        reruns._workspace.control.cancelled.set()
         return real(case, sources, reruns, mode)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(scheduler, "run_probes", stop_now)
         probed.run_plan(name)
-    assert probed._control.so_far.tasks[0]["status"] == "SKIPPED"
+    assert probed._workspace.control.so_far.tasks[0]["status"] == "SKIPPED"
     for _ in range(2):
         resumed = probed.run_plan(name, resume=True)
         assert resumed.tasks[0]["status"] == "BLOCKED" and "preprocessing_leak" in resumed.tasks[0]["reason"]
@@ -90,7 +90,9 @@ def test_no_retry_is_made_that_could_only_run_out_of_time(study):
 
 
 def test_an_experiment_whose_probes_were_interrupted_is_not_trusted(probed):
-    probed._control.on_progress = lambda progress: "probing" in progress.stage and probed._control.cancelled.set()
+    probed._workspace.control.on_progress = lambda progress: (
+        "probing" in progress.stage and probed._workspace.control.cancelled.set()
+    )
     with pytest.raises(KeyboardInterrupt):
         probed.research(code="import time\ntime.sleep(0.3)\n" + LEAKY)
     assert probed.decide().confidence == "LOW"

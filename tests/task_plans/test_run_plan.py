@@ -187,13 +187,13 @@ def test_a_stall_is_reported_and_cancel_keeps_what_has_finished(study):
     name = plan(study, task("a"), task("b", held_until("never"), needs="a"), task("c", needs="b"), stall_seconds=0.5)
 
     def cancel_once_stalled(_):
-        if study._control.so_far.tasks[1]["notices"]:
-            study._control.cancelled.set()
+        if study._workspace.control.so_far.tasks[1]["notices"]:
+            study._workspace.control.cancelled.set()
 
-    study._control.on_progress = cancel_once_stalled
+    study._workspace.control.on_progress = cancel_once_stalled
     with pytest.raises(KeyboardInterrupt):
         study.run_plan(name)
-    result = study._control.so_far
+    result = study._workspace.control.so_far
     assert result.cancelled and [each["status"] for each in result.tasks] == ["DONE", "SKIPPED", "SKIPPED"]
     assert "stalled" in result.tasks[1]["notices"][0]
     assert [run["status"] for run in study.status().runs] == ["complete", "interrupted"]

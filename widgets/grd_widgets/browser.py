@@ -13,12 +13,13 @@ from typing import Any
 import ipywidgets
 
 from grd_jupyter.commands.api import Study
-from grd_jupyter.commands.results import Result, StatusResult
+from grd_jupyter.commands.results import Result
+from grd_jupyter.commands.status import StatusResult
 from grd_jupyter.reports.render import as_magics, render
 from grd_jupyter.reports.run_chart import chart, leading_metric
 from grd_jupyter.study.state import Entry
 from grd_widgets.controls import Controls
-from grd_widgets.display import NOTHING, Slot
+from grd_widgets.slots import NOTHING, Slot
 
 PAGE = 10
 _WIDTHS = {"Run": 250, "Verdict": 160, "Metric": 120, "Time": 70, "State": 160}
@@ -64,7 +65,7 @@ class _Row:
         self._filling = False
         self._name.description = self._name.tooltip = entry.name
         self._rest.value = render("status_row.html.j2", entry=entry, metric=metric)
-        self.widget._dom_classes = ("grd-line", "grd-open") if opened else ("grd-line",)
+        self.widget._dom_classes = ("grd-line", "grd-open") if opened else ("grd-line",)  # noqa: SLF001
 
 
 class Browser:
@@ -97,7 +98,7 @@ class Browser:
         self._below.put(NOTHING)
 
     def _load(self, status: StatusResult) -> None:
-        view = status._view
+        view = status.view
         self._runs = list(view.state.runs.values())
         self._metric = leading_metric(self._runs, view.objective)
         self._card.put(
@@ -118,12 +119,14 @@ class Browser:
             row.fill(entry, self._metric, ticked=entry.name in self._ticked, opened=entry.name == self._opened)
         self._body.children = [row.widget for row in self._rows[: len(page)]]
         for column, title in self._titles.items():
-            arrow = (" ▾" if self._descending else " ▴") * (column == self._column)
-            title.description = (self._metric or column if column == "Metric" else column) + arrow
+            text = self._metric if column == "Metric" and self._metric else column
+            if column == self._column:
+                text += " ▾" if self._descending else " ▴"
+            title.description = text
         self._previous.disabled, self._next.disabled = first == 0, first + PAGE >= len(runs)
         paged = len(runs) > PAGE
         self._previous.layout.display = self._next.layout.display = None if paged else "none"
-        place = f"{first + 1:,} to {first + len(page):,} of {len(runs):,}. " * paged
+        place = f"{first + 1:,} to {first + len(page):,} of {len(runs):,}. " if paged else ""
         self._place.value = f"{place}Click a run to open it, or tick two to compare them."
 
     def _sort(self, column: str) -> None:
@@ -140,7 +143,9 @@ class Browser:
         self._present(lambda: self._study.decide(run=run))
 
     def _tick(self, run: str, ticked: bool) -> None:
-        self._ticked = [*(other for other in self._ticked if other != run), *[run] * ticked][-2:]
+        self._ticked = [other for other in self._ticked if other != run]
+        if ticked:
+            self._ticked = [*self._ticked[-1:], run]
         if len(self._ticked) == 2:
             earlier, later = (entry.name for entry in self._runs if entry.name in self._ticked)
             self._opened = None

@@ -9,15 +9,15 @@ from typing import Any
 
 import ipywidgets
 
-from grd_jupyter.commands.api import Study
-from grd_jupyter.commands.eval_running import EvaluationResult
+from grd_jupyter.commands.api import Study, workspace_of
+from grd_jupyter.commands.eval_run import EvaluationResult
 from grd_jupyter.commands.results import Result, RunResult
 from grd_jupyter.critic.overrides import open_questions
 from grd_jupyter.study.records import Finding
 from grd_jupyter.study.state import NEEDS_REASON
 from grd_widgets import next_cell
-from grd_widgets.display import NOTHING, Slot, explain, progress_in
 from grd_widgets.evaluation import EvaluationControls
+from grd_widgets.slots import NOTHING, Slot, explain, progress_in
 
 _BUTTON = {"width": "110px"}
 _REASON = {"flex": "1 1 240px", "max_width": "286px"}
@@ -54,13 +54,13 @@ class Controls:
             self._below.put(NOTHING)
 
     def while_running(self, result: RunResult) -> None:
-        assert result._work
+        assert result.work
         self._offer_stop(self._study, result.run)
-        result._work.add_done_callback(lambda work: self._finish(work, result.run))
+        result.work.add_done_callback(lambda work: self._finish(work, result.run))
 
     def _offer_stop(self, study: Study, run: str) -> None:
         stop = ipywidgets.Button(description="Stop", tooltip="Stop this run; it is kept as interrupted", layout=_BUTTON)
-        stop.on_click(lambda _: study._control.cancelled.set())
+        stop.on_click(lambda _: workspace_of(study).control.cancelled.set())
         self._below.put_widget(stop, f"{run} is running in the background.")
 
     def _finish(self, work: Future[None], run: str) -> None:
@@ -74,10 +74,12 @@ class Controls:
 
     def _start(self, run: str, why: str) -> None:
         """Approve a run that waits to start. It goes on in a thread, so that Stop and the notebook still answer."""
-        from grd_jupyter.commands import background
+        from grd_jupyter.runs import background
 
-        study = Study(self._study._base)  # its own, since each call on a study takes over that study's control
-        study._control.on_progress = progress_in(self._card)
+        study = Study(
+            workspace_of(self._study).folder
+        )  # its own, since each call on a study takes over that study's control
+        workspace_of(study).control.on_progress = progress_in(self._card)
 
         def approve() -> None:
             study.decide("approve", run=run, why=why).wait()
@@ -92,13 +94,13 @@ class Controls:
         decided = self._study.decide(choice, run=result.run, why=why, findings=findings)
         self._card.put_card(decided)
         if choice in ("revise", "continue") and not decided.gate:
-            next_cell.offer(self._below, next_cell.draft(self._study._store, decided._view))
+            next_cell.offer(self._below, next_cell.draft(workspace_of(self._study).store, decided.view))
         else:
             self.offer(decided)
         self._on_change()
 
     def _buttons(self, result: RunResult) -> Any:
-        questions = open_questions(result._view.findings) if "override" in result.choices else {}
+        questions = open_questions(result.view.findings) if "override" in result.choices else {}
         several = len(questions) > 1
         choices = [choice for choice in result.choices if not (several and choice == "override")]
         needing = [choice for choice in choices if choice in NEEDS_REASON]
@@ -120,7 +122,7 @@ class Controls:
                 message.layout.display = None
 
         def button(choice: str, tooltip: str, box: Any, findings: list[str] | None = None) -> Any:
-            style = "primary" if choice == result._view.suggested else ""
+            style = "primary" if choice == result.view.suggested else ""
             made = ipywidgets.Button(
                 description=choice.capitalize(), tooltip=tooltip, button_style=style, layout=_BUTTON
             )

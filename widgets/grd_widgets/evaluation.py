@@ -8,10 +8,10 @@ from typing import Any
 
 import ipywidgets
 
-from grd_jupyter.commands import background
-from grd_jupyter.commands.api import Study
-from grd_jupyter.commands.eval_running import EvaluationResult
-from grd_widgets.display import NOTHING, Slot, explain, progress_in
+from grd_jupyter.commands.api import Study, workspace_of
+from grd_jupyter.commands.eval_run import EvaluationResult
+from grd_jupyter.runs import background
+from grd_widgets.slots import NOTHING, Slot, explain, progress_in
 
 _TEXT = '<span class="tex2jax_ignore mathjax_ignore"{}>{}</span>'
 
@@ -23,7 +23,8 @@ class EvaluationControls:
         self._started: set[str] = set()
 
     def offer(self, result: EvaluationResult) -> None:
-        name, why = result.run, ipywidgets.Text(placeholder="Why? (optional)")
+        assert result.run or not result.gate  # only a dry run has no name
+        name, why = result.run or "", ipywidgets.Text(placeholder="Why? (optional)")
         undecided = [check for check in result.checks if check["status"] == "NEEDS_REVIEW"]
         self._message.value = ""
         if result.gate:
@@ -61,8 +62,10 @@ class EvaluationControls:
 
     def _start(self, name: str, why: str) -> None:
         """The commands go on in a thread, so that Stop and the notebook still answer."""
-        study = Study(self._study._base)  # its own, since each call on a study takes over that study's control
-        study._control.on_progress = progress_in(self._card)
+        study = Study(
+            workspace_of(self._study).folder
+        )  # its own, since each call on a study takes over that study's control
+        workspace_of(study).control.on_progress = progress_in(self._card)
 
         def approve() -> None:
             try:
@@ -75,5 +78,7 @@ class EvaluationControls:
 
         if name not in self._started:  # the second click of a double click
             self._started.add(name)
-            self._below.put_widget(self._button("Stop", lambda: study._control.cancelled.set()), f"{name} is running.")
+            self._below.put_widget(
+                self._button("Stop", lambda: workspace_of(study).control.cancelled.set()), f"{name} is running."
+            )
             background.in_thread(approve)

@@ -16,7 +16,7 @@ from grd_jupyter.reports.views import RunView
 from grd_jupyter.study.files import relative
 from grd_jupyter.study.records import Run
 from grd_jupyter.study.store import Store
-from grd_widgets.display import Slot
+from grd_widgets.slots import Slot
 
 _EARLIER_COMMENTS = re.compile(r"\n+# To mend after run_\d+\S*(\n#.*)*\s*\Z")
 

@@ -1,18 +1,53 @@
-"""The verbs that hand a result to a colleague: `reproduce`, `graduate` and `report`."""
+"""The `reproduce` verb."""
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-from urllib.parse import quote
+from typing import TYPE_CHECKING, Any
 
-from grd_jupyter.commands.results import Result
-from grd_jupyter.evaluator.differences import Change, changes, packages
-from grd_jupyter.execution.snapshot import edited_modules
-from grd_jupyter.runs.reproduce import Repetition
-from grd_jupyter.study.files import relative
-from grd_jupyter.study.records import Run
-from grd_jupyter.study.store import Store
+from grd_jupyter.commands.declaration import (
+    RUN,
+    shared,
+    verb,
+)
+from grd_jupyter.commands.results import Json, Key, Result
+
+if TYPE_CHECKING:
+    from grd_jupyter.commands.api import Study
+    from grd_jupyter.commands.workspace import RunLike
+    from grd_jupyter.runs.reproduce import Repetition
+    from grd_jupyter.study.records import Run
+    from grd_jupyter.study.store import Store
+
+
+@dataclass(frozen=True)
+class ReproduceOptions:
+    """The arguments of `reproduce`."""
+
+    run: RunLike | None = shared(RUN)
+
+
+@verb(ReproduceOptions, summary="Run a run's stored code again, and say whether each metric is the same.", example="2")
+def reproduce(self: Study, run: RunLike | None = None) -> ReproductionResult:
+    """Run the stored code of `run`, by default the latest, again, and say whether each metric is the same.
+
+    Returns
+    -------
+    ReproductionResult
+        Each metric then and now, and what has changed in between.
+
+    Examples
+    --------
+    >>> Study().reproduce(2).reproduced  # doctest: +SKIP
+    """
+    from grd_jupyter.runs.reproduce import repeat
+
+    options = self._workspace.resolve(ReproduceOptions, locals())
+    workspace = self._workspace
+    return ReproductionResult(
+        workspace.store, repeat(workspace.store, workspace.run_name(options.run), workspace.control)
+    )
 
 
 def _hardware(run: Run) -> dict[str, str]:
@@ -21,9 +56,22 @@ def _hardware(run: Run) -> dict[str, str]:
 
 
 class ReproductionResult(Result):
+    run = Key[str]()
+    path = Key[str]()
+    original = Key[str]()
+    status = Key[str]()
+    message = Key[str]()
+    reproduced = Key[bool]()
+    metrics = Key[dict[str, Json]]()
+    differences = Key[dict[str, list[Json]]]()
+    script = Key[str | None]()
+
     _template = "reproduction"
 
     def __init__(self, store: Store, repetition: Repetition, script: Path | None = None) -> None:
+        from grd_jupyter.evaluator.differences import Change, changes, packages
+        from grd_jupyter.execution.snapshot import edited_modules
+
         self._store, self._repetition, self._script = store, repetition, script
         self.exit_status = int(not repetition.reproduced)
         original, run = repetition.original, repetition.run
@@ -41,6 +89,8 @@ class ReproductionResult(Result):
         }
 
     def to_json(self) -> dict[str, Any]:
+        from grd_jupyter.study.files import relative
+
         repetition, root = self._repetition, self._store.root
         script = {"script": relative(self._script, root) if repetition.reproduced else None} if self._script else {}
         return {
@@ -61,6 +111,8 @@ class ReproductionResult(Result):
         }
 
     def _message(self) -> str:
+        from grd_jupyter.study.files import relative
+
         repetition, differing = self._repetition, [part for part, its in self._differences.items() if its]
         if failure := repetition.run.failure:
             return f"It did not finish this time: {failure.message}"
@@ -76,23 +128,13 @@ class ReproductionResult(Result):
         )
 
     def _values(self) -> dict[str, Any]:
+        from urllib.parse import quote
+
+        from grd_jupyter.study.files import relative
+
         answer = self.to_json()
         good, bad = ("GRADUATED", "NOT GRADUATED") if self._script else ("REPRODUCED", "NOT REPRODUCED")
         files = [self._store.root / answer["script"]] if answer.get("script") else []
         files += [self._store.root / answer["path"] / name for name in ("README.md", "logs/training.log")]
         links = {file.name: quote(relative(file, Path.cwd())) for file in files}
         return {"answer": answer, "word": good if answer["reproduced"] else bad, "links": links}
-
-
-class ReportResult(Result):
-    _template = "written"
-
-    def __init__(self, store: Store, name: str, path: Path) -> None:
-        self._name, self._file, self._path = name, path, relative(path, store.root)
-
-    def to_json(self) -> dict[str, Any]:
-        return {"run": self._name, "path": self._path}
-
-    def _values(self) -> dict[str, Any]:
-        link = quote(relative(self._file, Path.cwd()))
-        return {**self.to_json(), "link": link, "bytes": self._file.stat().st_size}

@@ -1,0 +1,93 @@
+"""The `critic` verb."""
+
+from __future__ import annotations
+
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from grd_jupyter.commands.declaration import (
+    CLAUDE,
+    DRY_RUN,
+    GROUP,
+    PROBES,
+    TARGET,
+    TIME,
+    cell_body,
+    option,
+    shared,
+    verb,
+)
+from grd_jupyter.commands.results import RunResult
+from grd_jupyter.errors import GrdError
+
+if TYPE_CHECKING:
+    from grd_jupyter.commands.api import Study
+    from grd_jupyter.commands.workspace import PathLike, RunLike
+    from grd_jupyter.study.settings import Probes
+
+
+@dataclass(frozen=True)
+class CriticOptions:
+    """The arguments of `critic`."""
+
+    subject: RunLike | PathLike | None = option(
+        "subject", "a file to audit, or a run's name or number; the latest run by default", "RUN|FILE"
+    )
+    data: Path | None = option("--data", "the data file, to be recorded by its hash", "PATH", resolve="path")
+    target: str | None = shared(TARGET)
+    group: str | None = shared(GROUP)
+    time: str | None = shared(TIME)
+    probes: Probes | None = shared(PROBES)
+    claude: bool | None = shared(CLAUDE)
+    dry_run: bool = shared(DRY_RUN)
+    code: str | None = cell_body("code to run and audit in this IPython kernel")
+
+
+@verb(
+    CriticOptions,
+    summary="Audit any notebook or script, or judge a run again. As a cell magic, watch the cell in this kernel.",
+    example="analysis.ipynb --group patient_id",
+)
+def critic(
+    self: Study,
+    subject: RunLike | PathLike | None = None,
+    *,
+    code: str | None = None,
+    data: PathLike | None = None,
+    target: str | None = None,
+    group: str | None = None,
+    time: str | None = None,
+    probes: Probes | None = None,
+    claude: bool | None = None,
+    dry_run: bool = False,
+) -> RunResult:
+    """Audit a file in a scratch mirror, or `code` in this IPython kernel; or judge a run again.
+
+    Returns
+    -------
+    RunResult
+        The audit, or the run that was judged again, with its verdict and findings.
+
+    Examples
+    --------
+    >>> Study().critic("analysis.ipynb", group="patient_id").findings  # doctest: +SKIP
+    """
+    from grd_jupyter.runs import audit
+
+    options = self._workspace.resolve(CriticOptions, locals())
+    workspace = self._workspace
+    store, reviewer = workspace.store, workspace.claude(options.claude, options.dry_run)
+    if options.code is not None:
+        if subject is not None:
+            raise GrdError("A cell and a file cannot be audited together. Give one of them.")
+        shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+        name = audit.audit_cell(store, options.code, workspace.folder, options, shell, reviewer)
+    elif isinstance(subject, str | os.PathLike) and Path(subject).suffix:
+        name = audit.audit_file(store, workspace.path(subject), options, workspace.control, reviewer)
+    else:
+        name = workspace.run_name(os.fspath(subject) if isinstance(subject, os.PathLike) else subject)
+        audit.audit_run(store, name, options, reviewer)
+    return RunResult(store, name)
