@@ -19,9 +19,11 @@ from grd_jupyter.errors import GrdError, choices
 from grd_jupyter.evaluator.metrics import KNOWN, known
 from grd_jupyter.explorer.report import DataReport, Target
 from grd_jupyter.reports.render import markdown_text, render
-from grd_jupyter.study.objective import Comparison, Criterion, Evaluation, Metric, compare
+from grd_jupyter.study.objective import Comparison, Criterion, EvaluationProtocol, Metric, compare
 from grd_jupyter.study.tables import reader
 
+_HOLDOUT_RAREST = 5000
+"""With fewer rows of the rarest class, one holdout scores it too noisily, so folds are used."""
 _FOLDS = 5
 _HOLDOUT_ROWS = 200_000
 _USUAL = {"binary": "roc_auc", "multiclass": "balanced_accuracy", "regression": "r2"}
@@ -43,7 +45,7 @@ class Wish:
 
 
 @dataclass(frozen=True)
-class Draft:
+class ObjectiveDraft:
     text: str
     reasons: list[str]
     cautions: list[str]
@@ -64,7 +66,7 @@ def parse_metric(typed: str) -> Wish:
     return Wish(name, _COMPARISONS.get(sign[0], "equal_to"), float(value) / (100 if percent else 1))
 
 
-def draft(hypothesis: str, report: DataReport, wishes: Sequence[Wish], advice: Sequence[str] = ()) -> Draft:
+def draft(hypothesis: str, report: DataReport, wishes: Sequence[Wish], advice: Sequence[str] = ()) -> ObjectiveDraft:
     target = report.target
     assert target and report.path, "a draft is made from the report of a file with a target"
     if unfit := next((issue for issue in report.issues if issue.code == "unfit_target"), None):
@@ -118,7 +120,7 @@ def draft(hypothesis: str, report: DataReport, wishes: Sequence[Wish], advice: S
         reasons=reasons,
         cautions=cautions,
     )
-    return Draft(text, reasons, cautions)
+    return ObjectiveDraft(text, reasons, cautions)
 
 
 def _is_regression(report: DataReport, target: Target, wishes: Sequence[Wish]) -> bool:
@@ -207,31 +209,31 @@ def _roles(report: DataReport) -> tuple[str | None, str | None, list[str]]:
 
 def _evaluation(
     report: DataReport, target: Target, group: str | None, time: str | None, *, regression: bool
-) -> Evaluation:
+) -> EvaluationProtocol:
     if report.rows < 2 * _FOLDS:
         raise GrdError(f"{report.source} has {report.rows} rows, too few to hold any out. Gather more.")
     if time:
         why = f"Each fold is scored on rows later in {time} than those it learned from, as it would be in use."
-        return Evaluation(strategy="time-series-split", k_folds=_FOLDS, justification=why)
+        return EvaluationProtocol(strategy="time-series-split", k_folds=_FOLDS, justification=why)
     if group:
         if (groups := report.column(group).distinct) < 2:
             raise GrdError(f"{group} has one value, so no group can be held out. Name another group column.")
         why = f"All the rows of one {group} stay in one fold, so the score is for those that the model has not seen."
-        return Evaluation(strategy="group-k-fold", k_folds=min(_FOLDS, groups), justification=why)
+        return EvaluationProtocol(strategy="group-k-fold", k_folds=min(_FOLDS, groups), justification=why)
     rarest = report.rows if regression else target.classes[-1][1]
-    if report.rows >= _HOLDOUT_ROWS and rarest >= 5000:
+    if report.rows >= _HOLDOUT_ROWS and rarest >= _HOLDOUT_RAREST:
         why = f"With {report.rows:,} rows, one held-out fifth gives a precise score for a fifth of the work."
-        return Evaluation(strategy="holdout", test_size=0.2, justification=why)
+        return EvaluationProtocol(strategy="holdout", test_size=0.2, justification=why)
     if regression:
         why = f"Cross-validation scores each of the {report.rows:,} rows once, which is steadier than one split."
-        return Evaluation(strategy="k-fold", k_folds=_FOLDS, justification=why)
+        return EvaluationProtocol(strategy="k-fold", k_folds=_FOLDS, justification=why)
     if rarest < 2:
         raise GrdError(
             f"The class {target.classes[-1][0]} of {target.name} has one row, so it cannot be both learned and "
             "scored. Merge it with another class or remove it."
         )
     why = f"Folds are stratified, so that each has its share of the rarest class's {rarest:,} rows."
-    return Evaluation(strategy="stratified-k-fold", k_folds=min(_FOLDS, rarest), justification=why)
+    return EvaluationProtocol(strategy="stratified-k-fold", k_folds=min(_FOLDS, rarest), justification=why)
 
 
 def _read(report: DataReport, time: str | None) -> dict[str, Any]:

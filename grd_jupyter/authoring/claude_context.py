@@ -12,6 +12,10 @@ from grd_jupyter.study.objective import Objective
 from grd_jupyter.study.records import Critique, Run
 from grd_jupyter.study.store import Store
 
+_MOST_FOLDS = 20
+"""A longer series is a training curve or data, not the scores of folds."""
+_LONGEST_PARAMETER = 80
+"""A longer value may hold data, which is sent only with `share_data`."""
 _MOST_COLUMNS = 300
 _LOG_TAIL = 4000
 
@@ -80,9 +84,11 @@ def result(store: Store, run: Run, judged: Critique, share: bool) -> dict[str, A
         "per_fold": {
             name: values
             for name, values in run.per_fold.items()
-            if len(values) <= 20 and run.objective and name in run.objective.weights
+            if len(values) <= _MOST_FOLDS and run.objective and name in run.objective.weights
         },
-        "parameters": {name: run.parameters[name] for name in run.given if share or len(run.parameters[name]) <= 80},
+        "parameters": {
+            name: run.parameters[name] for name in run.given if share or len(run.parameters[name]) <= _LONGEST_PARAMETER
+        },
         "checks": critique(judged, share),
     }
     log = store.folder(run.name) / "logs/training.log"

@@ -12,7 +12,7 @@ from typing import Any
 from grd_jupyter.authoring import claude_advice
 from grd_jupyter.claude.client import Claude
 from grd_jupyter.errors import DamagedRecord, GrdError
-from grd_jupyter.explorer.report import DataReport, Revision
+from grd_jupyter.explorer.report import DataReport, ReportRevision
 from grd_jupyter.reports.render import render
 from grd_jupyter.study import exchanges
 from grd_jupyter.study.files import read_record, relative, write_record, write_section
@@ -134,7 +134,7 @@ def _table(store: Store, given: Any, options: dict[str, Any], label: str) -> Any
 
     if isinstance(given, Path):
         if not given.exists():
-            variable = f" For a DataFrame in a notebook, write {{{given.name}}}." * given.name.isidentifier()
+            variable = f" For a DataFrame in a notebook, write {{{given.name}}}." if given.name.isidentifier() else ""
             raise GrdError(f"{given} does not exist. Check the path.{variable}")
         return Table.of(read_checked(given, options), relative(given, store.root))
     if not isinstance(given, pd.DataFrame):
@@ -142,7 +142,7 @@ def _table(store: Store, given: Any, options: dict[str, Any], label: str) -> Any
     return Table.of(given, label)
 
 
-def _earlier(store: Store) -> tuple[Revision, ...]:
+def _earlier(store: Store) -> tuple[ReportRevision, ...]:
     try:
         last = load_report(store)
     except DamagedRecord:
@@ -151,7 +151,7 @@ def _earlier(store: Store) -> tuple[Revision, ...]:
     return last.revisions if last else ()
 
 
-def _revisions(earlier: tuple[Revision, ...], report: DataReport, concerns: str) -> tuple[Revision, ...]:
+def _revisions(earlier: tuple[ReportRevision, ...], report: DataReport, concerns: str) -> tuple[ReportRevision, ...]:
     """The same concerns with the same answer are no new revision, so that a cell can be run again."""
     details = tuple(
         f"{column.name}: {column.kind}, {column.distinct:,} distinct values, {column.missing:,} missing"
@@ -163,4 +163,4 @@ def _revisions(earlier: tuple[Revision, ...], report: DataReport, concerns: str)
     answer = {"source": report.source, "concerns": concerns, "result": report.summary, "details": details}
     if not concerns or any(old.model_dump(include=set(answer)) == answer for old in earlier):
         return earlier
-    return (*earlier, Revision.model_validate({"number": len(earlier) + 1, "at": report.at} | answer))
+    return (*earlier, ReportRevision.model_validate({"number": len(earlier) + 1, "at": report.at} | answer))

@@ -11,7 +11,7 @@ import pandas as pd
 from grd_jupyter.errors import GrdError
 from grd_jupyter.explorer.profile import profile
 from grd_jupyter.explorer.table import Table
-from grd_jupyter.study.objective import Evaluation
+from grd_jupyter.study.objective import EvaluationProtocol
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,9 @@ def _mixed(series: Any) -> bool:
     return bool(series.dtype == object and pd.api.types.infer_dtype(series) != "string")
 
 
-def splits(evaluation: Evaluation, rows: Any, group: str | None, time: str | None, *, regression: bool) -> Splits:
+def splits(
+    evaluation: EvaluationProtocol, rows: Any, group: str | None, time: str | None, *, regression: bool
+) -> Splits:
     """The splits depend on the rows and the protocol alone, so that every model is scored on the same ones."""
     strategy = evaluation.strategy
     folds, share = 1 if strategy == "holdout" else evaluation.k_folds or 5, evaluation.test_size or 0.2
@@ -91,14 +93,16 @@ def splits(evaluation: Evaluation, rows: Any, group: str | None, time: str | Non
         # Only rows that are both late and of a held-out group are scored, so each cut must hold out more.
         share = round(1 / (1 + math.sqrt(1 / share - 1)), 2)
     stratified = strategy == "stratified-k-fold" or (folds == 1 and not regression and not group)
-    splitter = "Stratified" * stratified + "Group" * bool(group) + ("ShuffleSplit" if folds == 1 else "KFold")
+    splitter = (
+        ("Stratified" if stratified else "") + ("Group" if group else "") + ("ShuffleSplit" if folds == 1 else "KFold")
+    )
     first_fit = len(rows) * (1 - share if folds == 1 else 1 / (folds + 1))
     ties = time is not None and 1 < rows[time].value_counts().max() < first_fit / 2
     return Splits(folds, share, None if in_order and not group else splitter, group, time, in_order, bool(ties))
 
 
 def _check(
-    evaluation: Evaluation, rows: Any, group: str | None, time: str | None, folds: int, *, regression: bool
+    evaluation: EvaluationProtocol, rows: Any, group: str | None, time: str | None, folds: int, *, regression: bool
 ) -> None:
     strategy = evaluation.strategy
     if strategy == "group-k-fold" and not group:

@@ -113,6 +113,6 @@ def _understood(reply: transport.Reply, answer: type[A]) -> A:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"]))
         raise BadReply(
-            f"Claude's reply is malformed ({where}{': ' * bool(where)}{first['msg']}). "
+            f"Claude's reply is malformed ({where}{': ' if where else ''}{first['msg']}). "
             "Ask again, or go on without --claude."
         ) from error

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from grd_jupyter.commands.api import Study
     from grd_jupyter.commands.workspace import PathLike
     from grd_jupyter.eval_plans.benchmark.corpus import Corpus
-    from grd_jupyter.eval_plans.benchmark.records import Entry, Evaluation
+    from grd_jupyter.eval_plans.benchmark.records import CorpusEntry, EntryScores
     from grd_jupyter.execution.runner import Control
 
 
@@ -149,7 +149,7 @@ class Selection:
     tags: Sequence[str] = ()
     recent: int | None = None
 
-    def of(self, corpus: Corpus) -> tuple[list[Entry], list[str]]:
+    def of(self, corpus: Corpus) -> tuple[list[CorpusEntry], list[str]]:
         from grd_jupyter.eval_plans.benchmark.corpus import checked_id, select
 
         if self.id is None:
@@ -174,7 +174,9 @@ class EntriesResult(Result):
 
     _template = "benchmark_entries"
 
-    def __init__(self, entries: list[Entry], problems: list[str], notes: list[str], outcome: str | None = None) -> None:
+    def __init__(
+        self, entries: list[CorpusEntry], problems: list[str], notes: list[str], outcome: str | None = None
+    ) -> None:
         self._entries, self._problems, self._notes, self._outcome = entries, problems, notes, outcome
 
     def to_json(self) -> dict[str, Any]:
@@ -188,8 +190,8 @@ class EntriesResult(Result):
 
 @dataclass(frozen=True)
 class _ScoredEntry:
-    entry: Entry
-    result: Evaluation
+    entry: CorpusEntry
+    result: EntryScores
 
     @property
     def semantic(self) -> float | None:

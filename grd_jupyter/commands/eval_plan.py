@@ -149,7 +149,7 @@ class BlockedResult(Result):
     _template = "eval_plan"
     exit_status = 1
 
-    def __init__(self, context: planner.Context) -> None:
+    def __init__(self, context: planner.PhaseContext) -> None:
         from grd_jupyter.study.files import relative
 
         phase = context.phase

@@ -69,7 +69,7 @@ class ReproductionResult(Result):
     _template = "reproduction"
 
     def __init__(self, store: Store, repetition: Repetition, script: Path | None = None) -> None:
-        from grd_jupyter.evaluator.differences import Change, changes, packages
+        from grd_jupyter.evaluator.differences import ChangedValue, changes, packages
         from grd_jupyter.execution.snapshot import edited_modules
 
         self._store, self._repetition, self._script = store, repetition, script
@@ -79,11 +79,11 @@ class ReproductionResult(Result):
         edited += [] if repetition.code_intact else [f"code/{original.snapshot} or its modules"]
         self._differences = {
             "data": [
-                Change(name=then.path, first=then.sha256, second=now.sha256)
+                ChangedValue(name=then.path, first=then.sha256, second=now.sha256)
                 for then, now in zip(original.data, run.data, strict=True)
                 if then.sha256 != now.sha256
             ],
-            "code": [Change(name=name, first="as it ran", second="changed") for name in edited],
+            "code": [ChangedValue(name=name, first="as it ran", second="changed") for name in edited],
             "packages": list(changes(packages(original), packages(run))),
             "hardware": list(changes(_hardware(original), _hardware(run))),
         }

@@ -31,7 +31,7 @@ class Block(NamedTuple):
     language: str = ""
 
 
-class Table(NamedTuple):
+class MarkdownTable(NamedTuple):
     header: Block
     rows: list[Block]
 
@@ -77,7 +77,7 @@ def cells(row: str) -> list[str]:
     return pieces[0 if pieces[0] else 1 : None if pieces[-1] else -1]
 
 
-def tables(blocks: Sequence[Block]) -> Iterator[Table]:
+def tables(blocks: Sequence[Block]) -> Iterator[MarkdownTable]:
     index = 0
     while index + 1 < len(blocks):
         header, rule = blocks[index : index + 2]
@@ -86,7 +86,7 @@ def tables(blocks: Sequence[Block]) -> Iterator[Table]:
             start = index = index + 1
             while index < len(blocks) and _is_row(blocks[index]):
                 index += 1
-            yield Table(header, list(blocks[start:index]))
+            yield MarkdownTable(header, list(blocks[start:index]))
 
 
 def _is_row(block: Block) -> bool:

@@ -10,7 +10,7 @@ from typing import Any
 
 from grd_jupyter.errors import GrdError
 from grd_jupyter.eval_plans import parser
-from grd_jupyter.eval_plans.document import Check, Plan
+from grd_jupyter.eval_plans.document import Check, EvalPlan
 from grd_jupyter.reports import documents
 from grd_jupyter.study.files import relative
 from grd_jupyter.study.plans import GOOD, CheckEntry, Deferred, PlanEntry, phase_number
@@ -19,12 +19,12 @@ from grd_jupyter.study.state import State
 from grd_jupyter.study.store import Store
 
 
-def key_of(plan: Plan, check: Check) -> str:
+def key_of(plan: EvalPlan, check: Check) -> str:
     """A deferred check's id across the study; one is made where the plan gives none."""
     return check.defer_id or f"DEFER-{plan.phase or Path(plan.name).stem}-{check.id}"
 
 
-def confirming(plan: Plan, proxy: Check) -> tuple[str, ...]:
+def confirming(plan: EvalPlan, proxy: Check) -> tuple[str, ...]:
     """The deferred items that name the proxy or that it names; where the plan links none, all of the plan's own."""
     deferred = plan.tier("deferred")
     named = [key_of(plan, check) for check in deferred if proxy.id in check.confirms]
@@ -34,7 +34,7 @@ def confirming(plan: Plan, proxy: Check) -> tuple[str, ...]:
     return tuple(key_of(plan, check) for check in deferred if not _of_another_phase(plan, check))
 
 
-def _of_another_phase(plan: Plan, check: Check) -> bool:
+def _of_another_phase(plan: EvalPlan, check: Check) -> bool:
     named, own = phase_number((check.defer_id or "").removeprefix("DEFER-")), phase_number(plan.phase)
     return bool(named and own and named != own)
 

@@ -77,7 +77,7 @@ class Section(Value):
     text: str = ""
 
 
-class Plan(Value):
+class EvalPlan(Value):
     """`phase` is as written in `# Evaluation Plan: Phase 03 — Name`, else in leading YAML, else in the file's name."""
 
     name: str
@@ -93,7 +93,7 @@ class Plan(Value):
         return next((section for section in self.sections if section.kind == kind), None)
 
 
-class Outcome(Value):
+class CheckOutcome(Value):
     """What became of one check: `actual` fills the Output or Actual cell, `note` the Notes or Conclusion cell."""
 
     id: str

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from grd_jupyter.authoring import claude_context
 from grd_jupyter.claude.client import Claude
-from grd_jupyter.eval_plans.planner import Context
+from grd_jupyter.eval_plans.planner import PhaseContext
 
 _NOTE_CHARACTERS = 30_000
 
@@ -20,19 +20,19 @@ class PaperMetric(BaseModel):
     source: str = Field(description="The paper, and the table or section.")
 
 
-class Evidence(BaseModel):
+class ProxyEvidence(BaseModel):
     metric: str
     quote: str = Field(description="Word for word from the notes; empty if this is from your own knowledge.")
     reasoning: str
     blind_spots: str
 
 
-class Answer(BaseModel):
+class PlanOpinion(BaseModel):
     paper_metrics: list[PaperMetric]
-    evidence: list[Evidence]
+    evidence: list[ProxyEvidence]
 
 
-def ask(claude: Claude, context: Context) -> Answer:
+def ask(claude: Claude, context: PhaseContext) -> PlanOpinion:
     """A quotation that is not in the notes is removed."""
     material = {
         "phase": context.phase.folder.name,
@@ -40,7 +40,7 @@ def ask(claude: Claude, context: Context) -> Answer:
         "data_report": claude_context.data(context.report, claude.settings.share_data),
         "notes": {note.path: note.text[:_NOTE_CHARACTERS] for note in context.notes},
     }
-    answer = claude.ask("eval_planner", Answer, material, keep=context.store.planning / "claude")
+    answer = claude.ask("eval_planner", PlanOpinion, material, keep=context.store.planning / "claude")
     written = " ".join(word for note in context.notes for word in note.text.split())
     for evidence in answer.evidence:
         if " ".join(evidence.quote.split()) not in written:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from grd_jupyter.errors import GrdError
 from grd_jupyter.eval_plans.blocks import Block, cells, scan, split_lines, tables
-from grd_jupyter.eval_plans.document import LETTERS, Check, Plan, Section, SectionKind, Tier
+from grd_jupyter.eval_plans.document import LETTERS, Check, EvalPlan, Section, SectionKind, Tier
 from grd_jupyter.eval_plans.labels import DEFER_ID, FIELDS, Fields, build, label_words, labelled
 from grd_jupyter.study.files import MEGABYTE, read_text
 
@@ -35,7 +35,7 @@ KINDS: dict[SectionKind, str] = {
 NAME_COLUMNS = ("check", "name", "metric", "validation", "item", "test", "condition", "what", "description")
 
 
-class Part(NamedTuple):
+class SectionBlocks(NamedTuple):
     """A section's heading and the blocks under it."""
 
     kind: SectionKind
@@ -43,7 +43,7 @@ class Part(NamedTuple):
     body: list[Block]
 
 
-class _Entry(NamedTuple):
+class _CheckEntry(NamedTuple):
     id: str | None
     tier: Tier
     title: str
@@ -51,11 +51,11 @@ class _Entry(NamedTuple):
     fields: Fields
 
 
-def load(path: Path) -> Plan:
+def load(path: Path) -> EvalPlan:
     return parse(read_text(path, LIMIT_MB), str(path))
 
 
-def parse(text: str, name: str) -> Plan:
+def parse(text: str, name: str) -> EvalPlan:
     """The plan in `text`; `name` is for messages. GrdError if too large, with no checks or tiers, or an id twice."""
     if len(text) > LIMIT_MB * MEGABYTE:
         raise GrdError(f"{name} is larger than the limit of {LIMIT_MB} MB. Move long scripts to files of their own.")
@@ -78,17 +78,17 @@ def parse(text: str, name: str) -> Plan:
     )
     title = next((block.text for block in blocks if block.level == 1), "")
     phase = _phase(title, blocks[0], name)
-    return Plan(name=name, phase=phase, title=title, checks=_checks(entries, name), sections=sections)
+    return EvalPlan(name=name, phase=phase, title=title, checks=_checks(entries, name), sections=sections)
 
 
-def split_parts(blocks: list[Block]) -> list[Part]:
+def split_parts(blocks: list[Block]) -> list[SectionBlocks]:
     """A part starts at every H2, and at an H1 or H3 that names a tier or the results."""
-    parts: list[Part] = []
+    parts: list[SectionBlocks] = []
     for block in blocks:
         if block.kind == "heading":
             kind = _kind(block.text)
             if _starts_part(block, kind, parts[-1] if parts else None):
-                parts.append(Part(kind, block, []))
+                parts.append(SectionBlocks(kind, block, []))
                 continue
         if parts:
             parts[-1].body.append(block)
@@ -100,7 +100,7 @@ def _kind(title: str) -> SectionKind:
     return next((kind for kind, pattern in KINDS.items() if re.match(pattern, words)), "other")
 
 
-def _starts_part(heading: Block, kind: SectionKind, current: Part | None) -> bool:
+def _starts_part(heading: Block, kind: SectionKind, current: SectionBlocks | None) -> bool:
     if CHECK_ID.match(heading.text):
         return current is None or (heading.level == 2 and current.kind not in LETTERS)
     if heading.level <= 2:
@@ -114,7 +114,7 @@ def _starts_part(heading: Block, kind: SectionKind, current: Part | None) -> boo
     return kind in LETTERS and (current is None or current.kind == "other")
 
 
-def _entries(part: Part) -> Iterator[_Entry]:
+def _entries(part: SectionBlocks) -> Iterator[_CheckEntry]:
     tier = next((tier for tier in LETTERS if tier == part.kind), None)
     if tier is None and part.kind not in ("other", "overview"):
         return
@@ -136,15 +136,15 @@ def _entries(part: Part) -> Iterator[_Entry]:
             yield from (row for row in _rows(body, tier) if not headed or (row.id and row.id not in headed))
 
 
-def _headed(heading: Block, body: list[Block], tier: Tier | None, is_section: bool) -> _Entry | None:
+def _headed(heading: Block, body: list[Block], tier: Tier | None, is_section: bool) -> _CheckEntry | None:
     fields = labelled(body)
     if (key := CHECK_ID.match(heading.text)) and (tier or fields):
-        return _Entry(key[1] + key[2], tier or TIERS[key[1]], heading.text[key.end() :], heading.line, fields)
+        return _CheckEntry(key[1] + key[2], tier or TIERS[key[1]], heading.text[key.end() :], heading.line, fields)
     is_check = fields.keys() & {"command", "expected", "validates_at", "parameters"} or DEFER_ID.match(heading.text)
-    return _Entry(None, tier, heading.text, heading.line, fields) if tier and is_check and not is_section else None
+    return _CheckEntry(None, tier, heading.text, heading.line, fields) if tier and is_check and not is_section else None
 
 
-def _rows(body: list[Block], tier: Tier) -> Iterator[_Entry]:
+def _rows(body: list[Block], tier: Tier) -> Iterator[_CheckEntry]:
     for table in tables(body):
         columns = [label_words(cell) for cell in cells(table.header.text)]
         if not {FIELDS.get(column) for column in columns} & {"command", "expected", "validates_at", "parameters"}:
@@ -162,10 +162,10 @@ def _rows(body: list[Block], tier: Tier) -> Iterator[_Entry]:
             if DEFER_ID.match(values[0]):
                 fields["defer_id"] = [row._replace(text=values[0])]
             number = LETTERS[tier] + values[0] if re.fullmatch(r"[0-9]{1,4}", values[0]) else None
-            yield _Entry(key[1] + key[2] if key else number, tier, title, row.line, fields)
+            yield _CheckEntry(key[1] + key[2] if key else number, tier, title, row.line, fields)
 
 
-def _checks(entries: list[_Entry], name: str) -> tuple[Check, ...]:
+def _checks(entries: list[_CheckEntry], name: str) -> tuple[Check, ...]:
     taken: dict[str, int] = {}
     for entry in entries:
         if entry.id in taken:

@@ -27,7 +27,7 @@ FEWEST_SANITY_CHECKS = 3
 
 
 @dataclass(frozen=True)
-class Context:
+class PhaseContext:
     store: Store
     phase: Phase
     objective: Objective | None
@@ -52,7 +52,7 @@ class Sanity:
 
 
 @dataclass(frozen=True)
-class Goal:
+class DeferredGoal:
     """A figure that counts in the end, and so becomes a deferred validation."""
 
     metric: str
@@ -68,7 +68,7 @@ class Ablation:
     evidence: str
 
 
-def gather(store: Store, phase: Phase) -> Context:
+def gather(store: Store, phase: Phase) -> PhaseContext:
     objective = store.objective() if store.objective_path.exists() else None
     experiment, reason = None, "The study has no objective."
     if objective:
@@ -78,15 +78,15 @@ def gather(store: Store, phase: Phase) -> Context:
             reason = str(error)
     report = load_report(store)
     report = report if report and report.path == subject.data(store).path else None
-    return Context(store, phase, objective, report, notes.load(store.planning, phase), experiment, reason)
+    return PhaseContext(store, phase, objective, report, notes.load(store.planning, phase), experiment, reason)
 
 
 def command(check: str, *names: str) -> str:
-    guard = ["--"] * any(name.startswith("-") for name in names)
+    guard = ["--"] if any(name.startswith("-") for name in names) else []
     return shlex.join(["python", "-m", "grd_jupyter.eval_plans.sanity", check, *guard, *names])
 
 
-def _budget(context: Context) -> tuple[str, str]:
+def _budget(context: PhaseContext) -> tuple[str, str]:
     """Limits for time and memory, and their source. They are coarse, so that one more run seldom changes the plan."""
     run = context.experiment.run if context.experiment else None
     if run and run.status == "complete" and run.seconds:
@@ -100,7 +100,7 @@ def _budget(context: Context) -> tuple[str, str]:
     return f"seconds ≤ {seconds:.0f} and megabytes ≤ {megabytes}", basis
 
 
-def sanity(context: Context) -> Iterator[Sanity]:
+def sanity(context: PhaseContext) -> Iterator[Sanity]:
     if (path := subject.data(context.store).path) and (context.store.root / path).is_file():
         what = f"{path} can be read, and has the columns that the objective and the data report name."
         yield Sanity("Data shape", what, command("shape"), "The file has changed, or is read with the wrong options.")
@@ -122,22 +122,23 @@ def sanity(context: Context) -> Iterator[Sanity]:
             yield Sanity("Planned verification", f"A verify step of {note.path}.", given, "Its task is not done.")
 
 
-def goals(context: Context) -> list[Goal]:
-    found = [Goal(metric.name, proxies.goal(metric), "OBJECTIVE.md") for metric in context.metrics]
+def goals(context: PhaseContext) -> list[DeferredGoal]:
+    found = [DeferredGoal(metric.name, proxies.goal(metric), "OBJECTIVE.md") for metric in context.metrics]
     for note in (note for note in context.notes if note.kind == "PRODUCT-QUALITY"):
         for line, row in note.rows():
-            if (name := cell(row, "metric", "name")) and (target := cell(row, "target", "threshold")):
-                found.append(Goal(name, proxies.bound(target, name), note.place(line), of_the_product=True))
+            name, target = cell(row, "metric", "name"), cell(row, "target", "threshold")
+            if name and target:
+                found.append(DeferredGoal(name, proxies.bound(target, name), note.place(line), of_the_product=True))
     return found
 
 
-def confirming(proxy: proxies.Proxy, among: list[Goal]) -> Goal | None:
+def confirming(proxy: proxies.Proxy, among: list[DeferredGoal]) -> DeferredGoal | None:
     """The goal that the notes tie `proxy` to, or else the same metric. Meeting any other says nothing about it."""
     named = (goal for goal in among if re.search(rf"(?<!\w){re.escape(goal.metric)}(?!\w)", proxy.tracks, re.I))
     return next(named, None) or next((goal for goal in among if proxies.same(goal.metric, proxy.name)), None)
 
 
-def mapping(context: Context) -> Iterator[tuple[str, str, str, str]]:
+def mapping(context: PhaseContext) -> Iterator[tuple[str, str, str, str]]:
     """The metrics in the papers' tables, each against ours. Only sameness can be told from a name."""
     for note in (note for note in context.notes if note.kind in ("RESEARCH", "deep dive")):
         seen = set()
@@ -149,7 +150,7 @@ def mapping(context: Context) -> Iterator[tuple[str, str, str, str]]:
                     yield name, ours or "none", "same" if ours else "not established", note.place(line)
 
 
-def ablations(context: Context) -> tuple[list[Ablation], list[str]]:
+def ablations(context: PhaseContext) -> tuple[list[Ablation], list[str]]:
     """Those that can be run, and those in the notes that cannot."""
     experiment = context.experiment
     found, left = [], []
@@ -176,7 +177,7 @@ def ablations(context: Context) -> tuple[list[Ablation], list[str]]:
     return found, left
 
 
-def baseline_rows(context: Context) -> Iterator[tuple[str, str, str, str]]:
+def baseline_rows(context: PhaseContext) -> Iterator[tuple[str, str, str, str]]:
     store, objective = context.store, context.objective
     if objective:
         path = objective.data.path

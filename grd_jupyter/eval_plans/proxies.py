@@ -11,6 +11,8 @@ from grd_jupyter.eval_plans.notes import Note, cell
 from grd_jupyter.evaluator.metrics import known
 from grd_jupyter.study.objective import EQUALITY_TOLERANCE, Metric, Objective
 
+_STRONG_CORRELATION, _MODERATE_CORRELATION = 0.8, 0.5
+"""A proxy that explains about two thirds, or a quarter, of the variance of the real metric."""
 _CLAIM = re.compile(
     r"\b(?:correlates?|correlated)\b(?: \w+ly| well)? with\b|\b(?:is|as) an? (?:\w+ )?proxy (?:for|of)\b", re.IGNORECASE
 )
@@ -102,7 +104,9 @@ def _strength(proxy: Proxy) -> str:
     if not stated:
         return "LOW — the notes do not say how strong it is"
     size = abs(float(stated[1]))
-    level = "HIGH" if size >= 0.8 else "MEDIUM" if size >= 0.5 else "LOW"
+    level = "MEDIUM" if size >= _MODERATE_CORRELATION else "LOW"
+    if size >= _STRONG_CORRELATION:
+        level = "HIGH"
     return f"{level} — the notes give {stated[1]}, which was not measured on this study's data"
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from grd_jupyter.errors import DamagedRecord, GrdError, choices
 from grd_jupyter.eval_plans import deferred, parser, results
-from grd_jupyter.eval_plans.document import Outcome, Plan
+from grd_jupyter.eval_plans.document import CheckOutcome, EvalPlan
 from grd_jupyter.loop.decisions import user
 from grd_jupyter.reports import documents
 from grd_jupyter.reports.tiers import Tiers
@@ -42,8 +42,9 @@ def review(store: Store, name: str, answers: Mapping[str, bool], why: str) -> No
             if check.by and (check.status in GOOD) == passed:
                 continue
             if check.status not in ("NEEDS_REVIEW", "PENDING"):
+                judged = f", as {check.by} judged" if check.by else ""
                 raise GrdError(
-                    f"{check.id} is {check.status}{f', as {check.by} judged' * bool(check.by)}, so it needs no review. "
+                    f"{check.id} is {check.status}{judged}, so it needs no review. "
                     "Run the plan again with `grd eval_run` for a new result."
                 )
             words = ("MET", "MISSED") if check.tier in ("proxy", "ablation") else ("PASS", "FAIL")
@@ -97,17 +98,17 @@ def _fill(store: Store, name: str) -> None:
         path.chmod(mode)
 
 
-def _outcomes(state: State, name: str, plan: Plan) -> list[Outcome]:
+def _outcomes(state: State, name: str, plan: EvalPlan) -> list[CheckOutcome]:
     """Of the checks that the plan has now."""
     made = {check.id: check for each in state.evaluated() if each.plan == name for check in each.checks}
     tiers, outcomes = Tiers(state, []), []
     for check in plan.checks:
         if check.tier == "deferred":
             if item := state.deferred.get(deferred.key_of(plan, check)):
-                outcomes.append(Outcome(id=check.id, status=item.status))
+                outcomes.append(CheckOutcome(id=check.id, status=item.status))
         elif entry := made.get(check.id):
             note = f"{tiers.validation(entry).capitalize()}. {entry.note}" if entry.tier == "proxy" else entry.note
-            outcomes.append(Outcome(id=check.id, status=entry.status, actual=entry.actual, note=note.strip()))
+            outcomes.append(CheckOutcome(id=check.id, status=entry.status, actual=entry.actual, note=note.strip()))
     return outcomes
 
 

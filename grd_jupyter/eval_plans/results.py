@@ -12,8 +12,8 @@ from collections.abc import Iterable
 from typing import get_args
 
 from grd_jupyter.errors import GrdError
-from grd_jupyter.eval_plans.blocks import Table, cells, raw_cells, scan, split_lines, tables
-from grd_jupyter.eval_plans.document import Check, DeferredStatus, Outcome, Status, Tier
+from grd_jupyter.eval_plans.blocks import MarkdownTable, cells, raw_cells, scan, split_lines, tables
+from grd_jupyter.eval_plans.document import Check, CheckOutcome, DeferredStatus, Status, Tier
 from grd_jupyter.eval_plans.labels import DEFER_ID, label_words
 from grd_jupyter.eval_plans.parser import CHECK_ID, parse, split_parts
 from grd_jupyter.eval_plans.rules import is_blank
@@ -33,10 +33,10 @@ ROLES = {
     **dict.fromkeys(["actual", "output", "value", "measured", "result"], "actual"),
     **dict.fromkeys(["notes", "note", "conclusion"], "note"),
 }
-Filled = tuple[Check, Outcome]
+Filled = tuple[Check, CheckOutcome]
 
 
-def fill(text: str, outcomes: Iterable[Outcome]) -> str:
+def fill(text: str, outcomes: Iterable[CheckOutcome]) -> str:
     """`text` with these outcomes filled in. Pass `path.read_bytes().decode()`, which keeps line endings and a BOM."""
     plan = parse(text, NAME)
     checks = {key: check for check in reversed(plan.checks) for key in (check.defer_id, check.id) if key}
@@ -96,7 +96,7 @@ def _fill_tier(text: str, tier: Tier, filled: dict[str, Filled], checks: dict[st
     return _inserted(lines, end, added + ([""] if end < len(lines) and lines[end].strip() else []))
 
 
-def _columns(table: Table) -> list[str]:
+def _columns(table: MarkdownTable) -> list[str]:
     columns = [label_words(cell) for cell in cells(table.header.text)]
     return columns if "status" in columns else ["status" if column == "result" else column for column in columns]
 
@@ -108,7 +108,7 @@ def _key(row: str) -> str:
     return found[0] if (found := DEFER_ID.search(first)) else ""
 
 
-def _values(columns: list[str], outcome: Outcome) -> dict[int, str]:
+def _values(columns: list[str], outcome: CheckOutcome) -> dict[int, str]:
     """What goes in which column. A table with no Status column gets the status in front of its note."""
     roles = {ROLES[column]: index for index, column in enumerate(columns) if index and column in ROLES}
     values = {"status": outcome.status, "actual": escape(outcome.actual), "note": escape(outcome.note)}
@@ -118,7 +118,7 @@ def _values(columns: list[str], outcome: Outcome) -> dict[int, str]:
     return {index: values[role] for role, index in roles.items()}
 
 
-def _refilled(line: str, columns: list[str], outcome: Outcome) -> str:
+def _refilled(line: str, columns: list[str], outcome: CheckOutcome) -> str:
     row = line.rstrip("\r\n")
     pieces = raw_cells(row)
     before = [] if pieces[0].strip() else [pieces.pop(0)]
@@ -149,7 +149,7 @@ def _persons_note(note: str, row: list[str]) -> str:
     return "" if was_run or is_blank(note) or note.strip() == "unvalidated" else note.strip()
 
 
-def _new_row(columns: list[str], checks: dict[str, Check], check: Check, outcome: Outcome) -> str:
+def _new_row(columns: list[str], checks: dict[str, Check], check: Check, outcome: CheckOutcome) -> str:
     described = {"target": check.expected, "expected": check.expected, "validates at": check.validates_at}
     row = [escape(check.name if column in ("metric", "check") else described.get(column, "")) for column in columns]
     row[0] = check.defer_id if check.defer_id and checks[check.defer_id] is check else check.id

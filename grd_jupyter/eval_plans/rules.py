@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from grd_jupyter.eval_plans.document import LETTERS, Check, Plan, SectionKind, Tier, Violation
+from grd_jupyter.eval_plans.document import LETTERS, Check, EvalPlan, SectionKind, Tier, Violation
 
 MIN_SANITY = 3
 HEADINGS: dict[SectionKind, str] = {
@@ -66,7 +66,7 @@ GRADE = re.compile(r"\b(?:high|medium|low|direct)\b", re.I)
 BOILERPLATE = re.compile(r"#|\W*(?:purpose|important|sanity gate)\b", re.I)
 
 
-def check(plan: Plan) -> list[Violation]:
+def check(plan: EvalPlan) -> list[Violation]:
     """Every broken rule, in line order."""
     found = [*_sections(plan), *_defer_ids(plan)]
     for item in plan.checks:
@@ -84,7 +84,7 @@ def is_blank(text: str) -> bool:
     return PLACEHOLDER.fullmatch(text.strip("`*_. ")) is not None
 
 
-def _sections(plan: Plan) -> Iterator[Violation]:
+def _sections(plan: EvalPlan) -> Iterator[Violation]:
     for kind, heading in HEADINGS.items():
         section = plan.section(kind)
         if section is None:
@@ -161,14 +161,14 @@ def _proxy(item: Check) -> Iterator[Violation]:
         yield _broken("proxy_validated", item.line_of("validated"), message, fix)
 
 
-def _references(item: Check, plan: Plan) -> Iterator[Violation]:
+def _references(item: Check, plan: EvalPlan) -> Iterator[Violation]:
     proxies = {proxy.id for proxy in plan.tier("proxy")}
     if unknown := [proxy for proxy in item.confirms if proxy not in proxies]:
         message = f"{item.id} confirms {', '.join(unknown[:10])}, which this plan does not have."
         yield _broken("unknown_proxy", item.line_of("confirms"), message, "Name a proxy of this plan.")
 
 
-def _defer_ids(plan: Plan) -> Iterator[Violation]:
+def _defer_ids(plan: EvalPlan) -> Iterator[Violation]:
     seen: dict[str, Check] = {}
     form = f"DEFER-{plan.phase or 'PHASE'}-NN"
     for item in plan.tier("deferred"):

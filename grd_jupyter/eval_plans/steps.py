@@ -10,7 +10,7 @@ from pathlib import Path
 
 from grd_jupyter.errors import GrdError
 from grd_jupyter.eval_plans import deferred, parser
-from grd_jupyter.eval_plans.document import Check, Plan
+from grd_jupyter.eval_plans.document import Check, EvalPlan
 from grd_jupyter.study.plans import CheckEntry, Command, is_due, phase_number
 from grd_jupyter.study.secrets import Redactor
 from grd_jupyter.study.store import Store
@@ -53,7 +53,7 @@ def steps_of(store: Store, path: Path, *, all_deferred: bool) -> list[Step]:
     return steps
 
 
-def _step(plan: Plan, check: Check, name: str, *, due: bool = True) -> Step:
+def _step(plan: EvalPlan, check: Check, name: str, *, due: bool = True) -> Step:
     key = deferred.key_of(plan, check) if check.tier == "deferred" else None
     redact = Redactor()
     entry = CheckEntry(

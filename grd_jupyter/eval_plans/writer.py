@@ -13,7 +13,7 @@ from grd_jupyter.study.files import relative
 from grd_jupyter.study.records import now
 
 if TYPE_CHECKING:
-    from grd_jupyter.eval_plans.opinion import Answer
+    from grd_jupyter.eval_plans.opinion import PlanOpinion
 
 _SEAL = "<!-- grd:as-written "
 
@@ -39,7 +39,7 @@ def _target(text: str) -> str:
     return re.sub(r"&lt;(?=[ =\d.-])", "<", markdown_text(text)).replace("&gt;", ">")
 
 
-def write(context: planner.Context, opinion: Answer | None = None, no_opinion: str = "") -> str:
+def write(context: planner.PhaseContext, opinion: PlanOpinion | None = None, no_opinion: str = "") -> str:
     """A proxy from the notes that breaks a rule, as training loss does, is turned down like one without evidence."""
     found, refused = proxies.find(context.notes, context.objective, can_run=context.experiment is not None)
     store, phase = context.store, context.phase

@@ -63,7 +63,11 @@ def difference(metric: Metric, first: Sample, second: Sample) -> Difference:
         spread = replace(spread, error=abs(gain) / math.sqrt(spread.freedom + 1))
     method = f"unpaired, because {obstacle}" if obstacle else f"paired on {spread.basis}"
     ends = Interval(lower=gain - spread.margin, upper=gain + spread.margin, method=method)
-    conclusion: Conclusion = "better" if ends.lower > 0 else "worse" if ends.upper < 0 else "inconclusive"
+    conclusion: Conclusion = "inconclusive"
+    if ends.lower > 0:
+        conclusion = "better"
+    elif ends.upper < 0:
+        conclusion = "worse"
     tested = {
         "interval": ends,
         "p_value": spread.p_value(gain),

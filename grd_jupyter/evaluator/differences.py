@@ -15,7 +15,7 @@ _OWN_TO_EACH_RUN = ("output_dir",)
 _MAIN = ""
 
 
-class Change(Value):
+class ChangedValue(Value):
     """None stands for a run that does not have it."""
 
     name: str
@@ -31,10 +31,10 @@ class CodeChange(Value):
 
 class Differences(Value):
     code: tuple[CodeChange, ...]
-    parameters: tuple[Change, ...]
-    data: tuple[Change, ...]
+    parameters: tuple[ChangedValue, ...]
+    data: tuple[ChangedValue, ...]
     """Each file's SHA-256."""
-    packages: tuple[Change, ...]
+    packages: tuple[ChangedValue, ...]
     """With Python itself."""
     not_compared: tuple[str, ...] = ()
     """The parts for which one of the runs has no record."""
@@ -66,9 +66,9 @@ def differences(store: Store, first: Run, second: Run) -> Differences:
     )
 
 
-def changes(first: Mapping[str, str], second: Mapping[str, str]) -> tuple[Change, ...]:
+def changes(first: Mapping[str, str], second: Mapping[str, str]) -> tuple[ChangedValue, ...]:
     return tuple(
-        Change(name=name, first=first.get(name), second=second.get(name))
+        ChangedValue(name=name, first=first.get(name), second=second.get(name))
         for name in sorted({*first, *second})
         if first.get(name) != second.get(name)
     )
@@ -98,7 +98,7 @@ def _code(store: Store, run: Run) -> dict[str, str]:
     return {name: text.rstrip() for name, text in {_MAIN: main, **modules}.items()}
 
 
-def _diff(change: Change) -> str:
+def _diff(change: ChangedValue) -> str:
     lines = difflib.unified_diff(
         (change.first or "").splitlines(), (change.second or "").splitlines(), n=1, lineterm=""
     )

@@ -55,7 +55,7 @@ def estimate(entry: Entry, earlier: Iterable[Entry], hardware: Hardware, rows: i
     for runs, confidence, likeness in alike:
         if whole := [other for other in runs if other.status == "complete"][-5:]:
             seconds = statistics.median(_scaled(other, entry) for other in whole)
-            count = f"{len(whole)} earlier run{'s' * (len(whole) > 1)}"
+            count = f"{len(whole)} earlier run{'s' if len(whole) > 1 else ''}"
             return Estimate(seconds=seconds, confidence=confidence, basis=f"{count} of {likeness}")
     from_size = _from_size(entry.size, hardware, rows)
     stopped = [other for other in alike[1][0] if other.status in ("timed_out", "interrupted")]
@@ -76,7 +76,8 @@ def _from_size(size: Mapping[str, float], hardware: Hardware, rows: int | None) 
         return Estimate()
     device = hardware.gpus[0].split(",")[0] if hardware.gpus else "the CPU"
     known = next((name for name in _TFLOPS if f" {name} " in f" {device.replace('-', ' ')} "), None)
-    speed = _TFLOPS[known] if known else _UNKNOWN_GPU if hardware.gpus else _CPU
+    fallback = _UNKNOWN_GPU if hardware.gpus else _CPU
+    speed = _TFLOPS[known] if known else fallback
     return Estimate(
         seconds=_OPERATIONS * size["model_parameters"] * samples * size.get("epochs", 1) / (speed * 1e12),
         confidence="MEDIUM" if known else "LOW",

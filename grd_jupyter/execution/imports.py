@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import ast
+import itertools
 import re
+import warnings
 from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +16,10 @@ LOADED_AHEAD = frozenset(
 )
 """Libraries that can be imported before a fork, and whose import does not depend on the working directory."""
 
-_IMPORT = re.compile(r"\bfrom +([\w.]+) +import +(\([^)]*\)|[\w, *]+)|\bimport +([\w., ]+)")
+_STATEMENT_START = re.compile(r"(?:^\s*(?:%%?\w+ +(?:-\S+ +)*)?|[:;] *)(?=(?:from|import)\s)")
+"""Where an import may begin: at the start of a line, after a magic such as `%time`, or after `try:` or `x = 1;`."""
+_LONGEST_IMPORT_LINES = 200
+"""An import that has not ended by then has an unclosed bracket."""
 _CHANGES_PROCESS = re.compile(
     r"\benviron\b(?!\.get\()|putenv|dotenv|sys\.path|sklearnex|[%!] *(env|set_env|pip|conda|mamba|uv|run)\b"
 )
@@ -26,17 +32,54 @@ class Preload:
     """The code changes its process before some imports, so nothing beyond `modules` may be loaded ahead."""
 
 
+def _parse(code: str) -> ast.Module | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # the run itself gives the code's warnings
+            return ast.parse(code)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
+def _module_names(statement: ast.AST) -> list[str]:
+    """For `from a import b`, both `a` and `a.b`, since `b` may be a module."""
+    if isinstance(statement, ast.Import):
+        return [alias.name for alias in statement.names]
+    if not isinstance(statement, ast.ImportFrom):
+        return []
+    package = "." * statement.level + (statement.module or "")
+    prefix = f"{package}." if statement.module else package
+    return [package, *(prefix + alias.name for alias in statement.names if alias.name != "*")]
+
+
+def _statement_at(lines: list[str], row: int, column: int) -> ast.stmt | None:
+    """The statement that starts there, with the lines that continue it."""
+    text = lines[row][column:]
+    for following in lines[row + 1 : row + _LONGEST_IMPORT_LINES]:
+        if tree := _parse(text):
+            return tree.body[0]
+        if "(" not in text and not text.rstrip().endswith("\\"):
+            break
+        text += following
+    tree = _parse(text.partition(";")[0])  # what follows a semicolon may be what does not parse
+    return tree.body[0] if tree else None
+
+
 def _imports(code: str) -> Iterator[tuple[int, str]]:
-    """Every dotted name that may be a module, with its position."""
-    for match in _IMPORT.finditer(code):
-        names = [part.split()[0] for part in (match[2] or match[3]).strip("()").split(",") if part.strip()]
-        if match[1]:
-            names = [
-                match[1],
-                *(f"{match[1].removesuffix('.') if match[1].strip('.') else match[1][1:]}.{n}" for n in names),
-            ]
-        for name in names:
-            yield match.start(), name
+    """Every dotted name that may be a module, with its position in `code`."""
+    lines = re.split(r"(?<=\n)|(?<=\r)(?!\n)", code.replace("\ufeff", "\f"))  # Python skips a form feed
+    starts = [0, *itertools.accumulate(map(len, lines))]
+    if tree := _parse("".join(lines)):
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                yield from ((starts[node.lineno - 1] + node.col_offset, name) for name in _module_names(node))
+        return
+    # A magic or a syntax error in one cell must not hide the imports of the others, so each is parsed alone.
+    for row, line in enumerate(lines):
+        if line.lstrip().startswith("#"):
+            continue
+        for start in _STATEMENT_START.finditer(line):
+            if statement := _statement_at(lines, row, start.end()):
+                yield from ((starts[row] + start.end(), name) for name in _module_names(statement))
 
 
 def _files(name: str, folder: Path, also: Container[Path] = ()) -> Iterator[Path]:
@@ -57,9 +100,8 @@ def local_modules(code: str, folder: Path, replacements: Mapping[Path, Path] | N
         text, package = waiting.pop()
         for _, name in _imports(text):
             dots = len(name) - len(name.lstrip("."))
-            for file in _files(
-                name, package.joinpath(*[".."] * (dots - 1)).resolve() if dots else folder, replacements
-            ):
+            base = package.joinpath(*[".."] * (dots - 1)).resolve() if dots else folder
+            for file in _files(name, base, replacements):
                 if file not in found:
                     found[file] = replacements.get(file, file).read_text(encoding="utf-8", errors="replace")
                     waiting.append((found[file], file.parent))
@@ -68,12 +110,15 @@ def local_modules(code: str, folder: Path, replacements: Mapping[Path, Path] | N
 
 def preload(code: str, folder: Path) -> Preload:
     """The libraries that can be loaded before `code` starts without its being able to tell."""
-    helpers = "\n".join(local_modules(code, folder).values())
+    helpers, imported = local_modules(code, folder).values(), list(_imports(code))
     stops = [match.start()] if (match := _CHANGES_PROCESS.search(code)) else []
-    if _CHANGES_PROCESS.search(helpers):
-        stops += [at for at, name in _imports(code) if any(_files(name, folder))]
+    if any(_CHANGES_PROCESS.search(helper) for helper in helpers):
+        stops += [at for at, name in imported if any(_files(name, folder))]
     if any(any(_files(name, folder)) for name in LOADED_AHEAD) or (folder / "matplotlibrc").exists():
         stops.append(0)
-    names = {name for _, name in _imports(code[: min(stops)] if stops else f"{code}\n{helpers}")}
+    if stops:
+        names = {name for at, name in imported if at < min(stops)}
+    else:
+        names = {name for _, name in itertools.chain(imported, *map(_imports, helpers))}
     wanted = (name for name in names if name.split(".")[0] in LOADED_AHEAD and "experimental" not in name)
     return Preload(tuple(sorted(wanted)), exact=bool(stops))

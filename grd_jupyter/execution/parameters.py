@@ -23,7 +23,8 @@ def expression(value: Any) -> str:
     """Python source for `value`. papermill's own translator turns tuples, NumPy values and dates into text."""
     kind = type(value)
     is_numpy = kind.__module__ == "numpy" and hasattr(value, "dtype")
-    if (value.size if is_numpy else len(value) if isinstance(value, list | tuple | set | dict) else 0) > MAX_ITEMS:
+    length = len(value) if isinstance(value, list | tuple | set | dict) else 0
+    if (value.size if is_numpy else length) > MAX_ITEMS:
         raise GrdError(f"A parameter is recorded in full, so it may hold up to {MAX_ITEMS:,} values; {_USE_A_FILE}")
     if kind is float and not math.isfinite(value):
         return f"float('{value}')"
@@ -32,7 +33,7 @@ def expression(value: Any) -> str:
     if kind in (list, tuple, set, frozenset):
         items = [expression(item) for item in value]
         if kind is tuple:
-            return f"({', '.join(items)}{',' * (len(items) == 1)})"
+            return f"({', '.join(items)}{',' if len(items) == 1 else ''})"
         return f"[{', '.join(items)}]" if kind is list else f"{kind.__name__}([{', '.join(sorted(items))}])"
     if kind is dict:
         return "{" + ", ".join(f"{expression(key)}: {expression(item)}" for key, item in value.items()) + "}"

@@ -262,7 +262,9 @@ class _Attempt:
                 message += " (the notebook exited before its end)"
         elif self.exit_code is not None and self.exit_code < 0:
             name = signal.strsignal(-self.exit_code)
-            message = f"The process died ({name})." + (" It may have run out of memory." * (self.exit_code == -9))
+            message = f"The process died ({name})." + (
+                " It may have run out of memory." if self.exit_code == -9 else ""
+            )
         elif driver and self.exit_code is None:
             outputs = [out for each in driver.notebook.cells for out in each.get("outputs", ()) if "ename" in out]
             message = f"{outputs[-1].ename}: {outputs[-1].evalue}" if outputs else self.log.last_line

@@ -10,7 +10,7 @@ import pandas as pd
 from grd_jupyter.errors import GrdError
 from grd_jupyter.explorer.columns import Column, Floats, column_of
 from grd_jupyter.explorer.repeats import repeats_among
-from grd_jupyter.explorer.report import Comparison, Copies, Drift, Kind
+from grd_jupyter.explorer.report import Comparison, Drift, DuplicateRows, Kind
 from grd_jupyter.explorer.table import Table
 
 _MATERIAL = 0.1
@@ -35,7 +35,7 @@ def compare(
     size = len(data)
     found = repeats_among([joint[name] for name in joint if kinds[name] != "identifier"], size + len(test), size)
     excess = found.share - found.chance
-    overlap = Copies(
+    overlap = DuplicateRows(
         rows=round(found.share * len(test)),
         share=found.share,
         chance=found.chance,

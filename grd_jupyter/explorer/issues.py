@@ -97,7 +97,7 @@ def _rows(report: DataReport) -> Iterator[Issue]:
         yield Issue(
             level="should" if column.in_order else "note",
             code="likely_time",
-            message=f"{column.name} seems to be a time{', and the rows are in its order' * column.in_order}.",
+            message=f"{column.name} seems to be a time{', and the rows are in its order' if column.in_order else ''}.",
             fix="If the model will predict later rows from earlier ones, name it with --time.",
         )
 

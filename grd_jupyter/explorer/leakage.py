@@ -15,7 +15,7 @@ import numpy as np
 from grd_jupyter.explorer.columns import Column, Floats, Integers, column_of, columns_of
 from grd_jupyter.explorer.formulas import formula
 from grd_jupyter.explorer.report import Suspect
-from grd_jupyter.explorer.skill import COARSE, Outcome
+from grd_jupyter.explorer.skill import COARSE, EncodedTarget
 
 __all__ = ["Screening", "Suspect", "examine", "screen"]
 
@@ -35,7 +35,7 @@ _IDENTIFIER = 0.15
 @dataclass(frozen=True)
 class _Scored:
     column: Column
-    outcome: Outcome
+    outcome: EncodedTarget
     """The form of the target (classes, values or ranks) that this column predicts best."""
     error: float
     simple: bool = False
@@ -75,9 +75,9 @@ def examine(columns: Sequence[Column], target: Column, *, regression: bool) -> S
         classes = "" if regression else f", in classes of at least {_FEWEST_IN_CLASS}"
         return Screening({}, [], f"it takes {_FEWEST_ROWS} rows with a target that varies{classes}")
     if regression:
-        outcomes = [Outcome.of_numbers(target.values), Outcome.of_numbers(target.ranks)]
+        outcomes = [EncodedTarget.of_numbers(target.values), EncodedTarget.of_numbers(target.ranks)]
     else:
-        outcomes = [Outcome.of_classes(target.values)]
+        outcomes = [EncodedTarget.of_classes(target.values)]
     scored = [_score(column, outcomes) for column in columns if len(column.counts) > 1]
     scored.sort(key=lambda one: one.error)
     clocks = [column for column in columns if column.calendar and not column.missing.any()]
@@ -97,7 +97,7 @@ def examine(columns: Sequence[Column], target: Column, *, regression: bool) -> S
     return Screening({one.column.name: one.skill for one in scored}, suspects)
 
 
-def _score(column: Column, outcomes: Sequence[Outcome]) -> _Scored:
+def _score(column: Column, outcomes: Sequence[EncodedTarget]) -> _Scored:
     bins = column.bins(COARSE)
     coarse, outcome = min(((outcome.error(bins), outcome) for outcome in outcomes), key=lambda pair: pair[0])
     if coarse > 0.7:
@@ -182,7 +182,7 @@ def _remembers(one: _Scored, target: Column, clocks: Sequence[Column]) -> bool:
     if outcome.classes:
         levels = column.bins(30) if one.stand_in is None else one.stand_in
         return any(
-            Outcome(np.roll(outcome.values[order], step), outcome.classes).error(levels[order]) < one.error / 2
+            EncodedTarget(np.roll(outcome.values[order], step), outcome.classes).error(levels[order]) < one.error / 2
             and np.count_nonzero(np.diff(outcome.values[order])) >= 2 * outcome.classes
             for order in orders
             for step in (1, -1)
@@ -201,7 +201,7 @@ def _remembers(one: _Scored, target: Column, clocks: Sequence[Column]) -> bool:
     return any(step < 0.5 and one.error > 0.1 * step for step in steps)
 
 
-def _errs_at_random(labels: Integers, outcome: Outcome, rows: Integers, losses: Floats) -> bool:
+def _errs_at_random(labels: Integers, outcome: EncodedTarget, rows: Integers, losses: Floats) -> bool:
     """A real predictor fails on the rows that are hard for the other columns too. A noisy copy fails anywhere."""
     classes = outcome.values.astype(np.intp)
     table = np.zeros((labels.max() + 1, outcome.classes))
@@ -215,7 +215,7 @@ def _same_units(column: Column, target: Column) -> bool:
 
 
 def _correlation(one: Floats, other: Floats) -> float:
-    return float(np.mean(Outcome.of_numbers(one).values * Outcome.of_numbers(other).values))
+    return float(np.mean(EncodedTarget.of_numbers(one).values * EncodedTarget.of_numbers(other).values))
 
 
 def _listed(words: Sequence[str]) -> str:

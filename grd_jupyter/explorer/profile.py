@@ -9,7 +9,7 @@ import pandas as pd
 
 from grd_jupyter.explorer.columns import Column, Floats
 from grd_jupyter.explorer.report import ColumnProfile, Kind, Statistics, Target
-from grd_jupyter.explorer.skill import COARSE, Outcome
+from grd_jupyter.explorer.skill import COARSE, EncodedTarget
 from grd_jupyter.explorer.table import Table
 
 _QUANTILE_ROWS = 100_000
@@ -110,7 +110,7 @@ def missing_with(table: Table, name: str) -> tuple[str, ...]:
     fewer = min(int(missing.sum()), int((~missing).sum()))
     if fewer < 10:
         return ()
-    outcome = Outcome.of_classes(missing.astype(float))
+    outcome = EncodedTarget.of_classes(missing.astype(float))
     others = [column for column in table.sample.values() if column.name != name][:_WIDEST]
     skills = {column.name: 1 - outcome.error(column.bins(COARSE)) for column in others}
     # Skill by luck shrinks with the rarer side's size, and grows with the number of columns tried.
@@ -124,7 +124,7 @@ def twins(columns: list[Column]) -> list[tuple[str, str, float]]:
     if len(columns) < 2 or len(columns[0].values) < 20:
         return []
     filled = [np.where(column.missing, np.median(column.distinct), column.values) for column in columns]
-    scaled = np.array([Outcome.of_numbers(values).values for values in filled])
+    scaled = np.array([EncodedTarget.of_numbers(values).values for values in filled])
     correlation = np.triu(scaled @ scaled.T / scaled.shape[1], 1)
     pairs = [
         (columns[a].name, columns[b].name, float(correlation[a, b])) for a, b in np.argwhere(abs(correlation) > _TWINS)

@@ -64,7 +64,7 @@ class Target(Value):
         return self.classes[-1][1] / self.classes[0][1] if self.classes else 1.0
 
 
-class Copies(Value):
+class DuplicateRows(Value):
     """Rows that equal other rows, identifiers aside."""
 
     rows: int
@@ -85,7 +85,7 @@ class Comparison(Value):
 
     source: str
     rows: int
-    overlap: Copies
+    overlap: DuplicateRows
     drift: tuple[Drift, ...] = ()
     absent: tuple[str, ...] = ()
     """Columns that the test data lacks."""
@@ -113,7 +113,7 @@ class Machine(Value):
     free_bytes: int
 
 
-class Revision(Value):
+class ReportRevision(Value):
     number: int
     at: str
     source: str
@@ -140,11 +140,11 @@ class DataReport(Record):
     """The reason, if it was not."""
     twins: tuple[tuple[str, str, float], ...] = ()
     """Pairs of features that say the same thing, and their correlation."""
-    repeats: Copies
+    repeats: DuplicateRows
     test: Comparison | None = None
     issues: tuple[Issue, ...] = ()
     machine: Machine
-    revisions: tuple[Revision, ...] = ()
+    revisions: tuple[ReportRevision, ...] = ()
     opinion: tuple[str, ...] = ()
     """Claude's reading of the report."""
 

@@ -22,20 +22,20 @@ _MODEL_ROWS = 2000
 
 
 @dataclass(frozen=True)
-class Outcome:
+class EncodedTarget:
     """A target: class numbers from 0, or values with mean 0 and variance 1."""
 
     values: Floats
     classes: int = 0
 
     @classmethod
-    def of_numbers(cls, values: Floats) -> Outcome:
+    def of_numbers(cls, values: Floats) -> EncodedTarget:
         centred = values / (np.abs(values).max() or 1)
         centred = centred - centred.mean()
         return cls(centred / (centred.std() or 1))
 
     @classmethod
-    def of_classes(cls, values: Floats) -> Outcome:
+    def of_classes(cls, values: Floats) -> EncodedTarget:
         levels, codes = np.unique(values, return_inverse=True)
         return cls(codes.astype(float), len(levels))
 
@@ -64,7 +64,7 @@ class Outcome:
             cut = np.abs(np.cumsum(np.bincount(column.codes, self.values - self.values.mean()))).argmax()
             errors.append(self.error(np.where(column.missing, 2, column.codes > cut)))
         if not self.classes and not column.categorical and not column.missing.any():
-            x = Outcome.of_numbers(column.values).values
+            x = EncodedTarget.of_numbers(column.values).values
             leverage = (1 + x**2) / len(x)
             residual = self.values - x * np.mean(x * self.values)
             errors.append(float(np.mean((residual / np.maximum(1 - leverage, 1e-9)) ** 2)))
@@ -99,6 +99,6 @@ def _inputs(column: Column) -> list[Floats]:
     if column.categorical:
         return [(column.codes == level).astype(float) for level in np.argsort(-column.counts, kind="stable")[:12]]
     if not column.missing.any():
-        return [Outcome.of_numbers(column.values).values]
+        return [EncodedTarget.of_numbers(column.values).values]
     filled = np.where(column.missing, np.median(column.distinct), column.values)
-    return [Outcome.of_numbers(filled).values, column.missing.astype(float)]
+    return [EncodedTarget.of_numbers(filled).values, column.missing.astype(float)]

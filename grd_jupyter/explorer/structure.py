@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from grd_jupyter.explorer.columns import Column, columns_of
-from grd_jupyter.explorer.skill import Outcome
+from grd_jupyter.explorer.skill import EncodedTarget
 
 _FEWEST_ENTITIES = 15
 _COMPARED = 30
@@ -62,7 +62,7 @@ def _could_name_entities(column: Column) -> bool:
 
 def _detrended(target: Column, features: Sequence[Column]) -> Column:
     """What the best single column leaves of the target. Growth over the weeks hides how alike one pig's rows are."""
-    outcome = Outcome.of_numbers(target.ranks)
+    outcome = EncodedTarget.of_numbers(target.ranks)
     trends = [column.bins(20) for column in features if not column.categorical or len(column.counts) < _FEWEST_ENTITIES]
     if not trends:
         return target
@@ -93,7 +93,7 @@ def _evidence(column: Column, others: Sequence[Column], targets: Sequence[Column
 
 def _resemblance(column: Column, other: Column) -> float:
     """The share of `other`'s variance between the levels, beyond luck and beyond order: ages have one, names not."""
-    outcome = Outcome.of_numbers(other.ranks)
+    outcome = EncodedTarget.of_numbers(other.ranks)
     rows, levels = len(column.values), len(column.counts)
     means = np.bincount(column.codes, outcome.values) / column.counts
     within = ((outcome.values - means[column.codes]) ** 2).sum() / (rows - levels)

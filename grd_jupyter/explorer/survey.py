@@ -16,7 +16,7 @@ from grd_jupyter.explorer import drift, leakage, structure
 from grd_jupyter.explorer.issues import issues
 from grd_jupyter.explorer.profile import describe_target, missing_with, profile, twins
 from grd_jupyter.explorer.repeats import repeats_among
-from grd_jupyter.explorer.report import Copies, DataReport, Machine
+from grd_jupyter.explorer.report import DataReport, DuplicateRows, Machine
 from grd_jupyter.explorer.table import Table
 from grd_jupyter.study.tables import advice
 
@@ -67,7 +67,7 @@ def survey(
         suspects=tuple(screening.suspects),
         leakage_not_checked=screening.not_checked,
         twins=tuple(twins([column for column in features if kinds[column.name] == "number"])),
-        repeats=Copies(
+        repeats=DuplicateRows(
             rows=round(repeats.share * len(table)),
             share=repeats.share,
             chance=repeats.chance,

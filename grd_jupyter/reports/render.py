@@ -11,6 +11,9 @@ from typing import Any
 import jinja2
 from markupsafe import Markup, escape
 
+_NEXT_UNIT_AT = 90
+"""Below this many seconds or minutes, rounding to the next unit would lose too much."""
+
 
 def markdown_text(text: object) -> str:
     """Text that stays text inside a Markdown paragraph or table cell.
@@ -50,21 +53,19 @@ def number(value: float | None) -> str:
 def duration(seconds: float | None) -> str:
     if seconds is None:
         return "unknown"
-    if seconds < 90:
+    if seconds < _NEXT_UNIT_AT:
         return f"{seconds:.1f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+    return f"{seconds / 60:.0f} min" if seconds / 60 < _NEXT_UNIT_AT else f"{seconds / 3600:.1f} h"
 
 
 def size(count: int | None) -> str:
     if count is None:
         return "unknown"
-    return (
-        f"{count / 1e9:.1f} GB"
-        if count >= 1e9
-        else f"{count / 1e6:.0f} MB"
-        if count >= 1e6
-        else f"{count / 1e3:.0f} kB"
-    )
+    if count >= 1e9:
+        return f"{count / 1e9:.1f} GB"
+    if count >= 1e6:
+        return f"{count / 1e6:.0f} MB"
+    return f"{count / 1e3:.0f} kB"
 
 
 def as_magics(text: str) -> str:

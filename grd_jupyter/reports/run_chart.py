@@ -16,7 +16,7 @@ _SPOT = 4
 
 
 @dataclass(frozen=True)
-class Point:
+class ChartPoint:
     x: float
     y: float
     entry: Entry
@@ -25,7 +25,7 @@ class Point:
 @dataclass(frozen=True)
 class Chart:
     metric: str
-    points: list[Point]
+    points: list[ChartPoint]
     crowded: bool
     x_ticks: list[tuple[float, str]]
     y_ticks: list[tuple[float, str]]
@@ -63,7 +63,7 @@ def lay_out(runs: list[Entry], metric: str | None, asked: Metric | None) -> Char
     def y(value: float) -> float:
         return round(BOTTOM - (BOTTOM - TOP) * (value - marks[0]) / (marks[-1] - marks[0]), 1)
 
-    points = [Point(x(entry.number), y(entry.metrics[metric]), entry) for entry in runs]
+    points = [ChartPoint(x(entry.number), y(entry.metrics[metric]), entry) for entry in runs]
     crowded = len(points) > FEW
     if crowded:
         points = list({(point.x // _SPOT, point.y // _SPOT): point for point in points}.values())

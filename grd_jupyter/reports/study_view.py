@@ -10,6 +10,9 @@ from grd_jupyter.study.objective import Objective
 from grd_jupyter.study.state import Entry, State
 from grd_jupyter.study.store import Store
 
+_STAGNANT_WITHIN = 0.005
+"""A change of the score that would not show at two decimals is no trend."""
+
 
 @dataclass(frozen=True)
 class StudyView:
@@ -25,7 +28,7 @@ class StudyView:
         problems = [*state.problems, *(plan.problem for plan in state.plans.values() if plan.problem)]
         if lost := store.unlisted(state):
             problems.append(
-                f"{', '.join(lost[:3])}{' and others' * (len(lost) > 3)}: on the disk, but not in "
+                f"{', '.join(lost[:3])}{' and others' if len(lost) > 3 else ''}: on the disk, but not in "
                 ".planning/journal.jsonl. Restore the journal from version control."
             )
         try:
@@ -57,7 +60,9 @@ class StudyView:
             own = [e for e in self.state.runs.values() if self.objective and e.hypothesis == self.objective.hypothesis]
             return "archived" if any(entry.decision == "archive" for entry in own) else "not_started"
         latest = self.loop[-1]
-        return "pending_review" if latest.gate else "validated" if latest.decision == "approve" else "in_progress"
+        if latest.gate:
+            return "pending_review"
+        return "validated" if latest.decision == "approve" else "in_progress"
 
     @property
     def phase(self) -> str:
@@ -69,4 +74,6 @@ class StudyView:
         if len(scores) < 2:
             return "too few runs to tell"
         change = scores[-1] - scores[0]
-        return "improving" if change > 0.005 else "degrading" if change < -0.005 else "stagnant"
+        if abs(change) > _STAGNANT_WITHIN:
+            return "improving" if change > 0 else "degrading"
+        return "stagnant"

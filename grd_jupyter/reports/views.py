@@ -271,10 +271,8 @@ class RunView:
                 if entry.verdict == "PROCEED"
                 else "Mend the baseline and run it again."
             )
-        return (
-            "Mend the code and audit it again."
-            if entry.kind == "audit"
-            else "Go on with `grd research --continue`."
-            if self.run.recipe
-            else "Edit the experiment, then `grd research --continue`."
-        )
+        if entry.kind == "audit":
+            return "Mend the code and audit it again."
+        if self.run.recipe:
+            return "Go on with `grd research --continue`."
+        return "Edit the experiment, then `grd research --continue`."

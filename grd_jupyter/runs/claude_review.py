@@ -32,7 +32,7 @@ class Remark(BaseModel):
     columns: list[str] = Field(description="The data's columns that it concerns.")
 
 
-class Answer(BaseModel):
+class ReviewAnswer(BaseModel):
     strengths: list[str]
     weaknesses: list[Remark]
     recommendations: list[str]
@@ -62,7 +62,7 @@ def preview(store: Store, claude: Claude, objective: Objective | None, source: S
             "result": later,
             "data_report": claude_context.data(report, claude.settings.share_data),
         }
-        claude.ask("critic", Answer, material, keep=store.planning / exchanges.FOLDER)
+        claude.ask("critic", ReviewAnswer, material, keep=store.planning / exchanges.FOLDER)
 
 
 def review(store: Store, claude: Claude, context: Context, observed: Critique) -> None:
@@ -78,7 +78,7 @@ def review(store: Store, claude: Claude, context: Context, observed: Critique) -
         "earlier_critiques": claude_context.earlier(store, run, share),
     }
     try:
-        answer = claude.ask("critic", Answer, material, keep=store.folder(run.name) / exchanges.FOLDER)
+        answer = claude.ask("critic", ReviewAnswer, material, keep=store.folder(run.name) / exchanges.FOLDER)
     except (NoReply, BadReply) as error:
         earlier = stored(store, run.name)
         if earlier and earlier.outcome == "given" and isinstance(error, NoReply):

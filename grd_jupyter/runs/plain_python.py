@@ -51,7 +51,7 @@ def _replacement(call: re.Match[str]) -> str:
     if name in _WRAPPERS and (body or name == "time"):
         plain = convert(body or line)
     elif name in _NO_EFFECT or name.startswith("grd_") or (name == "!" and re.search(r"\b(pip3?|conda) ", line)):
-        plain = f"{'pass  ' * bool(indent)}# left out: {typed}"
+        plain = f"{'pass  ' if indent else ''}# left out: {typed}"
     elif re.search(r"[{$]", line):  # IPython would fill in variables
         raise NeedsIPython(typed)
     elif name == "!":

@@ -18,7 +18,7 @@ M = TypeVar("M", bound=BaseModel)
 Location = tuple[str | int, ...]
 
 
-class _Loader(yaml.SafeLoader):
+class _YamlLoader(yaml.SafeLoader):
     """Reads `1e-3` and `None` as Python users mean them. To YAML 1.1 both are text."""
 
     _values = 0
@@ -30,19 +30,19 @@ class _Loader(yaml.SafeLoader):
         return super().compose_node(parent, index)
 
 
-def _number(loader: _Loader, node: yaml.ScalarNode) -> object:
+def _number(loader: _YamlLoader, node: yaml.ScalarNode) -> object:
     """To YAML 1.1, `010` is 8 and `12:30` is 750. Nobody means that, so both stay as they were typed."""
     if re.fullmatch(r"[-+]?0[\d_]+|.*:.*", node.value):
         return node.value
     return yaml.SafeLoader.yaml_constructors[node.tag](loader, node)
 
 
-_Loader.add_constructor("tag:yaml.org,2002:int", _number)
-_Loader.add_constructor("tag:yaml.org,2002:float", _number)
-_Loader.add_implicit_resolver(
+_YamlLoader.add_constructor("tag:yaml.org,2002:int", _number)
+_YamlLoader.add_constructor("tag:yaml.org,2002:float", _number)
+_YamlLoader.add_implicit_resolver(
     "tag:yaml.org,2002:float", re.compile(r"^[-+]?\d+\.?\d*[eE][-+]?\d{1,3}$"), list("-+0123456789")
 )
-_Loader.add_implicit_resolver("tag:yaml.org,2002:null", re.compile("^None$"), ["N"])
+_YamlLoader.add_implicit_resolver("tag:yaml.org,2002:null", re.compile("^None$"), ["N"])
 
 
 def _as_meant(text: str) -> str:
@@ -59,7 +59,7 @@ class TypedYaml:
         self._lines: dict[Location, int] = {}
         self._characters = 0
         try:
-            loader = _Loader(_as_meant(text))
+            loader = _YamlLoader(_as_meant(text))
             node = loader.get_single_node()
             if node is not None:
                 self._index(node, ())

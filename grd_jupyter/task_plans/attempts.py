@@ -19,7 +19,7 @@ from grd_jupyter.study.state import BEFORE_THE_RUN
 from grd_jupyter.study.store import Store
 from grd_jupyter.task_plans.code import Library
 from grd_jupyter.task_plans.earlier import Earlier
-from grd_jupyter.task_plans.point import Outcome, Point
+from grd_jupyter.task_plans.point import Point, PointOutcome
 
 _FILE_NAME = re.compile(r"""["']([\w./\\ -]{1,200})["']""")
 
@@ -28,7 +28,7 @@ class Attempts:
     def __init__(self, store: Store, library: Library, earlier: Earlier, *, yes: bool) -> None:
         self._store, self._library, self._earlier, self._yes = store, library, earlier, yes
 
-    def begin(self, point: Point, plan: str, allowance: float) -> Outcome | None:
+    def begin(self, point: Point, plan: str, allowance: float) -> PointOutcome | None:
         """None if the point now has a run that is ready to be carried out."""
         task, objective = point.task, self._library.objective
         data = objective.data.path if objective and task.baseline else None
@@ -36,7 +36,7 @@ class Attempts:
         named += [relative(self._store.root / Path(data).expanduser(), self._library.folder)] if data else []
         if absent := [name for name in named if not self._library.path(name).exists()]:
             reason = f"{', '.join(absent)} {'is' if len(absent) == 1 else 'are'} missing. Supply that, then --resume."
-            return Outcome("NEEDS_CONTEXT", reason, lacked=tuple(map(self._library.path, absent)))
+            return PointOutcome("NEEDS_CONTEXT", reason, lacked=tuple(map(self._library.path, absent)))
         draft = self._library.known(task)
         key = self._earlier.key(point, draft.source if draft else None)
         if earlier := self._earlier.take(key):
@@ -76,12 +76,12 @@ class Attempts:
         }
         return {need: its[0] if len(its) == 1 else its for need, its in folders.items()}
 
-    def _pass_gates(self, point: Point) -> Outcome | None:
+    def _pass_gates(self, point: Point) -> PointOutcome | None:
         assert point.entry
         while (entry := point.entry).gate in BEFORE_THE_RUN:
             if not self._yes:
                 what = "Claude's code" if entry.gate == "generated_code" else "a long run"
-                return Outcome(
+                return PointOutcome(
                     "NEEDS_CONTEXT",
                     f"{what[0].upper()}{what[1:]} waits for your approval: see `grd decide --run {entry.number}`, "
                     "then --resume. Or pass --yes.",
@@ -90,7 +90,7 @@ class Attempts:
             point.entry, point.source = self._store.state().runs[entry.name], source or point.source
         return None
 
-    def _still_holds(self, point: Point) -> Outcome | None:
+    def _still_holds(self, point: Point) -> PointOutcome | None:
         """How an earlier run went, if it finished, what it read is unchanged and what it made is still there."""
         assert point.entry
         try:
@@ -108,31 +108,31 @@ class Attempts:
         names = (name.replace("\\", "/") for name in point.task.outputs)
         return [name for name in names if not any((place / name).exists() for place in places)]
 
-    def read(self, point: Point) -> Outcome:
+    def read(self, point: Point) -> PointOutcome:
         """The three stages: did it run, does the review believe its score, and did it make what it promised?"""
         assert point.entry and point.source
         entry = point.entry = self._store.state().runs[point.entry.name]
         run, folder = self._store.run(entry.name), point.source.folder
         point.peak_memory = run.peak_memory_bytes or 0
         if entry.status in ("running", "interrupted"):
-            return Outcome("SKIPPED", "It was stopped before its end.")
+            return PointOutcome("SKIPPED", "It was stopped before its end.")
         if run.failure and run.failure.missing:
             reason = f"It needs {run.failure.missing}, which is missing. Supply that, then --resume."
-            return Outcome("NEEDS_CONTEXT", reason, lacked=(folder / run.failure.missing,))
+            return PointOutcome("NEEDS_CONTEXT", reason, lacked=(folder / run.failure.missing,))
         if run.failure:
             where = f" ({run.failure.site})" if run.failure.site else ""
             named = (folder / name for name in _FILE_NAME.findall(point.source.code)[:500])
             lacked = tuple(path for path in named if not os.path.lexists(path))
-            return Outcome("BLOCKED", f"{run.failure.message}{where}", retry=True, lacked=lacked)
+            return PointOutcome("BLOCKED", f"{run.failure.message}{where}", retry=True, lacked=lacked)
         if entry.verdict and not entry.believable:
             critique = self._store.critique(entry.name)
             assert critique
             first = next((f"{each.code}: {each.message}" for each in critique.blockers), critique.summary)
-            return Outcome("BLOCKED", f"The review says {entry.verdict}. {first}")
+            return PointOutcome("BLOCKED", f"The review says {entry.verdict}. {first}")
         lost = [name for name, fault in run.unusable_metrics.items() if fault == NOT_FINITE]
         if lost and (not run.metrics or point.task.rank_by in lost):
-            return Outcome("BLOCKED", f"{lost[0]} is {NOT_FINITE}.")
+            return PointOutcome("BLOCKED", f"{lost[0]} is {NOT_FINITE}.")
         if absent := self._absent_outputs(point, run):
-            where = " in its `output_dir`, as each point of a sweep must" * bool(point.task.grid)
-            return Outcome("BLOCKED", f"It ran, but did not make its output {', '.join(absent)}{where}.")
-        return Outcome("DONE")
+            where = " in its `output_dir`, as each point of a sweep must" if point.task.grid else ""
+            return PointOutcome("BLOCKED", f"It ran, but did not make its output {', '.join(absent)}{where}.")
+        return PointOutcome("DONE")

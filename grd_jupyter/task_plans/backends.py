@@ -13,6 +13,10 @@ import psutil
 
 from grd_jupyter.task_plans.work import Order, perform
 
+_USABLE_MEMORY = 0.9
+"""The share of free memory that runs may claim; the rest keeps the machine responsive."""
+_SAMPLE_SECONDS = 0.15
+"""Listing processes is slow, so the runs that are polled together share one listing."""
 Landing = Callable[[BaseException | None], None]
 """Called from any thread when an order has ended, with what went wrong around the run, if anything did."""
 
@@ -76,7 +80,7 @@ class Local:
         return f"this machine, {self._most} at a time"
 
     def has_memory(self, wanted: float) -> bool:
-        return wanted <= 0.9 * free_memory()
+        return wanted <= _USABLE_MEMORY * free_memory()
 
     def submit(self, order: Order, landed: Landing) -> None:
         def done(work: Future[None]) -> None:
@@ -87,7 +91,7 @@ class Local:
         self._pool.submit(perform, order).add_done_callback(done)
 
     def look(self) -> str:
-        if time.monotonic() - self._sample[0] > 0.15:
+        if time.monotonic() - self._sample[0] > _SAMPLE_SECONDS:
             self._share_out()
         return ""
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 import time
 
-from grd_jupyter.task_plans.plan import Plan, Task
+from grd_jupyter.task_plans.plan import PlanTask, TaskPlan
 
 
-class Budget:
+class TimeBudget:
     """Without `budget_seconds` every amount is infinite."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: TaskPlan) -> None:
         self._total, self._began = plan.budget_seconds or math.inf, time.monotonic()
         self._each = self._total * plan.shares.tasks / plan.size
         self._monitoring = plan.shares.monitoring
@@ -25,7 +25,7 @@ class Budget:
     def left(self) -> float:
         return self._total - self.spent
 
-    def allowance(self, task: Task, *, retry: bool) -> float:
+    def allowance(self, task: PlanTask, *, retry: bool) -> float:
         """How long the next run of `task` may take."""
         own = task.timeout_seconds or math.inf
         return min(self.left, min(own, self.for_retries) if retry else task.timeout_seconds or self._each)

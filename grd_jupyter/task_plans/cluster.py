@@ -66,7 +66,7 @@ class Cluster:
         faults = []
         for address, (version, sees, writes) in sorted(answers.items()):
             name = known.get(address, {}).get("name", address)
-            worker = f"Worker {address}" + f" ({name})" * (name != address)
+            worker = f"Worker {address}" + (f" ({name})" if name != address else "")
             if version != __version__:
                 has = f"has grd_jupyter {version}" if version else "lacks grd_jupyter"
                 faults.append(f"{worker} {has}: install version {__version__} there.")

@@ -19,7 +19,7 @@ from grd_jupyter.runs.create import Request, check_baselines
 from grd_jupyter.study import exchanges
 from grd_jupyter.study.objective import Objective
 from grd_jupyter.study.store import Store
-from grd_jupyter.task_plans.plan import Plan, Task
+from grd_jupyter.task_plans.plan import PlanTask, TaskPlan
 
 
 class Library:
@@ -30,7 +30,7 @@ class Library:
     def path(self, typed: str) -> Path:
         return (self.folder / Path(typed.replace("\\", "/")).expanduser()).resolve()
 
-    def checked(self, plan: Plan, *, skip_baseline: bool) -> Plan:
+    def checked(self, plan: TaskPlan, *, skip_baseline: bool) -> TaskPlan:
         """Refuse now what would otherwise fail hours into the plan. Experiments then need the primary baseline."""
         made = {self.path(output) for task in plan.tasks for output in task.outputs}
         scoring = []
@@ -41,7 +41,8 @@ class Library:
                     source = self.file(task)
                     parameters.check_names(source, task.parameters | task.grid)
                     parameters.expression([task.parameters, task.grid])
-                    scoring += [task] * (self._scores(source) and not task.baseline)
+                    if self._scores(source) and not task.baseline:
+                        scoring.append(task)
             except GrdError as error:
                 raise GrdError(f"Task {task.id!r}: {error}") from error
         objective = self.objective
@@ -57,7 +58,7 @@ class Library:
             raise GrdError(f"{error} Or make it a task: {{id: baseline, baseline: {primary}}}") from error
         return plan
 
-    def _check_kind(self, task: Task) -> None:
+    def _check_kind(self, task: PlanTask) -> None:
         if task.prompt and not self._claude:
             raise GrdError("Only Claude can carry out a prompt. Pass --claude, or give the task a script.")
         if task.baseline and not self.objective:
@@ -71,7 +72,7 @@ class Library:
         names = [metric.name for metric in self.objective.metrics] if self.objective else []
         return any(re.search(rf"""["']{re.escape(name)}["']""", source.code) for name in names)
 
-    def file(self, task: Task) -> Source:
+    def file(self, task: PlanTask) -> Source:
         key = (self.path(task.script or task.notebook or ""), bool(task.script))
         if task.script and key[0].suffix.lower() == ".ipynb":
             raise GrdError(f"{task.script} is a notebook. Write `notebook:` in place of `script:`.")
@@ -79,7 +80,7 @@ class Library:
             self._loaded[key] = (load_script if task.script else load_notebook)(key[0])
         return self._loaded[key]
 
-    def known(self, task: Task) -> Draft | None:
+    def known(self, task: PlanTask) -> Draft | None:
         """The task's code, unless Claude has to write it."""
         if task.script or task.notebook:
             return Draft(self.file(task), task.id)
@@ -87,7 +88,7 @@ class Library:
             return Templates(self._store, self.objective).baseline(task.baseline)
         return None
 
-    def write(self, task: Task, needs: Mapping[str, Any], failed: str | None) -> Draft:
+    def write(self, task: PlanTask, needs: Mapping[str, Any], failed: str | None) -> Draft:
         """`failed` is the run of the try before this one."""
         assert self._claude
         material: dict[str, Any] = {

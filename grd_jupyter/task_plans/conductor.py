@@ -17,11 +17,11 @@ from grd_jupyter.task_plans import sweeps, work
 from grd_jupyter.task_plans.attempts import Attempts
 from grd_jupyter.task_plans.backends import Backend
 from grd_jupyter.task_plans.board import Board
-from grd_jupyter.task_plans.budget import Budget
+from grd_jupyter.task_plans.budget import TimeBudget
 from grd_jupyter.task_plans.code import Library
 from grd_jupyter.task_plans.monitor import Monitor
-from grd_jupyter.task_plans.plan import Plan
-from grd_jupyter.task_plans.point import Outcome, Point
+from grd_jupyter.task_plans.plan import TaskPlan
+from grd_jupyter.task_plans.point import Point, PointOutcome
 from grd_jupyter.task_plans.report import Progressing
 from grd_jupyter.task_plans.retries import Retries
 
@@ -37,7 +37,7 @@ class _Flight:
 
 class Conductor:
     def __init__(
-        self, store: Store, name: str, plan: Plan, library: Library, attempts: Attempts, backend: Backend
+        self, store: Store, name: str, plan: TaskPlan, library: Library, attempts: Attempts, backend: Backend
     ) -> None:
         self._store, self._name, self._plan = store, name, plan
         self._objective, self._attempts, self._backend = library.objective, attempts, backend
@@ -50,7 +50,7 @@ class Conductor:
         self._memory: dict[str, float] = {}
         self._leaders: dict[str, Point] = {}
         self.board = Board({task.id: task.needs for task in plan.tasks})
-        self.budget = Budget(plan)
+        self.budget = TimeBudget(plan)
         self._retries = Retries(self.budget, plan.retries)
         self._run_for_their_trace: set[Point] = set()
         self.begun: dict[str, Progressing] = {}
@@ -112,7 +112,7 @@ class Conductor:
         try:
             outcome = self._attempts.begin(point, self._name, allowance)
         except GrdError as error:
-            outcome = Outcome("BLOCKED", str(error))
+            outcome = PointOutcome("BLOCKED", str(error))
         if outcome:
             self._retries.ended(point)
             self._settle(point, outcome)
@@ -137,9 +137,9 @@ class Conductor:
             self._mark_interrupted([point.entry.name])
         outcome = self._attempts.read(point)
         if flight.judging_winner and point.entry.swept:
-            outcome = Outcome("SKIPPED", "It was stopped before its winner had been probed.")
+            outcome = PointOutcome("SKIPPED", "It was stopped before its winner had been probed.")
         if error and outcome.status == "SKIPPED" and not self._backend.is_lost():
-            outcome = Outcome("BLOCKED", f"Its worker failed ({type(error).__name__}: {error})", retry=True)
+            outcome = PointOutcome("BLOCKED", f"Its worker failed ({type(error).__name__}: {error})", retry=True)
         self._memory[point.task.id] = max(self._memory.get(point.task.id, 0), point.peak_memory)
         self.budget.for_retries -= flight.retry * (point.entry.seconds or 0)
         self._retries.ended(point)
@@ -148,7 +148,7 @@ class Conductor:
         elif not self._retries.offer(point, outcome):
             self._settle(point, outcome)
 
-    def _settle(self, point: Point, outcome: Outcome) -> None:
+    def _settle(self, point: Point, outcome: PointOutcome) -> None:
         begun = self.begun[point.task.id]
         point.outcome, begun.unfinished = outcome, begun.unfinished - 1
         if point.task.grid:
@@ -173,7 +173,7 @@ class Conductor:
         if undecided := [fault for fault in faults if fault.status != "BLOCKED"]:  # one of them might have won
             self._finish(task, undecided[0])
         elif ranking and ranking.problem:
-            self._finish(task, Outcome("BLOCKED", ranking.problem))
+            self._finish(task, PointOutcome("BLOCKED", ranking.problem))
         elif ranking and self._lacks_its_trace(ranking.points[0]):
             winner = ranking.points[0]
             self._run_for_their_trace.add(winner)
@@ -186,7 +186,7 @@ class Conductor:
                 begun.winner, _Flight(Monitor(self._plan.stall_seconds), judging_winner=True), len(ranking.points)
             )
         else:
-            self._finish(task, faults[0] if faults else Outcome("DONE"))
+            self._finish(task, faults[0] if faults else PointOutcome("DONE"))
 
     def _lacks_its_trace(self, winner: Point) -> bool:
         """It lost in an earlier execution, so it must run again before it can be probed."""
@@ -195,7 +195,7 @@ class Conductor:
             return False
         return winner not in self._run_for_their_trace and not trace_cache.is_kept(self._store, entry.name)
 
-    def _finish(self, task: str, outcome: Outcome) -> None:
+    def _finish(self, task: str, outcome: PointOutcome) -> None:
         self.begun[task].reason = outcome.reason or self.begun[task].reason
         self.board.finish(task, outcome.status)
 

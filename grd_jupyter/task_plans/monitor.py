@@ -5,6 +5,8 @@ from __future__ import annotations
 from grd_jupyter.execution.runner import Progress
 from grd_jupyter.reports.render import duration, size
 
+_MEMORY_DROP = 0.95
+"""Memory below this share of the last reading has been freed; a smaller dip is noise."""
 _BUSY = 0.05
 """The share of one core below which a process counts as idle."""
 _RISES, _GROWTH_BYTES, _SAMPLE_SECONDS = 6, 200_000_000, 0.4
@@ -39,7 +41,7 @@ class Monitor:
 
     def _look_for_growth(self, before: Progress | None, now: Progress) -> None:
         """Loading a table is one or two steps up. A leak is many, with no way down between them."""
-        if before is None or now.memory < 0.95 * before.memory:
+        if before is None or now.memory < _MEMORY_DROP * before.memory:
             self._floor, self._rises = now.memory, 0
         elif now.memory > before.memory + 1_000_000:
             self._rises += 1

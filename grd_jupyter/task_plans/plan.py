@@ -21,15 +21,20 @@ LIMIT_MB = 2
 MAX_TASKS, MAX_POINTS, MAX_RUNS = 10_000, 10_000, 100_000
 _EXAMPLE = "tasks:\n  - {id: prepare, script: prepare.py}\n  - {id: train, notebook: train.ipynb, needs: [prepare]}"
 
+
+def _as_list(given: object) -> list[Any]:
+    if given is None:
+        return []
+    return given if isinstance(given, list) else [given]
+
+
 T = TypeVar("T")
-Several = Annotated[
-    tuple[T, ...], BeforeValidator(lambda given: given if isinstance(given, list) else [] if given is None else [given])
-]
+Several = Annotated[tuple[T, ...], BeforeValidator(_as_list)]
 Positive = Annotated[Number, Field(gt=0)]
 Share = Annotated[Number, Field(ge=0, le=1)]
 
 
-class Task(Typed):
+class PlanTask(Typed):
     id: Annotated[str, Field(min_length=1, max_length=100)]
     script: str | None = None
     notebook: str | None = None
@@ -47,7 +52,7 @@ class Task(Typed):
     memory_gb: Positive | None = None
 
     @model_validator(mode="after")
-    def _makes_sense(self) -> Task:
+    def _makes_sense(self) -> PlanTask:
         given = [name for name in ("script", "notebook", "prompt") if getattr(self, name)]
         if len(given) > 1 or not (given or self.baseline):
             has = " and ".join(given) or "nothing to run"
@@ -93,19 +98,19 @@ class Shares(Typed):
         return self
 
 
-class Plan(Typed):
+class TaskPlan(Typed):
     description: str = ""
     budget_seconds: Positive | None = None
     shares: Shares = Field(default_factory=Shares)
     retries: Annotated[int, Field(ge=0, le=2)] = 2
     stall_seconds: Positive = 120
-    tasks: Annotated[tuple[Task, ...], Field(min_length=1, max_length=MAX_TASKS)]
+    tasks: Annotated[tuple[PlanTask, ...], Field(min_length=1, max_length=MAX_TASKS)]
 
     @property
     def size(self) -> int:
         return sum(task.size for task in self.tasks)
 
-    def after(self, first: str, later: set[str]) -> Plan:
+    def after(self, first: str, later: set[str]) -> TaskPlan:
         """The plan in which the `later` tasks also need `first`, apart from any that `first` itself waits on."""
         needs, before, waiting = {task.id: task.needs for task in self.tasks}, set(), [first]
         while waiting:
@@ -122,14 +127,14 @@ def _filled_in(given: Any) -> Any:
     return {key: value for key, value in given.items() if value is not None} if isinstance(given, dict) else given
 
 
-def parse_plan(text: str, name: str) -> Plan:
+def parse_plan(text: str, name: str) -> TaskPlan:
     check_size(text, name, LIMIT_MB)
     Redactor().refuse(text, name)
     document = TypedYaml(text.removeprefix("\ufeff"), name)
     if not isinstance(document.data, dict) or not isinstance(document.data.get("tasks", []), list) or not document.data:
         raise GrdError(f"{name} has no list of tasks. A plan looks like this:\n\n{_EXAMPLE}")
     fields = _filled_in(document.data)
-    plan = document.validate(Plan, fields | {"tasks": list(map(_filled_in, fields.get("tasks", [])))})
+    plan = document.validate(TaskPlan, fields | {"tasks": list(map(_filled_in, fields.get("tasks", [])))})
     places: dict[str, int] = {}
     for at, task in enumerate(plan.tasks):
         if places.setdefault(task.id, at) != at:

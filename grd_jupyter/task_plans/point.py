@@ -10,11 +10,11 @@ from typing import Any
 from grd_jupyter.execution.source import Source
 from grd_jupyter.study.state import Entry
 from grd_jupyter.task_plans.board import Status
-from grd_jupyter.task_plans.plan import Task
+from grd_jupyter.task_plans.plan import PlanTask
 
 
 @dataclass(frozen=True)
-class Outcome:
+class PointOutcome:
     status: Status
     reason: str = ""
     retry: bool = False
@@ -27,7 +27,7 @@ class Outcome:
 class Point:
     """One run that a task calls for."""
 
-    task: Task
+    task: PlanTask
     values: Mapping[str, Any]
     needs: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """The runs whose outputs it may read."""
@@ -35,7 +35,7 @@ class Point:
     reused: bool = False
     entry: Entry | None = None
     source: Source | None = None
-    outcome: Outcome | None = None
+    outcome: PointOutcome | None = None
     peak_memory: int = 0
 
     @property

@@ -7,7 +7,7 @@ from claude_server import failure
 from helpers import grd, write_notebook
 
 from grd_jupyter import GrdError
-from grd_jupyter.eval_plans.benchmark.records import Evaluation, Rubric, Semantic, Trainability, classify
+from grd_jupyter.eval_plans.benchmark.records import EntryScores, Rubric, Semantic, Trainability, classify
 from grd_jupyter.eval_plans.benchmark.scoring import scored
 from grd_jupyter.eval_plans.benchmark.trial import converged
 
@@ -52,7 +52,7 @@ def ids(listed):
 )
 def test_the_composite_is_the_one_worked_out_by_hand(seen, category, composite, bounds):
     trainability = Trainability(build_success=seen[0], runtime_stable=seen[1], convergence_detected=seen[2])
-    result = Evaluation(entry_id="a", semantic=Semantic(**SCORES), trainability=trainability)
+    result = EntryScores(entry_id="a", semantic=Semantic(**SCORES), trainability=trainability)
     found = scored(result, category, Rubric())
     assert (found.composite_score, found.composite_range) == (composite, bounds)
     assert scored(result, category, Rubric(category_adjustments={category: 9})).composite_score == 1

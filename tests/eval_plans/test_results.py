@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from grd_jupyter import GrdError
 from grd_jupyter.eval_plans import parser
 from grd_jupyter.eval_plans.blocks import cells, split_lines
-from grd_jupyter.eval_plans.document import Outcome
+from grd_jupyter.eval_plans.document import CheckOutcome
 from grd_jupyter.eval_plans.results import fill
 
 BEFORE = """\
@@ -42,7 +42,7 @@ def filled(row, *outcomes):
 def test_only_the_results_change_whatever_was_printed(output, ending, table):
     before, table, after = (part.replace("\n", ending) for part in (BEFORE, table, AFTER))
     statuses = {"S1": "PASS", "S2": "FAIL", "DEFER-03-01": "PENDING"}
-    outcomes = [Outcome(id=key, status=status, actual=output, note=output) for key, status in statuses.items()]
+    outcomes = [CheckOutcome(id=key, status=status, actual=output, note=output) for key, status in statuses.items()]
     text = fill(before + table + after, outcomes)
     assert text.startswith(before) and text.endswith(after) and text.count("\n") == text.count(ending)
     assert parser.parse(text, "").checks == parser.parse(before + after, "").checks
@@ -55,17 +55,19 @@ def test_only_the_results_change_whatever_was_printed(output, ending, table):
 
 @pytest.mark.parametrize("row", ["| S1 | PASS/FAIL | [output] | - |", "| S1 | FAIL | a | b | old |", "| S1 | [ ] |"])
 def test_placeholders_and_old_results_are_replaced(row):
-    assert filled(row, Outcome(id="S1", status="PASS", actual="x|y", note="new")) == r"| S1 | PASS | x\|y | new |"
+    assert filled(row, CheckOutcome(id="S1", status="PASS", actual="x|y", note="new")) == r"| S1 | PASS | x\|y | new |"
 
 
 def test_a_persons_note_outlasts_every_run():
-    runs = [Outcome(id="S1", status=status, note=status.lower()) for status in ("PENDING", "FAIL", "PASS")]
+    runs = [CheckOutcome(id="S1", status=status, note=status.lower()) for status in ("PENDING", "FAIL", "PASS")]
     assert filled("| S1 | PASS/FAIL | | Needs a GPU |", *runs) == "| S1 | PASS | | Needs a GPU <br> pass |"
     assert filled("| S1 | | | |", *runs) == "| S1 | PASS | | pass |"
 
 
 def test_a_plan_without_results_gains_them_at_its_end():
     plan = "## Level 1\n### S1: One"
-    assert fill(plan, [Outcome(id="S1", status="PASS")]).startswith(plan + "\n\n## Results\n\n### Sanity Results\n")
+    assert fill(plan, [CheckOutcome(id="S1", status="PASS")]).startswith(
+        plan + "\n\n## Results\n\n### Sanity Results\n"
+    )
     with pytest.raises(GrdError, match="no check S2"):
-        fill(plan, [Outcome(id="S2", status="PASS")])
+        fill(plan, [CheckOutcome(id="S2", status="PASS")])

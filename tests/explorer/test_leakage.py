@@ -4,7 +4,7 @@ import pytest
 from sklearn import datasets
 
 from grd_jupyter.explorer.leakage import screen
-from grd_jupyter.explorer.skill import Outcome
+from grd_jupyter.explorer.skill import EncodedTarget
 
 ROWS = 600
 
@@ -42,7 +42,7 @@ def test_the_closed_form_is_the_leave_one_out_error(rng):
         others = (levels == levels[row]) & (np.arange(60) != row)
         mass = weights[others] @ truth[others] + 0.25 / 3
         losses.append(((mass / mass.sum() - truth[row]) ** 2).sum() * weights[row])
-    assert Outcome.of_classes(classes).error(levels) == pytest.approx(np.mean(losses) / (2 / 3))
+    assert EncodedTarget.of_classes(classes).error(levels) == pytest.approx(np.mean(losses) / (2 / 3))
 
 
 @pytest.mark.parametrize(

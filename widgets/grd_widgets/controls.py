@@ -82,7 +82,9 @@ class Controls:
         workspace_of(study).control.on_progress = progress_in(self._card)
 
         def approve() -> None:
-            study.decide("approve", run=run, why=why).wait()
+            approved = study.decide("approve", run=run, why=why)
+            assert isinstance(approved, RunResult)
+            approved.wait()
 
         self._offer_stop(study, run)
         background.in_thread(approve).add_done_callback(lambda work: self._finish(work, run))
@@ -92,6 +94,7 @@ class Controls:
             self._start(result.run, why)
             return
         decided = self._study.decide(choice, run=result.run, why=why, findings=findings)
+        assert isinstance(decided, RunResult)
         self._card.put_card(decided)
         if choice in ("revise", "continue") and not decided.gate:
             next_cell.offer(self._below, next_cell.draft(workspace_of(self._study).store, decided.view))

@@ -23,8 +23,8 @@ class EvaluationControls:
         self._started: set[str] = set()
 
     def offer(self, result: EvaluationResult) -> None:
-        assert result.run or not result.gate  # only a dry run has no name
-        name, why = result.run or "", ipywidgets.Text(placeholder="Why? (optional)")
+        name = result.run or ""  # a dry run has no name, and no buttons
+        why = ipywidgets.Text(placeholder="Why? (optional)")
         undecided = [check for check in result.checks if check["status"] == "NEEDS_REVIEW"]
         self._message.value = ""
         if result.gate:

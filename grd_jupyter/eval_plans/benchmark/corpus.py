@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from grd_jupyter.errors import DamagedRecord, GrdError, NewerFormat
-from grd_jupyter.eval_plans.benchmark.records import Entry, Evaluation, is_id
+from grd_jupyter.eval_plans.benchmark.records import CorpusEntry, EntryScores, is_id
 from grd_jupyter.study.files import FORMAT, Record, check_format, read_text, relative, replacing, write_record
 from grd_jupyter.study.store import Store
 
@@ -32,7 +32,9 @@ def stamp() -> str:
     return datetime.now(UTC).strftime("%Y%m%dT%H%M%S.%fZ")
 
 
-def select(entries: Sequence[Entry], category: str | None, tags: Sequence[str], recent: int | None) -> list[Entry]:
+def select(
+    entries: Sequence[CorpusEntry], category: str | None, tags: Sequence[str], recent: int | None
+) -> list[CorpusEntry]:
     """Those of the category that have every tag; of these, the first `recent`."""
     wanted = {tag.casefold() for tag in tags}
     return [
@@ -59,7 +61,7 @@ class Corpus:
     def names(self) -> list[str]:
         return sorted(path.stem for path in self.folder.glob("corpus/[!.]*.json"))
 
-    def entries(self) -> tuple[list[Entry], list[str]]:
+    def entries(self) -> tuple[list[CorpusEntry], list[str]]:
         """Every entry that can be read, newest first, and a message for each that cannot."""
         entries, problems = [], []
         for name in self.names():
@@ -69,19 +71,19 @@ class Corpus:
                 problems.append(str(error))
         return sorted(entries, key=lambda entry: entry.added_at or _LONG_AGO, reverse=True), problems
 
-    def entry(self, name: str) -> Entry:
-        return self._read(self.entry_path(name), Entry, "id", name)
+    def entry(self, name: str) -> CorpusEntry:
+        return self._read(self.entry_path(name), CorpusEntry, "id", name)
 
-    def result(self, name: str) -> Evaluation | None:
+    def result(self, name: str) -> EntryScores | None:
         path = self.result_path(name)
-        return self._read(path, Evaluation, "entry_id", name) if path.exists() else None
+        return self._read(path, EntryScores, "entry_id", name) if path.exists() else None
 
     def check_writable(self, name: str) -> None:
         """A damaged result can be replaced, but not one from a later version."""
         with contextlib.suppress(DamagedRecord):
             self.result(name)
 
-    def add(self, name: str, given: dict[str, Any]) -> tuple[Entry, str, Path | None]:
+    def add(self, name: str, given: dict[str, Any]) -> tuple[CorpusEntry, str, Path | None]:
         """Make or amend an entry. Returns it, what happened, and where the earlier file is kept."""
         path = self.entry_path(name)
         with self.store.locked():
@@ -94,13 +96,13 @@ class Corpus:
             before = old.model_dump() if old else {"id": name, "title": name, "added_at": datetime.now(UTC)}
             if old and tuple(given.get("tags", old.tags)) != old.tags:
                 before["category"] = None
-            entry = Entry.model_validate(before | given)
+            entry = CorpusEntry.model_validate(before | given)
             if old and entry.model_dump() == old.model_dump():
                 return old, "unchanged", None
             kept = self._replace(path, entry)
         return entry, "updated" if kept else "added", kept
 
-    def save(self, result: Evaluation) -> None:
+    def save(self, result: EntryScores) -> None:
         with self.store.locked():
             self._replace(self.result_path(result.entry_id), result)
 

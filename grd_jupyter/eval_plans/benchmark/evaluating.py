@@ -10,7 +10,7 @@ from grd_jupyter.claude.client import Claude
 from grd_jupyter.errors import BadReply, GrdError, NoReply
 from grd_jupyter.eval_plans.benchmark import scoring, semantic, trial
 from grd_jupyter.eval_plans.benchmark.corpus import Corpus, stamp
-from grd_jupyter.eval_plans.benchmark.records import Entry, Evaluation, Rubric, Semantic, Trainability
+from grd_jupyter.eval_plans.benchmark.records import CorpusEntry, EntryScores, Rubric, Semantic, Trainability
 from grd_jupyter.execution import snapshot
 from grd_jupyter.execution.runner import Control
 from grd_jupyter.execution.source import Source, load_notebook, load_script
@@ -26,14 +26,14 @@ class Terms:
     timeout: float | None = None
 
 
-def load_code(root: Path, entry: Entry) -> Source | None:
+def load_code(root: Path, entry: CorpusEntry) -> Source | None:
     if entry.code is None:
         return None
     path = root / entry.code
     return (load_notebook if entry.notebook else load_script)(path.parent.resolve() / path.name)
 
 
-def evaluate(corpus: Corpus, entry: Entry, terms: Terms, control: Control) -> Evaluation | None:
+def evaluate(corpus: Corpus, entry: CorpusEntry, terms: Terms, control: Control) -> EntryScores | None:
     """None if it was interrupted or is a dry run; the earlier result then stands."""
     corpus.check_writable(entry.id)
     source, notes = load_code(corpus.store.root, entry), []
@@ -58,7 +58,7 @@ def evaluate(corpus: Corpus, entry: Entry, terms: Terms, control: Control) -> Ev
         notes.append(f"There is no code to run. Attach it with `grd benchmark add {entry.id} --notebook PATH`.")
     if control.cancelled.is_set():
         return None
-    result = Evaluation(
+    result = EntryScores(
         entry_id=entry.id,
         semantic=scores,
         trainability=trainability,
@@ -74,7 +74,7 @@ def evaluate(corpus: Corpus, entry: Entry, terms: Terms, control: Control) -> Ev
     return result
 
 
-def outdated(root: Path, entry: Entry, result: Evaluation) -> list[str]:
+def outdated(root: Path, entry: CorpusEntry, result: EntryScores) -> list[str]:
     """What has changed since the result was scored."""
     changes = []
     if result.category not in (None, entry.category):

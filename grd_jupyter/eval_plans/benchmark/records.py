@@ -51,7 +51,7 @@ Multiplier = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(
 Moment = Annotated[datetime, AfterValidator(_with_zone)]
 
 
-class Entry(Record):
+class CorpusEntry(Record):
     """corpus/ID.json. Keys that other tools added are kept."""
 
     model_config = ConfigDict(extra="allow")
@@ -109,7 +109,7 @@ class Rubric(Value):
     version: str = "default"
 
 
-class Evaluation(Record):
+class EntryScores(Record):
     """results/ID-result.json."""
 
     entry_id: str

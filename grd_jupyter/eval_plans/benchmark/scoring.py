@@ -9,7 +9,7 @@ from pathlib import Path
 from pydantic import ConfigDict
 
 from grd_jupyter.errors import choices
-from grd_jupyter.eval_plans.benchmark.records import CATEGORIES, SCORES, Category, Evaluation, Rubric
+from grd_jupyter.eval_plans.benchmark.records import CATEGORIES, SCORES, Category, EntryScores, Rubric
 from grd_jupyter.study.files import read_text
 from grd_jupyter.study.typed_yaml import TypedYaml
 
@@ -49,12 +49,12 @@ def read_rubric(path: Path) -> Rubric:
     return rubric.model_copy(update={"version": given.version if "version" in document.data else f"custom-{digest}"})
 
 
-def semantic_mean(result: Evaluation) -> float | None:
+def semantic_mean(result: EntryScores) -> float | None:
     scores = [score for name in SCORES if (score := getattr(result.semantic, name, None)) is not None]
     return sum(scores) / len(SCORES) if len(scores) == len(SCORES) else None
 
 
-def scored(result: Evaluation, category: Category, rubric: Rubric) -> Evaluation:
+def scored(result: EntryScores, category: Category, rubric: Rubric) -> EntryScores:
     """An unknown part that has weight leaves the composite unknown: it is neither zero nor weighted away."""
     mean = semantic_mean(result) if rubric.semantic_weight else 0.0
     composite, bounds = None, None

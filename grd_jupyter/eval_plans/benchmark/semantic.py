@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from grd_jupyter.authoring import claude_context
 from grd_jupyter.claude.client import Claude
 from grd_jupyter.errors import GrdError, choices
-from grd_jupyter.eval_plans.benchmark.records import Entry, Semantic
+from grd_jupyter.eval_plans.benchmark.records import CorpusEntry, Semantic
 from grd_jupyter.eval_plans.benchmark.scoring import read_document
 from grd_jupyter.execution.source import Source
 from grd_jupyter.study.files import read_text
@@ -73,7 +73,7 @@ class _Under(TypedYaml):
         return self._whole.mistake((self._key, *at), message)
 
 
-def ask(claude: Claude, entry: Entry, source: Source, keep: Path) -> Semantic:
+def ask(claude: Claude, entry: CorpusEntry, source: Source, keep: Path) -> Semantic:
     material = {
         "paper": entry.model_dump(mode="json", include={"title", "source", "category", "tags"}),
         "implementation": claude_context.code(source),

@@ -7,7 +7,7 @@ import statistics
 from collections.abc import Sequence
 from pathlib import Path
 
-from grd_jupyter.eval_plans.benchmark.records import Entry, Trainability
+from grd_jupyter.eval_plans.benchmark.records import CorpusEntry, Trainability
 from grd_jupyter.execution.runner import Control, Execution, Job, execute
 from grd_jupyter.execution.sandbox.scratch import scratch_folder
 from grd_jupyter.execution.scraps import read_reports
@@ -39,7 +39,7 @@ def converged(losses: Sequence[float]) -> bool | None:
 
 
 def measure(
-    entry: Entry, source: Source, folder: Path, timeout: float | None, control: Control
+    entry: CorpusEntry, source: Source, folder: Path, timeout: float | None, control: Control
 ) -> tuple[Trainability, list[str]]:
     """Run in a scratch mirror, as an audit does. The log and the output notebook go to `folder`."""
     (folder / "logs").mkdir(parents=True)

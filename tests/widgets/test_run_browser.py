@@ -1,4 +1,4 @@
-"""The run browser's order, pages and chart. tests/test_browser.py clicks on it in JupyterLab."""
+"""The run browser's order, pages and chart. test_browser.py clicks on it in JupyterLab."""
 
 import pytest
 from grd_widgets.browser import PAGE, Browser, ordered

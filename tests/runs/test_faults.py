@@ -32,7 +32,7 @@ def old(tmp_path):
 
 def crashes(mode, study):
     with tempfile.TemporaryDirectory() as scratch:  # the killed leave theirs behind
-        command = [sys.executable, Path(__file__).with_name("crashes.py"), mode, study.root]
+        command = [sys.executable, Path(__file__).parents[1] / "crashes.py", mode, study.root]
         done = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"TMPDIR": scratch})
     assert done.returncode == 0, done.stderr
     return done.stdout

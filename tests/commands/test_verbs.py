@@ -29,14 +29,13 @@ def test_the_help_loads_no_heavy_library():
 
 
 def test_every_json_key_is_a_declared_attribute_with_the_same_value(study):
-    (study.root / "a.py").write_text(logs(0.9))
-    (study.root / "b.py").write_text(logs(0.8))
+    (study.root / "a.py").write_text(logs(0.8))
     results = [
         study.eval_plan("01-model"),
         study.explore("data.csv"),
         study.objective(),
+        study.research(code=logs(0.9)),
         study.research(script="a.py"),
-        study.research(script="b.py"),
         study.critic(1),
         study.critic(1, dry_run=True),
         study.evaluate(1),
