@@ -36,7 +36,7 @@ _COMPARISONS: dict[str, Comparison] = {">": "greater_than", "≥": "greater_than
 
 
 @dataclass(frozen=True)
-class Wish:
+class RequestedMetric:
     """A metric as it was asked for."""
 
     name: str
@@ -51,10 +51,10 @@ class ObjectiveDraft:
     cautions: list[str]
 
 
-def parse_metric(typed: str) -> Wish:
+def parse_metric(typed: str) -> RequestedMetric:
     """
     >>> parse_metric("accuracy >= 85%")
-    Wish(name='accuracy', comparison='greater_than', threshold=0.85)
+    RequestedMetric(name='accuracy', comparison='greater_than', threshold=0.85)
     """
     number = r"-?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d\d?)?"
     match = re.fullmatch(rf"\s*(\w[\w@. -]*?)\s*(?:([<>]=?|[≥≤]|==?)\s*({number})\s*(%?))?\s*", typed)
@@ -62,11 +62,13 @@ def parse_metric(typed: str) -> Wish:
         raise GrdError(f'Cannot read the metric {typed!r}. Write it like --metric "roc_auc>0.8", with the quotes.')
     name, sign, value, percent = match.groups()
     if not sign:
-        return Wish(name)
-    return Wish(name, _COMPARISONS.get(sign[0], "equal_to"), float(value) / (100 if percent else 1))
+        return RequestedMetric(name)
+    return RequestedMetric(name, _COMPARISONS.get(sign[0], "equal_to"), float(value) / (100 if percent else 1))
 
 
-def draft(hypothesis: str, report: DataReport, wishes: Sequence[Wish], advice: Sequence[str] = ()) -> ObjectiveDraft:
+def draft(
+    hypothesis: str, report: DataReport, wishes: Sequence[RequestedMetric], advice: Sequence[str] = ()
+) -> ObjectiveDraft:
     target = report.target
     assert target and report.path, "a draft is made from the report of a file with a target"
     if unfit := next((issue for issue in report.issues if issue.code == "unfit_target"), None):
@@ -77,7 +79,7 @@ def draft(hypothesis: str, report: DataReport, wishes: Sequence[Wish], advice: S
     if report.leaking_columns:
         cautions.append("No column has been excluded: only you know what is available at prediction time.")
     if not wishes:
-        wishes = [Wish(_USUAL[target.task])]
+        wishes = [RequestedMetric(_USUAL[target.task])]
         reasons.append(f"The metric is {wishes[0].name}, because {_WHY[target.task]}.")
 
     metrics = []
@@ -123,7 +125,7 @@ def draft(hypothesis: str, report: DataReport, wishes: Sequence[Wish], advice: S
     return ObjectiveDraft(text, reasons, cautions)
 
 
-def _is_regression(report: DataReport, target: Target, wishes: Sequence[Wish]) -> bool:
+def _is_regression(report: DataReport, target: Target, wishes: Sequence[RequestedMetric]) -> bool:
     """The metrics decide for a target such as a rating from 1 to 5, which can be either."""
     asked = {meaning.is_regression: wish.name for wish in wishes if (meaning := known(wish.name))}
     if len(asked) > 1:
@@ -163,7 +165,7 @@ def _chance(name: str, report: DataReport, target: Target) -> float | None:
     return scores.get(meaning.name)
 
 
-def _metric(wish: Wish, chance: float | None) -> Metric:
+def _metric(wish: RequestedMetric, chance: float | None) -> Metric:
     meaning = known(wish.name)
     better: Comparison = "less_than" if meaning and not meaning.higher_is_better else "greater_than"
     example = f'--metric "{wish.name}{">" if better == "greater_than" else "<"}VALUE"'

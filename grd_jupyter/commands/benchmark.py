@@ -109,8 +109,8 @@ def benchmark(
     """
     from grd_jupyter.eval_plans.benchmark.corpus import Corpus
 
-    options = self._workspace.resolve(BenchmarkOptions, locals())
     workspace = self._workspace
+    options = workspace.resolve(BenchmarkOptions, locals())
     _check_options(options)
     words = (word.strip() for tag in ([tags] if isinstance(tags, str) else tags) for word in str(tag).split(","))
     distinct_tags = tuple(dict.fromkeys(filter(None, words)))
@@ -297,7 +297,7 @@ def _run(
     if not entries:
         raise GrdError(problems[0] if problems else _why_none(corpus))
     scores = read_scores(options.semantic, [entry.id for entry in entries], corpus.names()) if options.semantic else {}
-    terms = evaluating.Terms(
+    terms = evaluating.ScoringSettings(
         scoring.read_rubric(options.rubric) if options.rubric else Rubric(), scores, claude, options.timeout
     )
     rows, not_run = [], []

@@ -47,8 +47,8 @@ def compare(self: Study, first: RunLike, second: RunLike) -> ComparisonResult:
     --------
     >>> Study().compare(1, 2).conclusion  # doctest: +SKIP
     """
-    options = self._workspace.resolve(CompareOptions, locals())
     workspace = self._workspace
+    options = workspace.resolve(CompareOptions, locals())
     return _compare(workspace.store, workspace.run_name(options.first), workspace.run_name(options.second))
 
 

@@ -77,8 +77,8 @@ def critic(
     """
     from grd_jupyter.runs import audit
 
-    options = self._workspace.resolve(CriticOptions, locals())
     workspace = self._workspace
+    options = workspace.resolve(CriticOptions, locals())
     store, reviewer = workspace.store, workspace.claude(options.claude, options.dry_run)
     if options.code is not None:
         if subject is not None:

@@ -62,12 +62,12 @@ def decide(
     """
     from grd_jupyter.eval_plans import gate
 
-    options = self._workspace.resolve(DecideOptions, locals())
     workspace = self._workspace
+    options = workspace.resolve(DecideOptions, locals())
     store, state = workspace.store, workspace.store.state()
     if findings is not None:
         findings = [findings] if isinstance(findings, str) else [str(finding) for finding in findings]
-    if evaluation := gate.meant(state, options.run):
+    if evaluation := gate.addressed_evaluation(state, options.run):
         if findings is not None:
             raise GrdError(f"{evaluation.name} is an evaluation, and has no findings. Name a run with --run.")
         return answer_gate(store, evaluation.name, options.choice, str(options.why), workspace.control)

@@ -70,8 +70,8 @@ def eval_plan(
     --------
     >>> Study().eval_plan("03-features").path  # doctest: +SKIP
     """
-    options = self._workspace.resolve(EvalPlanOptions, locals())
     workspace = self._workspace
+    options = workspace.resolve(EvalPlanOptions, locals())
     if options.check is not None:
         if options.phase is not None or options.commit or options.claude or options.dry_run:
             raise GrdError("--check only reads a plan. Give it a FILE and nothing else.")

@@ -81,8 +81,8 @@ def eval_run(
     """
     from grd_jupyter.eval_plans import gate
 
-    options = self._workspace.resolve(EvalRunOptions, locals())
     workspace = self._workspace
+    options = workspace.resolve(EvalRunOptions, locals())
     store = workspace.store
     good, bad = ([ids] if isinstance(ids, str) else list(map(str, ids)) for ids in (options.passed, options.failed))
     path = _find_plan(workspace, str(options.plan))
@@ -222,7 +222,7 @@ def _review(store: Store, subject: str, path: Path, answers: Mapping[str, bool],
 
     state = store.state()
     latest = {each.plan: each for each in state.evaluated()}
-    evaluation = gate.meant(state, subject) or latest.get(relative(path, store.root))
+    evaluation = gate.addressed_evaluation(state, subject) or latest.get(relative(path, store.root))
     if evaluation is None:
         raise GrdError(f"{subject} has not been run, so there is nothing to judge. Run it with `grd eval_run` first.")
     recording.review(store, evaluation.name, answers, Redactor()(why.strip()))

@@ -51,8 +51,8 @@ def evaluate(self: Study, run: RunLike | None = None) -> ScorecardResult:
     --------
     >>> Study().evaluate(2).overall_result  # doctest: +SKIP
     """
-    options = self._workspace.resolve(EvaluateOptions, locals())
     workspace = self._workspace
+    options = workspace.resolve(EvaluateOptions, locals())
     return _score(workspace.store, workspace.run_name(options.run))
 
 
@@ -68,6 +68,7 @@ class ScorecardResult(Result):
     baselines = Key[list[Json]]()
     baseline_validation_skipped = Key[bool]()
     notes = Key[list[str]]()
+    data_sha256 = Key[str | None]()
 
     _template = "scorecard"
 

@@ -74,8 +74,8 @@ def explore(
     """
     from grd_jupyter.authoring.data_report import explore_data
 
-    options = self._workspace.resolve(ExploreOptions, locals())
     workspace = self._workspace
+    options = workspace.resolve(ExploreOptions, locals())
     report = explore_data(
         workspace.store,
         options.data,
@@ -113,7 +113,7 @@ class ExploreResult(Result):
     opinion = Key[list[str]]()
     leaking_columns = Key[list[str]]()
     twins = Key[list[list[str | float]]]()
-    critical = Key[bool]()
+    critical = Key[str]()
 
     _template = "explore"
 

@@ -46,8 +46,8 @@ def graduate(self: Study, run: RunLike | None = None, *, output: PathLike | None
     """
     from grd_jupyter.runs.graduate import write_script
 
-    options = self._workspace.resolve(GraduateOptions, locals())
     workspace = self._workspace
+    options = workspace.resolve(GraduateOptions, locals())
     name = workspace.run_name(options.run)
     path = options.output or workspace.root / f"src/experiments/{name}.py"
     return ReproductionResult(workspace.store, write_script(workspace.store, name, path, workspace.control), path)

@@ -76,8 +76,8 @@ def objective(
     --------
     >>> Study().objective("Usage predicts churn", data="data.csv", target="churn")  # doctest: +SKIP
     """
-    options = self._workspace.resolve(ObjectiveOptions, locals())
     workspace = self._workspace
+    options = workspace.resolve(ObjectiveOptions, locals())
     for_a_draft = (options.hypothesis, options.data, options.target, options.group, options.time, options.read)
     if not options.metrics and all(given is None for given in for_a_draft):
         if options.dry_run:
@@ -203,7 +203,9 @@ def _draft(store: Store, options: ObjectiveOptions, claude: Claude | None) -> Ob
             }
             said = [proposal.reasoning, *claude_advice.doubts(proposal.doubtful_columns, report)]
             said = [f"In Claude's opinion: {text}" for text in said] + [f"Claude used {claude.tokens:,} tokens."]
-            goals = wishes or [architect.Wish(goal.name, goal.comparison, goal.threshold) for goal in proposal.metrics]
+            goals = wishes or [
+                architect.RequestedMetric(goal.name, goal.comparison, goal.threshold) for goal in proposal.metrics
+            ]
             drafted = architect.draft(
                 hypothesis,
                 explore_data(store, data, read=read, target=roles["target"], group=roles["group"], time=roles["time"]),

@@ -49,8 +49,8 @@ def report(self: Study, run: RunLike | None = None, *, output: PathLike | None =
     """
     from grd_jupyter.reports import dossier
 
-    options = self._workspace.resolve(ReportOptions, locals())
     workspace = self._workspace
+    options = workspace.resolve(ReportOptions, locals())
     name = workspace.run_name(options.run)
     path = options.output or workspace.store.folder(name) / "report.html"
     dossier.write(workspace.store, name, path)

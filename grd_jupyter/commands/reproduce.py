@@ -16,7 +16,7 @@ from grd_jupyter.commands.results import Json, Key, Result
 if TYPE_CHECKING:
     from grd_jupyter.commands.api import Study
     from grd_jupyter.commands.workspace import RunLike
-    from grd_jupyter.runs.reproduce import Repetition
+    from grd_jupyter.runs.reproduce import Reproduction
     from grd_jupyter.study.records import Run
     from grd_jupyter.study.store import Store
 
@@ -43,8 +43,8 @@ def reproduce(self: Study, run: RunLike | None = None) -> ReproductionResult:
     """
     from grd_jupyter.runs.reproduce import repeat
 
-    options = self._workspace.resolve(ReproduceOptions, locals())
     workspace = self._workspace
+    options = workspace.resolve(ReproduceOptions, locals())
     return ReproductionResult(
         workspace.store, repeat(workspace.store, workspace.run_name(options.run), workspace.control)
     )
@@ -68,7 +68,7 @@ class ReproductionResult(Result):
 
     _template = "reproduction"
 
-    def __init__(self, store: Store, repetition: Repetition, script: Path | None = None) -> None:
+    def __init__(self, store: Store, repetition: Reproduction, script: Path | None = None) -> None:
         from grd_jupyter.evaluator.differences import ChangedValue, changes, packages
         from grd_jupyter.execution.snapshot import edited_modules
 

@@ -107,8 +107,8 @@ def research(
     """
     from grd_jupyter.loop.research import run_experiment
 
-    options = self._workspace.resolve(ResearchOptions, locals())
     workspace = self._workspace
+    options = workspace.resolve(ResearchOptions, locals())
     client = workspace.claude(options.claude, options.dry_run)
     _check_combination(options)
     name, work = run_experiment(

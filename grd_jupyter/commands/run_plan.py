@@ -78,8 +78,8 @@ def run_plan(
     """
     from grd_jupyter.task_plans.runner import PlanRun
 
-    options = self._workspace.resolve(RunPlanOptions, locals())
     workspace = self._workspace
+    options = workspace.resolve(RunPlanOptions, locals())
     if (options.plan is None) == (options.text is None):
         raise GrdError("Give one plan: a YAML file, or the body of a `%%grd_run_plan` cell.")
     if jobs is not None and (not isinstance(jobs, int) or jobs < 1):

@@ -39,7 +39,7 @@ def status(self: Study) -> StatusResult:
 
     workspace = self._workspace
     with contextlib.suppress(OSError):  # a study that cannot be written to is shown as it was last recorded
-        deferred.catch_up(workspace.store)
+        deferred.sync(workspace.store)
     return StatusResult(workspace.store)
 
 

@@ -39,7 +39,7 @@ def _of_another_phase(plan: EvalPlan, check: Check) -> bool:
     return bool(named and own and named != own)
 
 
-def catch_up(store: Store, *others: Path) -> None:
+def sync(store: Store, *others: Path) -> None:
     """Take in the plans that were written, edited or removed since the journal last saw them. No other is parsed."""
     if changed := _changed(store, others):
         with store.locked():
@@ -48,8 +48,8 @@ def catch_up(store: Store, *others: Path) -> None:
             documents.refresh(store)
 
 
-def foreseen(store: Store, *others: Path) -> State:
-    """The state that `catch_up` would leave. Nothing is recorded."""
+def preview_sync(store: Store, *others: Path) -> State:
+    """The state that `sync` would leave. Nothing is recorded."""
     state = store.state().copy()
     for name, digest in _changed(store, others).items():
         state.apply(_changes(store, state, name, digest))

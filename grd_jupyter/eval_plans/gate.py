@@ -48,7 +48,7 @@ def open_evaluation(store: Store, path: Path, timeout: float | None, *, all_defe
     """Asking again while the same commands wait shows the same gate. If they have changed, that gate closes."""
     parser.load(path)  # a file that is no plan leaves no record
     with store.locked():
-        deferred.catch_up(store, path)
+        deferred.sync(store, path)
         new = draft(store, path, timeout, all_deferred=all_deferred)
         changes: dict[str, object] = {}
         for earlier in store.state().evaluations.values():
@@ -74,7 +74,7 @@ def approved_steps(store: Store, evaluation: Evaluation) -> list[Step]:
 
 
 def answer(store: Store, name: str, choice: str, why: str) -> list[Step] | None:
-    """Record a decision, unless it has been made already. Returns the steps if the caller must now carry them out."""
+    """Record a decision, unless it has been made already. Returns the steps if the caller must now run them."""
     from grd_jupyter.loop.decisions import user  # it brings pandas, which showing a gate does not need
 
     with store.locked():
@@ -100,7 +100,7 @@ def answer(store: Store, name: str, choice: str, why: str) -> list[Step] | None:
     return steps
 
 
-def meant(state: State, run: object) -> Evaluation | None:
+def addressed_evaluation(state: State, run: object) -> Evaluation | None:
     """The evaluation that `decide` is about: the one named, or with no name one that waits and is the latest gate."""
     if run is None:
         latest = max((entry.number for entry in state.open_gates), default=0)

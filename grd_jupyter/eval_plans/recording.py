@@ -42,9 +42,9 @@ def review(store: Store, name: str, answers: Mapping[str, bool], why: str) -> No
             if check.by and (check.status in GOOD) == passed:
                 continue
             if check.status not in ("NEEDS_REVIEW", "PENDING"):
-                judged = f", as {check.by} judged" if check.by else ""
+                by = f", as {check.by} judged" if check.by else ""
                 raise GrdError(
-                    f"{check.id} is {check.status}{judged}, so it needs no review. "
+                    f"{check.id} is {check.status}{by}, so it needs no review. "
                     "Run the plan again with `grd eval_run` for a new result."
                 )
             words = ("MET", "MISSED") if check.tier in ("proxy", "ablation") else ("PASS", "FAIL")
@@ -86,7 +86,7 @@ def _pass_on(store: Store, name: str, plans: set[str]) -> None:
                 f"The results are recorded, and `grd decide --run {name}` shows them, "
                 f"but they could not be written into the plan. {error}"
             ) from error
-        deferred.catch_up(store)
+        deferred.sync(store)
 
 
 def _fill(store: Store, name: str) -> None:

@@ -1,4 +1,4 @@
-"""Carrying out an approved evaluation, tier by tier."""
+"""Running an approved evaluation, tier by tier."""
 
 from __future__ import annotations
 

@@ -72,7 +72,7 @@ def _limits(name: str) -> tuple[float, float]:
 
 def crash(store: Store, _: Sequence[str]) -> Problems:
     experiment = subject.experiment(store)
-    metrics = subject.try_out(store, experiment).metrics
+    metrics = subject.trial_run(store, experiment).metrics
     for metric in experiment.objective.metrics:
         name, (low, high) = metric.name, _limits(metric.name)
         if name not in metrics.values:
@@ -87,7 +87,7 @@ def crash(store: Store, _: Sequence[str]) -> Problems:
 
 
 def cost(store: Store, _: Sequence[str]) -> Problems:
-    execution = subject.try_out(store, subject.experiment(store))
+    execution = subject.trial_run(store, subject.experiment(store))
     print(f"seconds: {execution.seconds:.2f}")
     if execution.peak_memory:
         print(f"megabytes: {execution.peak_memory / MEGABYTE:.0f}")
@@ -98,7 +98,7 @@ def cost(store: Store, _: Sequence[str]) -> Problems:
 
 def determinism(store: Store, _: Sequence[str]) -> Problems:
     experiment = subject.experiment(store)
-    first, second = (subject.try_out(store, experiment).metrics for _ in range(2))
+    first, second = (subject.trial_run(store, experiment).metrics for _ in range(2))
     for name in (metric.name for metric in experiment.objective.metrics):
         if name not in first.values or name not in second.values:
             yield f"{name} is not reported, so there is nothing to compare."
@@ -109,7 +109,7 @@ def determinism(store: Store, _: Sequence[str]) -> Problems:
 
 
 def metric(store: Store, names: Sequence[str]) -> Problems:
-    reported = subject.try_out(store, subject.experiment(store)).metrics.values
+    reported = subject.trial_run(store, subject.experiment(store)).metrics.values
     for name in names:
         if matching := [name] if name in reported else [each for each in reported if same(each, name)]:
             print(repr(reported[matching[0]]))

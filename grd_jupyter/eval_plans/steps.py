@@ -36,7 +36,7 @@ class Step:
 
 
 def steps_of(store: Store, path: Path, *, all_deferred: bool) -> list[Step]:
-    plan, state = parser.load(path), deferred.foreseen(store, path)
+    plan, state = parser.load(path), deferred.preview_sync(store, path)
     reached = max(state.phase, phase_number(plan.phase))
     steps = [_step(plan, check, check.id) for tier in ("sanity", "proxy", "ablation") for check in plan.tier(tier)]
     for check in plan.tier("deferred"):

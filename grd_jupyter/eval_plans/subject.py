@@ -51,7 +51,7 @@ def experiment(store: Store) -> Experiment:
     return Experiment(objective, snapshot.load_original(store, run) or snapshot.load(store, run), run)
 
 
-def try_out(store: Store, subject: Experiment) -> Execution:
+def trial_run(store: Store, subject: Experiment) -> Execution:
     """Run it in a scratch mirror. Nothing is recorded, and no iteration is used."""
     source, run = subject.source, subject.run
     seed = run.seed if run else subject.objective.evaluation.random_state

@@ -23,8 +23,19 @@ def main_name(source: Source) -> str:
 
 def digest(source: Source, replacements: Mapping[Path, Path] | None = None) -> str:
     """Of the code and the local modules that it imports. Prose and outputs do not count."""
-    modules = sorted(local_modules(source.code, source.folder, replacements).values())
-    return hashlib.sha256(json.dumps([source.code, modules]).encode()).hexdigest()
+    return _hash(source, local_modules(source.code, source.folder, replacements).values())
+
+
+def is_intact(source: Source, copies: Mapping[Path, Path], recorded: str) -> bool:
+    """Whether stored code, with the `copies` of its modules, still has the digest that was `recorded`."""
+    if digest(source, copies) == recorded:
+        return True
+    # The first release also kept, and hashed, a module whose import stood in a comment or a string.
+    return _hash(source, (copy.read_text(encoding="utf-8", errors="replace") for copy in copies.values())) == recorded
+
+
+def _hash(source: Source, modules: Iterable[str]) -> str:
+    return hashlib.sha256(json.dumps([source.code, sorted(modules)]).encode()).hexdigest()
 
 
 def text(source: Source) -> str:

@@ -23,7 +23,7 @@ _ABOUT_ROWS = ("without_repeats", "group", "time")
 def run_until_done(
     store: Store, request: Request, author: Author, launch: Callable[[Request], Run], control: Control
 ) -> str:
-    """Returns the last run. `launch` makes a run and carries it out, unless a gate stands before it."""
+    """Returns the last run. `launch` makes a run and executes it, unless a gate stands before it."""
     seen = set()
     while True:
         for run in _run_baselines(store, request, launch):
@@ -42,7 +42,7 @@ def run_until_done(
         if draft is None or snapshot.digest(draft.source) in seen:
             return _hand_over(store, run, "the automatic loop has no revision left to try")
         decisions.decide(store, run.name, "revise", draft.description, automatic=True, gate="revision")
-        request = resume.following(store, run, replace(request.of(draft), parameters={}, iteration=None))
+        request = resume.continuation_of(store, run, replace(request.of(draft), parameters={}, iteration=None))
 
 
 def _run_baselines(store: Store, request: Request, launch: Callable[[Request], Run]) -> Iterator[Run]:

@@ -111,14 +111,13 @@ def _request(
         objective=objective,
         columns=objective.data,
         parameters=dict(options.parameters or {}),
+        options=options,
         baseline=options.baseline,
         skip_baseline=options.skip_baseline,
         iteration=options.iteration,
-        limit=options.limit,
         timeout=options.timeout,
         manual=options.manual,
         unattended=options.auto,
-        background=options.background,
         probes=options.probes,
         claude=bool(claude) and not options.baseline,
     ).of(draft, str(options.description or options.baseline or ""))
@@ -126,7 +125,7 @@ def _request(
         if not options.auto:
             check_baselines(store, request)  # a refusal must leave the run in the archive
         resume.restore(store, earlier.name)
-    return resume.following(store, earlier, request) if earlier else request
+    return resume.continuation_of(store, earlier, request) if earlier else request
 
 
 def _given(store: Store, objective: Objective, options: ResearchOptions, folder: Path) -> Draft | None:

@@ -63,7 +63,7 @@ def next_draft(store: Store, run: Run, author: Author) -> Draft:
     return Draft(same, run.description, run.recipe)
 
 
-def following(store: Store, run: Run, request: Request) -> Request:
+def continuation_of(store: Store, run: Run, request: Request) -> Request:
     """`request` as the continuation of `run`."""
     source, parameters = request.source, dict(request.parameters)
     mentioned = set(re.findall(r"\w+", source.code))

@@ -8,7 +8,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from grd_jupyter.authoring import data_report
 from grd_jupyter.authoring.authors import Draft
@@ -26,6 +26,9 @@ from grd_jupyter.study.secrets import Redactor
 from grd_jupyter.study.settings import Probes
 from grd_jupyter.study.state import Entry, State
 from grd_jupyter.study.store import Store, this_process
+
+if TYPE_CHECKING:
+    from grd_jupyter.commands.research import ResearchOptions
 
 
 @dataclass(frozen=True)
@@ -46,11 +49,12 @@ class Request:
     kind: Kind
     objective: Objective | None
     columns: Data
+    options: ResearchOptions | None = None
+    """Every flag of `research`, if that asks for the run. The fields below are those that others set too."""
     parameters: Mapping[str, Any] = field(default_factory=dict)
     baseline: str | None = None
     skip_baseline: bool = False
     iteration: int | None = None
-    limit: int | None = None
     timeout: float | None = None
     manual: bool = False
     notes: tuple[str, ...] = ()
@@ -62,7 +66,6 @@ class Request:
     gates: tuple[Gate, ...] = ()
     """What a person must approve first, whatever the run's length."""
     unattended: bool = False
-    background: bool = False
     probes: Probes | None = None
     claude: bool = False
     check: str = ""
@@ -116,7 +119,7 @@ def create_run(store: Store, request: Request) -> Run:
         state, iteration = store.state(), None
         if objective and request.kind == "experiment":
             notes += baselines.check_gate(state, objective, protocol, skip=request.skip_baseline)
-            notes += moved_goals(state, objective)
+            notes += changed_thresholds(state, objective)
             iteration = request.iteration or machine.next_iteration(state, objective.hypothesis, fingerprint)
             if request.iteration and any(entry.iteration == iteration for entry in state.loop(objective.hypothesis)):
                 notes.append(f"An earlier run is also iteration {iteration}.")
@@ -160,7 +163,7 @@ def create_run(store: Store, request: Request) -> Run:
         if request.manual or request.kind == "audit":
             gates = ()
         elif not check:
-            long_run, timeout = start_gates.terms(
+            long_run, timeout = start_gates.gates_and_timeout(
                 store, estimate, timeout, request.task.allowance, unattended=request.unattended
             )
             gates += long_run
@@ -186,7 +189,7 @@ def create_run(store: Store, request: Request) -> Run:
             continues=request.continues,
             task=request.task.task,
             gates=gates,
-            background=request.background,
+            background=bool(request.options and request.options.background),
             probes=request.probes,
             claude=request.claude,
             seed=int(seed),
@@ -208,7 +211,8 @@ def create_run(store: Store, request: Request) -> Run:
         for exchange in request.exchanges:
             write_text(store.folder(name) / exchanges.FOLDER / exchange.name, exchange.read_text(encoding="utf-8"))
             exchange.unlink()
-        limits = {"limits": {entry.hypothesis: request.limit}} if request.limit else {}
+        limit = request.options.limit if request.options else None
+        limits = {"limits": {entry.hypothesis: limit}} if limit else {}
         with store.never_left_running(name):
             store.record({"type": "started", "runs": {name: entry.model_dump(exclude_defaults=True)}, **limits})
             documents.write_config(store, run)
@@ -237,7 +241,7 @@ def _rows(store: Store, data: tuple[DataRef, ...]) -> int | None:
     return report.rows if report else None
 
 
-def moved_goals(state: State, objective: Objective) -> list[str]:
+def changed_thresholds(state: State, objective: Objective) -> list[str]:
     """Each threshold that differs from the one under which its metric was first seen."""
     now_asked = {metric.name: metric.goal for metric in objective.metrics}
     first: dict[str, Entry] = {}

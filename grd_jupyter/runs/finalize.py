@@ -107,7 +107,7 @@ def judge_run(store: Store, run: Run, claude: Claude | None = None) -> None:
         if changed or won_sweep or before.decision == "override":
             gate, reason = machine.route(state, after, run.objective, store.settings(), critical)
             changes |= {"gate": gate, "gate_reason": reason, "decision": None}
-            falsified = machine.falsified(after, run.objective) and not machine.stands_against(state, after)
+            falsified = machine.falsified(after, run.objective) and not machine.supporting_run(state, after)
             changes["refuted"] = gate == "escalation" and bool(falsified)
         store.record({"type": "judged", "runs": {run.name: changes}})
         documents.refresh(store, run.name)

@@ -22,7 +22,7 @@ _FUTURE = re.compile(r"^from __future__ import [\w, ]+$\n?", re.MULTILINE)
 _SCRAPBOOK = re.compile(r"^(import scrapbook( as sb)?|from scrapbook import glue)$\n?", re.MULTILINE)
 
 
-def write_script(store: Store, name: str, path: Path, control: Control) -> reproduce.Repetition:
+def write_script(store: Store, name: str, path: Path, control: Control) -> reproduce.Reproduction:
     entry, run = store.state().runs[name], store.run(name)
     if run.is_script:
         raise GrdError(f"{name} is a script already. `grd reproduce {entry.number}` checks that its result holds.")

@@ -43,7 +43,7 @@ def route(
         reason = falsified(entry, objective) or (
             entry.verdict != "PROCEED" and (critical or _stuck(state, entry, settings))
         )
-        if reason and (passed := stands_against(state, entry)) and falsified(entry, objective):
+        if reason and (passed := supporting_run(state, entry)) and falsified(entry, objective):
             reason = f"this run met a falsification criterion, although {passed.name} met the same objective"
         if reason:
             return "escalation", reason
@@ -60,7 +60,7 @@ def falsified(entry: Entry, objective: Objective | None) -> str:
     return ""
 
 
-def stands_against(state: State, entry: Entry) -> Entry | None:
+def supporting_run(state: State, entry: Entry) -> Entry | None:
     """A run that has shown the hypothesis to hold, so that one bad setting cannot refute it."""
     alike = (other for other in state.loop(entry.hypothesis) if other.goals == entry.goals)
     passed = (other for other in alike if other.verdict == "PROCEED" and not other.superseded)

@@ -1,4 +1,4 @@
-"""Runs that are made here and carried out on another machine."""
+"""Runs that are made here and executed on another machine."""
 
 from __future__ import annotations
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from grd_jupyter.errors import GrdError
 from grd_jupyter.runs import baselines, machine
-from grd_jupyter.runs.create import moved_goals
+from grd_jupyter.runs.create import changed_thresholds
 from grd_jupyter.study.files import relative
 from grd_jupyter.study.objective import Data
 from grd_jupyter.study.records import Run
@@ -38,7 +38,7 @@ def promote(store: Store, run: Run) -> Run:
             "kind": "experiment",
             "iteration": machine.next_iteration(state, entry.hypothesis, entry.fingerprint),
         }
-        notes = [*run.notes, *notes, *moved_goals(state, run.objective)]
+        notes = [*run.notes, *notes, *changed_thresholds(state, run.objective)]
         run = run.model_copy(update={**changes, "notes": tuple(notes), "baseline_validation_skipped": skipped})
         store.record({"type": "promoted", "runs": {run.name: {**changes, "baseline_skipped": skipped}}})
         store.save_run(run)

@@ -42,7 +42,7 @@ class Pair:
 
 
 @dataclass(frozen=True)
-class Repetition:
+class Reproduction:
     original: Run
     run: Run
     metrics: list[Pair]
@@ -69,7 +69,7 @@ class Script:
     text: str
 
 
-def repeat(store: Store, name: str, control: Control, script: Script | None = None) -> Repetition:
+def repeat(store: Store, name: str, control: Control, script: Script | None = None) -> Reproduction:
     entry, original = store.state().runs[name], store.run(name)
     if entry.status != "complete" or not any(_counts(original, metric) for metric in entry.metrics):
         has = "it has no metrics" if entry.status == "complete" else f"its status is {entry.status}"
@@ -87,7 +87,7 @@ def repeat(store: Store, name: str, control: Control, script: Script | None = No
             source = snapshot.load(store, run)
             overlay = {script.path: store.folder(run.name) / "code" / run.snapshot}
             job = replace(job, source=source, seed=(run.seed + 1) % 2**32, script=relative(script.path, source.folder))
-        intact = bool(script) or snapshot.digest(source, overlay) == original.code_sha256
+        intact = bool(script) or snapshot.is_intact(source, overlay, original.code_sha256)
         execution = execute(job.mirrored(overlay), control)
         run = conclude(store, run, source, replace(execution, modules=()))
         found = {metric: [value] for metric, value in run.metrics.items()}
@@ -96,7 +96,7 @@ def repeat(store: Store, name: str, control: Control, script: Script | None = No
             claims = finalize.load_context(store, run).claims
             found = {metric: [c.value for c in claims if c.name == metric.split(" (")[0]] for metric in entry.metrics}
         pairs = [_pair(original, metric, value, found.get(metric, [])) for metric, value in entry.metrics.items()]
-        repetition = Repetition(original, run, pairs, intact)
+        repetition = Reproduction(original, run, pairs, intact)
         metrics = {pair.name: pair.again for pair in pairs if pair.again is not None}
         ending = {"status": run.status, "seconds": run.seconds, "metrics": metrics, "reproduced": repetition.reproduced}
         store.record({"type": "ended", "runs": {run.name: ending}})

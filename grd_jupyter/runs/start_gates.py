@@ -15,7 +15,7 @@ LONG_RUNS_APPROVED: set[Path] = set()
 """The studies for which this process has had its answer: a kernel asks once."""
 
 
-def terms(
+def gates_and_timeout(
     store: Store, estimate: Estimate, timeout: float | None, allowance: float | None, *, unattended: bool
 ) -> tuple[tuple[Gate, ...], float | None]:
     """The gates that a run's length calls for, and its time limit. A person gave `timeout`, a budget `allowance`."""

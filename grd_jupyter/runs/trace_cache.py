@@ -1,4 +1,4 @@
-"""The raw trace of a sweep's point, put by in case that point wins and has to be probed."""
+"""The raw trace of a sweep's point, kept in case that point wins and has to be probed."""
 
 from __future__ import annotations
 

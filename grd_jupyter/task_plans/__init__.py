@@ -1,1 +1,1 @@
-"""Running a plan of experiments: its graph, its budget, and the machines that carry it out."""
+"""Running a plan of experiments: its graph, its budget, and the machines that execute it."""

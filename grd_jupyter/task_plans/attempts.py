@@ -17,19 +17,19 @@ from grd_jupyter.study.objective import Data
 from grd_jupyter.study.records import Run
 from grd_jupyter.study.state import BEFORE_THE_RUN
 from grd_jupyter.study.store import Store
-from grd_jupyter.task_plans.code import Library
-from grd_jupyter.task_plans.earlier import Earlier
+from grd_jupyter.task_plans.code import TaskCode
+from grd_jupyter.task_plans.earlier import EarlierRuns
 from grd_jupyter.task_plans.point import Point, PointOutcome
 
 _FILE_NAME = re.compile(r"""["']([\w./\\ -]{1,200})["']""")
 
 
 class Attempts:
-    def __init__(self, store: Store, library: Library, earlier: Earlier, *, yes: bool) -> None:
+    def __init__(self, store: Store, library: TaskCode, earlier: EarlierRuns, *, yes: bool) -> None:
         self._store, self._library, self._earlier, self._yes = store, library, earlier, yes
 
     def begin(self, point: Point, plan: str, allowance: float) -> PointOutcome | None:
-        """None if the point now has a run that is ready to be carried out."""
+        """None if the point now has a run that is ready to be executed."""
         task, objective = point.task, self._library.objective
         data = objective.data.path if objective and task.baseline else None
         named = [*task.inputs, *filter(None, [task.script, task.notebook])]

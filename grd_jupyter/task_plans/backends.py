@@ -1,4 +1,4 @@
-"""Where a plan's runs are carried out: what the conductor asks of any such place, and this machine as one."""
+"""Where a plan's runs are executed: what the coordinator asks of any such place, and this machine as one."""
 
 from __future__ import annotations
 
@@ -11,12 +11,12 @@ from typing import Protocol
 
 import psutil
 
-from grd_jupyter.task_plans.work import Order, perform
+from grd_jupyter.task_plans.work import WorkOrder, execute_order
 
 _USABLE_MEMORY = 0.9
 """The share of free memory that runs may claim; the rest keeps the machine responsive."""
 _SAMPLE_SECONDS = 0.15
-"""Listing processes is slow, so the runs that are polled together share one listing."""
+"""CPU use over a shorter time is too noisy to share out the cores by."""
 Landing = Callable[[BaseException | None], None]
 """Called from any thread when an order has ended, with what went wrong around the run, if anything did."""
 
@@ -30,9 +30,9 @@ class Backend(Protocol):
 
     def has_memory(self, wanted: float) -> bool: ...
 
-    def submit(self, order: Order, landed: Landing) -> None: ...
+    def submit(self, order: WorkOrder, landed: Landing) -> None: ...
 
-    def look(self) -> str:
+    def poll(self) -> str:
         """Bring `slots` up to date. Returns what is wrong, if anything is."""
 
     def is_lost(self) -> bool: ...
@@ -82,15 +82,15 @@ class Local:
     def has_memory(self, wanted: float) -> bool:
         return wanted <= _USABLE_MEMORY * free_memory()
 
-    def submit(self, order: Order, landed: Landing) -> None:
+    def submit(self, order: WorkOrder, landed: Landing) -> None:
         def done(work: Future[None]) -> None:
             del self._claims[order.run]
             landed(work.exception())
 
         self._claims[order.run] = order.threads
-        self._pool.submit(perform, order).add_done_callback(done)
+        self._pool.submit(execute_order, order).add_done_callback(done)
 
-    def look(self) -> str:
+    def poll(self) -> str:
         if time.monotonic() - self._sample[0] > _SAMPLE_SECONDS:
             self._share_out()
         return ""

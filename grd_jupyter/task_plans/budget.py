@@ -30,6 +30,6 @@ class TimeBudget:
         own = task.timeout_seconds or math.inf
         return min(self.left, min(own, self.for_retries) if retry else task.timeout_seconds or self._each)
 
-    def rest_after(self, monitoring_seconds: float) -> float:
+    def pause_after(self, monitoring_seconds: float) -> float:
         """How long to leave the runs unwatched, so that watching them stays within its share."""
         return max(0.2, monitoring_seconds * (1 / self._monitoring - 1))

@@ -1,4 +1,4 @@
-"""A Dask cluster as the place where a plan's runs are carried out."""
+"""A Dask cluster as the place where a plan's runs are executed."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from grd_jupyter.errors import GrdError
 from grd_jupyter.study.files import write_text
 from grd_jupyter.study.store import Store
 from grd_jupyter.task_plans.backends import Landing
-from grd_jupyter.task_plans.work import Order, perform
+from grd_jupyter.task_plans.work import WorkOrder, execute_order
 from grd_jupyter.version import __version__
 
 CONNECT_SECONDS, WORKER_SECONDS = 10, 120
@@ -41,7 +41,7 @@ class Cluster:
                 raise GrdError(f"The Dask Client is {self._client.status}. Make a new one.")
             self._wait_for_a_worker()
             self._inspect_workers(store)
-            self.look()
+            self.poll()
         except BaseException:
             self.close()
             raise
@@ -81,7 +81,7 @@ class Cluster:
     def has_memory(self, wanted: float) -> bool:
         return True  # whoever started the workers gave each thread its memory
 
-    def submit(self, order: Order, landed: Landing) -> None:
+    def submit(self, order: WorkOrder, landed: Landing) -> None:
         def done(future: Any) -> None:
             self._futures.discard(future)
             try:
@@ -90,7 +90,7 @@ class Cluster:
                 landed(error)
 
         try:
-            future = self._client.submit(perform, order, remote=True, key=f"{order.run}-{uuid.uuid4().hex}")
+            future = self._client.submit(execute_order, order, remote=True, key=f"{order.run}-{uuid.uuid4().hex}")
         except Exception as error:  # Dask raises whatever its lost connection met
             landed(error)
         else:
@@ -100,7 +100,7 @@ class Cluster:
     def is_lost(self) -> bool:
         return bool(self._client.status != "running")
 
-    def look(self) -> str:
+    def poll(self) -> str:
         """One order more than the cluster has threads lets an adaptive one grow."""
         try:
             threads = sum(self._client.nthreads().values())

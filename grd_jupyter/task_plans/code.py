@@ -22,7 +22,7 @@ from grd_jupyter.study.store import Store
 from grd_jupyter.task_plans.plan import PlanTask, TaskPlan
 
 
-class Library:
+class TaskCode:
     def __init__(self, store: Store, folder: Path, objective: Objective | None, claude: Claude | None) -> None:
         self._store, self.folder, self.objective, self._claude = store, folder, objective, claude
         self._loaded: dict[tuple[Path, bool], Source] = {}

@@ -15,7 +15,7 @@ from grd_jupyter.study.records import Run
 from grd_jupyter.study.state import Entry
 from grd_jupyter.study.store import Store
 from grd_jupyter.task_plans import work
-from grd_jupyter.task_plans.code import Library
+from grd_jupyter.task_plans.code import TaskCode
 from grd_jupyter.task_plans.point import Point
 
 
@@ -23,10 +23,10 @@ def _digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:12]
 
 
-class Earlier:
+class EarlierRuns:
     """A key is `PLAN-POINT-WORK`. Only a point's latest run counts: it may have overwritten an older one's files."""
 
-    def __init__(self, store: Store, library: Library, plan: str, *, resume: bool) -> None:
+    def __init__(self, store: Store, library: TaskCode, plan: str, *, resume: bool) -> None:
         """`plan` is the path of its file, or of a cell's folder."""
         self._store, self._library, self._plan = store, library, _digest(plan)
         entries = [entry for entry in store.state().runs.values() if resume and entry.task_key.startswith(self._plan)]

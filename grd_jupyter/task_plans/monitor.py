@@ -5,6 +5,8 @@ from __future__ import annotations
 from grd_jupyter.execution.runner import Progress
 from grd_jupyter.reports.render import duration, size
 
+_RISE_BYTES = 1_000_000
+"""A smaller step up is the allocator's own noise."""
 _MEMORY_DROP = 0.95
 """Memory below this share of the last reading has been freed; a smaller dip is noise."""
 _BUSY = 0.05
@@ -22,7 +24,7 @@ class Monitor:
         self.latest: Progress | None = None
         self.notices: dict[str, str] = {}
 
-    def see(self, now: Progress) -> None:
+    def observe(self, now: Progress) -> None:
         before = self.latest
         if before and before.stage != now.stage:  # the probes, which are processes of their own
             return
@@ -43,7 +45,7 @@ class Monitor:
         """Loading a table is one or two steps up. A leak is many, with no way down between them."""
         if before is None or now.memory < _MEMORY_DROP * before.memory:
             self._floor, self._rises = now.memory, 0
-        elif now.memory > before.memory + 1_000_000:
+        elif now.memory > before.memory + _RISE_BYTES:
             self._rises += 1
             if self._rises >= _RISES and now.memory - self._floor > max(_GROWTH_BYTES, self._floor / 2):
                 self.notices["memory"] = f"memory keeps growing: from {size(self._floor)} to {size(now.memory)}"

@@ -86,13 +86,13 @@ class PlanTask(Typed):
         return [dict(zip(self.grid, values, strict=True)) for values in itertools.product(*self.grid.values())]
 
 
-class Shares(Typed):
+class BudgetShares(Typed):
     tasks: Annotated[Share, Field(gt=0)] = 0.5
     monitoring: Annotated[Share, Field(gt=0)] = 0.05
     retries: Share = 0.1
 
     @model_validator(mode="after")
-    def _fit(self) -> Shares:
+    def _fit(self) -> BudgetShares:
         if (total := self.tasks + self.monitoring + self.retries) > 1 + 1e-9:
             raise ValueError(f"the shares add up to {total:.0%} of the budget. Lower one.")
         return self
@@ -101,7 +101,7 @@ class Shares(Typed):
 class TaskPlan(Typed):
     description: str = ""
     budget_seconds: Positive | None = None
-    shares: Shares = Field(default_factory=Shares)
+    shares: BudgetShares = Field(default_factory=BudgetShares)
     retries: Annotated[int, Field(ge=0, le=2)] = 2
     stall_seconds: Positive = 120
     tasks: Annotated[tuple[PlanTask, ...], Field(min_length=1, max_length=MAX_TASKS)]

@@ -72,7 +72,7 @@ class PlanReport(Record):
 
 
 @dataclass
-class Progressing:
+class ActiveTask:
     """A task whose turn has come."""
 
     points: list[Point]

@@ -30,9 +30,8 @@ class Retries:
         if not self._waiting or (self._current and math.isfinite(self._budget.for_retries)):
             return None
         point, outcome = self._waiting.popleft()
-        if self._budget.allowance(point.task, retry=True) <= _WORTH_RETRYING * (
-            (point.entry and point.entry.seconds) or 0
-        ):
+        last_seconds = (point.entry.seconds or 0) if point.entry else 0
+        if self._budget.allowance(point.task, retry=True) <= _WORTH_RETRYING * last_seconds:
             return point, outcome
         self._current = point
         return point, None

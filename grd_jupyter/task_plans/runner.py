@@ -16,9 +16,9 @@ from grd_jupyter.study.store import Store
 from grd_jupyter.task_plans.attempts import Attempts
 from grd_jupyter.task_plans.backends import Backend, Local
 from grd_jupyter.task_plans.board import Board
-from grd_jupyter.task_plans.code import Library
-from grd_jupyter.task_plans.conductor import Conductor
-from grd_jupyter.task_plans.earlier import Earlier
+from grd_jupyter.task_plans.code import TaskCode
+from grd_jupyter.task_plans.coordinator import Coordinator
+from grd_jupyter.task_plans.earlier import EarlierRuns
 from grd_jupyter.task_plans.plan import LIMIT_MB, parse_plan
 from grd_jupyter.task_plans.report import PlanReport, TaskReport
 
@@ -37,18 +37,18 @@ class PlanRun:
         plan = parse_plan(text, options.plan.name if options.plan else "The plan")
         store.settings()
         objective = store.objective() if store.objective_path.exists() else None
-        library = Library(store, folder, objective, claude)
+        library = TaskCode(store, folder, objective, claude)
         plan = self._plan = library.checked(plan, skip_baseline=options.skip_baseline)
         if claude and claude.dry_run:
             for task in (task for task in plan.tasks if task.prompt):
                 library.write(task, {}, None)
             raise GrdError("No task is a prompt, so nothing would be sent to Claude. Leave out --dry-run.")
-        earlier = Earlier(store, library, relative(options.plan or folder, store.root), resume=options.resume)
+        earlier = EarlierRuns(store, library, relative(options.plan or folder, store.root), resume=options.resume)
         attempts = Attempts(store, library, earlier, yes=options.yes)
         self._backend = self._open_backend()
         self.folder = store.claim_plan()
         write_text(self.folder / "plan.yaml", text)
-        self._conductor = Conductor(store, self.folder.name, plan, library, attempts, self._backend)
+        self._coordinator = Coordinator(store, self.folder.name, plan, library, attempts, self._backend)
         self._finished = self._cancelled = False
 
     def _open_backend(self) -> Backend:
@@ -75,7 +75,7 @@ class PlanRun:
             show(report)
 
         try:
-            self._conductor.conduct(watch)
+            self._coordinator.run_all(watch)
         except BaseException:
             self._cancelled = True
             raise
@@ -87,7 +87,7 @@ class PlanRun:
             documents.refresh(self._store)
 
     def report(self) -> PlanReport:
-        conductor, board, path = self._conductor, self._conductor.board, self._options.plan
+        coordinator, board, path = self._coordinator, self._coordinator.board, self._options.plan
         reason, tasks = self._reason(), []
         for task in self._plan.tasks:
             status, why = board.status[task.id], ""
@@ -98,7 +98,7 @@ class PlanRun:
             known = TaskReport(
                 id=task.id, status=status, reason=why, needs=task.needs, critical=task.id in board.critical
             )
-            tasks.append(conductor.begun[task.id].report(known) if task.id in conductor.begun else known)
+            tasks.append(coordinator.begun[task.id].report(known) if task.id in coordinator.begun else known)
         return PlanReport(
             plan=self.folder.name,
             source=relative(path, self._store.root) if path else None,
@@ -108,16 +108,16 @@ class PlanRun:
             aborted=board.aborted,
             cancelled=self._cancelled,
             reason=reason,
-            seconds=round(conductor.budget.spent, 3),
+            seconds=round(coordinator.budget.spent, 3),
             budget_seconds=self._plan.budget_seconds,
-            runs_ended=sum(len(begun.points) - begun.unfinished for begun in conductor.begun.values()),
+            runs_ended=sum(len(begun.points) - begun.unfinished for begun in coordinator.begun.values()),
             runs=self._plan.size,
             tasks=tuple(tasks),
         )
 
     def _reason(self) -> str:
         """Why the plan stops short, if it does."""
-        conductor, board = self._conductor, self._conductor.board
+        coordinator, board = self._coordinator, self._coordinator.board
         if self._cancelled:
             return "The plan was cancelled."
         if board.aborted:
@@ -125,6 +125,6 @@ class PlanRun:
                 f"The plan was aborted. {board.lost_on_path} of the {len(board.critical)} tasks on its critical path "
                 "are blocked, or wait on one that is."
             )
-        if conductor.budget.left <= 0 and set(board.status.values()) != {"DONE"}:
+        if coordinator.budget.left <= 0 and set(board.status.values()) != {"DONE"}:
             return f"The budget of {duration(self._plan.budget_seconds)} is spent."
-        return conductor.trouble
+        return coordinator.trouble

@@ -1,6 +1,6 @@
 """What a worker does with one run, in a thread here or on a cluster.
 
-A worker and the plan's conductor talk through the study's folder alone. A cluster hands an order to a second worker
+A worker and the plan's coordinator talk through the study's folder alone. A cluster hands an order to a second worker
 when it loses the first, so an order may arrive twice: it is still one run, and it is recorded once.
 """
 
@@ -22,11 +22,11 @@ from grd_jupyter.runs import execute
 from grd_jupyter.study.files import write_text
 from grd_jupyter.study.store import Store
 
-PULSE_SECONDS = 0.5
+HEARTBEAT_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
-class Order:
+class WorkOrder:
     root: Path
     run: str
     source: Source
@@ -47,7 +47,7 @@ def _lock(store: Store, run: str) -> FileLock:
 
 
 def is_being_worked_on(store: Store, run: str) -> bool:
-    """A cluster's worker goes on with its run after the conductor has been killed."""
+    """A cluster's worker goes on with its run after the coordinator has been killed."""
     try:
         with _lock(store, run).acquire(timeout=0):
             return False
@@ -55,14 +55,14 @@ def is_being_worked_on(store: Store, run: str) -> bool:
         return True
 
 
-def pulse(store: Store, run: str) -> Progress | None:
+def read_heartbeat(store: Store, run: str) -> Progress | None:
     try:
         return Progress(**json.loads((store.cache("live") / f"{run}.json").read_bytes()))
     except (OSError, ValueError):
         return None
 
 
-def tidy(store: Store, run: str) -> None:
+def remove_heartbeat(store: Store, run: str) -> None:
     for suffix in (".json", ".lock"):
         with contextlib.suppress(OSError):
             (store.cache("live") / f"{run}{suffix}").unlink()
@@ -74,18 +74,18 @@ def _set_aside(outputs: Path) -> None:
         outputs.mkdir()
 
 
-def perform(order: Order, *, remote: bool = False) -> None:
-    store, control, due = _store(order.root), Control(), time.monotonic() + PULSE_SECONDS
+def execute_order(order: WorkOrder, *, remote: bool = False) -> None:
+    store, control, due = _store(order.root), Control(), time.monotonic() + HEARTBEAT_SECONDS
 
-    def beat(progress: Progress) -> None:
+    def heartbeat(progress: Progress) -> None:
         nonlocal due
         if order.stop.exists():
             control.cancelled.set()
         if time.monotonic() >= due:
-            due = time.monotonic() + PULSE_SECONDS
+            due = time.monotonic() + HEARTBEAT_SECONDS
             write_text(store.cache("live") / f"{order.run}.json", json.dumps(vars(progress)))
 
-    control.on_progress = beat
+    control.on_progress = heartbeat
     with _lock(store, order.run):
         entry, run = store.state().runs[order.run], store.run(order.run)
         if order.stop.exists():

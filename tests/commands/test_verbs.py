@@ -1,12 +1,15 @@
 """What every verb keeps to: options that match its keywords, numpydoc, typed results and a light import."""
 
 import inspect
+import json
 import subprocess
 import sys
 from dataclasses import fields
+from typing import get_args
 
 import pytest
 from helpers import logs
+from pydantic import TypeAdapter
 
 from grd_jupyter import Study
 from grd_jupyter.commands.results import Key
@@ -54,6 +57,8 @@ def test_every_json_key_is_a_declared_attribute_with_the_same_value(study):
     ]
     for result in results:
         for key, value in result.to_json().items():
-            assert isinstance(getattr(type(result), key), Key)
+            declared = getattr(type(result), key)
+            assert isinstance(declared, Key)
+            TypeAdapter(*get_args(declared.__orig_class__)).validate_json(json.dumps(value), strict=True)
             assert getattr(result, key) == value
         assert not hasattr(result, "no_such_key")

@@ -53,7 +53,7 @@ def test_the_plan_aborts_only_when_over_half_of_the_critical_path_is_blocked():
 def notices(memory, busy):
     monitor = Monitor(stall_seconds=5)
     for second, megabytes in enumerate(memory):
-        monitor.see(Progress("run", seconds=second, memory=megabytes * 10**6, cpu_seconds=second * busy))
+        monitor.observe(Progress("run", seconds=second, memory=megabytes * 10**6, cpu_seconds=second * busy))
     return set(monitor.notices)
 
 

@@ -18,7 +18,7 @@ from grd_jupyter.study import exchanges
 
 
 @dataclass(frozen=True)
-class Terms:
+class ScoringSettings:
     rubric: Rubric
     scores: dict[str, Semantic] = field(default_factory=dict)
     """From a person's file; they outrank Claude's."""
@@ -33,7 +33,7 @@ def load_code(root: Path, entry: CorpusEntry) -> Source | None:
     return (load_notebook if entry.notebook else load_script)(path.parent.resolve() / path.name)
 
 
-def evaluate(corpus: Corpus, entry: CorpusEntry, terms: Terms, control: Control) -> EntryScores | None:
+def evaluate(corpus: Corpus, entry: CorpusEntry, terms: ScoringSettings, control: Control) -> EntryScores | None:
     """None if it was interrupted or is a dry run; the earlier result then stands."""
     corpus.check_writable(entry.id)
     source, notes = load_code(corpus.store.root, entry), []

@@ -18,33 +18,33 @@ from grd_jupyter.task_plans.attempts import Attempts
 from grd_jupyter.task_plans.backends import Backend
 from grd_jupyter.task_plans.board import Board
 from grd_jupyter.task_plans.budget import TimeBudget
-from grd_jupyter.task_plans.code import Library
+from grd_jupyter.task_plans.code import TaskCode
 from grd_jupyter.task_plans.monitor import Monitor
 from grd_jupyter.task_plans.plan import TaskPlan
 from grd_jupyter.task_plans.point import Point, PointOutcome
-from grd_jupyter.task_plans.report import Progressing
+from grd_jupyter.task_plans.report import ActiveTask
 from grd_jupyter.task_plans.retries import Retries
 
 _WIND_DOWN_SECONDS = 15
 
 
 @dataclass
-class _Flight:
+class _ActiveRun:
     monitor: Monitor
     retry: bool = False
     judging_winner: bool = False
 
 
-class Conductor:
+class Coordinator:
     def __init__(
-        self, store: Store, name: str, plan: TaskPlan, library: Library, attempts: Attempts, backend: Backend
+        self, store: Store, name: str, plan: TaskPlan, library: TaskCode, attempts: Attempts, backend: Backend
     ) -> None:
         self._store, self._name, self._plan = store, name, plan
         self._objective, self._attempts, self._backend = library.objective, attempts, backend
         self._tasks = {task.id: task for task in plan.tasks}
         self._stop = store.cache("live") / f"{name}.stop"
         self._queue: deque[Point] = deque()
-        self._flying: dict[Point, _Flight] = {}
+        self._flying: dict[Point, _ActiveRun] = {}
         self._landings: queue.SimpleQueue[tuple[Point, BaseException | None]] = queue.SimpleQueue()
         self._had_last_try: set[Point] = set()
         self._memory: dict[str, float] = {}
@@ -53,10 +53,10 @@ class Conductor:
         self.budget = TimeBudget(plan)
         self._retries = Retries(self.budget, plan.retries)
         self._run_for_their_trace: set[Point] = set()
-        self.begun: dict[str, Progressing] = {}
+        self.begun: dict[str, ActiveTask] = {}
         self.trouble = ""
 
-    def conduct(self, watch: Callable[[], None]) -> None:
+    def run_all(self, watch: Callable[[], None]) -> None:
         """`watch` is called now and then. If it or anything else raises, the runs are stopped and recorded first."""
         due = 0.0
         try:
@@ -67,7 +67,7 @@ class Conductor:
                 if (now := time.monotonic()) >= due:
                     self._monitor()
                     watch()
-                    due = time.monotonic() + self.budget.rest_after(time.monotonic() - now)
+                    due = time.monotonic() + self.budget.pause_after(time.monotonic() - now)
         finally:
             self._wind_down()
 
@@ -83,7 +83,7 @@ class Conductor:
         if not self._queue and (name := self.board.take()):
             task = self._tasks[name]
             needs = {need: self.begun[need].runs for need in task.needs}
-            begun = self.begun.setdefault(name, Progressing([Point(task, values, needs) for values in task.points()]))
+            begun = self.begun.setdefault(name, ActiveTask([Point(task, values, needs) for values in task.points()]))
             self._queue += (point for point in begun.points if point.outcome is None)
             begun.unfinished, begun.reason = len(self._queue), ""
         return bool(self._queue) and (not self._flying or self._backend.has_memory(self._memory_wanted()))
@@ -117,12 +117,14 @@ class Conductor:
             self._retries.ended(point)
             self._settle(point, outcome)
         else:
-            self._submit(point, _Flight(Monitor(self._plan.stall_seconds), retry=retry))
+            self._submit(point, _ActiveRun(Monitor(self._plan.stall_seconds), retry=retry))
         return True
 
-    def _submit(self, point: Point, flight: _Flight, best_of: int = 0) -> None:
+    def _submit(self, point: Point, flight: _ActiveRun, best_of: int = 0) -> None:
         assert point.entry and point.source
-        order = work.Order(self._store.root, point.entry.name, point.source, self._stop, self._backend.threads, best_of)
+        order = work.WorkOrder(
+            self._store.root, point.entry.name, point.source, self._stop, self._backend.threads, best_of
+        )
         self._flying[point] = flight
         self._backend.submit(order, lambda error: self._landings.put((point, error)))
 
@@ -132,7 +134,7 @@ class Conductor:
             del self._flying[point]
             raise error
         flight = self._flying.pop(point)
-        work.tidy(self._store, point.entry.name)
+        work.remove_heartbeat(self._store, point.entry.name)
         if error:
             self._mark_interrupted([point.entry.name])
         outcome = self._attempts.read(point)
@@ -166,7 +168,7 @@ class Conductor:
             if rival is not leader and rival.entry:
                 trace_cache.discard(self._store, rival.entry.name)
 
-    def _conclude(self, task: str, begun: Progressing) -> None:
+    def _conclude(self, task: str, begun: ActiveTask) -> None:
         points = begun.points
         faults = [point.outcome for point in points if point.outcome and point.outcome.status != "DONE"]
         ranking = begun.ranking = sweeps.rank(points, self._objective) if self._tasks[task].grid else None
@@ -183,7 +185,7 @@ class Conductor:
             begun.winner = ranking.points[0]
             begun.reason = f"{len(faults)} of its {len(points)} points are BLOCKED." if faults else ""
             self._submit(
-                begun.winner, _Flight(Monitor(self._plan.stall_seconds), judging_winner=True), len(ranking.points)
+                begun.winner, _ActiveRun(Monitor(self._plan.stall_seconds), judging_winner=True), len(ranking.points)
             )
         else:
             self._finish(task, faults[0] if faults else PointOutcome("DONE"))
@@ -215,10 +217,10 @@ class Conductor:
         return bool(tasks)
 
     def _monitor(self) -> None:
-        self.trouble = self._backend.look()
+        self.trouble = self._backend.poll()
         for point, flight in self._flying.items():
-            if point.entry and (pulse := work.pulse(self._store, point.entry.name)):
-                flight.monitor.see(pulse)
+            if point.entry and (pulse := work.read_heartbeat(self._store, point.entry.name)):
+                flight.monitor.observe(pulse)
                 for kind, notice in flight.monitor.notices.items():
                     self.begun[point.task.id].notices[point.entry.name, kind] = f"{point.entry.name}: {notice}"
 
