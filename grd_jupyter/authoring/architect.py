@@ -19,7 +19,7 @@ from grd_jupyter.errors import GrdError, choices
 from grd_jupyter.evaluator.metrics import KNOWN, known
 from grd_jupyter.explorer.report import DataReport, Target
 from grd_jupyter.reports.render import markdown_text, render
-from grd_jupyter.study.objective import Comparison, Criterion, EvaluationProtocol, Metric, compare
+from grd_jupyter.study.objective import Comparison, Criterion, Evaluation, Metric, compare
 from grd_jupyter.study.tables import reader
 
 _HOLDOUT_RAREST = 5000
@@ -211,31 +211,31 @@ def _roles(report: DataReport) -> tuple[str | None, str | None, list[str]]:
 
 def _evaluation(
     report: DataReport, target: Target, group: str | None, time: str | None, *, regression: bool
-) -> EvaluationProtocol:
+) -> Evaluation:
     if report.rows < 2 * _FOLDS:
         raise GrdError(f"{report.source} has {report.rows} rows, too few to hold any out. Gather more.")
     if time:
         why = f"Each fold is scored on rows later in {time} than those it learned from, as it would be in use."
-        return EvaluationProtocol(strategy="time-series-split", k_folds=_FOLDS, justification=why)
+        return Evaluation(strategy="time-series-split", k_folds=_FOLDS, justification=why)
     if group:
         if (groups := report.column(group).distinct) < 2:
             raise GrdError(f"{group} has one value, so no group can be held out. Name another group column.")
         why = f"All the rows of one {group} stay in one fold, so the score is for those that the model has not seen."
-        return EvaluationProtocol(strategy="group-k-fold", k_folds=min(_FOLDS, groups), justification=why)
+        return Evaluation(strategy="group-k-fold", k_folds=min(_FOLDS, groups), justification=why)
     rarest = report.rows if regression else target.classes[-1][1]
     if report.rows >= _HOLDOUT_ROWS and rarest >= _HOLDOUT_RAREST:
         why = f"With {report.rows:,} rows, one held-out fifth gives a precise score for a fifth of the work."
-        return EvaluationProtocol(strategy="holdout", test_size=0.2, justification=why)
+        return Evaluation(strategy="holdout", test_size=0.2, justification=why)
     if regression:
         why = f"Cross-validation scores each of the {report.rows:,} rows once, which is steadier than one split."
-        return EvaluationProtocol(strategy="k-fold", k_folds=_FOLDS, justification=why)
+        return Evaluation(strategy="k-fold", k_folds=_FOLDS, justification=why)
     if rarest < 2:
         raise GrdError(
             f"The class {target.classes[-1][0]} of {target.name} has one row, so it cannot be both learned and "
             "scored. Merge it with another class or remove it."
         )
     why = f"Folds are stratified, so that each has its share of the rarest class's {rarest:,} rows."
-    return EvaluationProtocol(strategy="stratified-k-fold", k_folds=min(_FOLDS, rarest), justification=why)
+    return Evaluation(strategy="stratified-k-fold", k_folds=min(_FOLDS, rarest), justification=why)
 
 
 def _read(report: DataReport, time: str | None) -> dict[str, Any]:

@@ -11,7 +11,7 @@ import pandas as pd
 from grd_jupyter.errors import GrdError
 from grd_jupyter.explorer.profile import profile
 from grd_jupyter.explorer.table import Table
-from grd_jupyter.study.objective import EvaluationProtocol
+from grd_jupyter.study.objective import Evaluation
 
 
 @dataclass(frozen=True)
@@ -81,9 +81,7 @@ def _mixed(series: Any) -> bool:
     return bool(series.dtype == object and pd.api.types.infer_dtype(series) != "string")
 
 
-def splits(
-    evaluation: EvaluationProtocol, rows: Any, group: str | None, time: str | None, *, regression: bool
-) -> Splits:
+def splits(evaluation: Evaluation, rows: Any, group: str | None, time: str | None, *, regression: bool) -> Splits:
     """The splits depend on the rows and the protocol alone, so that every model is scored on the same ones."""
     strategy = evaluation.strategy
     folds, share = 1 if strategy == "holdout" else evaluation.k_folds or 5, evaluation.test_size or 0.2
@@ -102,7 +100,7 @@ def splits(
 
 
 def _check(
-    evaluation: EvaluationProtocol, rows: Any, group: str | None, time: str | None, folds: int, *, regression: bool
+    evaluation: Evaluation, rows: Any, group: str | None, time: str | None, folds: int, *, regression: bool
 ) -> None:
     strategy = evaluation.strategy
     if strategy == "group-k-fold" and not group:

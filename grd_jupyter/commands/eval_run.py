@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from grd_jupyter.commands.api import Study
     from grd_jupyter.commands.workspace import PathLike, Workspace
     from grd_jupyter.execution.runner import Control
-    from grd_jupyter.study.plans import Evaluation
+    from grd_jupyter.study.plans import PlanEvaluation
     from grd_jupyter.study.store import Store
 
 
@@ -116,7 +116,7 @@ class EvaluationResult(Result):
 
     _template = "evaluation"
 
-    def __init__(self, store: Store, evaluation: Evaluation, *, dry_run: bool = False) -> None:
+    def __init__(self, store: Store, evaluation: PlanEvaluation, *, dry_run: bool = False) -> None:
         from grd_jupyter.reports.tiers import Tiers
         from grd_jupyter.study.files import relative
         from grd_jupyter.study.plans import BAD

@@ -88,7 +88,7 @@ class RunResult(Result):
     not_checked = Key[list[Json]]()
     plans = Key[list[Json]]()
     review = Key[Json | None]()
-    tokens = Key[int]()
+    tokens = Key[int | None]()
 
     _template = "run"
 

@@ -11,7 +11,7 @@ from grd_jupyter.eval_plans.steps import Step, commands_of, steps_of
 from grd_jupyter.reports import documents
 from grd_jupyter.reports.study_view import StudyView
 from grd_jupyter.study.files import relative
-from grd_jupyter.study.plans import Evaluation
+from grd_jupyter.study.plans import PlanEvaluation
 from grd_jupyter.study.records import Decision
 from grd_jupyter.study.state import CHOICES, State
 from grd_jupyter.study.store import Store
@@ -19,7 +19,7 @@ from grd_jupyter.study.store import Store
 DEFAULT_TIMEOUT = 600.0
 
 
-def draft(store: Store, path: Path, timeout: float | None, *, all_deferred: bool) -> Evaluation:
+def draft(store: Store, path: Path, timeout: float | None, *, all_deferred: bool) -> PlanEvaluation:
     """The evaluation that would be next. Nothing is recorded."""
     view, steps = StudyView.load(store), steps_of(store, path, all_deferred=all_deferred)
     state, name, commands = view.state, relative(path, store.root), commands_of(store, steps)
@@ -31,7 +31,7 @@ def draft(store: Store, path: Path, timeout: float | None, *, all_deferred: bool
     }
     used = [*state.evaluations, *(folder.name for folder in store.evaluations.glob("eval_*"))]
     numbers = [int(found[1]) for each in used if (found := re.match(r"eval_(\d+)", each))]
-    return Evaluation(
+    return PlanEvaluation(
         name=f"eval_{max(numbers, default=0) + 1:03d}",
         plan=name,
         status="approved" if {command.digest for command in commands} <= approved else "waiting",
@@ -44,7 +44,7 @@ def draft(store: Store, path: Path, timeout: float | None, *, all_deferred: bool
     )
 
 
-def open_evaluation(store: Store, path: Path, timeout: float | None, *, all_deferred: bool) -> Evaluation:
+def open_evaluation(store: Store, path: Path, timeout: float | None, *, all_deferred: bool) -> PlanEvaluation:
     """Asking again while the same commands wait shows the same gate. If they have changed, that gate closes."""
     parser.load(path)  # a file that is no plan leaves no record
     with store.locked():
@@ -62,7 +62,7 @@ def open_evaluation(store: Store, path: Path, timeout: float | None, *, all_defe
     return new
 
 
-def approved_steps(store: Store, evaluation: Evaluation) -> list[Step]:
+def approved_steps(store: Store, evaluation: PlanEvaluation) -> list[Step]:
     """Read once, so that an edit while they run changes nothing."""
     steps = steps_of(store, store.root / evaluation.plan, all_deferred=evaluation.all_deferred)
     if [each.digest for each in commands_of(store, steps)] != [each.digest for each in evaluation.commands]:
@@ -100,7 +100,7 @@ def answer(store: Store, name: str, choice: str, why: str) -> list[Step] | None:
     return steps
 
 
-def addressed_evaluation(state: State, run: object) -> Evaluation | None:
+def addressed_evaluation(state: State, run: object) -> PlanEvaluation | None:
     """The evaluation that `decide` is about: the one named, or with no name one that waits and is the latest gate."""
     if run is None:
         latest = max((entry.number for entry in state.open_gates), default=0)

@@ -10,7 +10,7 @@ from grd_jupyter.eval_plans.steps import Step
 from grd_jupyter.execution import environment
 from grd_jupyter.execution.runner import Control
 from grd_jupyter.study.files import write_record
-from grd_jupyter.study.plans import BAD, CheckEntry, Evaluation, EvaluationRecord
+from grd_jupyter.study.plans import BAD, CheckEntry, EvaluationRecord, PlanEvaluation
 from grd_jupyter.study.records import now
 from grd_jupyter.study.store import Store, slug
 
@@ -43,7 +43,7 @@ def run_checks(store: Store, name: str, steps: list[Step], control: Control) -> 
     recording.conclude(store, name, checks, described.git_commit)
 
 
-def _result(store: Store, evaluation: Evaluation, step: Step, control: Control) -> dict[str, Any]:
+def _result(store: Store, evaluation: PlanEvaluation, step: Step, control: Control) -> dict[str, Any]:
     check, label = step.check, f"{evaluation.name}:{step.entry.id}"
     if step.action is None:
         item = store.state().deferred.get(step.entry.defer_id or "")

@@ -6,14 +6,14 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from grd_jupyter.study.plans import CheckEntry, Deferred, Evaluation, is_due
+from grd_jupyter.study.plans import CheckEntry, Deferred, PlanEvaluation, is_due
 from grd_jupyter.study.state import State
 
 
 @dataclass(frozen=True)
 class Tiers:
     state: State
-    evaluations: list[Evaluation]
+    evaluations: list[PlanEvaluation]
 
     def validation(self, proxy: CheckEntry) -> str:
         statuses = {
@@ -26,7 +26,7 @@ class Tiers:
     def standing(self, item: Deferred) -> str:
         return "DUE" if item.status == "PENDING" and is_due(item.validates_at, self.state.phase) else item.status
 
-    def lines(self, evaluation: Evaluation) -> list[tuple[str, str]]:
+    def lines(self, evaluation: PlanEvaluation) -> list[tuple[str, str]]:
         def of(tier: str) -> list[CheckEntry]:
             return [check for check in evaluation.checks if check.tier == tier]
 
@@ -41,7 +41,7 @@ class Tiers:
         return [(label, ", ".join(parts) or "none") for label, parts in lines.items()]
 
     @property
-    def waiting(self) -> list[Evaluation]:
+    def waiting(self) -> list[PlanEvaluation]:
         return [evaluation for evaluation in self.state.evaluations.values() if evaluation.gate]
 
     @property

@@ -96,7 +96,7 @@ class Criterion(Typed):
         return f"{self.metric} {SYMBOLS[self.comparison]} {self.threshold:g}"
 
 
-class EvaluationProtocol(Typed):
+class Evaluation(Typed):
     strategy: Annotated[Strategy, BeforeValidator(_strategy)]
     k_folds: Annotated[int, Field(ge=2)] | None = None
     test_size: Annotated[Number, Field(gt=0, lt=1)] | None = None
@@ -140,7 +140,7 @@ class Baseline(Value):
 class Objective(Typed):
     hypothesis: str
     metrics: Annotated[tuple[Metric, ...], Field(min_length=1)]
-    evaluation: EvaluationProtocol
+    evaluation: Evaluation
     data: Data = Field(default_factory=Data)
     baselines: tuple[Baseline, ...] = ()
     falsification: tuple[Criterion, ...] = ()

@@ -56,7 +56,7 @@ class CheckEntry(Value):
     """For a proxy, the deferred items that must all be validated before it is."""
 
 
-class Evaluation(Value):
+class PlanEvaluation(Value):
     """One `eval_run` of a plan."""
 
     name: str

@@ -11,7 +11,7 @@ from pydantic import Field
 from grd_jupyter.errors import GrdError, choices
 from grd_jupyter.study.files import Value
 from grd_jupyter.study.journal import Event
-from grd_jupyter.study.plans import Deferred, Evaluation, PlanEntry, phase_number
+from grd_jupyter.study.plans import Deferred, PlanEntry, PlanEvaluation, phase_number
 from grd_jupyter.study.records import Confidence, Decision, Gate, Kind, SanityResult, Status, Verdict
 
 CHOICES: dict[Gate, tuple[str, ...]] = {
@@ -139,7 +139,7 @@ class State:
     limits: dict[str, int] = field(default_factory=dict)
     """The iteration limit of each hypothesis for which a person has set one."""
     plans: dict[str, PlanEntry] = field(default_factory=dict)
-    evaluations: dict[str, Evaluation] = field(default_factory=dict)
+    evaluations: dict[str, PlanEvaluation] = field(default_factory=dict)
     deferred: dict[str, Deferred] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
     running: set[str] = field(default_factory=set)
@@ -170,7 +170,7 @@ class State:
             if not all(re.fullmatch(r"eval_\d+", name) for name in event.get("evaluations", {})):
                 raise ValueError(event["evaluations"])
             _merge(self.plans, PlanEntry, event.get("plans", {}))
-            _merge(self.evaluations, Evaluation, event.get("evaluations", {}))
+            _merge(self.evaluations, PlanEvaluation, event.get("evaluations", {}))
             _merge(self.deferred, Deferred, event.get("deferred", {}))
 
     def copy(self) -> State:
@@ -204,7 +204,7 @@ class State:
         """The latest phase that has an evaluation plan."""
         return max((phase_number(plan.phase) for plan in self.plans.values()), default=())
 
-    def evaluated(self, entry: Entry | None = None) -> list[Evaluation]:
+    def evaluated(self, entry: Entry | None = None) -> list[PlanEvaluation]:
         """The latest complete evaluation of each plan that still exists; with `entry`, those that bear on that run."""
         latest = {each.plan: each for each in self.evaluations.values() if each.status == "complete"}
         return [

@@ -42,7 +42,7 @@ import numpy as np
 from grd_jupyter.critic import leaks
 from grd_jupyter.critic.context import Context, Fold, Unchecked
 from grd_jupyter.instrument.hashing import sorted_set
-from grd_jupyter.study.objective import EvaluationProtocol
+from grd_jupyter.study.objective import Evaluation
 from grd_jupyter.study.records import Finding
 
 _SPLITTERS = {
@@ -79,7 +79,7 @@ def check(context: Context) -> Iterator[Finding]:
         raise Unchecked("the reported value could not be traced to an evaluation")
 
 
-def _difference(context: Context, declared: EvaluationProtocol, folds: list[Fold], scores: int) -> str:
+def _difference(context: Context, declared: Evaluation, folds: list[Fold], scores: int) -> str:
     count, split = max(scores, len({fold.scored_at for fold in folds})), context.split_of(folds[0].scored)
     if declared.strategy == "holdout":
         if count > 1:
