@@ -7,12 +7,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from grd_jupyter.errors import DamagedRecord, GrdError, choices
-from grd_jupyter.eval_plans import deferred, parsing, results
-from grd_jupyter.eval_plans.document import Outcome, Plan
+from grd_jupyter.eval_plans import deferred, parser, results
+from grd_jupyter.eval_plans.document import CheckOutcome, EvalPlan
+from grd_jupyter.loop.decisions import user
 from grd_jupyter.reports import documents
 from grd_jupyter.reports.tiers import Tiers
-from grd_jupyter.researcher import judging
-from grd_jupyter.researcher.deciding import user
+from grd_jupyter.runs import finalize
 from grd_jupyter.study.files import write_text
 from grd_jupyter.study.plans import GOOD, CheckEntry
 from grd_jupyter.study.records import Decision
@@ -42,8 +42,9 @@ def review(store: Store, name: str, answers: Mapping[str, bool], why: str) -> No
             if check.by and (check.status in GOOD) == passed:
                 continue
             if check.status not in ("NEEDS_REVIEW", "PENDING"):
+                by = f", as {check.by} judged" if check.by else ""
                 raise GrdError(
-                    f"{check.id} is {check.status}{f', as {check.by} judged' * bool(check.by)}, so it needs no review. "
+                    f"{check.id} is {check.status}{by}, so it needs no review. "
                     "Run the plan again with `grd eval_run` for a new result."
                 )
             words = ("MET", "MISSED") if check.tier in ("proxy", "ablation") else ("PASS", "FAIL")
@@ -85,29 +86,29 @@ def _pass_on(store: Store, name: str, plans: set[str]) -> None:
                 f"The results are recorded, and `grd decide --run {name}` shows them, "
                 f"but they could not be written into the plan. {error}"
             ) from error
-        deferred.catch_up(store)
+        deferred.sync(store)
 
 
 def _fill(store: Store, name: str) -> None:
     """Into the file as it is now, which a person may have edited while the commands ran."""
     path = (store.root / name).resolve()
     if path.is_file():
-        mode, outcomes = path.stat().st_mode, _outcomes(store.state(), name, parsing.load(path))
+        mode, outcomes = path.stat().st_mode, _outcomes(store.state(), name, parser.load(path))
         write_text(path, results.fill(path.read_bytes().decode(), outcomes))
         path.chmod(mode)
 
 
-def _outcomes(state: State, name: str, plan: Plan) -> list[Outcome]:
+def _outcomes(state: State, name: str, plan: EvalPlan) -> list[CheckOutcome]:
     """Of the checks that the plan has now."""
     made = {check.id: check for each in state.evaluated() if each.plan == name for check in each.checks}
     tiers, outcomes = Tiers(state, []), []
     for check in plan.checks:
         if check.tier == "deferred":
             if item := state.deferred.get(deferred.key_of(plan, check)):
-                outcomes.append(Outcome(id=check.id, status=item.status))
+                outcomes.append(CheckOutcome(id=check.id, status=item.status))
         elif entry := made.get(check.id):
             note = f"{tiers.validation(entry).capitalize()}. {entry.note}" if entry.tier == "proxy" else entry.note
-            outcomes.append(Outcome(id=check.id, status=entry.status, actual=entry.actual, note=note.strip()))
+            outcomes.append(CheckOutcome(id=check.id, status=entry.status, actual=entry.actual, note=note.strip()))
     return outcomes
 
 
@@ -118,4 +119,4 @@ def _judge_waiting_runs(store: Store) -> None:
             with contextlib.suppress(DamagedRecord):  # said when that run is opened
                 run = store.run(entry.name)
                 if run.sanity != state.sanity(entry):
-                    judging.judge_run(store, run)
+                    finalize.judge_run(store, run)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from grd_jupyter.authoring import starter
+from grd_jupyter.authoring.data_report import load_report
 from grd_jupyter.errors import GrdError
+from grd_jupyter.execution import snapshot
 from grd_jupyter.execution.runner import Control, Execution, Job, execute
 from grd_jupyter.execution.sandbox.scratch import scratch_folder
 from grd_jupyter.execution.source import Source
-from grd_jupyter.researcher import snapshot, starter
-from grd_jupyter.researcher.exploring import load_report
 from grd_jupyter.study.files import relative
 from grd_jupyter.study.objective import Data, Objective
 from grd_jupyter.study.records import Run
@@ -50,7 +51,7 @@ def experiment(store: Store) -> Experiment:
     return Experiment(objective, snapshot.load_original(store, run) or snapshot.load(store, run), run)
 
 
-def try_out(store: Store, subject: Experiment) -> Execution:
+def trial_run(store: Store, subject: Experiment) -> Execution:
     """Run it in a scratch mirror. Nothing is recorded, and no iteration is used."""
     source, run = subject.source, subject.run
     seed = run.seed if run else subject.objective.evaluation.random_state

@@ -7,21 +7,22 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from grd_jupyter.authoring import claude_context
+from grd_jupyter.authoring.authors import Draft, Templates
+from grd_jupyter.authoring.claude_author import Notebook, cells_of, diff
 from grd_jupyter.claude.client import Claude
 from grd_jupyter.errors import GrdError, choices
-from grd_jupyter.execution import parameters
+from grd_jupyter.execution import parameters, snapshot
 from grd_jupyter.execution.source import Source, load_notebook, load_script
-from grd_jupyter.researcher import baselines, briefing, snapshot
-from grd_jupyter.researcher.authors import Draft, Templates
-from grd_jupyter.researcher.claude_author import Notebook, cells_of, diff
-from grd_jupyter.researcher.opening import Request, check_baselines
+from grd_jupyter.runs import baselines
+from grd_jupyter.runs.create import Request, check_baselines
 from grd_jupyter.study import exchanges
 from grd_jupyter.study.objective import Objective
 from grd_jupyter.study.store import Store
-from grd_jupyter.task_plans.plan import Plan, Task
+from grd_jupyter.task_plans.plan import PlanTask, TaskPlan
 
 
-class Library:
+class TaskCode:
     def __init__(self, store: Store, folder: Path, objective: Objective | None, claude: Claude | None) -> None:
         self._store, self.folder, self.objective, self._claude = store, folder, objective, claude
         self._loaded: dict[tuple[Path, bool], Source] = {}
@@ -29,7 +30,7 @@ class Library:
     def path(self, typed: str) -> Path:
         return (self.folder / Path(typed.replace("\\", "/")).expanduser()).resolve()
 
-    def checked(self, plan: Plan, *, skip_baseline: bool) -> Plan:
+    def checked(self, plan: TaskPlan, *, skip_baseline: bool) -> TaskPlan:
         """Refuse now what would otherwise fail hours into the plan. Experiments then need the primary baseline."""
         made = {self.path(output) for task in plan.tasks for output in task.outputs}
         scoring = []
@@ -40,7 +41,8 @@ class Library:
                     source = self.file(task)
                     parameters.check_names(source, task.parameters | task.grid)
                     parameters.expression([task.parameters, task.grid])
-                    scoring += [task] * (self._scores(source) and not task.baseline)
+                    if self._scores(source) and not task.baseline:
+                        scoring.append(task)
             except GrdError as error:
                 raise GrdError(f"Task {task.id!r}: {error}") from error
         objective = self.objective
@@ -56,7 +58,7 @@ class Library:
             raise GrdError(f"{error} Or make it a task: {{id: baseline, baseline: {primary}}}") from error
         return plan
 
-    def _check_kind(self, task: Task) -> None:
+    def _check_kind(self, task: PlanTask) -> None:
         if task.prompt and not self._claude:
             raise GrdError("Only Claude can carry out a prompt. Pass --claude, or give the task a script.")
         if task.baseline and not self.objective:
@@ -70,7 +72,7 @@ class Library:
         names = [metric.name for metric in self.objective.metrics] if self.objective else []
         return any(re.search(rf"""["']{re.escape(name)}["']""", source.code) for name in names)
 
-    def file(self, task: Task) -> Source:
+    def file(self, task: PlanTask) -> Source:
         key = (self.path(task.script or task.notebook or ""), bool(task.script))
         if task.script and key[0].suffix.lower() == ".ipynb":
             raise GrdError(f"{task.script} is a notebook. Write `notebook:` in place of `script:`.")
@@ -78,7 +80,7 @@ class Library:
             self._loaded[key] = (load_script if task.script else load_notebook)(key[0])
         return self._loaded[key]
 
-    def known(self, task: Task) -> Draft | None:
+    def known(self, task: PlanTask) -> Draft | None:
         """The task's code, unless Claude has to write it."""
         if task.script or task.notebook:
             return Draft(self.file(task), task.id)
@@ -86,19 +88,19 @@ class Library:
             return Templates(self._store, self.objective).baseline(task.baseline)
         return None
 
-    def write(self, task: Task, needs: Mapping[str, Any], failed: str | None) -> Draft:
+    def write(self, task: PlanTask, needs: Mapping[str, Any], failed: str | None) -> Draft:
         """`failed` is the run of the try before this one."""
         assert self._claude
         material: dict[str, Any] = {
             "task": task.model_dump(include={"id", "prompt", "inputs", "outputs"}),
             "needs": {need: self._listing(folder) for need, folder in needs.items()},
-            "objective": briefing.objective(self.objective) if self.objective else None,
+            "objective": claude_context.objective(self.objective) if self.objective else None,
         }
         if failed and (critique := self._store.critique(failed)):
             run = self._store.run(failed)
             material["failed_try"] = {
-                "code": briefing.code(snapshot.load(self._store, run)),
-                "result": briefing.result(self._store, run, critique, self._claude.settings.share_data),
+                "code": claude_context.code(snapshot.load(self._store, run)),
+                "result": claude_context.result(self._store, run, critique, self._claude.settings.share_data),
             }
         keep = self._store.planning / exchanges.FOLDER
         answer = self._claude.ask("task", Notebook, material, keep=keep, difficulty=task.difficulty)

@@ -1,0 +1,123 @@
+"""The one-line audit: of a file, in a scratch mirror, or of a cell, in the live kernel."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import json
+import os
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from grd_jupyter import experiment
+from grd_jupyter.claude.client import Claude
+from grd_jupyter.errors import GrdError
+from grd_jupyter.execution import scraps
+from grd_jupyter.execution.kernel import pool
+from grd_jupyter.execution.runner import Control, Execution
+from grd_jupyter.execution.sandbox.scratch import scratch_folder
+from grd_jupyter.execution.source import Cell, Source, has_cells, load_notebook, load_script
+from grd_jupyter.instrument import call_sites, recording
+from grd_jupyter.runs import claude_review, execute, finalize
+from grd_jupyter.runs.create import Request, create_run
+from grd_jupyter.study.files import relative
+from grd_jupyter.study.objective import Data
+from grd_jupyter.study.records import Failure, Run, Status
+from grd_jupyter.study.secrets import Redactor
+from grd_jupyter.study.store import Store
+
+if TYPE_CHECKING:
+    from grd_jupyter.commands.critic import CriticOptions
+
+_MOST_COPIED_CHARACTERS = 2_000_000
+"""Printed scores are looked for in this much of a cell's output, so that a noisy loop cannot fill the memory."""
+
+
+def _columns(store: Store, options: CriticOptions) -> Data:
+    path = None if options.data is None else relative(options.data, store.root)
+    return Data(path=path, target=options.target, group=options.group, time=options.time)
+
+
+def _create(store: Store, source: Source, name: str, options: CriticOptions, claude: Claude | None, **more: Any) -> Run:
+    columns = _columns(store, options)
+    store.settings()  # a mistake in them must refuse the audit before it runs
+    objective = store.objective() if store.objective_path.exists() else None
+    if claude:
+        claude_review.preview(store, claude, objective, source)
+    return create_run(store, Request(source, f"audit {name}", "audit", objective, columns, claude=bool(claude), **more))
+
+
+def audit_run(store: Store, name: str, options: CriticOptions, claude: Claude | None) -> None:
+    """Judge a stored run again, without executing it."""
+    finalize.judge_again(store, name, _columns(store, options), claude)
+
+
+def audit_file(store: Store, path: Path, options: CriticOptions, control: Control, claude: Claude | None) -> str:
+    """Run a notebook or a script in a mirror, and judge it. Returns the run's name."""
+    pool.prepare_for(path)
+    source = load_notebook(path) if has_cells(path) else load_script(path)
+    run = _create(store, source, path.stem, options, claude, probes=options.probes)
+    execute.execute_run(store, run, source, control, claude)
+    return run.name
+
+
+def audit_cell(store: Store, code: str, folder: Path, options: CriticOptions, shell: Any, claude: Claude | None) -> str:
+    """Run a cell in `shell`, which keeps its variables and shows its output as usual."""
+    if shell is None:
+        raise GrdError("Code can be audited in place only in IPython. Save it to a file, and audit that.")
+    from grd_jupyter.critic.gathering import Probing
+
+    source = Source((Cell(code),), folder)
+    note = "Only this cell was watched: what earlier cells did to the data, and models that they fitted, were not seen."
+    run = _create(store, source, "cell", options, claude, notes=(note,))
+    with store.never_left_running(run.name), scratch_folder() as channel:
+        began = time.monotonic()
+        with recording.live(str(channel), shell, code), _reporting_to(channel), _copied_output() as printed:
+            result = shell.run_cell(code)
+            error, failure = result.error_before_exec or result.error_in_exec, None
+            if error:
+                message = Redactor()(f"{type(error).__name__}: {error}")
+                failure = Failure(message=message, site=source.site(0, call_sites.line_of(error)))
+        status: Status = "failed" if error else "complete"
+        if isinstance(error, KeyboardInterrupt):
+            status = "interrupted"
+        metrics = scraps.collect(None, scraps.read_reports(channel))
+        shown = f"{printed.getvalue()}\n{result.result if isinstance(result.result, float) else ''}"
+        execution = Execution(
+            status, time.monotonic() - began, metrics, failure, cells={call_sites.LIVE_CELL: 0}, printed=shown
+        )
+        run = execute.conclude(store, run, source, execution)
+        if not error:
+            run = execute.gather_evidence(store, run, source, channel, execution, Probing(None, Control()))
+        finalize.judge_run(store, run, claude)
+    return run.name
+
+
+@contextlib.contextmanager
+def _reporting_to(channel: Path) -> Iterator[None]:
+    (channel / "settings.json").write_text(json.dumps({}))
+    os.environ[experiment.CHANNEL] = str(channel)
+    try:
+        yield
+    finally:
+        del os.environ[experiment.CHANNEL]
+
+
+@contextlib.contextmanager
+def _copied_output() -> Iterator[io.StringIO]:
+    copy, stream = io.StringIO(), sys.stdout
+
+    class Tee:
+        def __getattr__(self, name: str) -> Any:
+            return getattr(stream, name)
+
+        def write(self, text: str) -> int:
+            if copy.tell() < _MOST_COPIED_CHARACTERS:
+                copy.write(text)
+            return stream.write(text)
+
+    with contextlib.redirect_stdout(Tee()):
+        yield copy

@@ -1,0 +1,183 @@
+"""Taking a run that has been made through its execution to its verdict."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from grd_jupyter.claude.client import Claude
+from grd_jupyter.execution import snapshot
+from grd_jupyter.execution.runner import Control, Execution, Job, Progress, execute
+from grd_jupyter.execution.sandbox.scratch import scratch_folder
+from grd_jupyter.execution.source import Source
+from grd_jupyter.reports import documents
+from grd_jupyter.runs import claude_review, finalize, promotion, trace_cache
+from grd_jupyter.study import data_refs
+from grd_jupyter.study.files import relative, write_text
+from grd_jupyter.study.objective import Data
+from grd_jupyter.study.records import Failure, Run, now
+from grd_jupyter.study.store import Store
+
+if TYPE_CHECKING:
+    from grd_jupyter.critic.gathering import Probing
+
+_MAX_REFS = 50
+
+
+def execute_run(
+    store: Store,
+    run: Run,
+    source: Source,
+    control: Control,
+    claude: Claude | None = None,
+    overlay: dict[Path, Path] | None = None,
+    threads: int | None = None,
+) -> None:
+    """`overlay` names files to take the place of others; with one, as in an audit, the run is confined to a mirror."""
+    from grd_jupyter.critic.gathering import Probing
+
+    with store.never_left_running(run.name), scratch_folder() as channel:
+        settings, job = store.settings(), job_for(store, run, source, channel, threads)
+        swept = bool(run.task) and store.state().runs[run.name].swept
+        confined = run.kind == "audit" or overlay is not None
+        execution = execute(job.mirrored(overlay) if confined else job, control)
+        run = conclude(store, run, source, execution)
+        if run.status == "complete":
+            mode = "never" if swept else run.probes or settings.probes  # of a sweep, only the winner is probed
+            probing = Probing(job, control, mode, settings.probe_seconds, overlay)
+            run = gather_evidence(store, run, source, channel, execution, probing, traced=settings.trace)
+            if _has_no_score(run):
+                store.record({"type": "ended", "runs": {run.name: {"status": run.status, "seconds": run.seconds}}})
+                documents.refresh(store, run.name)
+                return
+            if swept:
+                trace_cache.save(store, run.name, channel, execution)
+            elif run.task and control.cancelled.is_set():  # or a resumed plan would go on from an unprobed score
+                failure = Failure(message="The run was interrupted during its probes.")
+                run = _amended(store, run, status="interrupted", failure=failure)
+            else:
+                run = promotion.promote(store, run)
+        if run.claude and not control.cancelled.is_set():
+            control.on_progress(Progress(f"{run.name}: Claude is reviewing", seconds=run.seconds or 0))
+            claude = claude or claude_review.reviewer(store, run)
+        finalize.judge_run(store, run, claude if run.claude and not control.cancelled.is_set() else None)
+
+
+def judge_sweep_winner(store: Store, run: Run, source: Source, control: Control, best_of: int, threads: int) -> None:
+    """Probe the winner of a sweep, and judge it as the sweep's one iteration."""
+    from grd_jupyter.critic.gathering import Probing
+
+    with scratch_folder() as channel:
+        settings = store.settings()
+        if settings.trace and (execution := trace_cache.restore(store, run.name, channel)):
+            probing = Probing(
+                job_for(store, run, source, channel, threads), control, settings.probes, settings.probe_seconds
+            )
+            run = gather_evidence(
+                store, run.model_copy(update={"best_of": best_of}), source, channel, execution, probing
+            )
+    if not control.cancelled.is_set():
+        finalize.judge_run(store, promotion.promote(store, _amended(store, run, best_of=best_of)))
+        trace_cache.discard(store, run.name)
+
+
+def _has_no_score(run: Run) -> bool:
+    return run.kind == "task" and not run.metrics and not run.unusable_metrics
+
+
+def job_for(store: Store, run: Run, source: Source, channel: Path, threads: int | None = None) -> Job:
+    folder, columns = store.folder(run.name), run.columns
+    named = [name for name in (columns.target, columns.group, columns.time, *columns.exclude_features) if name]
+    return Job(
+        source,
+        channel,
+        run.parameters,
+        run.seed,
+        source.folder,
+        label=run.name,
+        run_folder=folder,
+        checkpoints=folder / "checkpoints",
+        timeout=run.timeout_seconds,
+        watch={"trace": store.settings().trace, "columns": named},
+        threads=threads,
+        roots=(store.root, source.folder),
+    )
+
+
+def gather_evidence(
+    store: Store,
+    run: Run,
+    source: Source,
+    channel: Path,
+    execution: Execution,
+    probing: Probing,
+    *,
+    traced: bool = True,
+) -> Run:
+    """Store what the trace and the probes show, and refer to every data file that the run was seen to read."""
+    from grd_jupyter.critic import evidence, faults, gathering
+    from grd_jupyter.critic.trace import loading
+
+    builder, met = None, list[str]()
+    with faults.logged_in(store.folder(run.name)), faults.contained(met.append):
+        builder = loading.load_trace(channel, source, execution.cells) if traced else None
+    if met:  # without evidence the checks decline, which is the truth
+        run = _amended(store, run, notes=(*run.notes, f"The trace could not be read ({met[0]})."))
+    tables = [Path(path) for origin in (builder.trace.origins if builder else ()) for path in origin.paths]
+    read = [path for path in dict.fromkeys([*tables, *execution.read]) if path not in execution.written]
+    refs = {ref.path: ref for ref in run.data}
+    for path in [path for path in read if path.exists() and not path.is_relative_to(store.experiments)][:_MAX_REFS]:
+        if relative(path, store.root) not in refs:
+            ref = data_refs.reference(store, path)
+            refs[ref.path] = ref
+    run = run.model_copy(update={"data": tuple(refs.values())})
+    if run.kind == "task" and not run.best_of:
+        run = promotion.reclassify(store, run, read)
+    run = _amended(store, run, **_applicable(store, run, read) if run.kind == "audit" and run.objective else {})
+    data_refs.write_refs(store, run.name, run.data)
+    if builder and not _has_no_score(run):
+        with faults.logged_in(store.folder(run.name)):
+            found = gathering.gather(store.root, run, source, builder, execution, probing)
+        evidence.save(store.folder(run.name), found)
+    return run
+
+
+def _applicable(store: Store, run: Run, read: list[Path]) -> dict[str, object]:
+    """An audited file need not be about the study's objective. That applies only as far as the file shows it to."""
+    assert run.objective
+    data = run.objective.data
+    same_data = data.path is not None and (store.root / data.path).resolve() in map(Path.resolve, read)
+    reports = any(metric.name in run.metrics for metric in run.objective.metrics) and (same_data or data.path is None)
+    flags = run.columns.model_dump(exclude_defaults=True)
+    return {
+        "objective": run.objective if reports else None,
+        "columns": (data if same_data else Data()).model_copy(update=flags),
+    }
+
+
+def _amended(store: Store, run: Run, **changes: object) -> Run:
+    run = run.model_copy(update=changes)
+    store.save_run(run)
+    return run
+
+
+def conclude(store: Store, run: Run, source: Source, execution: Execution) -> Run:
+    """Store how the run ended."""
+    metrics, seconds = execution.metrics, round(execution.seconds, 3)
+    flat = {**metrics.values, "execution_time_seconds": seconds}
+    write_text(store.folder(run.name) / "metrics.json", json.dumps(flat, indent=2) + "\n")
+    return _amended(
+        store,
+        run,
+        status=execution.status,
+        finished_at=now(),
+        seconds=seconds,
+        peak_memory_bytes=execution.peak_memory,
+        metrics=metrics.values,
+        per_fold=metrics.per_fold,
+        unusable_metrics=metrics.unusable,
+        failure=execution.failure,
+        notes=(*run.notes, *metrics.notes),
+        modules=snapshot.save_modules(store, run.name, source, execution.modules, run.modules),
+    )
