@@ -64,7 +64,7 @@ def critique(judged: Critique, share: bool) -> dict[str, Any]:
     findings = []
     for finding in judged.findings:
         told = finding.model_dump(include={"code", "severity", "message", "fix", "site", "columns", "corrected"})
-        if finding.code in ("execution_failed", "missing_metric") and not share:  # these can quote a value
+        if finding.category == "no_result" and not share:  # these can quote a value
             kind = finding.message.split(":")[0]
             told["message"] = (kind if kind.isidentifier() else finding.code) + " (its text is withheld)"
         findings.append(told)

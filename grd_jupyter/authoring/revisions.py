@@ -12,7 +12,6 @@ FAMILIES = ("linear", "boosting", "forest")
 """In the order in which they are tried."""
 
 _ABOUT_COLUMNS = ("target_leak", "id_feature", "excluded_feature")
-_TOO_WEAK = {"below_threshold", "no_skill"}
 
 
 def revise(objective: Objective, recipe: Recipe, critique: Critique) -> tuple[Recipe, str] | None:
@@ -26,7 +25,7 @@ def revise(objective: Objective, recipe: Recipe, critique: Critique) -> tuple[Re
         return recipe.model_copy(update={name: value for name, value, _ in mends}), "; ".join(m[2] for m in mends)
     tried = (*recipe.tried, recipe.model)
     family = next((name for name in FAMILIES if name not in tried), None)
-    if family and blockers and {finding.code for finding in blockers} <= _TOO_WEAK:
+    if family and {finding.category for finding in blockers} == {"shortfall"}:
         return recipe.model_copy(update={"model": family, "tried": tried}), family
     return None
 

@@ -24,9 +24,6 @@ if TYPE_CHECKING:
     from grd_jupyter.study.store import Store
 
 
-_ABOUT_THE_SCORE_ONLY = ("below_threshold", "missing_metric", "no_skill")
-
-
 @dataclass(frozen=True)
 class EvaluateOptions:
     """The arguments of `evaluate`."""
@@ -120,5 +117,5 @@ def blocker_warnings(entries: Sequence[Entry]) -> list[str]:
     return [
         f"Do not rely on {entry.name}: the Critic found {', '.join(codes)}. See `grd critic {entry.number}`."
         for entry in entries
-        if (codes := [code for code in entry.blockers if code not in _ABOUT_THE_SCORE_ONLY])
+        if (codes := entry.blockers_besides("shortfall", "no_result"))
     ]

@@ -107,7 +107,7 @@ def _compared(store: Store, check: Check, reference: Run, run: Run) -> dict[str,
     doubts = [
         f" Do not rely on {entry.name}: the Critic found {', '.join(sorted(codes))}."
         for entry in entries
-        if (codes := set(entry.blockers) - {"below_threshold", "no_skill", "sanity_failed"})
+        if (codes := entry.blockers_besides("shortfall", "sanity"))
     ]
     return {
         "status": status,

@@ -13,11 +13,11 @@ from grd_jupyter.reports import documents
 from grd_jupyter.runs.create import Request
 from grd_jupyter.study.files import relative
 from grd_jupyter.study.objective import Objective
-from grd_jupyter.study.records import Run
+from grd_jupyter.study.records import Category, Run
 from grd_jupyter.study.store import Store
 
-_HARMLESS = {"execution_failed", "missing_metric", "below_threshold", "no_skill", "sanity_failed"}
-"""Blockers after which what was learned so far is still sound."""
+_HARMLESS: tuple[Category, ...] = ("no_result", "shortfall", "sanity")
+"""After such blockers, what was learned so far is still sound."""
 
 
 def latest(store: Store, objective: Objective) -> Run:
@@ -76,7 +76,7 @@ def continuation_of(store: Store, run: Run, request: Request) -> Request:
     request = replace(request, needs=run.parameters.get("needs", "") if "needs" not in run.given else "")
     if "resume_from" in parameters or not (checkpoint := latest_checkpoint(store, run)):
         return request
-    if unsound := set(store.state().runs[run.name].blockers) - _HARMLESS:
+    if unsound := store.state().runs[run.name].blockers_besides(*_HARMLESS):
         note = f"{run.name} had {', '.join(sorted(unsound))}, so its checkpoint was not used."
     elif "resume_from" not in mentioned:
         note = f"{run.name} left a checkpoint, but the code has no `resume_from` parameter, so it started afresh."

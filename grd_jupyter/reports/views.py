@@ -208,9 +208,8 @@ class RunView:
 
     @property
     def choices(self) -> tuple[str, ...]:
-        no_result = {"execution_failed", "missing_metric"} & set(self.entry.blockers)
         offered = CHOICES[self.entry.gate] if self.entry.gate else ()
-        return tuple(choice for choice in offered if not (choice == "override" and no_result))
+        return tuple(choice for choice in offered if choice != "override" or self.entry.has_result)
 
     @property
     def suggested(self) -> str:

@@ -9,8 +9,6 @@ from grd_jupyter.study.records import Critique, Run
 from grd_jupyter.study.state import DataRevision
 from grd_jupyter.study.store import Store
 
-_DATA_CODES = ("target_leak", "id_feature", "duplicate_rows", "claude_review")
-
 
 def ask_explorer(store: Store, run: Run, critique: Critique, claude: Claude | None) -> str:
     """Have the data explored again, once for each run. Returns the critical issue that this found, or ""."""
@@ -20,7 +18,9 @@ def ask_explorer(store: Store, run: Run, critique: Critique, claude: Claude | No
     for earlier in store.state().data_revisions:
         if earlier.run == run.name:
             return earlier.critical
-    concerns = " ".join(finding.message for finding in critique.blockers if finding.code in _DATA_CODES)
+    concerns = " ".join(
+        finding.message for finding in critique.blockers if finding.category == "data" or finding.opinion
+    )
     try:
         report = data_report.explore_data(
             store,

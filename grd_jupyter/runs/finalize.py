@@ -95,6 +95,7 @@ def judge_run(store: Store, run: Run, claude: Claude | None = None) -> None:
             "verdict": critique.verdict,
             "confidence": critique.confidence,
             "blockers": tuple(dict.fromkeys(finding.code for finding in critique.blockers)),
+            "blocker_categories": {finding.code: finding.category for finding in critique.blockers},
         }
         if won_sweep := before.swept and run.best_of > 0:
             changes["swept"] = False

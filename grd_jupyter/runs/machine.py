@@ -84,7 +84,7 @@ def _stuck(state: State, entry: Entry, settings: Settings) -> str:
         return f"the data is still at fault after {revisions} data revisions"
     if len(before) >= 2 and all(set(earlier.blockers) == set(entry.blockers) for earlier in before[-2:]):
         first, later = before[-2].score, [each.score for each in (before[-1], entry) if each.score is not None]
-        only_short = set(entry.blockers) <= {"below_threshold", "no_skill"}  # a leak that scores higher is no progress
+        only_short = not entry.blockers_besides("shortfall")  # a leak that scores higher is no progress
         if not (only_short and first is not None and later and max(later) - first >= PROGRESS):
             return f"three runs in a row ended with {', '.join(entry.blockers)}, without progress"
     return ""
@@ -107,7 +107,7 @@ def decide(state: State, decision: Decision, settings: Settings, owner: Owner) -
         raise GrdError(f"Only a person can answer the {entry.gate} gate of {entry.name} with {choice}.")
     if choice in NEEDS_REASON and not decision.why.strip():
         raise GrdError(f'{choice} needs a reason, which is kept with the run. Give one: --why "..."')
-    if choice == "override" and {"execution_failed", "missing_metric"} & set(entry.blockers):
+    if choice == "override" and not entry.has_result:
         raise GrdError(f"{entry.name} has no complete result to accept. Mend it and run it again.")
 
     changes: dict[str, dict[str, Any]] = {entry.name: {}}

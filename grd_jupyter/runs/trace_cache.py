@@ -13,6 +13,9 @@ from grd_jupyter.study.files import write_text
 from grd_jupyter.study.secrets import Redactor
 from grd_jupyter.study.store import Store
 
+_EXECUTION = "execution.2.json"
+"""Numbered with the layout of the events, so that a trace that another version kept counts as not kept."""
+
 
 def save(store: Store, name: str, channel: Path, execution: Execution) -> None:
     folder = store.cache("traces") / name
@@ -23,11 +26,11 @@ def save(store: Store, name: str, channel: Path, execution: Execution) -> None:
         shutil.move(channel / "trace", folder / "trace")
     if (channel / "reports.jsonl").exists():
         write_text(folder / "reports.jsonl", redact((channel / "reports.jsonl").read_text(encoding="utf-8")))
-    write_text(folder / "execution.json", json.dumps([list(execution.cells.items()), redact(execution.printed)]))
+    write_text(folder / _EXECUTION, json.dumps([list(execution.cells.items()), redact(execution.printed)]))
 
 
 def is_kept(store: Store, name: str) -> bool:
-    return (store.cache("traces") / name / "execution.json").exists()
+    return (store.cache("traces") / name / _EXECUTION).exists()
 
 
 def restore(store: Store, name: str, channel: Path) -> Execution | None:
@@ -35,7 +38,7 @@ def restore(store: Store, name: str, channel: Path) -> Execution | None:
     if not is_kept(store, name):
         return None
     shutil.copytree(folder, channel, dirs_exist_ok=True)
-    cells, printed = json.loads((folder / "execution.json").read_bytes())
+    cells, printed = json.loads((folder / _EXECUTION).read_bytes())
     return replace(Execution("complete", 0, Metrics()), cells=dict(cells), printed=printed)
 
 

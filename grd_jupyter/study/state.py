@@ -12,7 +12,17 @@ from grd_jupyter.errors import GrdError, choices
 from grd_jupyter.study.files import Value
 from grd_jupyter.study.journal import Event
 from grd_jupyter.study.plans import Deferred, PlanEntry, PlanEvaluation, phase_number
-from grd_jupyter.study.records import Confidence, Decision, Gate, Kind, SanityResult, Status, Verdict
+from grd_jupyter.study.records import (
+    Category,
+    Confidence,
+    Decision,
+    Gate,
+    Kind,
+    SanityResult,
+    Status,
+    Verdict,
+    category_in_first_release,
+)
 
 CHOICES: dict[Gate, tuple[str, ...]] = {
     "review": ("approve", "revise", "archive"),
@@ -75,6 +85,7 @@ class Entry(Value):
     verdict: Verdict | None = None
     confidence: Confidence | None = None
     blockers: tuple[str, ...] = ()
+    blocker_categories: dict[str, Category] = Field(default_factory=dict)
     gate: Gate | None = None
     gate_reason: str = ""
     gates_ahead: tuple[Gate, ...] = ()
@@ -97,7 +108,15 @@ class Entry(Value):
     @property
     def believable(self) -> bool:
         """Nothing was found wrong with the score, though it may be too low."""
-        return self.verdict not in (None, "ESCALATE") and set(self.blockers) <= {"below_threshold", "no_skill"}
+        return self.verdict not in (None, "ESCALATE") and not self.blockers_besides("shortfall")
+
+    @property
+    def has_result(self) -> bool:
+        return len(self.blockers_besides("no_result")) == len(self.blockers)
+
+    def blockers_besides(self, *categories: Category) -> list[str]:
+        stated = self.blocker_categories
+        return [code for code in self.blockers if stated.get(code, category_in_first_release(code)) not in categories]
 
     @property
     def standing(self) -> str:
