@@ -40,6 +40,7 @@ class CriticOptions:
     target: str | None = shared(TARGET)
     group: str | None = shared(GROUP)
     time: str | None = shared(TIME)
+    as_of: str | None = option("--as-of", "the moment of prediction: a date, or the column that holds it", "DATE|COL")
     probes: Probes | None = shared(PROBES)
     claude: bool | None = shared(CLAUDE)
     dry_run: bool = shared(DRY_RUN)
@@ -60,6 +61,7 @@ def critic(
     target: str | None = None,
     group: str | None = None,
     time: str | None = None,
+    as_of: str | None = None,
     probes: Probes | None = None,
     claude: bool | None = None,
     dry_run: bool = False,

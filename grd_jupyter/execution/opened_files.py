@@ -30,7 +30,7 @@ def follow(roots: list[str], channel: str) -> None:
                 return
             if _is_data(inner) and not path.startswith(apart) and not is_installed(path):
                 seen.add(path)
-                experiment.report("opened", path=path, writing=writing)
+                experiment.report("opened", path=path, writing=writing, is_new=writing and not Path(path).exists())
 
     if roots:
         sys.addaudithook(audit)

@@ -74,14 +74,14 @@ class Job:
     mirror: Mirror | None = None
     """None to run in place."""
 
-    def mirrored(self, replacements: Mapping[Path, Path] | None = None, *, needs_confinement: bool = False) -> Job:
-        """The same job in a mirror, where `replacements` take the place of some files."""
+    def mirrored(self, replacements: Mapping[Path, Path | None] | None = None, *, needs_confinement: bool = False) -> Job:
+        """The same job in a mirror, where `replacements` take the place of some files, and None removes one."""
         parameters, writable = dict(self.parameters), download_caches(self.folder)
         if self.run_folder:
             writable += (str(self.run_folder),)
             if "output_dir" in parameters:  # a relative path would end in the mirror
                 parameters["output_dir"] = repr(str(self.run_folder / "outputs"))
-        files = {str(original): str(other) for original, other in (replacements or {}).items()}
+        files = {str(original): other and str(other) for original, other in (replacements or {}).items()}
         # A mirror reaches joblib's workers through the trace, so that is on whatever the settings say.
         watch = {**self.watch, "trace": True}
         return replace(self, parameters=parameters, watch=watch, mirror=Mirror(writable, files, needs_confinement))
@@ -101,6 +101,9 @@ class Execution:
     read: tuple[Path, ...] = ()
     """Files under the job's roots."""
     written: frozenset[Path] = frozenset()
+    created: frozenset[Path] = frozenset()
+    """Those of the written files that were not there before."""
+    cpu_seconds: float = 0.0
     mirror_limits: tuple[str, ...] = ()
     """How its mirror differed from the real files."""
 
@@ -141,6 +144,8 @@ def execute(job: Job, control: Control) -> Execution:
         cells=cells,
         printed=printed,
         mirror_limits=limits,
+        created=frozenset(Path(report["path"]) for report in opened if report.get("is_new")),
+        cpu_seconds=attempt.cpu_seconds,
         read=tuple(Path(report["path"]) for report in opened if not report["writing"]),
         written=frozenset(Path(report["path"]) for report in opened if report["writing"]),
     )
@@ -158,7 +163,7 @@ class _Attempt:
         self.job, self.control, self.log = job, control, log
         self.stopped: Status | None = None
         self.driver: Driver | None = None
-        self.seconds, self.peak_memory = 0.0, 0
+        self.seconds, self.cpu_seconds, self.peak_memory = 0.0, 0.0, 0
         source = job.source
         script = os.path.normpath(job.folder / (job.script or (source.path.name if source.path else "train.py")))
         request = {
@@ -241,7 +246,7 @@ class _Attempt:
             with contextlib.suppress(psutil.Error):
                 held += process.memory_info().rss
                 worked += sum(process.cpu_times()[:4])
-        self.peak_memory = max(self.peak_memory, held)
+        self.peak_memory, self.cpu_seconds = max(self.peak_memory, held), max(self.cpu_seconds, worked)
         return held, worked
 
     def failure(self, errors: list[dict[str, Any]], cells: Mapping[int, int]) -> Failure | None:

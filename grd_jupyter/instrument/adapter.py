@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from grd_jupyter.instrument import call_sites, interventions, models
@@ -95,8 +96,15 @@ def record_read(recorder: Recorder, reader: str, data: Any, *, path: str | None 
     data = interventions.changed_data(recorder, call, data)
     with recorder.safely(reader):
         names = None if names is None else [str(name) for name in names]
-        recorder.emit(DataRead(call=call, reader=reader, path=path, names=names, table=recorder.table(data, read=True)))
+        table, is_new = recorder.table(data, read=True), path is not None and _is_newer(path, recorder.settings)
+        recorder.emit(DataRead(call=call, reader=reader, path=path, names=names, table=table, is_intermediate=is_new))
     return data
+
+
+def _is_newer(path: str, settings: dict[str, Any]) -> bool:
+    """Than the run. Its scratch folder's first file gives that time by the file system's own clock."""
+    began = Path(settings["channel"], "settings.json")
+    return began.exists() and Path(path).stat().st_mtime_ns > began.stat().st_mtime_ns
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ class ArrayFile:
     def __init__(self, path: Path) -> None:
         self._file = path.open("ab", buffering=0)
         self._stored: dict[str, ArrayRef] = {}
+        self.digests: dict[ArrayRef, str] = {}
 
     @property
     def size(self) -> int:
@@ -29,6 +30,7 @@ class ArrayFile:
         key = f"{digest(values)}{values.shape}"
         if key not in self._stored:
             self._stored[key] = self.add_in_parts([values], values.dtype.str, values.shape)
+            self.digests[self._stored[key]] = key
         return self._stored[key]
 
     def add_in_parts(self, parts: Iterable[Array], dtype: str, shape: tuple[int, ...]) -> ArrayRef:

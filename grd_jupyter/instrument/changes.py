@@ -11,6 +11,8 @@ class Changes:
 
     reorder: dict[str, list[tuple[int, str]]] = field(default_factory=dict)
     """For a reader: a column's position, and the row from which each row takes its value in that column."""
+    append_rows: dict[str, str] = field(default_factory=dict)
+    """For a reader: the positions of rows that it returns a second time, at the end."""
     pin: dict[str, list[tuple[str, str]]] = field(default_factory=dict)
     """For a split: the training and test positions of each fold."""
     fit_only_on: dict[str, str] = field(default_factory=dict)
@@ -19,5 +21,13 @@ class Changes:
     """The column assignments whose values are shuffled."""
     set_scores: dict[str, float] = field(default_factory=dict)
     """For a metric call or a cross-validation: the value that it returns."""
+    refit_calls: dict[str, str] = field(default_factory=dict)
+    """The `fit` and the `predict` whose model is trained again on other splits, and perhaps a `sampler`."""
+    refit_plan: str = ""
+    """An .npz file of the labels, the folds, and the columns that are shuffled into noise."""
+    replay_from: str = ""
+    """The run's scratch folder. A slow fit that was saved there is loaded, if it is given the same data."""
+    stop_at: list[str] = field(default_factory=list)
+    """The fits that are loaded whatever they are given, because only their input is of interest."""
     serial: bool = False
     """joblib starts no workers."""

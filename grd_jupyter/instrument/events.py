@@ -49,6 +49,8 @@ class TableStored:
     values: ArrayRef | None = None
     sample: ArrayRef | None = None
     """Some rows with all their columns, if not all columns are kept."""
+    texts: ArrayRef | None = None
+    """The start of each row's prose, as UTF-8 with a zero byte between rows."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +60,8 @@ class DataRead:
     path: str | None
     names: list[str] | None
     table: str
+    is_intermediate: bool = False
+    """The run itself wrote the file."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,6 +76,21 @@ class ColumnAssigned:
     call: Call
     column: str
     checksum: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class RowsRepeated:
+    """A call whose result holds some row more than once."""
+
+    call: Call
+    by: Literal["resample", "sample", "concat", "merge"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class OrderUsed:
+    """A call that makes a row's value from its neighbours, such as `shift` or `rolling`."""
+
+    call: Call
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,6 +140,9 @@ class Fitted:
     """The keys of the earlier fits whose learning it keeps, as `partial_fit` does."""
     search: SearchResult | None = None
     out_of_bag: float | None = None
+    seconds: float = 0.0
+    is_saved: bool = False
+    """A probe can load it instead of training it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -165,6 +187,14 @@ class MetricComputed:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Refitted:
+    """In a probe: one fold's predictions."""
+
+    outputs: dict[str, ArrayRef]
+    classes: ArrayRef | None
+
+
+@dataclass(frozen=True, kw_only=True)
 class CallRaised:
     call: Call
     name: str
@@ -187,6 +217,8 @@ Event = (
     | DataRead
     | Reindexed
     | ColumnAssigned
+    | RowsRepeated
+    | OrderUsed
     | TablesAligned
     | SplitMade
     | Fitted
@@ -194,6 +226,7 @@ Event = (
     | Resampled
     | Predicted
     | MetricComputed
+    | Refitted
     | CallRaised
     | UntracedImport
     | RecordingFault

@@ -127,6 +127,10 @@ class TableView:
             self.kinds[at] = self.kinds[at] if kind == "number" else kind
         return matrix
 
+    def column(self, at: int) -> Any:
+        """As the code has it."""
+        return self._data.iloc[:, at] if self._is_frame else self._data[:, at]
+
     def chunks(self) -> Iterator[Array]:
         """The whole table, a little at a time, so that watching needs no second copy of it."""
         step = max(1, _CHUNK_CELLS // max(self.width, 1))

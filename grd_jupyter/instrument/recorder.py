@@ -152,6 +152,9 @@ class Recorder:
         with self._lock:
             return self._arrays.add(values)
 
+    def digest_of(self, reference: ArrayRef) -> str:
+        return self._arrays.digests[reference]
+
     def vector(self, data: Any) -> ArrayRef:
         """Store labels or predictions."""
         from grd_jupyter.instrument.hashing import numbers

@@ -13,7 +13,7 @@ from grd_jupyter.instrument.events import UntracedImport
 
 _ADAPTERS = libraries.adapters()
 _UNTRACED = ("torch", "tensorflow", "keras", "jax", "catboost", "statsmodels", "prophet")
-_SETTINGS = ("channel", "columns", "changes")
+_SETTINGS = ("channel", "columns", "changes", "save_fits")
 
 
 def begin(job: dict[str, Any], prepare_worker: Callable[[], None]) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from grd_jupyter.instrument import hashing
 from grd_jupyter.instrument.array_file import ArrayFile
-from grd_jupyter.instrument.events import TableStored
+from grd_jupyter.instrument.events import ArrayRef, TableStored
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class _Allowance:
 _FOR_DATA = _Allowance(cells=40_000_000, sample_rows=20_000, dtype="<f8")
 _FOR_INPUTS = _Allowance(cells=1_000_000, sample_rows=500, dtype="<f4")
 """A run has one or two tables of data, and may have thousands of inputs to models."""
+_MOST_TEXTS, _LONGEST_TEXT = 100_000, 2000
 _FEWEST_COLUMNS = 3
 _WIDEST = 5000
 """Of a wider table, such as images or word counts, only the hashes are stored."""
@@ -65,7 +66,17 @@ class TableToStore:
             kept=kept,
             values=values,
             sample=sample,
+            texts=self._store_texts(arrays),
         )
+
+    def _store_texts(self, arrays: ArrayFile) -> ArrayRef | None:
+        table = self._table
+        prose = [at for at, kind in enumerate(table.kinds) if kind == "prose"]
+        if not prose or table.rows > _MOST_TEXTS or self._allowance is _FOR_DATA:
+            return None
+        rows = zip(*map(table.column, prose), strict=True)
+        texts = (" ".join(map(str, row))[:_LONGEST_TEXT].replace("\0", " ") for row in rows)
+        return arrays.add(np.frombuffer("\0".join(texts).encode(errors="replace"), np.uint8))
 
     def _most_useful(self, rows: hashing.Array, wanted: Collection[str]) -> list[int]:
         """The columns' positions, with those that tell rows apart best first."""

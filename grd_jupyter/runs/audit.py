@@ -59,7 +59,7 @@ def audit_file(store: Store, path: Path, options: CriticOptions, control: Contro
     """Run a notebook or a script in a mirror, and judge it. Returns the run's name."""
     pool.prepare_for(path)
     source = load_notebook(path) if has_cells(path) else load_script(path)
-    run = _create(store, source, path.stem, options, claude, probes=options.probes)
+    run = _create(store, source, path.stem, options, claude, probes=options.probes, as_of=options.as_of)
     execute.execute_run(store, run, source, control, claude)
     return run.name
 

@@ -67,6 +67,7 @@ class Request:
     """What a person must approve first, whatever the run's length."""
     unattended: bool = False
     probes: Probes | None = None
+    as_of: str | None = None
     claude: bool = False
     check: str = ""
     """The check of an evaluation plan that asks for it."""
@@ -195,6 +196,7 @@ def create_run(store: Store, request: Request) -> Run:
             seed=int(seed),
             objective=objective,
             columns=request.columns,
+            as_of=None if request.as_of is None else str(request.as_of),
             data=data,
             baseline=request.baseline,
             baseline_validation_skipped=entry.baseline_skipped,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -41,10 +42,11 @@ def execute_run(
         settings, job = store.settings(), job_for(store, run, source, channel, threads)
         swept = bool(run.task) and store.state().runs[run.name].swept
         confined = run.kind == "audit" or overlay is not None
+        mode = "never" if swept else run.probes or settings.probes  # of a sweep, only the winner is probed
+        job = replace(job, watch={**job.watch, "save_fits": mode != "never"})
         execution = execute(job.mirrored(overlay) if confined else job, control)
         run = conclude(store, run, source, execution)
         if run.status == "complete":
-            mode = "never" if swept else run.probes or settings.probes  # of a sweep, only the winner is probed
             probing = Probing(job, control, mode, settings.probe_seconds, overlay)
             run = gather_evidence(store, run, source, channel, execution, probing, traced=settings.trace)
             if _has_no_score(run):

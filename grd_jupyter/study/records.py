@@ -138,6 +138,8 @@ class Run(Record):
     objective: Objective | None = None
     columns: Data = Field(default_factory=Data)
     """The data description that the Critic judges by: the objective's, or an audit's flags."""
+    as_of: str | None = None
+    """The moment of prediction: a date, or the column that holds it."""
     data: tuple[DataRef, ...] = ()
     baseline: str | None = None
     baseline_validation_skipped: bool = False

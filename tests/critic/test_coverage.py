@@ -39,7 +39,7 @@ def test_probes_that_the_user_turned_off_give_medium(study):
 
 
 UNPROBED = {
-    "starts an outside program": "import subprocess; subprocess.run(['true'])",
+    "starts an outside program": "import subprocess; subprocess.run(['sleep', '0'])",
     "failed when it was run again": "import os; assert 'run_001' in output_dir",
     "how the data was loaded": "import csv; table = pd.DataFrame(csv.DictReader(open('data.csv'))).astype(float)",
 }

@@ -15,6 +15,7 @@ from grd_jupyter.critic.trace.key_matching import match
 from grd_jupyter.critic.trace.lineage import Lineage
 from grd_jupyter.critic.trace.model import (
     ColumnWrite,
+    Copying,
     Fit,
     Origin,
     Prediction,
@@ -61,6 +62,8 @@ class TraceBuilder:
         self._scores: list[Score] = []
         self._splits: dict[str, Split] = {}
         self._assignments: list[ColumnWrite] = []
+        self._copyings: dict[Copying, None] = {}
+        self._uses_order: list[Site] = []
         self._raised: list[Raised] = []
         self._untraced: list[str] = []
         self._faults: list[str] = []
@@ -74,8 +77,14 @@ class TraceBuilder:
             case events.TableStored():
                 pass  # its rows are identified when something is given it
             case events.DataRead():
-                path, table = event.path and self._users_path(event.path), self.raw.tables[event.table]
-                datasets.add_read(self.datasets, table, event.call.key, event.reader, path, event.names)
+                self._on_read(event)
+            case events.RowsRepeated():
+                copying = Copying(by=event.by, site=self._locate(event.call.stack), before_fit=len(self._fits))
+                self._copyings[copying] = None
+            case events.OrderUsed():
+                self._uses_order.append(self._locate(event.call.stack))
+            case events.Refitted():
+                pass  # a probe reads it from the raw trace
             case events.Reindexed():
                 self._matcher.anchor(self.raw.tables[event.table])
             case events.ColumnAssigned():
@@ -124,6 +133,8 @@ class TraceBuilder:
             scores=tuple(self._scores),
             splits=tuple(self._splits.values()),
             assignments=tuple(self._assignments),
+            copyings=tuple(self._copyings),
+            uses_order=tuple(self._uses_order),
             raised=tuple(self._raised),
             untraced=tuple(dict.fromkeys(self._untraced)),
             faults=tuple(dict.fromkeys(self._faults)),
@@ -165,6 +176,13 @@ class TraceBuilder:
                 self._labels.add(ids, np.asarray(table.column(0)), again=bool(sides))
         self._matcher.know_split(tables, ids, sides)
         return self._table(widest.key)
+
+    def _on_read(self, event: events.DataRead) -> None:
+        table = self.raw.tables[event.table]
+        # A file that an earlier stage wrote is not raw data, if its rows are those of data that was read before.
+        if not (event.is_intermediate and self._matcher.anchor(table)):
+            path = event.path and self._users_path(event.path)
+            datasets.add_read(self.datasets, table, event.call.key, event.reader, path, event.names)
 
     def _on_split(self, event: events.SplitMade) -> None:
         key, train, test = event.call.key, self.raw.array(event.train), self.raw.array(event.test)

@@ -161,6 +161,15 @@ class Raised(Value):
     site: Site
 
 
+class Copying(Value):
+    """A line that puts some row into a table more than once."""
+
+    by: str
+    site: Site
+    before_fit: int
+    """The number of fits that came before it."""
+
+
 class Trace(Value):
     origins: tuple[Origin, ...] = ()
     tables: tuple[Rows, ...] = ()
@@ -169,6 +178,9 @@ class Trace(Value):
     scores: tuple[Score, ...] = ()
     splits: tuple[Split, ...] = ()
     assignments: tuple[ColumnWrite, ...] = ()
+    copyings: tuple[Copying, ...] = ()
+    uses_order: tuple[Site, ...] = ()
+    """The lines that make a row's value from its neighbours."""
     raised: tuple[Raised, ...] = ()
     untraced: tuple[str, ...] = ()
     faults: tuple[str, ...] = ()

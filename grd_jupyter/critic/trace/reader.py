@@ -70,6 +70,9 @@ class RawTable:
     def index(self) -> Array | None:
         return None if self._event.index is None else self._raw.view(self._event.index)
 
+    def texts(self) -> list[str] | None:
+        return self._event.texts and self._raw.view(self._event.texts).tobytes().decode().split("\0")
+
     def name(self, column: int) -> str | None:
         """None where the column is known only by its position."""
         return self.names[column] if self.names and not self.names[column].isdigit() else None

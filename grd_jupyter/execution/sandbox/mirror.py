@@ -37,8 +37,8 @@ class Mirror:
 
     writable: tuple[str, ...] = ()
     """Folders in which the code really writes, such as its run's own."""
-    replacements: dict[str, str] = field(default_factory=dict)
-    """For some of the user's files, another file to put in its place."""
+    replacements: dict[str, str | None] = field(default_factory=dict)
+    """For some of the user's files, another file to put in its place, or None to remove it."""
     needs_confinement: bool = False
     """Do not run code that names an absolute path where nothing can stop native code from writing to it."""
     use_overlay: bool = field(default_factory=lambda: USE_OVERLAY)
@@ -117,8 +117,11 @@ def _spare_databases(to_read: Callable[[Path], Path], to_change: Callable[[Path]
 def _replace_files(mirror: Mirror) -> None:
     for original, replacement in mirror.replacements.items():
         with contextlib.suppress(FileNotFoundError):
-            Path(original).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(replacement, original)
+            if replacement is None:
+                Path(original).unlink()
+            else:
+                Path(original).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(replacement, original)
 
 
 def _project_of(folder: Path) -> Path:

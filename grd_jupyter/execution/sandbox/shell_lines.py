@@ -6,7 +6,8 @@ import re
 import sys
 from typing import Any
 
-_SHOWS = "ls|dir|pwd|head|tail|cat|wc|echo|tree|du|df|free|nproc|lscpu|nvidia-smi|which|date"
+_SHOWS = "ls|dir|pwd|head|tail|cat|wc|echo|tree|du|df|free|nproc|lscpu|nvidia-smi|which|date|uname|true"
+_SHOWS += "|git (version|status|log|show|describe|rev-parse|cat-file|diff|branch --show-current)"
 _ONLY_SHOWS = re.compile(
     rf"\s*(({_SHOWS})|(.*python\S* -m )?pip3? (install|list|show|freeze)|python3? (-V|--version))(\s|$)"
 )

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import sys
+from pathlib import PurePath
 from typing import Any
 
 from grd_jupyter import experiment
@@ -18,13 +20,19 @@ _HOUSEKEEPING = (
     *("asyncio.selector_events", "asyncio.proactor_events"),
 )
 """Modules whose programs and sockets are part of computing, and touch nothing of the user's."""
+_DIVERTED = ("mlflow",)
+"""Trackers that a probe has log into its own scratch folder."""
 
 
 def is_housekeeping() -> bool:
+    return _is_called_by(_HOUSEKEEPING)
+
+
+def _is_called_by(modules: tuple[str, ...]) -> bool:
     frame = sys._getframe(1)
     while frame := frame.f_back:  # type: ignore[assignment]
         name = frame.f_globals.get("__name__") or ""
-        if any(name == module or name.startswith(f"{module}.") for module in _HOUSEKEEPING):
+        if any(name == module or name.startswith(f"{module}.") for module in modules):
             return True
         if frame.f_code.co_name == "<module>" or name == "__main__":  # what lies beyond only started this code
             return False
@@ -41,10 +49,10 @@ def install(*, refuse: bool) -> None:
         if refuse:
             raise PermissionError(f"This code {what}, which a probe must not repeat.")
 
-    def audit(event: str, _: tuple[Any, ...]) -> None:
-        if event in _PROGRAMS and not is_housekeeping() and not _is_repeatable():
+    def audit(event: str, args: tuple[Any, ...]) -> None:
+        if event in _PROGRAMS and not is_housekeeping() and not _is_repeatable(event, args):
             notice("starts an outside program")
-        elif event in _CONNECTIONS and not is_housekeeping():
+        elif event in _CONNECTIONS and not is_housekeeping() and (refuse or not _is_called_by(_DIVERTED)):
             notice("makes a connection")
 
     sys.addaudithook(audit)
@@ -52,6 +60,12 @@ def install(*, refuse: bool) -> None:
         when_imported(name, lambda module: notice(f"uses {module.__name__}, which makes connections"))
 
 
-def _is_repeatable() -> bool:
+def _is_repeatable(event: str, args: tuple[Any, ...]) -> bool:
     command = shell_lines.current()
+    if event == "os.system":
+        command = os.fsdecode(args[0])
+    elif event in ("subprocess.Popen", "os.posix_spawn"):
+        words = [args[1]] if isinstance(args[1], str) else list(map(os.fsdecode, args[1]))
+        is_shell = len(words) == 3 and words[1] == "-c" and words[0].endswith("sh")
+        command = words[2] if is_shell else " ".join([PurePath(words[0]).name if words[1:] else words[0], *words[1:]])
     return command is not None and (shell_lines.only_shows(command) or shell_lines.only_handles_files(command))

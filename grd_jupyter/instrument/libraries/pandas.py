@@ -1,4 +1,4 @@
-"""pandas: its readers, the calls that renumber rows, and the lines that write columns."""
+"""pandas: its readers, and the calls that renumber or repeat rows, rely on their order, or write columns."""
 
 from __future__ import annotations
 
@@ -7,13 +7,16 @@ from typing import Any
 
 from grd_jupyter.instrument import call_sites, interventions
 from grd_jupyter.instrument.adapter import Adapter, Handles, Reads
-from grd_jupyter.instrument.events import ColumnAssigned, Reindexed
+from grd_jupyter.instrument.events import ColumnAssigned, OrderUsed, Reindexed, RowsRepeated
 from grd_jupyter.instrument.recorder import Arguments, Recorder
 
 _FORMATS = ("csv", "table", "fwf", "parquet", "feather", "excel", "json", "pickle", "stata", "sql", "sql_query")
 _PATH = (0, "filepath_or_buffer", "path", "io", "path_or_buf")
 _ALWAYS_RENUMBER = ("DataFrame.reset_index", "DataFrame.set_index", "DataFrame.merge", "merge")
-_MAY_RENUMBER = ("DataFrame.sort_values", "DataFrame.sample", "DataFrame.dropna", "DataFrame.drop_duplicates", "concat")
+_MAY_RENUMBER: tuple[str, ...] = ("DataFrame.sort_values", "DataFrame.sample", "DataFrame.dropna", "DataFrame.drop_duplicates", "concat")
+_MAY_RENUMBER += ("DataFrame.join",)
+_USE_ORDER = ("shift", "rolling", "ewm", "expanding", "diff", "pct_change", "cumsum", "bfill", "ffill", "interpolate")
+_HAVE_ORDER = ("Series", "DataFrame", "core.groupby.SeriesGroupBy", "core.groupby.DataFrameGroupBy")
 
 _FEWEST_ROWS = 20
 """A shorter frame is a summary, such as a table of scores."""
@@ -28,13 +31,44 @@ _MISSING = 0.37
 def _renumber(name: str, recorder: Recorder, original: Any, given: Arguments) -> Any:
     """Note a frame whose index no longer says where its rows came from, while it still has the columns that do."""
     result = given.pass_to(original)
-    if (name in _ALWAYS_RENUMBER or given.get("ignore_index")) and call_sites.is_called_by_user():
-        frame = given.get(0) if result is None else result  # inplace=True
-        is_data = getattr(frame, "ndim", 0) == 2 and len(frame) >= _FEWEST_ROWS and frame.size <= _MOST_CELLS
-        if is_data and recorder.call("anchor").repetition <= _MOST_RENUMBERINGS:
-            with recorder.safely(name):
-                recorder.emit(Reindexed(table=recorder.table(frame)))
+    frame = given.get(0) if result is None else result  # inplace=True
+    is_data = getattr(frame, "ndim", 0) == 2 and len(frame) >= _FEWEST_ROWS and frame.size <= _MOST_CELLS
+    if not (is_data and call_sites.is_called_by_user()) or recorder.call("anchor").repetition > _MOST_RENUMBERINGS:
+        return result
+    with recorder.safely(name):
+        if name in _ALWAYS_RENUMBER or given.get("ignore_index"):
+            recorder.emit(Reindexed(table=recorder.table(frame)))
+        if name.endswith(("merge", "join")):
+            _note_join(recorder, given.get(0, "left"), frame)
+        elif name == "DataFrame.sample" and given.get("replace"):
+            recorder.emit(RowsRepeated(call=recorder.call("repeat"), by="sample"))
+        elif name == "concat" and _stacks_copies(given.get(0, "objs"), frame):
+            recorder.emit(RowsRepeated(call=recorder.call("repeat"), by="concat"))
     return result
+
+
+def _note_join(recorder: Recorder, left: Any, result: Any) -> None:
+    if len(result) > len(left):
+        recorder.emit(RowsRepeated(call=recorder.call("repeat"), by="merge"))
+    added = [name for name in result.columns if isinstance(name, str) and name not in getattr(left, "columns", ())]
+    for name in added[:_MOST_ASSIGNMENTS]:
+        recorder.emit(ColumnAssigned(call=recorder.call("join"), column=name, checksum=_checksum(result[name])))
+
+
+def _stacks_copies(parts: Any, result: Any) -> bool:
+    """As in `concat([table, rare_rows])`, where a row has the same label and values in two of the parts."""
+    if not isinstance(parts, list | tuple) or not all(getattr(part, "shape", ())[1:] == result.shape[1:] for part in parts):
+        return False
+    from grd_jupyter.instrument.hashing import TableView
+
+    rows = [set(zip(part.index, TableView(part).hash_rows().tolist(), strict=True)) for part in parts if len(part)]
+    return len(set().union(*rows)) < sum(map(len, rows))
+
+
+def _use_order(recorder: Recorder, original: Any, given: Arguments) -> Any:
+    if call_sites.is_called_by_user() and (call := recorder.call("order")).repetition == 1:
+        recorder.emit(OrderUsed(call=call))
+    return given.pass_to(original)
 
 
 def _assign(recorder: Recorder, original: Any, given: Arguments) -> None:
@@ -69,6 +103,7 @@ ADAPTERS = [
         [
             *(Reads(f"read_{name}", _PATH) for name in _FORMATS),
             *(Handles(name, functools.partial(_renumber, name)) for name in (*_ALWAYS_RENUMBER, *_MAY_RENUMBER)),
+            *(Handles(f"{owner}.{name}", _use_order) for owner in _HAVE_ORDER for name in _USE_ORDER),
             Handles("DataFrame.__setitem__", _assign),
         ],
     )

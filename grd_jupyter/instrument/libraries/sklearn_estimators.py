@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import time
 from typing import Any
 
-from grd_jupyter.instrument import estimator_facts, interventions, models, patching
+from grd_jupyter.instrument import estimator_facts, interventions, models, patching, refitting, replay
 from grd_jupyter.instrument.adapter import Adapter
 from grd_jupyter.instrument.events import MetricComputed, PredictMethod, Resampled, Transformed
 from grd_jupyter.instrument.recorder import Arguments, Handler, InnerCalls, Recorder, context, within
@@ -57,15 +58,26 @@ def _fit(method: str, recorder: Recorder, original: Any, given: Arguments) -> An
         target, table = recorder.optional_vector(y), recorder.table(X)
     inner = InnerCalls(fit=call.key, labels=y, parts={(type(estimator), y is not None)})
     earlier = recorder.recall(estimator) if method == "partial_fit" else None
+    kept, data = interventions.rows_to_keep(recorder, call), repr([table, target and recorder.digest_of(target)])
+    can_replay, began = method == "fit" and kept is None, time.perf_counter()
     with within(muted=True, inner=inner):
-        kept = interventions.rows_to_keep(recorder, call)
-        result = given.pass_to(original) if kept is None else interventions.fit_on(kept, method, original, given)
+        if kept is not None:
+            result = interventions.fit_on(kept, method, original, given)
+        elif can_replay and replay.load(recorder, call, estimator, data, given.kwargs):
+            result = estimator
+        else:
+            result = given.pass_to(original)
+    seconds = time.perf_counter() - began
+    refitting.note_fit(recorder, call, estimator, X, y)
     with recorder.safely(what):
         for model in (estimator, getattr(estimator, "best_estimator_", None), getattr(estimator, "_Booster", None)):
             recorder.remember(model, call.key)
         if table:
             fitted = estimator_facts.describe(recorder, call, table, target, estimator, inner.parts, given.kwargs)
-            recorder.emit(dataclasses.replace(fitted, continues=(earlier,) if earlier else ()))
+            is_slow = can_replay and seconds >= replay.SLOW_SECONDS
+            is_saved = is_slow and replay.save(recorder, call, estimator, data, given.kwargs)
+            continues = (earlier,) if earlier else ()
+            recorder.emit(dataclasses.replace(fitted, continues=continues, seconds=seconds, is_saved=is_saved))
             if method == "fit_transform":
                 recorder.emit(Transformed(fit=call.key, table=table, output=recorder.table(result)))
             elif method == "fit_resample":
@@ -83,9 +95,10 @@ def _predict(method: PredictMethod, recorder: Recorder, original: Any, given: Ar
     with within(muted=True):
         output = given.pass_to(original)
     if not isinstance(output, list | tuple):  # as for several outputs, or with return_std=True
+        call = recorder.call("predict")
         with recorder.safely(f"{type(model).__name__}.{method}"):
-            table = recorder.table(given.get(1, *_X))
-            models.record_prediction(recorder, recorder.call("predict"), model, table, method, output)
+            models.record_prediction(recorder, call, model, recorder.table(given.get(1, *_X)), method, output)
+        refitting.at_prediction(recorder, call, given.get(1, *_X))
     return output
 
 
@@ -115,6 +128,7 @@ def _score(recorder: Recorder, original: Any, given: Arguments) -> Any:
             plain = -float(value) if estimator_facts.negates(model) else float(value)
             name = estimator_facts.default_metric(model)
             recorder.emit(MetricComputed(call=call, name=name, value=plain, truth=recorder.vector(truth), table=table))
+    refitting.at_prediction(recorder, call, given.get(1, *_X))
     return interventions.changed_score(recorder, call, value)
 
 

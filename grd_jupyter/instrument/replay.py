@@ -1,0 +1,71 @@
+"""Sparing a probe the training: a slow fit is saved in the run, and loaded in its place when the code runs again."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import pickle
+import random
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+from grd_jupyter.instrument.events import Call
+from grd_jupyter.instrument.recorder import Recorder
+
+SLOW_SECONDS = 0.5
+"""A quicker fit is hardly dearer than saving and loading it."""
+
+
+def _file(channel: str, call: Call) -> Path:
+    return Path(channel, "fits", hashlib.sha256(call.key.encode()).hexdigest()[:24])
+
+
+def _signature(model: Any, data: str, options: dict[str, Any]) -> str:
+    """Equal for two fits that must give the same model."""
+    settings = re.sub(r" at 0x\w+", "", repr(sorted(model.get_params().items(), key=lambda item: item[0])))
+    return str(sys.modules["joblib"].hash([data, settings, options]))
+
+
+def save(recorder: Recorder, call: Call, model: Any, data: str, options: dict[str, Any]) -> bool:
+    """Whether the fitted model could be saved. `data` stands for its rows and labels."""
+    if not recorder.settings.get("save_fits"):
+        return False
+    file = _file(recorder.settings["channel"], call)
+    generators = random.getstate(), sys.modules["numpy"].random.get_state()
+    try:
+        file.parent.mkdir(exist_ok=True)
+        with file.open("wb") as stream:
+            pickle.dump(_signature(model, data, options), stream)
+            pickle.dump((model, generators), stream)
+    except Exception:  # it holds a lambda, say, and will be trained again
+        file.unlink(missing_ok=True)
+        return False
+    return True
+
+
+def load(recorder: Recorder, call: Call, model: Any, data: str, options: dict[str, Any]) -> bool:
+    """Whether `model` now is the one that the run trained here."""
+    changes = recorder.changes
+    if not changes.replay_from:
+        return False
+    with contextlib.suppress(Exception), _file(changes.replay_from, call).open("rb") as stream:
+        signature = pickle.load(stream)
+        if call.key in changes.stop_at or signature == _signature(model, data, options):
+            saved, (python_state, numpy_state) = pickle.load(stream)
+            _take_over(model, saved)
+            random.setstate(python_state)  # the fit may have drawn from them
+            sys.modules["numpy"].random.set_state(numpy_state)
+            return True
+    return False
+
+
+def _take_over(model: Any, saved: Any) -> None:
+    """In place, also for a pipeline's steps: the code may hold those by their own names."""
+    state = dict(vars(saved))
+    if "steps" in state:
+        for (_, step), (_, saved_step) in zip(model.steps, state.pop("steps"), strict=True):
+            if hasattr(step, "__dict__"):
+                _take_over(step, saved_step)
+    vars(model).update(state)
