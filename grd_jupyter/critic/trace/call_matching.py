@@ -13,30 +13,52 @@ from grd_jupyter.critic.trace.reader import RawTable
 from grd_jupyter.critic.trace.row_matching import RowIds
 from grd_jupyter.instrument.hashing import Array, sample_positions, sorted_set
 
-_LOOK_BACK = 400
+_RECENT_PREDICTIONS = 400
+"""How far back a metric's input is looked for, so that a long loop does not take quadratic time."""
+_CORRELATED_PREDICTIONS = 30
+_CORRELATED_ROWS = 2000
+"""How many predictions are correlated with a metric's input, and on how many rows. Both only bound the time."""
+_MIN_CORRELATION = 0.5
+"""A metric's input that correlates more than this with a prediction was made from it, as a blend is."""
+_TIE_BREAK = 1e-6
+"""Taken off a correlation, so that an exact function of a prediction always ranks above it."""
+_MIN_DISTINCT_POOLED = 0.6
+"""Folds hold different rows. Calls with no more than this share of distinct rows predict the same ones again."""
+_MAX_POOLED_LOOKALIKES = 2000
+"""Calls with fewer rows than this in all may be pooled by their total length alone, as a row-by-row loop needs."""
+_COMPARED_ROWS = 200
+_COMPARED_OUTPUT_COLUMNS = 100
+_COMPARED_TABLE_COLUMNS = 500
+"""How much of a step's output is looked for in how much of a later table. These only bound the time."""
+_MIN_ROWS_FROM_STEP = 0.9
+"""A step made a table's columns only if it saw this share of its rows. The rest allows for unsure ids."""
+_TARGET_ROWS = 500
+"""Labels that follow from a column on this many rows do so on all."""
 
 
 def _vectors(prediction: Prediction) -> Iterator[Array]:
+    """The model's outputs, in each form in which code passes them on."""
     for output in prediction.outputs.values():
         yield output
         if output.ndim == 2:
-            yield output[:, -1]
-            yield output.argmax(axis=1)
+            yield output[:, -1]  # predict_proba(X)[:, 1]
+            yield output.argmax(axis=1)  # predict_proba(X).argmax(axis=1)
 
 
 def _is_output(prediction: Prediction, values: Array) -> bool:
     return any(vector.shape == values.shape and np.array_equal(vector, values) for vector in _vectors(prediction))
 
 
-def _follows(prediction: Prediction, values: Array) -> float:
+def _correlation(prediction: Prediction, values: Array) -> float:
     """How nearly `values` are a monotone function of the model's output, from 0 to 1."""
-    chosen = sample_positions(len(values), 2000)
+    chosen = sample_positions(len(values), _CORRELATED_ROWS)
     values = values[chosen] if values.ndim == 1 else values[chosen, -1]
     best = 0.0
     for vector in _vectors(prediction):
         if vector.ndim == 1 and np.ptp(vector[chosen]) > 0 and np.ptp(values) > 0:
-            exact = explains(vector[chosen, None].astype(float), values)[0]
-            best = max(best, 1.0 if exact else abs(float(np.corrcoef(vector[chosen], values)[0, 1])) - 1e-6)
+            if explains(vector[chosen, None].astype(float), values)[0]:
+                return 1.0
+            best = max(best, abs(float(np.corrcoef(vector[chosen], values)[0, 1])) - _TIE_BREAK)
     return best
 
 
@@ -49,58 +71,83 @@ def link(
     unscored_from: int,
 ) -> tuple[tuple[int, ...], bool]:
     """The predictions that a metric was given, and whether it got them in the place of the truth."""
-    recent = range(len(predictions) - 1, max(-1, len(predictions) - _LOOK_BACK), -1)
-    alike = [at for at in recent if len(tables[predictions[at].rows]) == len(given)]
+    recent = range(len(predictions) - 1, max(-1, len(predictions) - _RECENT_PREDICTIONS), -1)
+    same_length = [at for at in recent if len(tables[predictions[at].rows]) == len(given)]
+    # accuracy_score(y, model.predict(X)), or accuracy_score(model.predict(X), y)
     for values, swapped in ((given, False), (truth, True)):
-        for at in alike:
+        for at in same_length:
             if _is_output(predictions[at], values):
                 return (at,), swapped
+    if pooled := _pooled(predictions, tables, len(given)):
+        return pooled, False
+    if not same_length:
+        return (), False
 
-    # Predictions that were collected fold by fold or step by step, perhaps from several models at a time.
-    pools: dict[str, list[int]] = {}
-    parts: dict[str, dict[int, int]] = {}
-    for at in range(len(predictions) - 1, -1, -1):
+    # accuracy_score(y, model.predict_proba(X)[:, 1] > 0.3), or r2_score(y, (first + second) / 2)
+    same_rows = [at for at in same_length if side and np.array_equal(tables[predictions[at].rows].ids, side.ids)]
+    candidates = (same_rows or same_length)[:_CORRELATED_PREDICTIONS]
+    with np.errstate(all="ignore"):
+        correlation, closest = max((_correlation(predictions[at], given), at) for at in candidates)
+    if correlation > _MIN_CORRELATION:
+        return (closest,), False
+    latest = same_length[0]
+    # r2_score(level, previous_level + model.predict(X)): made just now, and not yet scored.
+    is_unscored = latest >= unscored_from
+    # f1_score(y, model.predict_proba(X)[:, 1] > 0.99): a cut-off that no row reaches.
+    is_cut_to_constant = np.ptp(given) == 0 and "predict" not in predictions[latest].outputs
+    return ((latest,) if is_unscored or is_cut_to_constant else ()), False
+
+
+def _pooled(predictions: Sequence[Prediction], tables: Sequence[Rows], length: int) -> tuple[int, ...]:
+    """The latest calls from one place that together predict `length` rows, perhaps with several models at a time."""
+    calls_at: dict[str, list[int]] = {}
+    sizes_at: dict[str, dict[int, int]] = {}
+    for at in reversed(range(len(predictions))):
         call = predictions[at]
         place = call.scope or call.place
-        pools.setdefault(place, []).insert(0, at)
-        sizes = parts.setdefault(place, {})
+        calls, sizes = calls_at.setdefault(place, []), sizes_at.setdefault(place, {})
+        calls.insert(0, at)
         sizes[call.rows] = len(tables[call.rows])
-        same_rows_follow = at > 0 and (predictions[at - 1].place, predictions[at - 1].rows) == (call.place, call.rows)
-        if len(sizes) > 1 and not same_rows_follow and sum(sizes.values()) == len(given):
+        if len(sizes) == 1:
+            continue
+        # for model in models: blend[test] += model.predict(X[test])
+        fold_has_more = at > 0 and (predictions[at - 1].place, predictions[at - 1].rows) == (call.place, call.rows)
+        if not fold_has_more and sum(sizes.values()) == length:
+            # for train, test in folds: out_of_fold[test] = model.predict(X[test])
             ids = np.concatenate([tables[rows].ids for rows in sizes])
-            if len({tables[rows].origin for rows in sizes}) > 1 or len(sorted_set(ids)) > 0.6 * len(ids):
-                return tuple(pools[place]), False
-        if len(sizes) > 1 and sum(len(tables[predictions[each].rows]) for each in pools[place]) == len(given) < 2000:
-            return tuple(pools[place]), False  # single rows, some of which look alike
-
-    on_side = [at for at in alike if side and np.array_equal(tables[predictions[at].rows].ids, side.ids)]
-    with np.errstate(all="ignore"):
-        nearness = [(_follows(predictions[at], given), at) for at in (on_side or alike)[:30]]
-    best = max((pair for pair in nearness if pair[0] > 0.5), default=None)
-    if best is None and alike and alike[0] >= unscored_from:
-        return (alike[0],), False  # made just now and not yet scored: a change that was added to a level, say
-    if best is None and alike and np.ptp(given) == 0 and "predict" not in predictions[alike[0]].outputs:
-        return (alike[0],), False  # a cut-off that no row reaches
-    return ((best[1],) if best else ()), False
+            origins = {tables[rows].origin for rows in sizes}
+            if len(origins) > 1 or len(sorted_set(ids)) > _MIN_DISTINCT_POOLED * len(ids):
+                return tuple(calls)
+        # for row in X: predicted.append(model.predict([row])), where some rows look alike
+        if length < _MAX_POOLED_LOOKALIKES and sum(len(tables[predictions[each].rows]) for each in calls) == length:
+            return tuple(calls)
+    return ()
 
 
 def feeds(given: RawTable, output: RawTable, made: RowIds, table: RawTable, identity: RowIds) -> bool:
     """Whether `table` holds values that a step made when it turned `given` into `output`."""
-    if output.width == table.width and all_among(table.row_hashes[:200], output.row_hashes):
-        return len(np.unique(table.row_hashes[:200])) > 1
+    first_rows = table.row_hashes[:_COMPARED_ROWS]
+    if output.width == table.width and all_among(first_rows, output.row_hashes):
+        # scaler.fit_transform(X)[train]
+        return len(np.unique(first_rows)) > 1
     if made.origin != identity.origin or not output.kept:
         return False
-    positions, sample = table.sample(200)
+
+    # df[["age", "fare"]] = scaler.fit_transform(df[["age", "fare"]])
+    positions, sample = table.sample(_COMPARED_ROWS)
     rows = match(identity.ids[positions], made.ids)[0]
     sample, rows = sample[rows >= 0], rows[rows >= 0]
-    if len(rows) < 0.9 * len(positions):
+    if len(rows) < _MIN_ROWS_FROM_STEP * len(positions):
         return False
 
     def columns(of: RawTable) -> set[bytes]:
-        return {single(np.asarray(of.column(at))[rows]).tobytes() for at in of.kept[:100]}
+        return {single(np.asarray(of.column(at))[rows]).tobytes() for at in of.kept[:_COMPARED_OUTPUT_COLUMNS]}
 
-    new = columns(output) - (columns(given) if len(given) == len(output) else set())
-    return any(single(values).tobytes() in new and is_informative(values) for values in sample.T[:500])
+    new = columns(output)
+    if len(given) == len(output):
+        new -= columns(given)  # ColumnTransformer(..., remainder="passthrough")
+    offered = sample.T[:_COMPARED_TABLE_COLUMNS]
+    return any(single(values).tobytes() in new and is_informative(values) for values in offered)
 
 
 def original_of(alike: list[int], fits: Sequence[Fit]) -> int | None:
@@ -113,7 +160,7 @@ def original_of(alike: list[int], fits: Sequence[Fit]) -> int | None:
 def target_column(source: Dataset, trained: Rows, labels: Array) -> str | None:
     """The column of which the labels are a copy, or else the simplest of which they are a function."""
     positions = np.flatnonzero(trained.ids >= 0)
-    positions = positions[sample_positions(len(positions), 500)]
+    positions = positions[sample_positions(len(positions), _TARGET_ROWS)]
     if labels.ndim != 1 or not is_informative(labels[positions]):
         return None
     columns = source.matrix(trained.ids[positions])
@@ -129,6 +176,7 @@ def translate(values: Array, examples: Array, meanings: Array) -> Array | None:
         return None
     if np.array_equal(single(examples), single(meanings)):
         return values
+    # y = LabelEncoder().fit_transform(df.species)
     distinct, first, inverse = np.unique(examples, return_index=True, return_inverse=True)
     if np.array_equal(meanings[first][inverse], meanings) and np.isin(values, distinct).all():
         return np.asarray(meanings[first][np.searchsorted(distinct, values)])

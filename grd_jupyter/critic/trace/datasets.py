@@ -15,9 +15,31 @@ from grd_jupyter.instrument.hashing import Array
 Y = "(target)"
 """The name of the labels of a table that was first seen in memory."""
 
+_MIN_OFF_MODE = 5
+"""Values that must differ from the commonest one. With fewer, a wrong order of the rows could line up too."""
+_MIN_OFF_MODE_ONE_IN = 3
+"""Of values that are too few for that, more than one in this many must differ."""
+_MIN_TIES = 10
+_MIN_TIED_SHARE = 0.6
+"""With this many repeats in a column, and this share, equal values in it giving equal results is no accident."""
+_COMPARED_ROWS = 2000
+"""Two columns of one file that agree in this many first rows are the same column."""
+_MIN_SHARED_COLUMNS = 0.7
+"""Files with this share of their columns in common hold rows of one table. A test file may lack the target."""
+_SAMPLED_ROWS = 500
+"""Enough rows of a file to tell, within a few percent, how many of them were read before."""
+_MIN_REPEATED_SHARE = 0.98
+"""A file with more than this share of known rows is a copy. The rest allows for cells that were cleaned."""
+_MIN_DISTINCT_SHARE = 0.5
+"""Unless more than this share of the known rows are distinct, new rows would look like them too."""
+_MAX_HEADER_LENGTH = 1_000_000
+"""In characters, so that a file without line breaks is not read whole."""
+_UNNAMED = "column "
+"""The start of the name that a column gets if it has none."""
+
 
 def single(values: Array) -> Array:
-    """At the precision at which tables are compared."""
+    """As float32, the precision at which tables are compared."""
     with np.errstate(over="ignore"):
         return values.astype(np.float32)
 
@@ -25,7 +47,8 @@ def single(values: Array) -> Array:
 def is_informative(values: Array) -> bool:
     """Whether `values` vary enough that lining up with them is no accident."""
     counts = np.unique(values, return_counts=True)[1]
-    return bool(len(counts) > 1 and len(values) - counts.max() >= min(5, len(values) // 3 + 1))
+    needed = min(_MIN_OFF_MODE, len(values) // _MIN_OFF_MODE_ONE_IN + 1)
+    return bool(len(counts) > 1 and len(values) - counts.max() >= needed)
 
 
 def explains(columns: Array, values: Array) -> Array:
@@ -35,13 +58,18 @@ def explains(columns: Array, values: Array) -> Array:
     """
     order = np.argsort(columns, axis=0, kind="stable")
     with np.errstate(invalid="ignore"):
-        steps, moves = np.diff(np.take_along_axis(columns, order, axis=0), axis=0), np.diff(values[order], axis=0)
-    known = ~(np.isnan(steps) | np.isnan(moves))
-    tied, rises, falls = known & (steps == 0), known & (moves > 0), known & (moves < 0)
-    consistent = ~(tied & (rises | falls)).any(axis=0)
+        column_steps = np.diff(np.take_along_axis(columns, order, axis=0), axis=0)
+        value_steps = np.diff(values[order], axis=0)
+    known = ~(np.isnan(column_steps) | np.isnan(value_steps))
+    tied = known & (column_steps == 0)
+    rises, falls = known & (value_steps > 0), known & (value_steps < 0)
+    changes = rises | falls
+    is_function = ~(tied & changes).any(axis=0)
+    # np.log(df.price), or df.price > 100
     monotone = ~rises.any(axis=0) | ~falls.any(axis=0)
-    repeating = tied.sum(axis=0) >= np.maximum(10, 0.6 * known.sum(axis=0))
-    return np.asarray(consistent & (monotone | repeating) & (rises | falls).any(axis=0))
+    # df.colour.map(codes)
+    categorical = tied.sum(axis=0) >= np.maximum(_MIN_TIES, _MIN_TIED_SHARE * known.sum(axis=0))
+    return np.asarray(is_function & (monotone | categorical) & changes.any(axis=0))
 
 
 def equals(columns: Array, values: Array) -> Array:
@@ -65,6 +93,8 @@ class Part:
 
 @dataclass
 class Dataset:
+    """One table of data, which may be spread over several files, like train.csv and test.csv."""
+
     name: str
     in_memory: bool = False
     parts: list[Part] = field(default_factory=list)
@@ -97,50 +127,56 @@ class Dataset:
         return np.column_stack(columns) if columns else np.empty((len(ids), 0))
 
     def add_columns(self, part: Part, table: RawTable, names: list[str] | None, reader: str) -> None:
+        """Add the columns of `table` that `part` lacks, and note for each that `reader` returned it."""
         offered = [(names[at] if names else None, at, table.kinds[at], table.column(at)) for at in table.kept]
         if table.index_name and table.index_name not in (names or ()):
+            # read_csv(path, index_col="date")
             offered.append((table.index_name, -1, table.index_kind or "number", table.index))
         earlier = dict(part.columns)
         for name, at, kind, values in offered:
             assert values is not None
-            same = (old for old, column in earlier.items() if name in (None, old) or old.startswith("column "))
-            label = next(
-                (old for old in same if np.array_equal(earlier[old][:2000], values[:2000], equal_nan=True)), None
-            )
+            label = _same_column(earlier, name, values)
             if label is None:
-                label = name if name and name not in part.columns else f"column {len(part.columns)}"
+                label = name if name and name not in part.columns else f"{_UNNAMED}{len(part.columns)}"
                 part.columns[label] = values
                 self.kinds.setdefault(label, kind)
             if at >= 0:
                 part.readers.setdefault(label, []).append((reader, at))
 
 
+def _same_column(columns: dict[str, Array], name: str | None, values: Array) -> str | None:
+    """The one of `columns` that has these values, and no other name."""
+    for known, column in columns.items():
+        names_fit = name in (None, known) or known.startswith(_UNNAMED)
+        if names_fit and np.array_equal(column[:_COMPARED_ROWS], values[:_COMPARED_ROWS], equal_nan=True):
+            return known
+    return None
+
+
 def add_read(
     sources: list[Dataset], table: RawTable, reader: str, name: str, path: str | None, names: list[str] | None
 ) -> None:
     """File what a reader returned: as more columns of a known table, as more rows of one, or as a new one."""
-    own = [table.name(at) or "" for at in range(table.width)]
-    names = names if names and len(names) == table.width else own if any(own) else _header(path, table.width)
+    if not names or len(names) != table.width:
+        own = [table.name(at) or "" for at in range(table.width)]
+        names = own if any(own) else _header(path, table.width)
     read = [source for source in sources if not source.in_memory]
     for source in reversed(read):
+        is_latest = source is read[-1]
         for part in source.parts:
-            # The same file again, or the labels that go with the features that were just read.
-            beside = (
-                path is None
-                and part.path is None
-                and source.name == name
-                and source is read[-1]
-                and reader.split("/")[0] in {key.split("/")[0] for calls in part.readers.values() for key, _ in calls}
-            )
-            if part.rows == len(table) and (
-                (path and part.path == path) or beside or (table.width == 1 and source is read[-1])
-            ):
+            # X = loadtxt("data.csv", usecols=(0, 1)); y = loadtxt("data.csv", usecols=2)
+            same_file = bool(path) and part.path == path
+            # X, y = load_iris(return_X_y=True)
+            same_call = path is None and is_latest and source.name == name and _read_on_same_line(part, reader)
+            # X = read_csv("features.csv"); y = read_csv("labels.csv")
+            its_labels = is_latest and table.width == 1
+            if part.rows == len(table) and (same_file or same_call or its_labels):
                 return source.add_columns(part, table, names, reader)
     for source in read:
-        shared = set(names or ()) & set(source.names)
-        if len(shared) >= 0.7 * max(table.width, len(source.names)) and not _repeats_part(
-            source, table, names or [], path
-        ):
+        # train = read_csv("train.csv"); test = read_csv("test.csv")
+        in_common = set(names or ()) & set(source.names)
+        same_columns = len(in_common) >= _MIN_SHARED_COLUMNS * max(table.width, len(source.names))
+        if same_columns and not _repeats_part(source, table, names or [], path):
             break
     else:
         source = Dataset(Path(path).name if path else name)
@@ -149,15 +185,23 @@ def add_read(
     source.add_columns(source.parts[-1], table, names, reader)
 
 
+def _read_on_same_line(part: Part, reader: str) -> bool:
+    """Whether `part` came from no file, and from the user's lines with which the key `reader` begins."""
+    lines = {key.split("/")[0] for calls in part.readers.values() for key, _ in calls}
+    return part.path is None and reader.split("/")[0] in lines
+
+
 def _repeats_part(source: Dataset, table: RawTable, names: list[str], path: str | None) -> bool:
     """Whether the table is the same data again, like a cleaned copy, and not further rows, like a test file."""
     if path is None or any(part.path == path for part in source.parts):
         return True
     shared = [at for at in table.kept if names[at] in source.kinds]
+    # A weighted sum, with irrational weights, stands for each row.
     weights = np.sqrt(np.arange(2, len(shared) + 2))
-    new = np.nan_to_num(table.sample(500)[1][:, shared]) @ weights
+    new = np.nan_to_num(table.sample(_SAMPLED_ROWS)[1][:, shared]) @ weights
     old = np.nan_to_num(source.matrix(np.arange(source.rows), [names[at] for at in shared])) @ weights
-    return bool(np.isin(single(new), single(old)).mean() > 0.98 and len(np.unique(old)) > 0.5 * len(old))
+    repeated_share = np.isin(single(new), single(old)).mean()
+    return bool(repeated_share > _MIN_REPEATED_SHARE and len(np.unique(old)) > _MIN_DISTINCT_SHARE * len(old))
 
 
 def _header(path: str | None, width: int) -> list[str] | None:
@@ -165,5 +209,8 @@ def _header(path: str | None, width: int) -> list[str] | None:
     if not path or Path(path).suffix.lower() not in (".csv", ".tsv", ".txt") or not Path(path).is_file():
         return None
     with Path(path).open(encoding="utf-8-sig", errors="replace") as file:
-        names = next(csv.reader([file.readline(1_000_000)], delimiter="\t" if path.endswith(".tsv") else ","), [])
-    return names if len(names) == width and not any(re.fullmatch(r"[-+\d.eE ]*", name) for name in names[1:]) else None
+        line = file.readline(_MAX_HEADER_LENGTH)
+    names = next(csv.reader([line], delimiter="\t" if path.endswith(".tsv") else ","), [])
+    # The first name may be empty, as it is above an index that pandas wrote.
+    has_numbers = any(re.fullmatch(r"[-+\d.eE ]*", name) for name in names[1:])
+    return names if len(names) == width and not has_numbers else None

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,22 +11,67 @@ from grd_jupyter.critic.trace.datasets import Dataset
 from grd_jupyter.instrument.hashing import Array, hash_rows
 
 Column = tuple[str | None, Array]
-_MAX_KEY_COLUMNS = 8
+"""A column's name, if it has one, and its values."""
+
 _MIX = np.uint64(0x9E3779B97F4A7C15)
-_TELLING = 0.2
-_ENDS = 25
-"""How far from the data's extremes a rescaled subset's own extremes are looked for."""
+"""An odd multiplier with well-spread bits, by which the hashes of a key's columns are combined."""
+_COINCIDENCE = 1e-5
+"""The chance below which we take it that a table's rows were not all found by accident."""
+_ENOUGH_KEY_COLUMNS = 3
+"""A key of this many columns that all fit is trusted without names: one or two could be lags."""
+_MAX_KEY_COLUMNS = 8
+"""Rows that still look alike on this many columns are probably duplicates, and each column costs a sort."""
+_MIN_UNIQUE_SHARE = 0.2
+"""If an unnamed key singles out less than this share of the rows, those that it does are accidents."""
+_MIN_UNNAMED_VALUES = 5
+"""An unnamed column of fewer values than this could be any of several, so it cannot begin a key."""
+_LARGE_VALUE = 1e3
+"""Values above this, like years and the codes of texts, point to their column however few they are."""
+_MIN_SHARE_OF_VALUES = 0.25
+"""An unnamed column must have this share of a data column's distinct values: 0 and 1 are among most counts."""
+_LEADING_COLUMNS = 2
+"""The labels are also tried after this many features, which make them harder to fit by accident."""
+_SKIPPED_COLUMNS = (1, 3)
+"""Keys are also begun after this many of the best columns, in case those are lags."""
+
+_MIN_RESCALED_VALUES = 8
+"""The spacing of fewer distinct values than this could fit a column by accident."""
+_TRIAL_VALUES = 6
+"""All of those but the two extremes, which fit by construction: a quick first test of each rescaling."""
+_EXTREMES = 25
+"""Among how many of the data's lowest and highest values a rescaled subset's own extremes are looked for."""
+_RANGE_TOLERANCE = 2e-6
+_VALUE_TOLERANCE = 2e-7
+"""What float32 may lose when a value is rescaled and restored, as shares of the column's range and of the value."""
+_MAX_EVEN_GAPS = 3
+_GAP_DECIMALS = 4
+"""Values with no more than this many sizes of gap, as shares of their range to this many decimals, are a grid."""
+
+# These only bound the time that a join takes.
+_RANKED_ROWS = 2000
+_DISTINCT_ROWS = 5000
+_MAX_OFFERED_COLUMNS = 40
+_MAX_RESCALED_COLUMNS = 12
+_MAX_RESCALED_DATA_COLUMNS = 100
+_MAX_RESCALINGS = 5
 
 
 @dataclass(frozen=True)
 class Joined:
     positions: Array
+    """For each row of the table, a row of the data."""
     counts: Array
-    columns: int
+    """For each row of the table, how many rows of the data have its key."""
+    key: tuple[Column, ...]
+    """The table's columns that it was joined on."""
 
     @property
     def strength(self) -> tuple[int, int]:
-        return self.columns, int((self.counts == 1).sum())
+        return len(self.key), int((self.counts == 1).sum())
+
+    @property
+    def is_conclusive(self) -> bool:
+        return len(self.key) >= _ENOUGH_KEY_COLUMNS and bool(self.counts.max() == 1)
 
 
 def match(keys: Array, among: Array) -> tuple[Array, Array]:
@@ -33,15 +79,16 @@ def match(keys: Array, among: Array) -> tuple[Array, Array]:
 
     The k-th occurrence of a key gets the k-th candidate, so that rows that look alike stay distinct.
     """
-    order = np.argsort(among, kind="stable")
-    own = np.argsort(keys, kind="stable")
-    ranked, wanted = among[order], keys[own]
-    first = np.searchsorted(ranked, wanted)
-    counts = np.searchsorted(ranked, wanted, side="right") - first
-    occurrence = np.arange(len(keys)) - np.searchsorted(wanted, wanted)
-    chosen = np.where(counts > 0, order[np.minimum(first + occurrence % np.maximum(counts, 1), len(among) - 1)], -1)
-    positions, candidates = np.empty_like(chosen), np.empty_like(counts)
-    positions[own], candidates[own] = chosen, counts
+    among_order, key_order = np.argsort(among, kind="stable"), np.argsort(keys, kind="stable")
+    sorted_among, sorted_keys = among[among_order], keys[key_order]
+    first = np.searchsorted(sorted_among, sorted_keys)
+    counts = np.searchsorted(sorted_among, sorted_keys, side="right") - first
+    occurrence = np.arange(len(keys)) - np.searchsorted(sorted_keys, sorted_keys)
+    # A key that occurs more often than it has candidates starts on them again.
+    chosen = np.minimum(first + occurrence % np.maximum(counts, 1), len(among) - 1)
+    positions, candidates = np.empty_like(among_order, shape=len(keys)), np.empty_like(counts)
+    positions[key_order] = np.where(counts > 0, among_order[chosen], -1)
+    candidates[key_order] = counts
     return positions, candidates
 
 
@@ -58,85 +105,155 @@ def beyond_coincidence(among: Array, rows: int) -> bool:
     By Good and Turing's estimate, a new row looks like none with a probability near the share of rows seen once.
     """
     counts = np.unique(among, return_counts=True)[1]
-    return bool((1 - (counts == 1).sum() / len(among)) ** rows < 1e-5)
+    chance_of_lookalike = 1 - (counts == 1).sum() / len(among)
+    return bool(chance_of_lookalike**rows < _COINCIDENCE)
 
 
 def join(columns: list[Column], labels: Array | None, source: Dataset, span: slice) -> Joined | None:
-    """The best of a few keys. A lagged column matches the data too, one row off, so no single start is trusted."""
-    ranked = sorted(columns, key=lambda each: (each[0] not in source.kinds, -len(np.unique(each[1][:2000]))))[:40]
+    """The best of a few keys by which `columns` and `labels` pick rows out of the `span` of `source`."""
+
+    def named_then_most_varied(column: Column) -> tuple[bool, int]:
+        name, values = column
+        return name not in source.kinds, -len(np.unique(values[:_RANKED_ROWS]))
+
+    ranked = sorted(columns, key=named_then_most_varied)[:_MAX_OFFERED_COLUMNS]
     target: list[Column] = [] if labels is None else [(None, labels)]
-    orders = [[*target, *ranked], [*ranked[:2], *target, *ranked[2:]], *(ranked[skip:] + target for skip in (1, 3))]
-    found: list[Joined] = []
+    # df["lag"] = df.sales.shift(1) matches the data too, one row off, so no single start is trusted.
+    orders = [
+        target + ranked,
+        ranked[:_LEADING_COLUMNS] + target + ranked[_LEADING_COLUMNS:],
+        *(ranked[skipped:] + target for skipped in _SKIPPED_COLUMNS),
+    ]
+    found = []
     for order in orders:
-        found += filter(None, [_by_key(order, source, span)])
-        if found and found[-1].columns >= 3 and found[-1].counts.max() == 1:
-            break
-    if not any(each.columns >= 2 for each in found) and len(source.names) <= 100:
-        restored = [each for name, values in ranked[:12] if (each := _unscaled(name, values, source))]
-        found += filter(None, [_by_key([*restored, *target], source, span) if len(restored) >= 2 else None])
+        if joined := _by_key(order, source, span):
+            found.append(joined)
+            if joined.is_conclusive:
+                break
+    if all(len(each.key) == 1 for each in found) and len(source.names) <= _MAX_RESCALED_DATA_COLUMNS:
+        # X = (X - X.mean()) / X.std()
+        found += _by_rescaled_key(ranked[:_MAX_RESCALED_COLUMNS], target, source, span)
     return max(found, key=lambda each: each.strength, default=None)
 
 
-def _holds(known: Array, distinct: Array) -> bool:
-    near = known[np.minimum(np.searchsorted(known, distinct), len(known) - 1)]
-    return bool(((near == distinct) | (np.isnan(near) & np.isnan(distinct))).all())
-
-
 def _by_key(columns: list[Column], source: Dataset, span: slice) -> Joined | None:
-    own = theirs = np.zeros(1, np.uint64)
-    result, trusted, used = None, False, set()
-    for name, values in columns:
-        distinct = np.unique(values[:5000])
-        # Without a name, a column of few values could be any of several.
-        unnamed = source.names if len(distinct) >= 5 or (result and not name) or distinct.max() > 1e3 else []
-        for candidate in [] if len(distinct) < 2 else [name] if name in source.kinds else unnamed:
-            known = source.distinct(candidate)
-            too_few = name != candidate and len(distinct) < min(len(known), len(values)) / 4
-            if candidate in used or too_few or not _holds(known, distinct):
-                continue
-            mine = own * _MIX + hash_rows(values[:, None])
-            other = theirs * _MIX + hash_rows(source.column(candidate)[span, None])
-            positions, counts = match(mine, other)
+    """Grow a key from `columns`, in their order, by each one with which every row is still found in the data."""
+    table_keys = data_keys = np.zeros(1, np.uint64)
+    joined: Joined | None = None
+    used: set[str] = set()
+    trusted = False
+    for column in columns:
+        name, values = column
+        for candidate in _candidates(column, source, used):
+            longer_table_keys = table_keys * _MIX + hash_rows(values[:, None])
+            longer_data_keys = data_keys * _MIX + hash_rows(source.column(candidate)[span, None])
+            positions, counts = match(longer_table_keys, longer_data_keys)
             if counts.min() > 0:
-                own, theirs = mine, other
+                table_keys, data_keys = longer_table_keys, longer_data_keys
                 used.add(candidate)
-                trusted = trusted or name == candidate or beyond_coincidence(theirs, len(own))
-                result = Joined(positions, counts, len(used))
+                trusted = trusted or name == candidate or beyond_coincidence(data_keys, len(table_keys))
+                joined = Joined(positions, counts, (*joined.key, column) if joined else (column,))
                 break
-        if result and (len(used) >= _MAX_KEY_COLUMNS or (len(used) >= 3 and result.counts.max() == 1)):
+        if joined and (joined.is_conclusive or len(used) >= _MAX_KEY_COLUMNS):
             break
-    if result and (result.counts == 1).mean() < _TELLING and not any(name in used for name, _ in columns):
-        # Unnamed columns of few values also fit the wrong ones, and the rows that this singles out are accidents.
-        whole = len(used) >= max(3, len(columns) / 2)
-        return Joined(result.positions, np.maximum(result.counts, 2), result.columns) if whole else None
-    return result if trusted or len(used) >= 3 else None
-
-
-def _unscaled(name: str | None, values: Array, source: Dataset) -> Column | None:
-    """The data's own values, for a column that the code shifted and stretched by hand."""
-    distinct, inverse = np.unique(values, return_inverse=True)
-    if len(distinct) < 8 or np.isnan(distinct[-1]):
+    if joined is None:
         return None
-    places = (distinct.astype(float) - distinct[0]) / (float(distinct[-1]) - float(distinct[0]))
-    tried = places[np.linspace(1, len(places) - 2, 6).astype(int)]
+    is_named = any(name in used for name, _ in columns)
+    if is_named or (joined.counts == 1).mean() >= _MIN_UNIQUE_SHARE:
+        return joined if trusted or len(used) >= _ENOUGH_KEY_COLUMNS else None
+
+    # (df > 0).values: unnamed columns of few values also fit the wrong ones, so no row is sure.
+    uses_most_columns = len(used) >= max(_ENOUGH_KEY_COLUMNS, len(columns) / 2)
+    # A wrong column also runs out of candidates, and gives two rows one id. Only a surplus of rows proves copies.
+    invents_copies = len(np.unique(joined.positions)) < len(table_keys) <= len(data_keys)
+    if invents_copies or not uses_most_columns:
+        return None
+    return replace(joined, counts=np.maximum(joined.counts, 2))
+
+
+def _candidates(column: Column, source: Dataset, used: set[str]) -> Iterator[str]:
+    """The data's columns that `column` could be, other than those that are `used` in the key already."""
+    name, values = column
+    distinct = np.unique(values[:_DISTINCT_ROWS])
+    if len(distinct) == 1:
+        return
+    is_distinctive = len(distinct) >= _MIN_UNNAMED_VALUES or distinct.max() > _LARGE_VALUE
+    if name in source.kinds:
+        names = [name]  # df[["age", "fare"]]
+    elif is_distinctive or (used and not name):
+        names = source.names  # df.values, or df.rename(columns=...)
+    else:
+        return  # pd.get_dummies(df)
+    for candidate in names:
+        known = source.distinct(candidate)
+        has_enough_values = name == candidate or len(distinct) >= _MIN_SHARE_OF_VALUES * min(len(known), len(values))
+        if candidate not in used and has_enough_values and _contains(known, distinct):
+            yield candidate
+
+
+def _contains(known: Array, distinct: Array) -> bool:
+    """Whether the sorted values `known` include all of `distinct`, with NaN as a value."""
+    nearest = known[np.minimum(np.searchsorted(known, distinct), len(known) - 1)]
+    return bool(((nearest == distinct) | (np.isnan(nearest) & np.isnan(distinct))).all())
+
+
+def _by_rescaled_key(columns: list[Column], target: list[Column], source: Dataset, span: slice) -> list[Joined]:
+    """The joins on columns whose rescaling was undone.
+
+    Undoing it picks values that are in the data, so finding them there proves nothing, and a grid can be undone in
+    many ways. A join counts only if its columns agree with each other, and one of them could not have been shifted.
+    """
+    undone = (_undo_rescaling(column, source) for column in columns)
+    restored = [column for column in undone if column is not None]
+    if len(restored) <= 1:
+        return []
+    irregular = [column for column in restored if column[0] is not None]
+    grids = [column for column in restored if column[0] is None]
+    unshifted = {id(column) for column in irregular + target}
+    found = []
+    # A column that was restored wrongly spoils the key that it begins, so a second is begun without it.
+    for order in (irregular + grids, (irregular + grids)[1:]):
+        joined = _by_key(order + target, source, span)
+        if joined and len(joined.key) > 1 and any(id(column) in unshifted for column in joined.key):
+            found.append(joined)
+            if joined.is_conclusive:
+                break
+    return found
+
+
+def _undo_rescaling(column: Column, source: Dataset) -> Column | None:
+    """The data's own values, for a column that the code shifted and stretched; and their name, unless on a grid."""
+    name, values = column
+    distinct, inverse = np.unique(values, return_inverse=True)
+    if len(distinct) < _MIN_RESCALED_VALUES or np.isnan(distinct[-1]):
+        return None
+    # Where each value lies between the lowest and the highest, which no rescaling changes.
+    fractions = (distinct.astype(float) - distinct[0]) / (float(distinct[-1]) - float(distinct[0]))
+    trial = fractions[np.linspace(1, len(fractions) - 2, _TRIAL_VALUES).astype(int)]
+    # A grid, like ages in years, fits any column like it equally well, so it is left for the key to tell which.
+    is_grid = len(np.unique(np.diff(fractions).round(_GAP_DECIMALS))) <= _MAX_EVEN_GAPS
     for candidate in [name] if name in source.kinds else source.names:
         known = source.distinct(candidate)
         known = known[~np.isnan(known)].astype(float)
-        spare = min(_ENDS, len(known) - len(distinct) + 1)
-        if spare < 1 or source.kinds[candidate] != "number":
+        extremes = min(_EXTREMES, len(known) - len(distinct) + 1)
+        if extremes < 1 or source.kinds[candidate] != "number":
             continue
-        low, high = (ends.ravel() for ends in np.meshgrid(known[:spare], known[-spare:]))
-        fits = _nearest(known, low[:, None] + (high - low)[:, None] * tried)[1].all(axis=1) & (high > low)
-        for at in np.flatnonzero(fits)[:5]:
-            restored, close = _nearest(known, low[at] + (high[at] - low[at]) * places)
-            # Evenly spaced values fit any column like them, so those are left for the key to tell apart.
-            if close.all():
-                telling = len(np.unique(np.diff(places).round(4))) > 3
-                return candidate if telling else None, restored.astype(np.float32)[inverse]
+        lows, highs = (ends.ravel() for ends in np.meshgrid(known[:extremes], known[-extremes:]))
+        errors = _nearest(known, lows[:, None] + (highs - lows)[:, None] * trial)[1].max(axis=1)
+        fitting = np.flatnonzero((errors <= 1) & (highs > lows))
+        if not is_grid:
+            # With a long tail the tolerance is wider than the gaps among the small values, so wrong extremes fit too.
+            fitting = fitting[np.argsort(errors[fitting], kind="stable")]
+        for at in fitting[:_MAX_RESCALINGS]:
+            restored, error = _nearest(known, lows[at] + (highs[at] - lows[at]) * fractions)
+            if error.max() <= 1:
+                return None if is_grid else candidate, restored.astype(np.float32)[inverse]
     return None
 
 
 def _nearest(known: Array, values: Array) -> tuple[Array, Array]:
+    """The nearest of the sorted values `known` to each of `values`, and its distance in tolerances."""
     right = np.clip(np.searchsorted(known, values), 1, len(known) - 1)
     nearest = np.where(values - known[right - 1] < known[right] - values, known[right - 1], known[right])
-    return nearest, np.abs(nearest - values) <= 2e-6 * (known[-1] - known[0]) + 2e-7 * np.abs(values)
+    tolerance = _RANGE_TOLERANCE * (known[-1] - known[0]) + _VALUE_TOLERANCE * np.abs(values)
+    return nearest, np.abs(nearest - values) / tolerance

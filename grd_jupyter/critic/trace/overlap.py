@@ -10,15 +10,22 @@ from grd_jupyter.critic.trace.model import Rows, Trace
 from grd_jupyter.instrument.hashing import Array, sorted_set
 from grd_jupyter.study.records import Band
 
+_STANDARD_ERRORS = 4
+"""How far above chance a number of equal rows must be. A false overlap is a false blocker, so the margin is wide."""
 _STRETCHES = 42
+"""The cells in one band of the picture: as many as fit on a line of the text card, beside a label."""
+_MIN_PICTURED_ROWS = 2 * _STRETCHES
+"""With fewer rows than this, a cell could only be full or empty."""
+_MIN_PICTURED_SURE = 0.5
+"""With less than this share of sure ids, the picture would mostly show arbitrary choices among lookalikes."""
 
 
 @dataclass(frozen=True)
 class Shared:
     mask: Array
-    """The rows that are known to be in the other table."""
+    """The rows that are known to be in the other table; or, where identity is unknown, that equal one in it."""
     count: int
-    """At least this many are, which can be more than are known individually."""
+    """At least this many are in it, which need not be the number that the mask has."""
 
     @property
     def share(self) -> float:
@@ -28,46 +35,61 @@ class Shared:
 def shared(trace: Trace, rows: Rows, other: Rows) -> Shared:
     """The rows of `rows` that are in `other`."""
     if rows.origin != other.origin:
-        mask = _by_content(rows, other)
-        return Shared(mask, int(mask.sum()))
-    if (
-        np.array_equal(rows.ids, other.ids)
-        and np.array_equal(rows.row_hashes, other.row_hashes)
-        and (rows.ids < 0).any()
-    ):
-        return Shared(np.ones(len(rows), bool), len(rows))  # the same table, with its synthetic rows
-    mask = np.isin(rows.ids, other.ids) & (rows.ids >= 0)
+        # model.fit(read_csv("train.csv")); model.predict(make_features(other_table))
+        return _by_content(rows, other)
+    everything = Shared(np.ones(len(rows), bool), len(rows))
+    same_table = np.array_equal(rows.ids, other.ids) and np.array_equal(rows.row_hashes, other.row_hashes)
+    if same_table and (rows.ids < 0).any():
+        # X, y = SMOTE().fit_resample(X, y); model.fit(X, y).score(X, y)
+        return everything
     if rows.basis == other.basis or (rows.sure is None and other.sure is None):
+        # train_test_split(X): even ids that were chosen among lookalikes were chosen once, for both sides.
+        mask = np.isin(rows.ids, other.ids) & (rows.ids >= 0)
         return Shared(mask, int(mask.sum()))
+
+    # X.values[:500], X.values[450:]: each side was matched by itself, so only sure ids can be compared.
     mask = np.isin(rows.ids, other.ids[other.certain]) & rows.certain
     count = int(mask.sum())
     if mask.any() and mask[rows.certain].all() and np.isin(rows.row_hashes, other.row_hashes).all():
-        return Shared(np.ones(len(rows), bool), len(rows))
+        # model.fit(X.values).score(X.values[450:]): every sure row is in the fit, and so may all the others be.
+        return everything
     if len(sorted_set(other.ids)) == len(other) and len(sorted_set(rows.ids)) == len(rows):
         # More rows on the two sides than there are in the data: some must be on both.
         count = max(count, len(rows) + len(other) - trace.origins[rows.origin].rows)
     return Shared(mask, count)
 
 
-def _by_content(rows: Rows, other: Rows) -> Array:
-    """Where identity is unknown, equal rows count only if they are far commoner than within `other` itself."""
+def _by_content(rows: Rows, other: Rows) -> Shared:
+    """Where identity is unknown, equal rows count only as far as they are commoner than within `other` itself."""
     mask = np.isin(rows.row_hashes, other.row_hashes)
+    if np.array_equal(rows.row_hashes, other.row_hashes):
+        return Shared(mask, len(rows))
     counts = np.unique(other.row_hashes, return_counts=True)[1]
+    # The chance that a new row looks like one of `other`, smoothed by Laplace's rule so that it is never 0 or 1.
     chance = (counts[counts > 1].sum() + 1) / (len(other) + 2)
-    noise = np.sqrt(chance * (1 - chance) * (2 / len(rows) + 2 / len(other)))
-    same_table = len(rows) == len(other) and np.array_equal(rows.row_hashes, other.row_hashes)
-    return mask if same_table or mask.mean() > chance + 4 * noise else np.zeros(len(rows), bool)
+    # Lookalikes come in pairs, which doubles the binomial variance.
+    standard_error = np.sqrt(2 * chance * (1 - chance) * (1 / len(rows) + 1 / len(other)))
+    if mask.mean() <= chance + _STANDARD_ERRORS * standard_error:
+        return Shared(np.zeros(len(rows), bool), 0)
+    # The rows that equal none are new, and tell how many more new rows equal one by chance.
+    lookalikes = int((~mask).sum() * chance / (1 - chance))
+    return Shared(mask, max(1, int(mask.sum() - lookalikes - _STANDARD_ERRORS * np.sqrt(lookalikes))))
 
 
 def picture(trace: Trace, *labelled: tuple[str, Rows]) -> tuple[Band, ...]:
     """Which stretches of the data each table covers."""
     origin = labelled[0][1].origin
     total = trace.origins[origin].rows
-    if total < 2 * _STRETCHES or any(rows.origin != origin or rows.certain.mean() < 0.5 for _, rows in labelled):
+    comparable = all(rows.origin == origin and rows.certain.mean() >= _MIN_PICTURED_SURE for _, rows in labelled)
+    if total < _MIN_PICTURED_ROWS or not comparable:
         return ()
-    sizes = np.bincount(np.arange(total) * _STRETCHES // total)
-    return tuple(
-        Band(label=label, shares=tuple((np.bincount(ids * _STRETCHES // total, minlength=_STRETCHES) / sizes).round(2)))
-        for label, rows in labelled
-        for ids in [sorted_set(rows.ids[rows.ids >= 0])]
-    )
+
+    def rows_per_stretch(ids: Array) -> Array:
+        return np.bincount(ids * _STRETCHES // total, minlength=_STRETCHES)
+
+    sizes = rows_per_stretch(np.arange(total))
+    bands = []
+    for label, rows in labelled:
+        covered = rows_per_stretch(sorted_set(rows.ids[rows.ids >= 0]))
+        bands.append(Band(label=label, shares=tuple((covered / sizes).round(2))))
+    return tuple(bands)

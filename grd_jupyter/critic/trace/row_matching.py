@@ -15,7 +15,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -24,12 +24,33 @@ from grd_jupyter.critic.trace.key_matching import beyond_coincidence, join, matc
 from grd_jupyter.critic.trace.reader import RawTable
 from grd_jupyter.instrument.hashing import Array, digest, hash_rows, sorted_set
 
-_SAMPLE = 300
-_RECENT = 12
+_MIN_LABELS = 16
+"""Fewer labels than this can be equal by accident: 16 coin tosses agree once in 65,536 times."""
+_MIN_ROWS_FOR_FUNCTION = 12
+"""On fewer rows than this, one column can be a function of another by accident."""
+_MIN_CHANGES = 8
+"""Values that change less often than this from row to row, like a sorted file's labels, fit many a wrong guess."""
+_MIN_IDENTIFIER_SHARE = 1 / 3
+"""A column with more distinct values than this share of the rows bears out a guess even on a single row."""
+_MIN_DISTINCT_SHARE = 0.7
+"""To outweigh a contradiction, the columns that agree must tell more than this share of the rows apart."""
+_MAX_OVERWRITTEN_COLUMNS = 2
+"""A guess is dropped when more named columns than this all contradict it, whatever the labels say."""
+
+# These only bound the time that matching takes.
+_SAMPLED_ROWS = 300
+_SAMPLED_LABELS = 5000
+_RECENT_TABLES = 12
+_RECENT_CONTAINERS = 36
+_CHECKED_NAMED_COLUMNS = 12
+_CHECKED_UNNAMED_COLUMNS = 6
+_JOINED_COLUMNS = 200
 
 
 @dataclass(frozen=True)
 class RowIds:
+    """Which rows of a dataset a table holds. The first four fields are those of `model.Rows`."""
+
     origin: int
     ids: Array
     sure: Array | None = None
@@ -43,46 +64,86 @@ class RowIds:
         return replace(self, ids=np.where(positions >= 0, self.ids[positions], -1), sure=sure)
 
 
+@dataclass
+class _Support:
+    """What a sample of a table's rows says about a guess."""
+
+    agrees: bool = False
+    """Some column, or the labels, follow from the guessed rows."""
+    contradicted: bool = False
+    """Some that should follow from them do not."""
+    identifying: list[Array] = field(default_factory=list)
+    """The values that agree, and would not if the guess had only kept the rows in their order."""
+
+    def add_equal(self, values: Array) -> None:
+        self.agrees = True
+        self.identifying.append(values)
+
+    def add_if_explained(self, values: Array, columns: Array, ids: Array) -> bool:
+        """Whether `values` are a function of any of `columns`, which are the data's at `ids`."""
+        explaining = columns[:, explains(columns, values)]
+        if not explaining.size:
+            return False
+        self.agrees = True
+        # df.iloc[24:].reset_index(): the dates of a sorted file rise with those of any other rows in that order.
+        if not _is_sorted(explaining[np.argsort(ids)]).any():
+            self.identifying.append(values)
+        return True
+
+    @property
+    def tells_rows_apart(self) -> bool:
+        if not self.identifying:
+            return False
+        rows = np.column_stack(self.identifying)
+        return len(np.unique(rows, axis=0)) > _MIN_DISTINCT_SHARE * len(rows)
+
+
 class RowMatcher:
+    """Identifies tables in the order in which the code used them, and remembers each for those that follow."""
+
     def __init__(self, sources: list[Dataset]) -> None:
         self.sources = sources
-        self._known: dict[str, RowIds] = {}
+        self._by_content: dict[str, RowIds] = {}
         self._seen: dict[str, tuple[RawTable, RowIds]] = {}
-        self._wholes: dict[str, tuple[RawTable, RowIds]] = {}
+        self._split_inputs: dict[str, tuple[RawTable, RowIds]] = {}
         self._anchors: list[tuple[RawTable, RowIds]] = []
-        self._sides: dict[int, list[RowIds]] = {}
+        self._sides_by_length: dict[int, list[RowIds]] = {}
         self._bases = itertools.count(1)
 
     def know(self, table: RawTable, identity: RowIds) -> None:
-        self._known.setdefault(table.content, identity)
+        self._by_content.setdefault(table.content, identity)
         self._seen.setdefault(table.key, (table, identity))
 
     def know_split(self, tables: list[RawTable], identity: RowIds, sides: list[Array]) -> None:
+        """Note that `tables` have the same rows, and were split into the positions `sides`."""
         for table in tables:
             self.know(table, identity)
-            self._wholes[table.key] = (table, identity)
+            self._split_inputs[table.key] = (table, identity)
         for side in sides:
             part = identity.take(side)
-            self._sides.setdefault(len(side), []).append(replace(part, parent=None))
+            self._sides_by_length.setdefault(len(side), []).append(replace(part, parent=None))
             for table in tables:
                 # Labels are often equal by accident when they are few, and then say nothing.
-                if table.width > 1 or is_informative(table.row_hashes[side][:5000]):
-                    self._known[digest(table.row_hashes[side])] = replace(part, parent=table)
+                if table.width > 1 or is_informative(table.row_hashes[side][:_SAMPLED_LABELS]):
+                    self._by_content[digest(table.row_hashes[side])] = replace(part, parent=table)
 
     def by_labels(self, labels: Array) -> RowIds | None:
         """The side of a split that has exactly these labels."""
-        return self._known.get(digest(hash_rows(labels.reshape(len(labels), -1)))) if len(labels) >= 16 else None
+        if len(labels) < _MIN_LABELS:
+            return None
+        return self._by_content.get(digest(hash_rows(labels.reshape(len(labels), -1))))
 
     def anchor(self, table: RawTable) -> None:
         """A frame with a new index, by which the rows of what is cut from it can be looked up."""
-        identity = self._known.get(table.content) or self._by_guess(table, None) or self._by_join(table, None)
+        identity = self._by_content.get(table.content) or self._by_guess(table, None) or self._by_join(table, None)
         if identity is not None and not self.sources[identity.origin].in_memory:
             self._anchors.append((table, identity))
 
     def resolve(self, table: RawTable, labels: Array | None) -> RowIds:
+        """The rows of `table`. If they are found in no dataset, the table becomes one."""
         if labels is not None and (labels.ndim != 1 or len(labels) != len(table)):
             labels = None
-        identity = self._known.get(table.content) or self._by_guess(table, labels)
+        identity = self._by_content.get(table.content) or self._by_guess(table, labels)
         identity = identity or self._by_containment(table) or self._by_join(table, labels)
         if identity is None:
             identity = self._new_source(table, labels)
@@ -92,101 +153,122 @@ class RowMatcher:
         return identity
 
     def _by_guess(self, table: RawTable, labels: Array | None) -> RowIds | None:
-        partly = None
+        contested = None
         for guess in self._guesses(table):
-            agreeing, contradicted = self._test(guess, table, labels)
-            if agreeing and not contradicted:
+            support = self._verify(guess, table, labels)
+            if support.agrees and not support.contradicted:
                 return guess
-            # A column may have been overwritten, or the guess is wrong and a periodic column agrees by accident.
-            # So against a contradiction, what agrees must tell the rows apart by itself.
-            if agreeing and not partly and len(np.unique(np.column_stack(agreeing), axis=0)) > 0.7 * len(agreeing[0]):
-                partly = guess
-        if partly:
-            return partly
+            # df["age"] = df.age.fillna(0) + noise contradicts the right guess, and df.weekday agrees with a wrong one.
+            if contested is None and support.tells_rows_apart:
+                contested = guess
+        if contested:
+            return contested
+        # model.score(make_features(X_test), y_test)
         found = None if labels is None else self.by_labels(labels)
         return replace(found, parent=None) if found else None
 
     def _guesses(self, table: RawTable) -> Iterator[RowIds]:
+        """Where the rows may come from, the likeliest first."""
         for origin, source in reversed(list(enumerate(self.sources))):
             for part in [] if source.in_memory else source.parts:
                 if (positions := _look_up(table.index, part.index)) is not None:
-                    yield RowIds(origin, part.start + positions)
+                    yield RowIds(origin, part.start + positions)  # df[df.age > 18]
                 if part.rows == len(table):
-                    yield RowIds(origin, part.start + np.arange(part.rows))
+                    yield RowIds(origin, part.start + np.arange(part.rows))  # df.values
             if len(source.parts) > 1 and source.rows == len(table):
-                yield RowIds(origin, np.arange(source.rows))
-        anchored = (identity for other, identity in reversed(self._anchors) if len(other) == len(table))
-        earlier = [*list(self._seen.values())[-_RECENT:], *list(self._wholes.values())[-_RECENT:]]
-        for other, identity in reversed([*earlier, *self._anchors[-_RECENT:]]):
+                yield RowIds(origin, np.arange(source.rows))  # pd.concat([train, test])
+        earlier = self._earlier_tables(_RECENT_TABLES)
+        for other, identity in reversed([*earlier, *self._anchors[-_RECENT_TABLES:]]):
             if (positions := _look_up(table.index, other.index)) is not None:
-                yield replace(identity.take(positions), parent=None)
-        yield from (replace(identity, parent=None) for identity in anchored)
-        yield from reversed(self._sides.get(len(table), [])[-_RECENT:])
-        yield from (replace(identity, parent=None) for other, identity in reversed(earlier) if len(other) == len(table))
+                yield replace(identity.take(positions), parent=None)  # df.dropna().reset_index()[:500]
+        yield from _of_length(len(table), self._anchors)  # df.dropna().reset_index().values
+        yield from reversed(self._sides_by_length.get(len(table), [])[-_RECENT_TABLES:])  # np.log(X_test.values)
+        yield from _of_length(len(table), earlier)  # np.log(Z), after model.fit(Z, y)
 
-    def _test(self, guess: RowIds, table: RawTable, labels: Array | None) -> tuple[list[Array], bool]:
-        """The table's columns and labels that follow from the guessed rows, and whether any that should do not."""
-        positions, sample = table.sample(_SAMPLE)
-        real = guess.ids[positions] >= 0
-        source, ids, sample = self.sources[guess.origin], guess.ids[positions][real], sample[real]
-        named = [(name, sample[:, at]) for at in range(sample.shape[1]) if (name := table.name(at)) in source.kinds]
-        agreeing, contradicted = [], False
-        for name, values in named[:12] if len(ids) else ():
-            column = source.matrix(ids, [name or ""])
+    def _earlier_tables(self, count: int) -> list[tuple[RawTable, RowIds]]:
+        """The last `count` tables that were seen, and then the last few that were split."""
+        return [*list(self._seen.values())[-count:], *list(self._split_inputs.values())[-_RECENT_TABLES:]]
+
+    def _verify(self, guess: RowIds, table: RawTable, labels: Array | None) -> _Support:
+        """Compare the table's named columns, then its labels, then any columns, with the guessed rows of the data."""
+        source, support = self.sources[guess.origin], _Support()
+        positions, sample = table.sample(_SAMPLED_ROWS)
+        in_data = guess.ids[positions] >= 0
+        positions, sample = positions[in_data], sample[in_data]
+        ids = guess.ids[positions]
+        if not len(ids):
+            return support
+        has_enough_rows = len(ids) >= _MIN_ROWS_FOR_FUNCTION
+
+        named = [(name, values) for at, values in enumerate(sample.T) if (name := table.name(at)) in source.kinds]
+        for name, values in named[:_CHECKED_NAMED_COLUMNS]:
+            column = source.matrix(ids, [name])
             if equals(column, values)[0]:
-                agreeing += [values] * (is_informative(values) or len(source.distinct(name or "")) > source.rows / 3)
-            elif len(ids) >= 12 and is_informative(values) and explains(column, values)[0]:
-                agreeing.append(values)
-            else:
-                contradicted = True
-        if len(ids) < 12 or (contradicted and not agreeing and len(named) > 2):
-            return agreeing, contradicted
-        # Values that seldom change from row to row, as in a sorted file, would fit many a wrong guess.
+                if is_informative(values) or len(source.distinct(name)) > _MIN_IDENTIFIER_SHARE * source.rows:
+                    support.add_equal(values)
+            # df["fare"] = np.log(df.fare)
+            elif not (has_enough_rows and is_informative(values) and support.add_if_explained(values, column, ids)):
+                support.contradicted = True
+        is_refuted = support.contradicted and not support.agrees and len(named) > _MAX_OVERWRITTEN_COLUMNS
+        if is_refuted or not has_enough_rows:
+            return support
+
         columns = source.matrix(ids)
-        if labels is not None and _is_lively(values := labels[positions][real]):
-            if explains(columns, values).any():
+        if labels is not None and _changes_often(labels[positions]):
+            if support.add_if_explained(labels[positions], columns, ids):
                 # Irregular labels that all line up outweigh an overwritten column.
-                return [*agreeing, values], contradicted and _is_periodic(values)
-            contradicted = contradicted or not source.in_memory
-        if not agreeing:
-            varied = [values for values in sample.T[:6] if _is_lively(values)]
-            agreeing = [values for values in varied if explains(columns, values).any()]
-            contradicted = contradicted or len(agreeing) < len(varied)
-        return agreeing, contradicted
+                support.contradicted = support.contradicted and _is_periodic(labels[positions])
+                return support
+            # A file holds the labels, or what they are made from. A table that was made in memory need not.
+            support.contradicted = support.contradicted or not source.in_memory
+        if not support.agrees:
+            # model.predict(np.log(X.values))
+            for values in sample.T[:_CHECKED_UNNAMED_COLUMNS]:
+                if _changes_often(values) and not support.add_if_explained(values, columns, ids):
+                    support.contradicted = True
+        return support
 
     def _by_containment(self, table: RawTable) -> RowIds | None:
-        earlier = [*list(self._seen.values())[-3 * _RECENT :], *list(self._wholes.values())[-_RECENT:]]
-        alike = sorted(
-            (pair for pair in reversed(earlier) if pair[0].width == table.width), key=lambda pair: -len(pair[0])
-        )
-        for other, identity in alike[:_RECENT]:
-            if not np.isin(table.row_hashes[[0, -1, len(table) // 2]], other.row_hashes).all():
+        """For `Z = scaler.fit_transform(X)` and then `model.fit(Z[:500], y[:500])`."""
+        earlier = reversed(self._earlier_tables(_RECENT_CONTAINERS))
+        same_width = [(other, identity) for other, identity in earlier if other.width == table.width]
+        longest_first = sorted(same_width, key=lambda pair: -len(pair[0]))
+        spot_check = table.row_hashes[[0, -1, len(table) // 2]]
+        for other, identity in longest_first[:_RECENT_TABLES]:
+            if not np.isin(spot_check, other.row_hashes).all():
                 continue
             positions, counts = match(table.row_hashes, other.row_hashes)
-            if counts.min() > 0 and (other.key in self._wholes or beyond_coincidence(other.row_hashes, len(table))):
+            if counts.min() == 0:
+                continue
+            if other.key in self._split_inputs or beyond_coincidence(other.row_hashes, len(table)):
                 found = identity.take(positions)
-                first = match(sorted_set(other.row_hashes), other.row_hashes)[0]
-                # Rows that look alike are no doubt if they are all copies of one.
-                rank = np.searchsorted(other.row_hashes[first], other.row_hashes)
-                mixed = np.bincount(rank, identity.ids != identity.ids[first][rank]) > 0
-                sure = ~mixed[rank[positions]] & (True if found.sure is None else found.sure)
-                basis = next(self._bases) if mixed.any() else found.basis
+                ambiguous = _has_lookalike(other.row_hashes, identity.ids)
+                sure = ~ambiguous[positions]
+                if found.sure is not None:
+                    sure &= found.sure
+                basis = next(self._bases) if ambiguous.any() else found.basis
                 return RowIds(found.origin, found.ids, None if sure.all() else sure, basis, other)
         return None
 
     def _by_join(self, table: RawTable, labels: Array | None) -> RowIds | None:
-        offered = [(table.name(at), table.column(at)) for at in table.kept[:200]]
-        offered += [(table.index_name, table.index)] * bool(table.index_name)
+        """For `df.sample(frac=1).values[:500]`, which has neither an index nor the file's order."""
+        offered = [(table.name(at), table.column(at)) for at in table.kept[:_JOINED_COLUMNS]]
+        if table.index_name:
+            offered.append((table.index_name, table.index))  # df.set_index("date")
         columns = [(name, single(values)) for name, values in offered if values is not None]
+        target = None if labels is None else single(labels)
         found = []
         for origin, source in enumerate(self.sources):
-            spans = [(part.start, part.rows) for part in source.parts] + [(0, source.rows)] * (len(source.parts) > 1)
-            for start, rows in [] if source.in_memory else spans:
-                if joined := join(
-                    columns, None if labels is None else single(labels), source, slice(start, start + rows)
-                ):
+            if source.in_memory:
+                continue
+            spans = [slice(part.start, part.start + part.rows) for part in source.parts]
+            if len(source.parts) > 1:
+                spans.append(slice(0, source.rows))  # pd.concat([train, test])
+            for span in spans:
+                if joined := join(columns, target, source, span):
                     sure = None if joined.counts.max() == 1 else joined.counts == 1
-                    found.append((joined.strength, RowIds(origin, start + joined.positions, sure, next(self._bases))))
+                    identity = RowIds(origin, span.start + joined.positions, sure, next(self._bases))
+                    found.append((joined.strength, identity))
         return max(found, key=lambda pair: pair[0])[1] if found else None
 
     def _new_source(self, table: RawTable, labels: Array | None) -> RowIds:
@@ -203,19 +285,41 @@ class RowMatcher:
             source.parts[0].columns[Y], source.kinds[Y] = labels, "number"
 
 
-def _look_up(labels: Array | None, index: Array | None) -> Array | None:
-    if labels is None or index is None:
+def _of_length(length: int, tables: list[tuple[RawTable, RowIds]]) -> Iterator[RowIds]:
+    """The rows of those of `tables` that are this long, the latest first."""
+    return (replace(identity, parent=None) for table, identity in reversed(tables) if len(table) == length)
+
+
+def _look_up(wanted: Array | None, index: Array | None) -> Array | None:
+    """The positions in `index` of the index labels `wanted`, if each is there exactly once."""
+    if wanted is None or index is None:
         return None
-    if index[0] == 0 and index[-1] == len(index) - 1 and (np.diff(index) == 1).all():
-        return labels.astype(np.int64) if ((labels >= 0) & (labels < len(index))).all() else None
-    if not np.isin(labels[[0, -1]], index).all():
+    is_range = index[0] == 0 and index[-1] == len(index) - 1 and (np.diff(index) == 1).all()
+    if is_range:
+        return wanted.astype(np.int64) if ((wanted >= 0) & (wanted < len(index))).all() else None
+    if not np.isin(wanted[[0, -1]], index).all():
         return None
-    positions, counts = match(labels, index)
+    positions, counts = match(wanted, index)
     return positions if (counts == 1).all() else None
 
 
-def _is_lively(values: Array) -> bool:
-    return is_informative(values) and int(np.count_nonzero(np.diff(values))) >= 8
+def _has_lookalike(row_hashes: Array, ids: Array) -> Array:
+    """For each row, whether another row of the data looks the same. Copies of one row leave no doubt."""
+    first = match(sorted_set(row_hashes), row_hashes)[0]
+    group = np.searchsorted(row_hashes[first], row_hashes)
+    has_other_ids = np.bincount(group, ids != ids[first][group]) > 0
+    return np.asarray(has_other_ids[group])
+
+
+def _is_sorted(columns: Array) -> Array:
+    """For each of `columns`, whether it never rises or never falls."""
+    with np.errstate(invalid="ignore"):
+        steps = np.diff(columns, axis=0)
+    return np.asarray(~(steps > 0).any(axis=0) | ~(steps < 0).any(axis=0))
+
+
+def _changes_often(values: Array) -> bool:
+    return is_informative(values) and int(np.count_nonzero(np.diff(values))) >= _MIN_CHANGES
 
 
 def _is_periodic(values: Array) -> bool:
