@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from grd_jupyter.critic.trace.datasets import Dataset
-from grd_jupyter.instrument.hashing import Array, hash_rows
+from grd_jupyter.instrument.hashing import Array, hash_rows, sorted_set
 
 Column = tuple[str | None, Array]
 """A column's name, if it has one, and its values."""
@@ -18,7 +18,7 @@ _MIX = np.uint64(0x9E3779B97F4A7C15)
 _COINCIDENCE = 1e-5
 """The chance below which we take it that a table's rows were not all found by accident."""
 _ENOUGH_KEY_COLUMNS = 3
-"""A key of this many columns that all fit is trusted without names: one or two could be lags."""
+"""A key is grown to this many columns even if fewer tell the rows apart: one or two could be lags."""
 _MAX_KEY_COLUMNS = 8
 """Rows that still look alike on this many columns are probably duplicates, and each column costs a sort."""
 _MIN_UNIQUE_SHARE = 0.2
@@ -136,42 +136,76 @@ def join(columns: list[Column], labels: Array | None, source: Dataset, span: sli
     return max(found, key=lambda each: each.strength, default=None)
 
 
-def _by_key(columns: list[Column], source: Dataset, span: slice) -> Joined | None:
+def _by_key(columns: list[Column], source: Dataset, span: slice, *, trust_names: bool = True) -> Joined | None:
     """Grow a key from `columns`, in their order, by each one with which every row is still found in the data."""
     table_keys = data_keys = np.zeros(1, np.uint64)
     joined: Joined | None = None
-    used: set[str] = set()
-    trusted = False
+    used: list[str] = []
     for column in columns:
-        name, values = column
+        values = column[1]
         for candidate in _candidates(column, source, used):
+            data_values = source.column(candidate)[span]
             longer_table_keys = table_keys * _MIX + hash_rows(values[:, None])
-            longer_data_keys = data_keys * _MIX + hash_rows(source.column(candidate)[span, None])
+            longer_data_keys = data_keys * _MIX + hash_rows(data_values[:, None])
             positions, counts = match(longer_table_keys, longer_data_keys)
-            if counts.min() > 0:
-                table_keys, data_keys = longer_table_keys, longer_data_keys
-                used.add(candidate)
-                trusted = trusted or name == candidate or beyond_coincidence(data_keys, len(table_keys))
-                joined = Joined(positions, counts, (*joined.key, column) if joined else (column,))
-                break
+            if counts.min() == 0:
+                continue
+            # df.fillna(0): if the rows with that value, and no others, run out of candidates, they were filled.
+            filled = _may_be_filled(values, data_values)
+            if filled.any() and _has_repeats(positions[filled]) and not _has_repeats(positions[~filled]):
+                continue
+            table_keys, data_keys = longer_table_keys, longer_data_keys
+            used.append(candidate)
+            joined = Joined(positions, counts, (*joined.key, column) if joined else (column,))
+            break
         if joined and (joined.is_conclusive or len(used) >= _MAX_KEY_COLUMNS):
             break
     if joined is None:
         return None
-    is_named = any(name in used for name, _ in columns)
-    if is_named or (joined.counts == 1).mean() >= _MIN_UNIQUE_SHARE:
-        return joined if trusted or len(used) >= _ENOUGH_KEY_COLUMNS else None
+    is_named = trust_names and any(name in used for name, _ in joined.key)
+    singles_out_rows = (joined.counts == 1).mean() >= _MIN_UNIQUE_SHARE
+    # Rows with the same key are found or missed together, so they are one piece of evidence.
+    if is_named or (singles_out_rows and beyond_coincidence(data_keys, len(sorted_set(table_keys)))):
+        return _with_filled_rows_unsure(joined, [source.column(name)[span] for name in used])
 
     # (df > 0).values: unnamed columns of few values also fit the wrong ones, so no row is sure.
     uses_most_columns = len(used) >= max(_ENOUGH_KEY_COLUMNS, len(columns) / 2)
     # A wrong column also runs out of candidates, and gives two rows one id. Only a surplus of rows proves copies.
-    invents_copies = len(np.unique(joined.positions)) < len(table_keys) <= len(data_keys)
+    invents_copies = _has_repeats(joined.positions) and len(table_keys) <= len(data_keys)
     if invents_copies or not uses_most_columns:
         return None
     return replace(joined, counts=np.maximum(joined.counts, 2))
 
 
-def _candidates(column: Column, source: Dataset, used: set[str]) -> Iterator[str]:
+def _has_repeats(positions: Array) -> bool:
+    return len(sorted_set(positions)) < len(positions)
+
+
+def _may_be_filled(values: Array, data_values: Array) -> Array:
+    """Where `values` could stand for a missing one of `data_values`: filling leaves none, and a 0 or a mode."""
+    if np.isnan(values).any() or not np.isnan(data_values).any():
+        return np.zeros(len(values), bool)
+    distinct, counts = np.unique(values, return_counts=True)
+    is_mode = (values == distinct[counts.argmax()]) & (counts.max() > 1)
+    return np.asarray(is_mode | (values == 0))
+
+
+def _with_filled_rows_unsure(joined: Joined, data_columns: list[Array]) -> Joined:
+    """After `df.fillna(0)`, a row with a 0 may also be one that had no value there and is otherwise the same."""
+    table_columns = [values for _, values in joined.key]
+    counts = joined.counts
+    for at, (values, data_values) in enumerate(zip(table_columns, data_columns, strict=True)):
+        filled = _may_be_filled(values, data_values)
+        if filled.any():
+            incomplete = np.column_stack([column[np.isnan(data_values)] for column in data_columns])
+            emptied = np.column_stack([column[filled] for column in table_columns])
+            emptied[:, at] = np.nan
+            counts = counts.copy()
+            counts[filled] += match(hash_rows(emptied), hash_rows(incomplete))[1]
+    return replace(joined, counts=counts)
+
+
+def _candidates(column: Column, source: Dataset, used: list[str]) -> Iterator[str]:
     """The data's columns that `column` could be, other than those that are `used` in the key already."""
     name, values = column
     distinct = np.unique(values[:_DISTINCT_ROWS])
@@ -213,7 +247,7 @@ def _by_rescaled_key(columns: list[Column], target: list[Column], source: Datase
     found = []
     # A column that was restored wrongly spoils the key that it begins, so a second is begun without it.
     for order in (irregular + grids, (irregular + grids)[1:]):
-        joined = _by_key(order + target, source, span)
+        joined = _by_key(order + target, source, span, trust_names=False)
         if joined and len(joined.key) > 1 and any(id(column) in unshifted for column in joined.key):
             found.append(joined)
             if joined.is_conclusive:
