@@ -162,7 +162,11 @@ def _by_key(columns: list[Column], source: Dataset, span: slice, *, trust_names:
             break
     if joined is None:
         return None
-    is_named = trust_names and any(name in used for name, _ in joined.key)
+    named = sum(name in source.kinds for name, _ in columns)
+    named_in_key = sum(name in used for name, _ in joined.key)
+    # (df / df.max()).round(1): one overwritten column may still fit its old self, but then rows share an id.
+    is_overwritten = named_in_key < named / 2 and _has_repeats(joined.positions)
+    is_named = trust_names and named_in_key > 0 and not is_overwritten
     singles_out_rows = (joined.counts == 1).mean() >= _MIN_UNIQUE_SHARE
     # Rows with the same key are found or missed together, so they are one piece of evidence.
     if is_named or (singles_out_rows and beyond_coincidence(data_keys, len(sorted_set(table_keys)))):

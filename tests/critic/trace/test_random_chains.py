@@ -189,6 +189,9 @@ def test_rows_are_matched_rightly_or_marked_as_unsure(kind, least_sure):
 
 
 TRAPS = {
+    "an overwritten column that fits its old self": Chain(
+        "periodic", 243, ("min-max", "round", "concat"), "frame", "train_test_split"
+    ),
     "lookalikes in two tables made in memory": Chain(
         "few_valued", 1, ("standardise", "filter", "sort"), "numeric values", "overlapping slices"
     ),
