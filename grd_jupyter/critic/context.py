@@ -135,7 +135,7 @@ class Context:
             return self.trace.faults[0]
         if self.trace.untraced:
             return f"models of {', '.join(self.trace.untraced)} are not observed"
-        return "no fit of a scikit-learn, XGBoost or LightGBM model was seen behind a score"
+        return "no fit of a model from a library that we watch was seen behind a score"
 
     def observed(self) -> Iterator[tuple[Claim, list[Fold]]]:
         """Each distinct evaluation that is on trial, with its folds."""

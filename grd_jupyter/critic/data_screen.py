@@ -14,7 +14,7 @@ from grd_jupyter.critic.context import Context, Fold
 from grd_jupyter.critic.evidence import DataScreen, Shift
 from grd_jupyter.critic.trace import call_matching
 from grd_jupyter.critic.trace.builder import TraceBuilder
-from grd_jupyter.critic.trace.datasets import Dataset, Y, equals, explains, is_informative
+from grd_jupyter.critic.trace.datasets import LABELS_COLUMN, Dataset, determines, equals, is_informative
 from grd_jupyter.critic.trace.model import Rows
 from grd_jupyter.critic.trace.reader import RawTable
 from grd_jupyter.execution.source import Source as Code
@@ -65,7 +65,7 @@ def target_of(context: Context, source: Dataset, fold: Fold) -> str | None:
     positions = _sample(fold.trained, 500)
     if (
         declared in source.kinds
-        and explains(source.matrix(fold.trained.ids[positions], [declared]), labels[positions])[0]
+        and determines(source.matrix(fold.trained.ids[positions], [declared]), labels[positions])[0]
     ):
         return declared
     return call_matching.target_column(source, fold.trained, labels)
@@ -89,7 +89,7 @@ def _screen_dataset(context: Context, builder: TraceBuilder, code: Code, origin:
         inputs.add(_features(context, builder, source, fold, target))
     if len(shapes) > _MAX_SHAPES:
         inputs.untraced.append("the inputs of earlier models")
-    features = [name for name in source.names if name in inputs.features and name != Y]
+    features = [name for name in source.names if name in inputs.features and name != LABELS_COLUMN]
 
     reached = np.zeros(source.rows + 1, bool)
     for fold in folds:
@@ -123,7 +123,7 @@ def _screen_dataset(context: Context, builder: TraceBuilder, code: Code, origin:
         target=target,
         target_is_raw=bool(target and labels is not None and equals(source.matrix(chosen, [target]), labels)[0]),
         target_used_at=_line_before(code, last.fit.site, [r"groupby|\.corr|pivot_table|crosstab|rolling|ewm|shift\(-"]),
-        named=not all(name.startswith("column ") or name == Y for name in source.names),
+        named=not all(name.startswith("column ") or name == LABELS_COLUMN for name in source.names),
         columns=tuple(source.names),
         features=tuple(features),
         doubtful_features=tuple(name for name in features if not inputs.features[name]),
@@ -198,7 +198,7 @@ def _explained(
         if stems:
             own = columns[:, [names.index(stem := max(stems, key=len))]]
             # A name is not enough: the column may have been shifted in time, or overwritten.
-            if equals(own, values)[0] or explains(own, values)[0] or (name == stem and rows.sure is not None):
+            if equals(own, values)[0] or determines(own, values)[0] or (name == stem and rows.sure is not None):
                 if name == stem or stem != target:
                     found.features[stem] = True
                 continue
@@ -209,8 +209,8 @@ def _explained(
             found.features[names[min(same, key=lambda each: names[each] == target)]] = True
             continue
         tried += 1
-        explaining = np.flatnonzero(explains(columns, values)) if tried <= _MAX_UNNAMED else ()
-        causes = [each for each in explaining if names[each] not in (target, Y)]
+        explaining = np.flatnonzero(determines(columns, values)) if tried <= _MAX_UNNAMED else ()
+        causes = [each for each in explaining if names[each] not in (target, LABELS_COLUMN)]
         simplest = min(causes, key=lambda each: len(np.unique(columns[:, each])), default=None)
         if simplest is not None and (len(np.unique(values)) > 2 or len(np.unique(columns[:, simplest])) <= 100):
             found.add(_Inputs({names[simplest]: len(causes) == 1}))

@@ -25,8 +25,9 @@ class Rule:
     check: Callable[[Context], Iterator[Finding]]
     """It yields findings, yields none if the run passes, or raises `NotApplicable` or `Unchecked` with a reason."""
     category: Category
+    """What its blockers mean for the verdict and the loop; see `study.records.Category`."""
     rank: int
-    """Findings of one severity are shown in this order: causes before their symptoms."""
+    """Findings of one severity are shown in this order: causes before their symptoms. They go in tens."""
     needed_for_high: str = ""
     """The question that it answers, as "whether ...", if a PROCEED is LOW while that is open."""
     probes: tuple[type[Probe], ...] = ()

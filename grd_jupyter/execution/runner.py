@@ -74,14 +74,16 @@ class Job:
     mirror: Mirror | None = None
     """None to run in place."""
 
-    def mirrored(self, replacements: Mapping[Path, Path | None] | None = None, *, needs_confinement: bool = False) -> Job:
+    def mirrored(
+        self, replacements: Mapping[Path, Path | None] | None = None, *, needs_confinement: bool = False
+    ) -> Job:
         """The same job in a mirror, where `replacements` take the place of some files, and None removes one."""
         parameters, writable = dict(self.parameters), download_caches(self.folder)
         if self.run_folder:
             writable += (str(self.run_folder),)
             if "output_dir" in parameters:  # a relative path would end in the mirror
                 parameters["output_dir"] = repr(str(self.run_folder / "outputs"))
-        files = {str(original): other and str(other) for original, other in (replacements or {}).items()}
+        files = {str(original): str(other) if other else None for original, other in (replacements or {}).items()}
         # A mirror reaches joblib's workers through the trace, so that is on whatever the settings say.
         watch = {**self.watch, "trace": True}
         return replace(self, parameters=parameters, watch=watch, mirror=Mirror(writable, files, needs_confinement))

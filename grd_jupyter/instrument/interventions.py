@@ -30,10 +30,10 @@ def changed_data(recorder: Recorder, call: Call, data: Any) -> Any:
         else:
             view = data.reshape(len(data), -1)
             view[:, column] = view[order, column]
-    if (path := recorder.changes.append_rows.get(call.key)) and hasattr(data, "iloc"):
+    if (repeated := recorder.changes.append_rows.get(call.key)) and hasattr(data, "iloc"):
         import pandas as pd
 
-        data = pd.concat([data, data.iloc[_load(path)]], ignore_index=isinstance(data.index, pd.RangeIndex))
+        data = pd.concat([data, data.iloc[_load(repeated)]], ignore_index=isinstance(data.index, pd.RangeIndex))
     return data
 
 

@@ -15,9 +15,8 @@ from grd_jupyter.critic.rules import rules
 CODES = list(rules())
 DOCS = Path(__file__).parents[2] / "docs"
 SET_UP = re.search(r"```python\n(.*?)```", (DOCS / "findings/README.md").read_text(encoding="utf-8"), re.S)[1]
-WARNINGS = {"within_noise", "overfitting", "distribution_shift"}
-PRICED = {"train_test_overlap", "preprocessing_leak", "group_leak", "temporal_leak", "metric_mismatch"}
-PRICED |= {"excluded_feature", "target_leak", "id_feature", "duplicate_rows"}
+WARNINGS = {code for code, rule in rules().items() if rule.category == "caution"}
+PRICED = {code for code, rule in rules().items() if rule.correct} | {"metric_mismatch"}
 
 
 def write_tables(root):

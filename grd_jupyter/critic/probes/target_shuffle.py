@@ -18,7 +18,7 @@ from grd_jupyter.critic.probes.repeat import Repeat
 from grd_jupyter.critic.probes.runner import Inconclusive, Rerun, Reruns, Variant, shuffled
 from grd_jupyter.critic.scores.claims import Claim, folds_of
 from grd_jupyter.critic.trace import call_matching
-from grd_jupyter.critic.trace.datasets import Dataset, single
+from grd_jupyter.critic.trace.datasets import Dataset, as_float32
 from grd_jupyter.evaluator.metrics import Known
 from grd_jupyter.evaluator.predictions import Scored, compute, constant
 from grd_jupyter.instrument.changes import Changes
@@ -44,7 +44,7 @@ def find_target(context: Context, claim: Claim, sources: list[Dataset]) -> tuple
             and (name := call_matching.target_column(sources[rows.origin], rows, score.truth))
         ):
             return sources[rows.origin], name
-        distinct = np.unique(single(score.truth))
+        distinct = np.unique(as_float32(score.truth))
         holders = [
             (source, name) for source in read for name in source.names if np.isin(distinct, source.distinct(name)).all()
         ]

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from grd_jupyter.critic.trace.datasets import Dataset, equals, explains, is_informative, single
+from grd_jupyter.critic.trace.datasets import Dataset, as_float32, determines, equals, is_informative
 from grd_jupyter.critic.trace.key_matching import all_among, match
 from grd_jupyter.critic.trace.model import Fit, Prediction, Rows
 from grd_jupyter.critic.trace.reader import RawTable
@@ -56,7 +56,7 @@ def _correlation(prediction: Prediction, values: Array) -> float:
     best = 0.0
     for vector in _vectors(prediction):
         if vector.ndim == 1 and np.ptp(vector[chosen]) > 0 and np.ptp(values) > 0:
-            if explains(vector[chosen, None].astype(float), values)[0]:
+            if determines(vector[chosen, None].astype(float), values)[0]:
                 return 1.0
             best = max(best, abs(float(np.corrcoef(vector[chosen], values)[0, 1])) - _TIE_BREAK)
     return best
@@ -141,13 +141,13 @@ def feeds(given: RawTable, output: RawTable, made: RowIds, table: RawTable, iden
         return False
 
     def columns(of: RawTable) -> set[bytes]:
-        return {single(np.asarray(of.column(at))[rows]).tobytes() for at in of.kept[:_COMPARED_OUTPUT_COLUMNS]}
+        return {as_float32(np.asarray(of.column(at))[rows]).tobytes() for at in of.kept[:_COMPARED_OUTPUT_COLUMNS]}
 
     new = columns(output)
     if len(given) == len(output):
         new -= columns(given)  # ColumnTransformer(..., remainder="passthrough")
     offered = sample.T[:_COMPARED_TABLE_COLUMNS]
-    return any(single(values).tobytes() in new and is_informative(values) for values in offered)
+    return any(as_float32(values).tobytes() in new and is_informative(values) for values in offered)
 
 
 def original_of(alike: list[int], fits: Sequence[Fit]) -> int | None:
@@ -164,7 +164,7 @@ def target_column(source: Dataset, trained: Rows, labels: Array) -> str | None:
     if labels.ndim != 1 or not is_informative(labels[positions]):
         return None
     columns = source.matrix(trained.ids[positions])
-    for found in (equals(columns, labels[positions]), explains(columns, labels[positions])):
+    for found in (equals(columns, labels[positions]), determines(columns, labels[positions])):
         if found.any():
             return source.names[min(np.flatnonzero(found), key=lambda at: len(np.unique(columns[:, at])))]
     return None
@@ -174,7 +174,7 @@ def translate(values: Array, examples: Array, meanings: Array) -> Array | None:
     """`values` in the spelling of `meanings`, by the examples of each; None if the examples do not tell."""
     if np.isnan(values).any() or np.isnan(examples).any():
         return None
-    if np.array_equal(single(examples), single(meanings)):
+    if np.array_equal(as_float32(examples), as_float32(meanings)):
         return values
     # y = LabelEncoder().fit_transform(df.species)
     distinct, first, inverse = np.unique(examples, return_index=True, return_inverse=True)

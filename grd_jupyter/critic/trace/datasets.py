@@ -12,7 +12,7 @@ import numpy as np
 from grd_jupyter.critic.trace.reader import RawTable
 from grd_jupyter.instrument.hashing import Array
 
-Y = "(target)"
+LABELS_COLUMN = "(target)"
 """The name of the labels of a table that was first seen in memory."""
 
 _MIN_OFF_MODE = 5
@@ -38,7 +38,7 @@ _UNNAMED = "column "
 """The start of the name that a column gets if it has none."""
 
 
-def single(values: Array) -> Array:
+def as_float32(values: Array) -> Array:
     """As float32, the precision at which tables are compared."""
     with np.errstate(over="ignore"):
         return values.astype(np.float32)
@@ -51,7 +51,7 @@ def is_informative(values: Array) -> bool:
     return bool(len(counts) > 1 and len(values) - counts.max() >= needed)
 
 
-def explains(columns: Array, values: Array) -> Array:
+def determines(columns: Array, values: Array) -> Array:
     """For each of `columns`, whether `values` are a function of it, row by row.
 
     Any values are a function of a column without repeats, so there the function must also be monotone.
@@ -75,7 +75,9 @@ def explains(columns: Array, values: Array) -> Array:
 def equals(columns: Array, values: Array) -> Array:
     """For each of `columns`, whether it holds `values` wherever it is not missing."""
     missing = np.isnan(columns)
-    return np.asarray(((single(columns) == single(values)[:, None]) | missing).all(axis=0) & ~missing.all(axis=0))
+    return np.asarray(
+        ((as_float32(columns) == as_float32(values)[:, None]) | missing).all(axis=0) & ~missing.all(axis=0)
+    )
 
 
 @dataclass
@@ -119,7 +121,7 @@ class Dataset:
     def distinct(self, name: str) -> Array:
         key = (name, len(self.parts))
         if key not in self._distinct:
-            self._distinct[key] = np.unique(single(self.column(name)))
+            self._distinct[key] = np.unique(as_float32(self.column(name)))
         return self._distinct[key]
 
     def matrix(self, ids: Array, names: list[str] | None = None) -> Array:
@@ -200,7 +202,7 @@ def _repeats_part(source: Dataset, table: RawTable, names: list[str], path: str 
     weights = np.sqrt(np.arange(2, len(shared) + 2))
     new = np.nan_to_num(table.sample(_SAMPLED_ROWS)[1][:, shared]) @ weights
     old = np.nan_to_num(source.matrix(np.arange(source.rows), [names[at] for at in shared])) @ weights
-    repeated_share = np.isin(single(new), single(old)).mean()
+    repeated_share = np.isin(as_float32(new), as_float32(old)).mean()
     return bool(repeated_share > _MIN_REPEATED_SHARE and len(np.unique(old)) > _MIN_DISTINCT_SHARE * len(old))
 
 

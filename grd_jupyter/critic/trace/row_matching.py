@@ -19,7 +19,15 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from grd_jupyter.critic.trace.datasets import Dataset, Part, Y, equals, explains, is_informative, single
+from grd_jupyter.critic.trace.datasets import (
+    LABELS_COLUMN,
+    Dataset,
+    Part,
+    as_float32,
+    determines,
+    equals,
+    is_informative,
+)
 from grd_jupyter.critic.trace.key_matching import beyond_coincidence, join, match
 from grd_jupyter.critic.trace.reader import RawTable
 from grd_jupyter.instrument.hashing import Array, digest, hash_rows, sorted_set
@@ -81,7 +89,7 @@ class _Support:
 
     def add_if_explained(self, values: Array, columns: Array, ids: Array) -> bool:
         """Whether `values` are a function of any of `columns`, which are the data's at `ids`."""
-        explaining = columns[:, explains(columns, values)]
+        explaining = columns[:, determines(columns, values)]
         if not explaining.size:
             return False
         self.agrees = True
@@ -133,11 +141,13 @@ class RowMatcher:
             return None
         return self._by_content.get(digest(hash_rows(labels.reshape(len(labels), -1))))
 
-    def anchor(self, table: RawTable) -> None:
-        """A frame with a new index, by which the rows of what is cut from it can be looked up."""
+    def anchor(self, table: RawTable) -> bool:
+        """Whether a frame with a new index holds known rows. By it, those of what is cut from it are looked up."""
         identity = self._by_content.get(table.content) or self._by_guess(table, None) or self._by_join(table, None)
-        if identity is not None and not self.sources[identity.origin].in_memory:
-            self._anchors.append((table, identity))
+        if identity is None or self.sources[identity.origin].in_memory:
+            return False
+        self._anchors.append((table, identity))
+        return True
 
     def resolve(self, table: RawTable, labels: Array | None) -> RowIds:
         """The rows of `table`. If they are found in no dataset, the table becomes one."""
@@ -255,8 +265,8 @@ class RowMatcher:
         offered = [(table.name(at), table.column(at)) for at in table.kept[:_JOINED_COLUMNS]]
         if table.index_name:
             offered.append((table.index_name, table.index))  # df.set_index("date")
-        columns = [(name, single(values)) for name, values in offered if values is not None]
-        target = None if labels is None else single(labels)
+        columns = [(name, as_float32(values)) for name, values in offered if values is not None]
+        target = None if labels is None else as_float32(labels)
         found = []
         for origin, source in enumerate(self.sources):
             if source.in_memory:
@@ -281,8 +291,12 @@ class RowMatcher:
 
     def _add_labels(self, identity: RowIds, labels: Array | None) -> None:
         source = self.sources[identity.origin]
-        if labels is not None and Y not in source.kinds and np.array_equal(identity.ids, np.arange(source.rows)):
-            source.parts[0].columns[Y], source.kinds[Y] = labels, "number"
+        if (
+            labels is not None
+            and LABELS_COLUMN not in source.kinds
+            and np.array_equal(identity.ids, np.arange(source.rows))
+        ):
+            source.parts[0].columns[LABELS_COLUMN], source.kinds[LABELS_COLUMN] = labels, "number"
 
 
 def _of_length(length: int, tables: list[tuple[RawTable, RowIds]]) -> Iterator[RowIds]:

@@ -13,7 +13,13 @@ from grd_jupyter.instrument.recorder import Arguments, Recorder
 _FORMATS = ("csv", "table", "fwf", "parquet", "feather", "excel", "json", "pickle", "stata", "sql", "sql_query")
 _PATH = (0, "filepath_or_buffer", "path", "io", "path_or_buf")
 _ALWAYS_RENUMBER = ("DataFrame.reset_index", "DataFrame.set_index", "DataFrame.merge", "merge")
-_MAY_RENUMBER: tuple[str, ...] = ("DataFrame.sort_values", "DataFrame.sample", "DataFrame.dropna", "DataFrame.drop_duplicates", "concat")
+_MAY_RENUMBER: tuple[str, ...] = (
+    "DataFrame.sort_values",
+    "DataFrame.sample",
+    "DataFrame.dropna",
+    "DataFrame.drop_duplicates",
+    "concat",
+)
 _MAY_RENUMBER += ("DataFrame.join",)
 _USE_ORDER = ("shift", "rolling", "ewm", "expanding", "diff", "pct_change", "cumsum", "bfill", "ffill", "interpolate")
 _HAVE_ORDER = ("Series", "DataFrame", "core.groupby.SeriesGroupBy", "core.groupby.DataFrameGroupBy")
@@ -57,7 +63,9 @@ def _note_join(recorder: Recorder, left: Any, result: Any) -> None:
 
 def _stacks_copies(parts: Any, result: Any) -> bool:
     """As in `concat([table, rare_rows])`, where a row has the same label and values in two of the parts."""
-    if not isinstance(parts, list | tuple) or not all(getattr(part, "shape", ())[1:] == result.shape[1:] for part in parts):
+    if not isinstance(parts, list | tuple) or not all(
+        getattr(part, "shape", ())[1:] == result.shape[1:] for part in parts
+    ):
         return False
     from grd_jupyter.instrument.hashing import TableView
 

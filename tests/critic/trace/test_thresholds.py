@@ -55,7 +55,7 @@ def is_in_file_order(source, columns, labels=None):
 
 
 def join(source, *columns):
-    offered = [(name, datasets.single(np.asarray(values))) for name, values in columns]
+    offered = [(name, datasets.as_float32(np.asarray(values))) for name, values in columns]
     return key_matching.join(offered, None, source, slice(0, source.rows))
 
 
@@ -73,7 +73,7 @@ def test_values_are_informative_if_enough_differ_from_the_commonest(length, ones
 )
 def test_an_arbitrary_mapping_needs_enough_repeats(length, categories, expected):
     column = np.arange(length) % categories
-    assert datasets.explains(column[:, None].astype(float), (column % 2).astype(float))[0] == expected
+    assert datasets.determines(column[:, None].astype(float), (column % 2).astype(float))[0] == expected
 
 
 @pytest.mark.parametrize("in_common, repeated, tables", [(7, 0, 1), (6, 0, 2), (10, 98, 1), (10, 99, 2)])
