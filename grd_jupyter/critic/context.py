@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from grd_jupyter.critic.evidence import DataScreen, Evidence, LabelSwapResult, ProbeResults
+from grd_jupyter.critic.evidence import DataScreen, Evidence, LabelSwapResult, ProbeResults, Relatives, RelativesKind
 from grd_jupyter.critic.scores.claims import CONSTANT_MODELS, Claim, find_claims, folds_of
 from grd_jupyter.critic.scores.folds import Evaluations
 from grd_jupyter.critic.trace.model import Fit, Rows, Split, Trace
-from grd_jupyter.evaluator.predictions import Scored
+from grd_jupyter.evaluator.predictions import Scored, compute
 from grd_jupyter.instrument.hashing import Array, digest, sorted_set
 from grd_jupyter.study.objective import Objective
 from grd_jupyter.study.records import Run, Site
@@ -94,6 +96,12 @@ class Context:
     def label_swap(self) -> LabelSwapResult | None:
         return self.probes.labels if self.probes.is_repeatable else None
 
+    @property
+    def label_swaps(self) -> list[LabelSwapResult]:
+        """For each judged score that was probed."""
+        results = [self.probes.labels, *self.probes.other_labels] if self.probes.is_repeatable else []
+        return [result for result in results if result]
+
     @cached_property
     def evaluations(self) -> Evaluations:
         return Evaluations(self.trace)
@@ -123,6 +131,35 @@ class Context:
             for at in claim.predictions
             if (call := trace.predictions[at]).fit is not None
         ]
+
+    def fold_of(self, prediction: int) -> Fold:
+        return self.folds(Claim("", 0.0, "recomputed", predictions=(prediction,)))[0]
+
+    def kind_of_input(self, claim: Claim) -> tuple[object, ...]:
+        """Equal for scores whose models were given the same columns."""
+        scored = self.folds(claim)[-1].scored
+        steps = tuple(self.trace.fits[at].site for at in scored.steps)
+        return scored.origin, scored.names, scored.width, steps
+
+    def distinct_inputs(self) -> list[Claim]:
+        """One observed claim for each kind of input, with the main one first."""
+        first: dict[object, Claim] = {}
+        for claim in [self.main_claim, *reversed(self.claims)]:
+            if self.folds(claim):
+                first.setdefault(self.kind_of_input(claim), claim)
+        return list(first.values())
+
+    def can_recompute(self, claim: Claim) -> bool:
+        """Whether our formula gives the reported number from the recorded predictions."""
+        values = [compute(claim.metric, fold) for fold in folds_of(self.evaluations, claim) if claim.metric]
+        known = [value for value in values if value is not None]
+        if not known or len(known) < len(values):
+            return False
+        return math.isclose(statistics.fmean(known), claim.value, rel_tol=0.01, abs_tol=0.005)
+
+    def relatives(self, *kinds: RelativesKind) -> list[Relatives]:
+        found = [each for screen in (self.evidence.screens if self.evidence else ()) for each in screen.relatives or ()]
+        return [each for each in found if each.kind in kinds or not kinds]
 
     @property
     def unobserved(self) -> str:
@@ -187,15 +224,12 @@ class Context:
         return self.evidence.screens
 
     def require_all_inputs_known(self) -> None:
-        """For a check of the data's columns: it has covered the model only if every input comes from one of them."""
+        """For a check of the data's columns: it has covered the model only if every input was screened."""
         trained = [fold.trained for claim in self.claims for fold in self.folds(claim)]
         if not all(map(self.screen_of, trained)) or not all(screen.screened for screen in self.all_screens()):
             raise Unchecked("the model's columns and labels could not be traced to the data")
-        if untraced := [name for screen in self.all_screens() for name in screen.untraced_inputs]:
-            listed = ", ".join(untraced[:3]) + (f" and {len(untraced) - 3} more" if untraced[3:] else "")
-            raise Unchecked(
-                f"{listed} could not be traced to a column of the data; `grd explore` screens a saved table"
-            )
+        if unseen := [name for screen in self.all_screens() for name in screen.untraced_inputs]:
+            raise Unchecked(f"the values of {unseen[0]} were not recorded; `grd explore` screens a saved table")
 
     def split_of(self, rows: Rows) -> Split | None:
         """The observed split whose test side these rows are."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import zipfile
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field
@@ -19,6 +19,44 @@ from grd_jupyter.study.records import Site
 class Shift(Value):
     column: str
     distance: float
+
+
+RelativesKind = Literal["repeats", "texts", "interpolated", "entities", "time"]
+
+_MATERIAL_DROP = 0.10
+_MATERIAL_ERROR_RATIO = 2.0
+"""Of squared errors. A strong trend keeps R² near 1 under any split."""
+_LEAST_Z, _LEAST_Z_FOR_COPIES = 1.65, 3.0
+"""Copies are many small groups, which gives the test power to spare."""
+
+
+class Drop(Value):
+    """Skill under folds that keep groups whole, and under random ones. 0 is chance, and 1 is perfect."""
+
+    strict: float
+    control: float
+    z: float
+
+
+class Relatives(Value):
+    """Rows that may belong together, and that are on both sides of one fold."""
+
+    kind: RelativesKind
+    column: str
+    prediction: int
+    groups: Array
+    """For the fitted rows and then the scored ones; -1 for a row that is left out."""
+    count: int
+    """The scored rows with a relative in the fit."""
+    by_trees: Drop
+    persistence: float = 0.0
+    """For time: how much each label resembles the one before it."""
+
+    def matters(self, drop: Drop) -> bool:
+        is_large = drop.control - drop.strict >= _MATERIAL_DROP
+        if self.kind == "time" and 1 - drop.strict >= _MATERIAL_ERROR_RATIO * (1 - drop.control):
+            is_large = True
+        return is_large and drop.z >= (_LEAST_Z_FOR_COPIES if self.kind in ("repeats", "texts") else _LEAST_Z)
 
 
 class DataScreen(Value):
@@ -36,7 +74,15 @@ class DataScreen(Value):
     doubtful_features: tuple[str, ...] = ()
     """Those of which an input is a function, as it may be of other columns too."""
     untraced_inputs: tuple[str, ...] = ()
+    """The model's inputs whose values were not recorded."""
+    engineered: tuple[str, ...] = ()
     """The model's inputs that are a function of no single column, such as a joined column or a ratio."""
+    relatives: tuple[Relatives, ...] | None = None
+    """None where they were not looked for."""
+    time_column: str | None = None
+    """The one that says when each row is predicted."""
+    may_look_ahead: bool = False
+    """Its rows have an order in time, and some input may be made from other rows."""
     suspects: tuple[Suspect, ...] = ()
     screened: bool = False
     first_copy: Array | None = None
@@ -58,6 +104,8 @@ class RepeatResult(Value):
     same_with_other_globals: bool
     same_with_same_globals: bool
     again: dict[str, float]
+    skipped_training: bool = False
+    """The run was slow, so its models were loaded and not trained again."""
 
 
 class LabelSwapResult(Value):
@@ -95,6 +143,37 @@ class ShuffleResult(Value):
         return self.way > self.cut_off
 
 
+class StricterSplitResult(Value):
+    kind: RelativesKind
+    column: str
+    drop: Drop
+    strict_scores: dict[str, float]
+    control_scores: dict[str, float]
+
+
+class SourceColumn(Value):
+    table: str
+    column: str
+    feeds: tuple[str, ...]
+    """The model's inputs that moved when it was shuffled."""
+
+
+class LabelFormulaResult(Value):
+    follows_features: bool
+    compared: int
+
+
+class LookAheadResult(Value):
+    prediction: int
+    compared: int
+    moved: int
+    columns: tuple[str, ...]
+    """The inputs that moved in rows up to the moment."""
+    whole_table_columns: tuple[str, ...]
+    """Those that moved in the oldest rows too, as a mean over all times does."""
+    through_events: bool
+
+
 class Correction(Value):
     values: dict[str, float]
     how: str
@@ -107,13 +186,21 @@ class ProbeResults(Value):
     turned_off: bool = False
     repeat: RepeatResult | None = None
     labels: LabelSwapResult | None = None
+    """For the main score."""
+    other_labels: tuple[LabelSwapResult, ...] = ()
+    """For the other judged scores."""
+    stricter_splits: tuple[StricterSplitResult, ...] = ()
+    sources: tuple[SourceColumn, ...] = ()
+    label_formula: LabelFormulaResult | None = None
+    look_ahead: LookAheadResult | None = None
     inconclusive: dict[str, str] = Field(default_factory=dict)
     """For each probe that gave up, why."""
     shuffle: ShuffleResult | None = None
     follows_winner: dict[str, bool] = Field(
         default_factory=dict, validation_alias="follows_rival", serialization_alias="follows_rival"
     )
-    """For each claim with other candidates, whether it changed when one of them was made to look best."""
+    """For each claim with other candidates, whether it changed when one of them was made to look best. For
+    code that logs nothing, under the key "", whether the output or a later fit changed."""
     corrections: dict[str, Correction] = Field(
         default_factory=dict, validation_alias="repairs", serialization_alias="repairs"
     )

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from grd_jupyter.critic import data_screen, faults, leaks
+from grd_jupyter.critic import faults, leaks
 from grd_jupyter.critic.context import Context
 from grd_jupyter.critic.evidence import Correction, Evidence, ProbeResults
 from grd_jupyter.critic.probes import scheduler
@@ -18,10 +18,12 @@ from grd_jupyter.critic.probes.runner import Probing as Probing
 from grd_jupyter.critic.probes.scheduler import Scheduler
 from grd_jupyter.critic.rules import rules
 from grd_jupyter.critic.scores.claims import mean_of
+from grd_jupyter.critic.screens import columns
 from grd_jupyter.critic.trace.builder import TraceBuilder
 from grd_jupyter.critic.verdict import run_checks
 from grd_jupyter.execution.runner import Execution
 from grd_jupyter.execution.source import Source
+from grd_jupyter.instrument.events import Fitted
 from grd_jupyter.study.files import relative
 from grd_jupyter.study.records import Finding, Run, Site
 
@@ -45,12 +47,12 @@ def gather(
     met: list[str] = []
     with faults.contained(met.append):  # what has been gathered is kept
         context = context.knowing(times_printed=_times_printed(context, execution.printed))
-        context = context.knowing(screens=tuple(data_screen.gather(context, builder, source)))
+        context = context.knowing(screens=tuple(columns.gather(context, builder, source)))
         reruns = None
-        if skipped := _reason_to_skip(context, probing):
+        if skipped := _reason_to_skip(context, builder, execution, probing):
             context = context.knowing(probes=ProbeResults(skipped=skipped, turned_off=probing.mode == "never"))
         else:
-            reruns = Reruns(root, context, builder, probing)
+            reruns = Reruns(root, context, builder, execution, probing)
             context = Scheduler(context, [probe for rule in rules().values() for probe in rule.probes], reruns).run()
         more = {
             "interrupted": reruns is not None and probing.control.cancelled.is_set(),
@@ -65,10 +67,14 @@ def gather(
     return context.evidence
 
 
-def _reason_to_skip(context: Context, probing: Probing) -> str:
+def _reason_to_skip(context: Context, builder: TraceBuilder, execution: Execution, probing: Probing) -> str:
     if probing.job is None:
         return "a cell in a live kernel cannot be run again; audit the saved notebook with `grd critic FILE`"
-    return scheduler.reason_to_skip(context, probing.mode, probing.seconds)
+    spared = sum(event.seconds for event in builder.raw.events if isinstance(event, Fitted) and event.is_saved)
+    took = context.run.seconds or 0
+    # Processor time, so that a busy machine does not change the verdict. A sweep's winner has only its duration.
+    preparation = (execution.cpu_seconds or took) * max(0, 1 - spared / took) if took else 0
+    return scheduler.reason_to_skip(context, probing.mode, probing.seconds, preparation)
 
 
 def _corrections(context: Context, builder: TraceBuilder, reruns: Reruns | None) -> dict[str, Correction]:
@@ -77,7 +83,7 @@ def _corrections(context: Context, builder: TraceBuilder, reruns: Reruns | None)
     for finding in run_checks(context).findings:
         if rules()[finding.code].correct:
             first.setdefault(finding.code, finding)
-    blockers = [finding for finding in first.values() if finding.severity == "blocker"]
+    blockers = [finding for finding in first.values() if finding.severity == "blocker" and not finding.corrected]
     unconfirmed = [finding for finding in first.values() if finding.message.endswith(leaks.UNCONFIRMED)]
     corrections = {}
     for finding in [*blockers[:_MAX_PRICED], *unconfirmed]:

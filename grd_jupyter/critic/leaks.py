@@ -10,7 +10,7 @@ from grd_jupyter.critic.context import Context, Fold
 from grd_jupyter.critic.evidence import DataScreen, LabelSwapResult
 from grd_jupyter.critic.scores.claims import Claim
 from grd_jupyter.critic.scores.folds import Calls
-from grd_jupyter.critic.trace.model import ColumnWrite, Fit
+from grd_jupyter.critic.trace.model import ColumnWrite, Copying, Fit
 from grd_jupyter.instrument.hashing import Array
 from grd_jupyter.study.records import Finding
 
@@ -50,10 +50,17 @@ def copied_in_code(context: Context, fold: Fold) -> bool:
     return origins[fold.scored.origin].in_memory and any(origin.paths for origin in origins)
 
 
+def copying_line(context: Context, fold: Fold) -> Copying | None:
+    """The last line before the fit that repeated rows. A `concat` after a `resample` only puts the copies together."""
+    at = context.trace.predictions[fold.prediction].fit or 0
+    earlier = [each for each in context.trace.copyings if each.before_fit <= at]
+    return next((each for each in reversed(earlier) if each.by != "concat"), earlier[-1] if earlier else None)
+
+
 def features_depend_on_labels(context: Context) -> LabelSwapResult | None:
-    probe = context.label_swap
-    if probe and (probe.features_moved or (probe.training_features_moved and probe.predictions_moved)):
-        return probe
+    for probe in context.label_swaps:
+        if probe.features_moved or (probe.training_features_moved and probe.predictions_moved):
+            return probe
     return None
 
 

@@ -72,7 +72,12 @@ def judge(context: Context, overrides: Mapping[str, str]) -> Critique:
     outcomes = run_checks(context)
     corrections, findings = dict(context.probes.corrections), list[Finding]()
     for finding in outcomes.findings:
-        if finding.severity == "blocker" and finding.reported and (correction := corrections.pop(finding.code, None)):
+        if (
+            finding.severity == "blocker"
+            and finding.reported
+            and not finding.corrected
+            and (correction := corrections.pop(finding.code, None))
+        ):
             corrected = {name: value for name, value in correction.values.items() if name in finding.reported}
             finding = finding.model_copy(update={"corrected": corrected or None, "corrected_by": correction.how})
         if finding.severity == "blocker" and (answer := override_of(context.run, finding, overrides)):

@@ -51,6 +51,8 @@ class TableStored:
     """Some rows with all their columns, if not all columns are kept."""
     texts: ArrayRef | None = None
     """The start of each row's prose, as UTF-8 with a zero byte between rows."""
+    id_stems: dict[int, ArrayRef] | None = None
+    """For each column of row ids in data that was read, each id less its last part."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
@@ -24,6 +25,8 @@ _FOR_DATA = _Allowance(cells=40_000_000, sample_rows=20_000, dtype="<f8")
 _FOR_INPUTS = _Allowance(cells=1_000_000, sample_rows=500, dtype="<f4")
 """A run has one or two tables of data, and may have thousands of inputs to models."""
 _MOST_TEXTS, _LONGEST_TEXT = 100_000, 2000
+_LAST_PART = re.compile(r"[\W_]+[^\W_]*(\.\w{2,4})?$")
+"""The "_3.wav" of "speaker07_3.wav"."""
 _FEWEST_COLUMNS = 3
 _WIDEST = 5000
 """Of a wider table, such as images or word counts, only the hashes are stored."""
@@ -67,7 +70,18 @@ class TableToStore:
             values=values,
             sample=sample,
             texts=self._store_texts(arrays),
+            id_stems=self._store_id_stems(arrays),
         )
+
+    def _store_id_stems(self, arrays: ArrayFile) -> dict[int, ArrayRef]:
+        table, stems = self._table, {}
+        if self._allowance is _FOR_DATA and table.rows <= _MOST_TEXTS:
+            for at in (at for at, kind in enumerate(table.kinds) if kind == "text"):
+                ids = list(map(str, table.column(at)))
+                if len(set(ids)) > table.rows / 2:
+                    shortened = np.array([_LAST_PART.sub("", each) for each in ids], dtype=object)
+                    stems[at] = arrays.add(hashing.encode(shortened)[0])
+        return stems
 
     def _store_texts(self, arrays: ArrayFile) -> ArrayRef | None:
         table = self._table

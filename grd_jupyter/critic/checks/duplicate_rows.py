@@ -2,8 +2,9 @@
 
 ## What it detects
 
-Scored rows that equal a fitted row in every column of the file, apart from running numbers, where the file has more
-repeats than its columns' few values explain. Under 5% of the scored rows is a warning.
+Scored rows that equal a fitted row in every column of the file, apart from running numbers, or whose text is nearly
+the same. It is a blocker if the model [loses skill](../critic.md#stricter-splits) when they are kept on one side, and
+otherwise a warning.
 
 ## Why it matters
 
@@ -33,42 +34,66 @@ log_metric("accuracy", model.score(test[X.columns], test["label"]))
 
 ## Blind spots
 
-Near repeats, which differ in a time stamp or a last digit, are not found. Name a group column for those.
+Rows of numbers that differ in a time stamp or a last digit are not found. Name a group column for those.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
-from grd_jupyter.critic import leaks
+from grd_jupyter.critic import leaks, relatives
 from grd_jupyter.critic.context import Context, Unchecked
 from grd_jupyter.critic.probes import corrections
+from grd_jupyter.critic.probes.stricter_split import StricterSplit
 from grd_jupyter.critic.rules import Rule
-from grd_jupyter.study.records import Finding
+from grd_jupyter.study.records import Finding, Severity
+
+_LEAST_SHARE = 0.01
+_BLOCKING_SHARE = 0.05
+"""For evidence that was stored before the effect of repeats was measured."""
+_HOW = {
+    "repeats": ("are exact repeats of a row in the fit", "with each row's repeats on one side"),
+    "texts": ("have the same or nearly the same text as a row in the fit", "with near-identical texts on one side"),
+}
 
 
 def check(context: Context) -> Iterator[Finding]:
-    for claim, folds in context.observed():
+    observed = list(context.observed())
+    measured = context.relatives("repeats", "texts")
+    for each in measured:
+        fold = context.fold_of(each.prediction)
+        # Texts that are merely alike, and that do no harm, are not worth a word.
+        is_worth_telling = (
+            leaks.repeated(context, fold).any() or relatives.inflate_the_score(context, each) is not False
+        )
+        if is_worth_telling and not leaks.copied_in_code(context, fold):
+            are, kept_together = _HOW[each.kind]
+            finding = _finding(f"{each.count:,} of {len(fold.scored):,} scored rows {are}.", "warning")
+            yield from relatives.judged(context, each, finding, kept_together)
+    for claim, folds in observed:
         screen = context.screen_of(folds[0].scored)
         if screen is None:
             raise Unchecked("the scored rows could not be traced to the data")
-        count, total = (
-            sum(int(leaks.repeated(context, fold).sum()) for fold in folds),
-            sum(len(fold.scored) for fold in folds),
-        )
-        if count >= 0.01 * total and not leaks.copied_in_code(context, folds[0]):
-            yield Finding(
-                code="duplicate_rows",
-                severity="blocker" if count >= 0.05 * total else "warning",
-                message=f"{count:,} of {total:,} scored rows are exact repeats of a row in the fit. "
-                f"{screen.repeat_share:.0%} of the "
-                f"data's rows repeat an earlier one, where chance explains {screen.repeat_chance:.0%}.",
-                question="Are the equal rows separate cases?",
-                fix="Remove the repeats before the split.",
-                snippet="table = table.drop_duplicates()",
-                site=context.split_site(folds[0]),
-                reported=context.reported(claim),
-            )
+        count = sum(int(leaks.repeated(context, fold).sum()) for fold in folds)
+        total = sum(len(fold.scored) for fold in folds)
+        if not measured and count >= _LEAST_SHARE * total and not leaks.copied_in_code(context, folds[0]):
+            is_heavy = count >= _BLOCKING_SHARE * total
+            message = f"{count:,} of {total:,} scored rows are exact repeats of a row in the fit."
+            finding = _finding(message, "blocker" if is_heavy and screen.relatives is None else "warning")
+            yield finding.model_copy(update={"site": context.split_site(folds[0]), "reported": context.reported(claim)})
+            if is_heavy:
+                raise Unchecked("what the repeats add to the score could not be measured; remove them before the split")
+
+
+def _finding(message: str, severity: Severity) -> Finding:
+    return Finding(
+        code="duplicate_rows",
+        severity=severity,
+        message=message,
+        question="Are the equal rows separate cases?",
+        fix="Remove the repeats before the split.",
+        snippet="table = table.drop_duplicates()",
+    )
 
 
 RULE = Rule(
@@ -77,5 +102,6 @@ RULE = Rule(
     category="data",
     rank=40,
     needed_for_high="whether repeated rows are on both sides of the split",
+    probes=(StricterSplit,),
     correct=corrections.without_repeats,
 )

@@ -33,7 +33,7 @@ log_metric("accuracy", model.score(X_test, y_test))
 
 ## Blind spots
 
-A feature that mixes the barred column with others, such as a ratio, is not traced back to it.
+A feature that mixes the barred column with others, such as a ratio, is traced back to it only by a probe.
 """
 
 from __future__ import annotations
@@ -43,6 +43,7 @@ from collections.abc import Iterator
 from grd_jupyter.critic import leaks
 from grd_jupyter.critic.context import Context, NotApplicable, Unchecked
 from grd_jupyter.critic.probes import corrections
+from grd_jupyter.critic.probes.source_columns import SourceColumns
 from grd_jupyter.critic.rules import Rule
 from grd_jupyter.study.records import Finding
 
@@ -52,7 +53,8 @@ def check(context: Context) -> Iterator[Finding]:
     if not barred:
         raise NotApplicable("no column is excluded")
     for screen in context.all_screens():
-        used = tuple(name for name in barred if name in screen.features)
+        feeding = [each.column for each in context.probes.sources if each.feeds]
+        used = tuple(name for name in barred if name in (*screen.features, *screen.engineered, *feeding))
         if used:
             finding = Finding(
                 code="excluded_feature",
@@ -71,6 +73,10 @@ def check(context: Context) -> Iterator[Finding]:
     if not any(screen.named for screen in context.all_screens()):
         raise Unchecked("the data's columns have no names")
     context.require_all_inputs_known()
+    probed = {each.column for each in context.probes.sources}
+    for screen in context.all_screens():
+        if screen.engineered and set(barred) & set(screen.columns) - probed - set(screen.features):
+            raise context.needs_probe(SourceColumns.name, f"{screen.engineered[0]} may be made from it")
 
 
 RULE = Rule(
@@ -79,5 +85,6 @@ RULE = Rule(
     category="score",
     rank=110,
     needed_for_high="whether an excluded column was used",
+    probes=(SourceColumns,),
     correct=corrections.without_columns,
 )

@@ -3,7 +3,8 @@
 ## What it detects
 
 Values of the objective's `group` column that occur in both the fitted and the scored rows, whatever splitter the
-code used. With no group declared, a column that looks like one is suggested in a note.
+code used. With no group declared, each unused column that could name one is tried, also as a row id less its last
+part; it is a blocker if the model [loses skill](../critic.md#stricter-splits) when the groups are kept whole.
 
 ## Why it matters
 
@@ -41,44 +42,60 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from grd_jupyter.critic import relatives
 from grd_jupyter.critic.context import Context, NotApplicable
 from grd_jupyter.critic.probes import corrections
+from grd_jupyter.critic.probes.stricter_split import StricterSplit
 from grd_jupyter.critic.rules import Rule
-from grd_jupyter.study.records import Finding
+from grd_jupyter.study.records import Finding, Severity
+
+_BLOCKING_SHARE = 0.01
 
 
 def check(context: Context) -> Iterator[Finding]:
-    declared = context.run.columns.group
+    if declared := context.run.columns.group:
+        yield from _declared(context, declared)
+        return
+    context.require_complete()
+    suspected = [
+        each for each in context.relatives("entities") if relatives.inflate_the_score(context, each) is not False
+    ]
+    for each in suspected[:1]:
+        name, total = each.column, len(context.fold_of(each.prediction).scored)
+        finding = _finding(
+            name, f"{each.count:,} of {total:,} scored rows belong, by {name}, with rows in the fit.", "warning"
+        )
+        question = f"Will the model only ever be used for values of {name} that it was trained on?"
+        yield from relatives.judged(
+            context, each, finding.model_copy(update={"question": question}), f"with each {name} on one side"
+        )
+    if not suspected and not context.relatives("entities"):
+        raise NotApplicable("no group column is named, and none was found")
+
+
+def _declared(context: Context, column: str) -> Iterator[Finding]:
     for claim, folds in context.observed():
-        screen = context.screen_of(folds[0].scored)
-        for column in [declared] if declared else screen.likely_groups[:1] if screen else ():
-            sides = [context.ranks(fold, column) for fold in folds]
-            crossing = [scored[np.isin(scored, trained)] for trained, scored in sides]
-            count, total = sum(map(len, crossing)), sum(len(scored) for _, scored in sides)
-            if not count or context.evaluations.in_sample(claim.predictions):
-                continue
-            groups = len(np.unique(np.concatenate(crossing)))
+        sides = [context.ranks(fold, column) for fold in folds]
+        crossing = [scored[np.isin(scored, trained)] for trained, scored in sides]
+        count, total = sum(map(len, crossing)), sum(len(scored) for _, scored in sides)
+        if count and not context.evaluations.in_sample(claim.predictions):
             message = (
-                f"{count:,} of {total:,} scored rows share their {column} with rows in the fit; {groups:,} values "
-                f"of {column} are on both sides."
+                f"{count:,} of {total:,} scored rows share their {column} with rows in the fit; "
+                f"{len(np.unique(np.concatenate(crossing))):,} values of {column} are on both sides."
             )
-            yield Finding(
-                code="group_leak",
-                severity="note" if not declared else "blocker" if count >= 0.01 * total else "warning",
-                message=message if declared else f"{column} looks like a group column. {message}",
-                fix=f"Split by {column}, with the groups taken from the same rows, in the same order, as X."
-                if declared
-                else (
-                    f"If the model is meant for new values of {column}, name it as the group: --group, or "
-                    "`group:` in the objective."
-                ),
-                snippet=f"cross_val_score(model, X, y, groups=table[{column!r}], cv=GroupKFold(5))",
-                site=context.split_site(folds[0]),
-                reported=context.reported(claim),
-                columns=(column,),
-            )
-    if not declared:
-        raise NotApplicable("no group column is named")
+            finding = _finding(column, message, "blocker" if count >= _BLOCKING_SHARE * total else "warning")
+            yield finding.model_copy(update={"site": context.split_site(folds[0]), "reported": context.reported(claim)})
+
+
+def _finding(column: str, message: str, severity: Severity) -> Finding:
+    return Finding(
+        code="group_leak",
+        severity=severity,
+        message=message,
+        fix=f"Split by {column}, with the groups taken from the same rows, in the same order, as X.",
+        snippet=f"cross_val_score(model, X, y, groups=table[{column!r}], cv=GroupKFold(5))",
+        columns=(column,),
+    )
 
 
 RULE = Rule(
@@ -87,5 +104,6 @@ RULE = Rule(
     category="score",
     rank=70,
     needed_for_high="whether a group is on both sides of the split",
+    probes=(StricterSplit,),
     correct=corrections.by_group,
 )

@@ -42,7 +42,7 @@ from collections.abc import Iterator
 from grd_jupyter.critic import leaks
 from grd_jupyter.critic.context import Context, Fold, Unchecked
 from grd_jupyter.critic.probes import corrections
-from grd_jupyter.critic.probes.label_swap import LabelSwap
+from grd_jupyter.critic.probes.label_swap import LabelSwap, OtherLabelSwaps
 from grd_jupyter.critic.probes.repeat import Repeat
 from grd_jupyter.critic.probes.target_shuffle import TargetShuffle
 from grd_jupyter.critic.rules import Rule
@@ -70,7 +70,8 @@ def check(context: Context) -> Iterator[Finding]:
             raise Unchecked("the score does not depend on the labels")
         yield _by_shuffle(context)
     steps = [finding for claim, folds in context.observed() for finding in _steps(context, claim, folds)]
-    yield from steps
+    # One warning says it for all the scalers and imputers.
+    yield from [finding for finding in steps if finding.severity == "blocker"] or steps[:1]
     if any(finding.severity == "blocker" for finding in steps):
         return
     overlaps = any(
@@ -79,8 +80,8 @@ def check(context: Context) -> Iterator[Finding]:
         for fold in folds
     )
     shuffle = probes.shuffle
-    if leaks.features_depend_on_labels(context):
-        if not leaks.synthesiser(context, context.folds(context.main_claim)[-1]):
+    if swap := leaks.features_depend_on_labels(context):
+        if not leaks.synthesiser(context, context.fold_of(swap.prediction)):
             yield _by_labels(context)
     elif context.label_swap is None and shuffle is None:
         raise context.needs_probe(LabelSwap.name)
@@ -95,16 +96,10 @@ def check(context: Context) -> Iterator[Finding]:
 
 
 def _require_all_probed(context: Context) -> None:
-    """The probes follow the main score. They cover another only if its model was given the same columns."""
-
-    def columns(claim: Claim) -> tuple[object, ...]:
-        scored = context.folds(claim)[-1].scored
-        return scored.origin, scored.names or scored.steps, scored.width
-
-    if context.folds(context.main_claim):
-        for claim, _ in context.observed():
-            if columns(claim) != columns(context.main_claim):
-                raise Unchecked(f"the {claim.name} on {claim.site} comes from other features than those probed")
+    probed = {swap.prediction for swap in context.label_swaps}
+    for claim in context.distinct_inputs()[1:]:
+        if context.folds(claim)[-1].prediction not in probed:
+            raise context.needs_probe(OtherLabelSwaps.name, f"the {claim.name} on {claim.site} could not be probed")
 
 
 def _steps(context: Context, claim: Claim, folds: list[Fold]) -> Iterator[Finding]:
@@ -142,7 +137,7 @@ def _steps(context: Context, claim: Claim, folds: list[Fold]) -> Iterator[Findin
 
 
 def _by_labels(context: Context) -> Finding:
-    probe = context.label_swap
+    probe = leaks.features_depend_on_labels(context)
     assert probe
     claim, folds = next(each for each in context.observed() if probe.prediction in each[0].predictions)
     assignments = leaks.leaking_assignments(context, probe)
@@ -191,6 +186,6 @@ RULE = Rule(
     category="score",
     rank=60,
     needed_for_high="whether your own feature code uses the test labels",
-    probes=(Repeat, LabelSwap, TargetShuffle),
+    probes=(Repeat, LabelSwap, OtherLabelSwaps, TargetShuffle),
     correct=corrections.refitting_steps,
 )

@@ -27,7 +27,8 @@ log_metric("accuracy", search.score(X_test, y_test))
 ## Blind spots
 
 A choice that a person made by eye from a few candidates, and then typed in, looks like no choice. In an audit of
-code that logs nothing, a sweep is a blocker only if its best score is singled out in the output.
+code that logs nothing, a sweep is a blocker only if its best score is singled out in the output, or if the code names
+or uses the winner of eight or more.
 """
 
 from __future__ import annotations
@@ -38,7 +39,7 @@ import numpy as np
 
 from grd_jupyter.critic.context import Context, Fold
 from grd_jupyter.critic.probes.label_swap import LabelSwap
-from grd_jupyter.critic.probes.winner_swap import WinnerSwap
+from grd_jupyter.critic.probes.winner_swap import FEWEST_IN_A_SWEEP, WinnerSwap
 from grd_jupyter.critic.rules import Rule
 from grd_jupyter.critic.scores.candidates import Candidates, contests
 from grd_jupyter.critic.scores.claims import Claim, agrees, recomputations
@@ -201,7 +202,7 @@ def _picked(context: Context, claim: Claim) -> Finding | None:
             if blocks or (is_best and follows is None):
                 message = f"{claim.name} was picked among {count} {what}; {spread}."
                 return _finding(context, claim, message, site=site, severity="blocker" if blocks else "warning")
-        elif in_loop >= 5 and site == claim.site and not _is_validation(context, claim):
+        elif in_loop >= FEWEST_IN_A_SWEEP and site == claim.site and not _is_validation(context, claim):
             message = (
                 f"{count} {what} were compared, and {spread}. The best of them overstates what new rows will give."
             )
@@ -209,7 +210,7 @@ def _picked(context: Context, claim: Claim) -> Finding | None:
                 context,
                 claim,
                 message,
-                severity="blocker" if _singled_out(context, contest) else "warning",
+                severity="blocker" if _singled_out(context, contest) or _announced(context, in_loop) else "warning",
                 reported=None,
             )
     return None
@@ -234,6 +235,11 @@ def _picked_by_hand(context: Context, claim: Claim) -> Finding | None:
             spread = f"they range from {min(values):.3g} to {max(values):.3g}"
             return _finding(context, claim, f"{claim.name} is the best of {len(values)} tries; {spread}.")
     return None
+
+
+def _announced(context: Context, candidates: int) -> bool:
+    """The code names the winner or goes on with it: that changed when a loser was made to look best."""
+    return candidates >= _MANY and context.probes.follows_winner.get("", False)
 
 
 def _singled_out(context: Context, contest: Candidates) -> bool:

@@ -2,8 +2,9 @@
 
 ## What it detects
 
-Columns of the data that reached the model and that alone predict the target almost perfectly, while all the others
-together do far worse; and the target itself among the features. A column that only dominates is a warning.
+Inputs of the model, also joined and computed ones, that alone predict the target almost perfectly while all the others
+together do far worse; a word in a text that spells out the label; the target itself among the features; and a label
+that the code computes from the features. A column that only dominates is a warning.
 
 ## Why it matters
 
@@ -43,8 +44,11 @@ from collections.abc import Iterator
 
 from grd_jupyter.critic import leaks
 from grd_jupyter.critic.context import Context
+from grd_jupyter.critic.evidence import DataScreen
 from grd_jupyter.critic.probes import corrections
+from grd_jupyter.critic.probes.label_formula import LabelFormula
 from grd_jupyter.critic.probes.label_swap import LabelSwap
+from grd_jupyter.critic.probes.source_columns import SourceColumns
 from grd_jupyter.critic.rules import Rule
 from grd_jupyter.study.records import Finding
 
@@ -54,7 +58,7 @@ def check(context: Context) -> Iterator[Finding]:
         found = [
             (each.columns, each.description, each.kind == "leak")
             for each in screen.suspects
-            if each.kind != "identifier"
+            if each.kind != "identifier" and not _has_another_cause(context, screen, each.columns)
         ]
         if (
             screen.target in screen.features
@@ -65,7 +69,7 @@ def check(context: Context) -> Iterator[Finding]:
             finding = Finding(
                 code="target_leak",
                 severity="blocker" if certain else "warning",
-                message=description,
+                message=description + _made_from(context, columns),
                 question=f"{'Are' if columns[1:] else 'Is'} {' and '.join(columns)} known at the time of prediction?"
                 * (certain and screen.target not in columns),
                 fix="Drop what is not known in time, and list it under `exclude_features` in the objective.",
@@ -75,7 +79,39 @@ def check(context: Context) -> Iterator[Finding]:
                 reported=context.reported_from(screen),
             )
             yield from leaks.about_columns(context, screen, finding)
+    formula = context.probes.label_formula
+    if formula and formula.follows_features:
+        yield _computed_label(context, formula.compared)
     context.require_all_inputs_known()
+    if formula is None and any(screen.target is None for screen in context.all_screens()):
+        raise context.needs_probe(LabelFormula.name, "the labels are no column of the data")
+
+
+def _has_another_cause(context: Context, screen: DataScreen, columns: tuple[str, ...]) -> bool:
+    """An engineered input that is made from the scored labels or from the future is another check's finding."""
+    ahead = context.probes.look_ahead
+    has_cause = leaks.features_depend_on_labels(context) or (ahead and ahead.columns)
+    return bool(has_cause) and set(columns) <= set(screen.engineered)
+
+
+def _made_from(context: Context, columns: tuple[str, ...]) -> str:
+    sources = [f"{each.column} in {each.table}" for each in context.probes.sources if set(each.feeds) & set(columns)]
+    return f" It is made from {' and '.join(sources)}." if sources else ""
+
+
+def _computed_label(context: Context, compared: int) -> Finding:
+    fold = context.folds(context.main_claim)[-1]
+    inputs = fold.trained.names
+    made = [each.site for each in context.trace.assignments if each.column not in inputs]
+    return Finding(
+        code="target_leak",
+        severity="blocker",
+        message="The code computes the label from the model's own inputs: when those were moved to other rows, "
+        f"{compared:,} labels moved with them. The score only says how well the model copies that formula.",
+        fix="Predict an outcome that was observed, or leave out the columns that the label is made from.",
+        site=made[-1] if made else fold.fit.site,
+        reported=context.reported(context.main_claim),
+    )
 
 
 RULE = Rule(
@@ -84,6 +120,6 @@ RULE = Rule(
     category="data",
     rank=20,
     needed_for_high="whether an input gives the answer away",
-    probes=(LabelSwap,),
+    probes=(LabelSwap, LabelFormula, SourceColumns),
     correct=corrections.without_columns,
 )

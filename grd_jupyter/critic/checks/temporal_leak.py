@@ -1,9 +1,11 @@
-"""The model was fitted on rows later than those it was scored on.
+"""The model saw the future of the rows that it was scored on.
 
 ## What it detects
 
-Scored rows that are earlier, by the objective's `time` column, than a row in their model's fit. With no time column
-declared, one that looks like it is suggested in a note.
+Scored rows that are earlier, by the objective's `time` column, than a row in their model's fit. With none declared, a
+shuffled series on which the model [loses skill](../critic.md#stricter-splits) when whole stretches are held out. And
+inputs that change when only later data is changed: centred windows, negative shifts, back-fills, smoothing, and
+events after the moment of prediction.
 
 ## Why it matters
 
@@ -32,57 +34,130 @@ log_metric("accuracy", model.score(X[cut:], y[cut:]))
 
 ## Blind spots
 
-Rows of the same time may be on both sides. A feature that looks ahead, such as a centred rolling mean, is found
-only if it is made from the target: that is a `preprocessing_leak`.
+Rows of the same time may be on both sides. Looking ahead is tried at one moment, and only in columns of numbers. A
+table of events is checked only if the moment of prediction is known: from `--as-of`, `--time`, or a date that all rows
+share.
 """
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterator
 
 import numpy as np
 
-from grd_jupyter.critic.context import Context, NotApplicable
+from grd_jupyter.critic import relatives
+from grd_jupyter.critic.context import Context, NotApplicable, Unchecked
+from grd_jupyter.critic.evidence import Relatives
 from grd_jupyter.critic.probes import corrections
+from grd_jupyter.critic.probes.look_ahead import LookAhead
+from grd_jupyter.critic.probes.stricter_split import StricterSplit
 from grd_jupyter.critic.rules import Rule
 from grd_jupyter.critic.trace.overlap import picture
 from grd_jupyter.study.records import Finding
 
+_BLOCKING_SHARE = 0.01
+_SERIES = 0.9
+"""Labels that resemble their neighbours this much are a series. A file sorted by region or by maker stays below it."""
+
 
 def check(context: Context) -> Iterator[Finding]:
-    declared = context.run.columns.time
+    context.require_complete()
+    declared, screens = context.run.columns.time, context.evidence.screens if context.evidence else ()
+    yield from _looking_ahead(context)
+    if declared and not (context.run.as_of and all(declared not in screen.columns for screen in screens)):
+        yield from _out_of_order(context, declared)
+    elif context.relatives("time"):
+        yield from _shuffled_series(context, context.relatives("time")[0])
+    elif not context.unobserved and any(screen.likely_times for screen in screens):
+        with contextlib.suppress(Unchecked):
+            yield from _out_of_order(context, next(name for screen in screens for name in screen.likely_times))
+    if any(screen.may_look_ahead for screen in screens):
+        if context.probes.look_ahead is None or not context.probes.is_repeatable:
+            raise context.needs_probe(LookAhead.name)
+    elif not declared and not context.relatives("time"):
+        raise NotApplicable("no time column is named, and the rows are no series")
+
+
+def _looking_ahead(context: Context) -> Iterator[Finding]:
+    probe = context.probes.look_ahead if context.probes.is_repeatable else None
+    if probe is None or not (columns := probe.columns or probe.whole_table_columns):
+        return
+    claim = next(claim for claim in context.claims if probe.prediction in claim.predictions)
+    made = [each.site for each in context.trace.assignments if each.column in columns]
+    ordered = [site for site in made if site in context.trace.uses_order]
+    sites = [*ordered, *([] if probe.through_events else context.trace.uses_order[-1:]), *made]
+    listed = ", ".join(columns[:5])
+    if probe.columns:
+        message = (
+            f"Inputs are made from the future ({listed}): when only later data was changed, they changed in "
+            f"{probe.moved:,} of {probe.compared:,} earlier scored rows."
+        )
+    else:
+        message = f"Inputs use a statistic of all times, later ones included ({listed})."
+    fix = "Use only what was known at each row's time: end windows there, shift backwards, and fill forwards."
+    if probe.through_events:
+        fix = "Keep only the events before the moment of prediction, and then aggregate them."
+    yield Finding(
+        code="temporal_leak",
+        severity="blocker" if probe.columns else "warning",
+        message=message,
+        question=f"Will {listed} be known at the time of prediction?",
+        fix=fix,
+        site=sites[0] if sites else context.fold_of(probe.prediction).fit.site,
+        reported=context.reported(claim),
+        columns=columns,
+    )
+
+
+def _shuffled_series(context: Context, series: Relatives) -> Iterator[Finding]:
+    order, total = series.column or "the file's order", len(context.fold_of(series.prediction).scored)
+    inflated, is_series = relatives.inflate_the_score(context, series), series.persistence >= _SERIES
+    if inflated is False and not is_series:
+        return
+    finding = Finding(
+        code="temporal_leak",
+        severity="warning",
+        message=f"The rows are a series by {order}, and the split shuffles it: {series.count:,} of {total:,} scored "
+        "rows have their neighbours in the fit.",
+        question="Is the model meant to fill in between known rows, and not to predict later ones?",
+        fix=f"Sort by {order}, oldest first, and score only on rows after those in the fit.",
+        snippet="train_test_split(X, y, shuffle=False)",
+        columns=(series.column,) if series.column else (),
+    )
+    for judged in relatives.judged(context, series, finding, "on whole stretches of the series"):
+        yield judged if series.column or is_series else judged.model_copy(update={"severity": "warning"})
+    if not inflated or not (series.column or is_series):
+        raise Unchecked("a shuffled split cannot show how the model does on later rows; split in time order")
+
+
+def _out_of_order(context: Context, column: str) -> Iterator[Finding]:
+    declared = column == context.run.columns.time
     for claim, folds in context.observed():
-        screen = context.screen_of(folds[0].scored)
-        for column in [declared] if declared else screen.likely_times[:1] if screen else ():
-            sides = [context.ranks(fold, column) for fold in folds]
-            counts = [int((scored < trained.max(initial=-1)).sum()) for trained, scored in sides]
-            count, total = sum(counts), sum(len(scored) for _, scored in sides)
-            if not count or context.evaluations.in_sample(claim.predictions):
-                continue
-            fold = folds[int(np.argmax(counts))]
-            message = (
-                f"{count:,} of {total:,} scored rows are earlier, by {column}, than rows in the fit on {fold.fit.site}."
-            )
-            yield Finding(
-                code="temporal_leak",
-                severity="note" if not declared else "blocker" if count >= 0.01 * total else "warning",
-                message=message if declared else f"{column} looks like a time column. {message}",
-                fix=f"Sort by {column}, oldest first, and score only on rows after those in the fit."
-                if declared
-                else "If the model is meant to forecast, name it as the time: --time, or `time:` in the objective.",
-                snippet=(
-                    f"table = table.sort_values({column!r})\ncross_val_score(model, X, y, cv=TimeSeriesSplit(5))  "
-                    "# X and y in that order"
-                ),
-                site=context.split_site(fold),
-                reported=context.reported(claim),
-                columns=(column,),
-                picture=picture(context.trace, (f"fitted, {fold.fit.site}", fold.trained), ("scored", fold.scored))
-                if declared
-                else (),
-            )
-    if not declared:
-        raise NotApplicable("no time column is named")
+        sides = [context.ranks(fold, column) for fold in folds]
+        counts = [int((scored < trained.max(initial=-1)).sum()) for trained, scored in sides]
+        count, total = sum(counts), sum(len(scored) for _, scored in sides)
+        if not count or context.evaluations.in_sample(claim.predictions):
+            continue
+        fold = folds[int(np.argmax(counts))]
+        finding = Finding(
+            code="temporal_leak",
+            severity="blocker" if count >= _BLOCKING_SHARE * total else "warning",
+            message=f"{count:,} of {total:,} scored rows are earlier, by {column}, "
+            f"than rows in the fit on {fold.fit.site}.",
+            fix=f"Sort by {column}, oldest first, and score only on rows after those in the fit.",
+            snippet=f"table = table.sort_values({column!r})\n"
+            "cross_val_score(model, X, y, cv=TimeSeriesSplit(5))  # X and y in that order",
+            site=context.split_site(fold),
+            reported=context.reported(claim),
+            columns=(column,),
+            picture=picture(context.trace, (f"fitted, {fold.fit.site}", fold.trained), ("scored", fold.scored)),
+        )
+        if not declared:
+            fix = "If the model is meant to forecast, name it as the time: --time, or `time:` in the objective."
+            message = f"{column} looks like a time column. {finding.message}"
+            finding = finding.model_copy(update={"severity": "note", "message": message, "fix": fix, "picture": ()})
+        yield finding
 
 
 RULE = Rule(
@@ -91,5 +166,6 @@ RULE = Rule(
     category="score",
     rank=80,
     needed_for_high="whether the model saw the future",
+    probes=(LookAhead, StricterSplit),
     correct=corrections.by_time,
 )

@@ -35,9 +35,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from grd_jupyter.critic import leaks
+from grd_jupyter.critic import leaks, relatives
 from grd_jupyter.critic.context import Context, Fold, Unchecked
 from grd_jupyter.critic.probes import corrections
+from grd_jupyter.critic.probes.stricter_split import StricterSplit
 from grd_jupyter.critic.probes.target_shuffle import TargetShuffle
 from grd_jupyter.critic.rules import Rule
 from grd_jupyter.critic.scores.claims import Claim
@@ -65,6 +66,17 @@ def check(context: Context) -> Iterator[Finding]:
             claim is context.main_claim and (finding := _near_copies(context, claim, folds[-1]))
         ):
             yield finding
+    for family in context.relatives("interpolated"):
+        total = len(context.fold_of(family.prediction).scored)
+        finding = Finding(
+            code="train_test_overlap",
+            severity="blocker",
+            message=f"The data was oversampled before it was saved: {family.count:,} of {total:,} scored rows lie "
+            "exactly on a line with rows in the fit, as SMOTE makes them.",
+            fix="Start from the data as it was collected, split it, and resample the training rows only.",
+            snippet=_SAMPLE_INSIDE.format(sampler="SMOTE"),
+        )
+        yield from relatives.judged(context, family, finding, "with such rows on one side")
     for _, folds in context.observed():
         if not all(_can_be_compared(context, fold) for fold in folds):
             raise Unchecked("the fitted and the scored rows could not be traced to the data that they came from")
@@ -104,8 +116,9 @@ def _synthetic(context: Context, claim: Claim, folds: list[Fold]) -> Finding | N
     return Finding(
         code="train_test_overlap",
         severity="blocker",
-        message=f"{sampler.name} on {sampler.site} ran on rows that were scored later, so the fit had synthetic "
-        f"children of them." + (f" {made:,} of the {total:,} scored rows are themselves synthetic." if made else ""),
+        message=f"{sampler.name} on {sampler.site} ran on rows that were scored later, so the model was trained on "
+        f"rows that it made from test rows."
+        + (f" {made:,} of the {total:,} scored rows are themselves synthetic." if made else ""),
         fix="Split first, and resample the training rows only.",
         snippet=_SAMPLE_INSIDE.format(sampler=sampler.name),
         site=sampler.site,
@@ -136,16 +149,30 @@ def _copies(context: Context, claim: Claim, folds: list[Fold]) -> Finding | None
     both = fold.scored.model_copy(
         update={"ids": np.where(context.evaluations.seen(fold.prediction).mask, fold.scored.ids, -1)}
     )
+    copying = leaks.copying_line(context, fold) if upsampled and not sampler else None
+    cause, fix, snippet, site = (
+        ".",
+        "Fit on the training rows only, and score on the others.",
+        _SPLIT_FIRST,
+        fold.fit.site,
+    )
+    if upsampled:
+        site = sampler.site if sampler else context.split_site(fold)
+        site = copying.site if copying else site
+        cause, snippet = ", as copies that were made before the split.", _OVERSAMPLE_INSIDE
+        fix = f"Remove the resampling on {site}. Split first, and resample the training rows only."
+        if not (sampler or copying):
+            fix = "Split first, and resample the training rows only."
+    if copying and copying.by == "merge":
+        cause = ", because a join repeats each row once for each of its matches."
+        fix, snippet = "Aggregate the joined table to one row for each key first, or split by that key.", ""
     return Finding(
         code="train_test_overlap",
         severity="blocker" if count >= 0.01 * total and not beside_held_out else "warning",
-        message=f"{count:,} of {total:,} scored rows were in the fit on {fold.fit.site}"
-        + (", as copies that were made before the split." if upsampled else "."),
-        fix="Split first, and resample the training rows only."
-        if upsampled
-        else "Fit on the training rows only, and score on the others.",
-        snippet=_OVERSAMPLE_INSIDE if upsampled else _SPLIT_FIRST,
-        site=sampler.site if sampler else context.split_site(fold) if upsampled else fold.fit.site,
+        message=f"{count:,} of {total:,} scored rows were in the fit on {fold.fit.site}" + cause,
+        fix=fix,
+        snippet=snippet,
+        site=site,
         reported=context.reported(claim),
         picture=picture(
             context.trace,
@@ -162,6 +189,6 @@ RULE = Rule(
     category="score",
     rank=50,
     needed_for_high="whether test rows were in the fit",
-    probes=(TargetShuffle,),
+    probes=(TargetShuffle, StricterSplit),
     correct=corrections.without_overlap,
 )

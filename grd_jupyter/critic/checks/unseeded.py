@@ -34,7 +34,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from grd_jupyter.critic.context import Context
+from grd_jupyter.critic.context import Context, Unchecked
 from grd_jupyter.critic.probes.repeat import Repeat
 from grd_jupyter.critic.rules import Rule
 from grd_jupyter.study.records import Finding
@@ -45,6 +45,8 @@ def check(context: Context) -> Iterator[Finding]:
     probe = context.probes.repeat
     if probe is None:
         raise context.needs_probe(Repeat.name)
+    if probe.same_with_other_globals and probe.skipped_training:
+        raise Unchecked("the training is slow and was not repeated; `--probes always` repeats it")
     if probe.same_with_other_globals:
         return
     claims = {claim.name: claim for claim in context.claims}

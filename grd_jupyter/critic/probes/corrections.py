@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import itertools
-import math
+import re
 import statistics
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from grd_jupyter.critic import leaks
 from grd_jupyter.critic.context import Context, Fold
 from grd_jupyter.critic.evidence import Correction
+from grd_jupyter.critic.probes import refit
 from grd_jupyter.critic.probes.runner import Inconclusive, Rerun, Reruns, Variant, moved, shuffled
 from grd_jupyter.critic.scores import recomputing
 from grd_jupyter.critic.scores.claims import Claim, folds_of
+from grd_jupyter.critic.screens.pool import Folds, Pool
 from grd_jupyter.critic.trace.datasets import Dataset
 from grd_jupyter.critic.trace.model import Fit
 from grd_jupyter.critic.trace.overlap import shared
@@ -65,6 +68,8 @@ class Leak:
         before = self.context.trace.predictions[self.folds[-1].prediction]
         after = done.prediction(before).outputs
         changed = any(moved(output, after.get(method, output)).any() for method, output in before.outputs.items())
+        if changes.fit_only_on and not changed:  # a library whose fits we cannot restrict gives the same model again
+            raise Inconclusive("the fit could not be restricted to some rows")
         return Correction(
             values=values, how=how, changed=changed or any(values[claim.name] != claim.value for claim in self.claims)
         )
@@ -84,9 +89,7 @@ def _mean(claim: Claim, folds: list[Scored]) -> float:
 def _trusted_folds(context: Context, claim: Claim) -> list[Scored]:
     """The recorded predictions, provided that our formula gives the reported number from them."""
     folds = folds_of(context.evaluations, claim)
-    if len(folds) != len(claim.predictions) or not math.isclose(
-        _mean(claim, folds), claim.value, rel_tol=0.01, abs_tol=0.005
-    ):
+    if len(folds) != len(claim.predictions) or not context.can_recompute(claim):
         raise Inconclusive("the reported value cannot be recomputed")
     return folds
 
@@ -106,43 +109,72 @@ def _unseen_only(leak: Leak, seen: list[Array]) -> Correction:
     return Correction(values=values, how=f"scoring only the {len(rest):,} rows that the fit had not seen")
 
 
-def _per_fold(leak: Leak, done: list[Rerun], how: str, keep: Callable[[Fold], Array] | None = None) -> Correction:
+def _per_fold(leak: Leak, done: list[Rerun], how: str) -> Correction:
     """The mean over folds, each taken from the re-run that goes with it."""
-    values = {}
+    trace, values = leak.context.trace, {}
     for claim in leak.claims:
         _trusted_folds(leak.context, claim)
+        truths = {trace.scores[at].predictions: trace.scores[at].truth for at in claim.scores}
         folds = []
         for fold, rerun in zip(leak.folds, done, strict=True):
-            before = leak.context.trace.predictions[fold.prediction]
-            truth = next(
-                (
-                    leak.context.trace.scores[at].truth
-                    for at in claim.scores
-                    if leak.context.trace.scores[at].predictions == (fold.prediction,)
-                ),
-                before.truth,
-            )
-            after = rerun.prediction(before).model_copy(update={"truth": truth})
-            if not (claim.metric and (again := recomputing.of_prediction(rerun.context.trace, after, claim.metric))):
+            before = trace.predictions[fold.prediction]
+            after = rerun.prediction(before).model_copy(update={"truth": truths.get((fold.prediction,), before.truth)})
+            again = recomputing.of_prediction(rerun.context.trace, after, claim.metric) if claim.metric else None
+            if again is None:
                 raise Inconclusive("the predictions were not recorded")
-            folds.append(_restricted(again, keep(fold)) if keep else again)
+            folds.append(again)
         values[claim.name] = _mean(claim, folds)
     return Correction(values=values, how=how)
 
 
+def _pool(leak: Leak) -> Pool:
+    pool = Pool.of(leak.context, leak.folds[-1])
+    if pool is None:
+        raise Inconclusive("the labels of the scored rows are not known")
+    return pool
+
+
+def _refitted(leak: Leak, pool: Pool, folds: Folds, how: str, **options: Any) -> Correction:
+    (done,) = leak.again.run([refit.variant(leak.context, leak.again, pool, folds, **options)], _LABEL)
+    values = refit.scores(leak.context, pool, refit.predictions(leak.context, pool, folds, done))
+    if not values:
+        raise Inconclusive("the reported value cannot be recomputed")
+    return Correction(values=values, how=how)
+
+
+def _resampling_inside(leak: Leak) -> Correction:
+    """Each real row is scored once, since new rows will not come resampled."""
+    pool, sampler = _pool(leak), leaks.synthesiser(leak.context, leak.folds[-1])
+    is_first = np.zeros(len(pool.ids), bool)
+    is_first[np.unique(pool.ids, return_index=True)[1]] = True
+    folds = [(train, test[is_first[test]]) for train, test in pool.grouped_folds(pool.ids)]
+    how = "5-fold cross-validation on the real rows, with only the training rows resampled"
+    return _refitted(leak, pool, folds, how, sampler=sampler)
+
+
+def _inputs_as_noise(leak: Leak, names: Sequence[str]) -> Correction:
+    """For inputs that the code made."""
+    pool, inputs = _pool(leak), leak.folds[-1].trained.names
+    noise = [at for at, name in enumerate(inputs) if name in names or f"{name} (as changed by the code)" in names]
+    noise = noise or [
+        int(name.split()[1]) - 1
+        for name in names
+        if re.fullmatch(r"input \d+", name) and not leak.folds[-1].trained.steps
+    ]
+    if not noise:
+        raise Inconclusive("the model's inputs have other names")
+    rows = np.arange(len(pool.ids))
+    folds = [(rows[: pool.fitted_rows], rows[pool.fitted_rows :])] if len(leak.folds) == 1 else pool.grouped_folds(rows)
+    return _refitted(
+        leak, pool, folds, f"the model trained again with {' and '.join(names)} shuffled into noise", noise=noise
+    )
+
+
 def without_overlap(leak: Leak) -> Correction:
     context, folds = leak.context, leak.folds
-    if leaks.synthesiser(context, folds[0]):
-        kept = {
-            fold.fit.key: leak.again.store(
-                np.flatnonzero((fold.trained.ids >= 0) & ~np.isin(fold.trained.ids, fold.scored.ids))
-            )
-            for fold in folds
-        }
-        done = leak.again.run([Variant(Changes(fit_only_on=kept))], _LABEL)
-        return _per_fold(
-            leak, done * len(folds), "fitting and scoring on the real rows only", lambda fold: fold.scored.ids >= 0
-        )
+    fitted = folds[-1].trained.ids
+    if (fitted < 0).any() or len(np.unique(fitted)) < len(fitted) or (folds[-1].scored.ids < 0).any():
+        return _resampling_inside(leak)
     try:
         return _unseen_only(
             leak, [context.evaluations.seen(fold.prediction).mask | leaks.repeated(context, fold) for fold in folds]
@@ -166,6 +198,10 @@ def without_columns(leak: Leak) -> Correction:
     screen = leak.context.screen_of(leak.folds[-1].trained)
     if screen and screen.target in leak.finding.columns:
         raise Inconclusive("the target cannot be taken from the features alone")
+    if screen and set(leak.finding.columns) & set(screen.engineered):
+        return _inputs_as_noise(leak, leak.finding.columns)
+    if not set(leak.finding.columns) & set(source.names) - set(source.of_kind("prose")):
+        raise Inconclusive("no column can be left out without the honest signal")
     reorder = leak.again.reordering(source, leak.finding.columns, shuffled(source, 3))
     return leak.rerun(
         f"a re-run with {' and '.join(leak.finding.columns)} shuffled into noise", Changes(reorder=reorder)
@@ -193,7 +229,7 @@ def refitting_steps(leak: Leak) -> Correction:
     probe = leaks.features_depend_on_labels(context)
     assignments = leaks.leaking_assignments(context, probe) if probe else []
     if not assignments:
-        raise Inconclusive("the leaking columns are not known")
+        return _inputs_as_noise(leak, probe.columns if probe else ())
     names = " and ".join(dict.fromkeys(each.column for each in assignments))
     return leak.rerun(
         f"a re-run with {names} shuffled into noise", Changes(shuffle_assigned=[each.key for each in assignments])
@@ -232,4 +268,7 @@ def by_group(leak: Leak) -> Correction:
 
 
 def by_time(leak: Leak) -> Correction:
+    ahead = leak.context.probes.look_ahead
+    if ahead and ahead.columns == leak.finding.columns:
+        return _inputs_as_noise(leak, ahead.columns)
     return _resplit(leak, leak.context.run.columns.time, by_time=True)

@@ -8,18 +8,19 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from grd_jupyter.critic.context import Context, Fold
 from grd_jupyter.critic.evidence import LabelSwapResult
 from grd_jupyter.critic.probes.probe import Probe
-from grd_jupyter.critic.probes.runner import Inconclusive, Rerun, Reruns, Variant, moved
+from grd_jupyter.critic.probes.runner import Inconclusive, Rerun, Reruns, Variant, moved, same_rows
 from grd_jupyter.critic.scores.claims import Claim
-from grd_jupyter.critic.trace.model import Rows
 from grd_jupyter.instrument.changes import Changes
 from grd_jupyter.instrument.hashing import Array, sorted_set
+
+_MOST_RERUNS = 4
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class _Swap:
 
 
 class LabelSwap(Probe):
+    """For the main score."""
+
     name = "labels"
     _next: _Swap | None = None
 
@@ -51,6 +54,34 @@ class LabelSwap(Probe):
             with contextlib.suppress(Inconclusive):
                 self._next = _plan(context, swap.claim, self.reruns, start)
         return result
+
+
+class OtherLabelSwaps(Probe):
+    """For each score whose model had other inputs. Those with the same scored rows share a re-run."""
+
+    name = "other_labels"
+
+    def plan(self, context: Context) -> Sequence[Variant]:
+        if self.reads:
+            return []
+        self._swaps: dict[bytes, list[_Swap]] = {}
+        for claim in context.distinct_inputs()[1:]:
+            fold = context.folds(claim)[-1]
+            rows = np.append(fold.scored.ids, fold.scored.origin).tobytes()
+            if rows in self._swaps:
+                self._swaps[rows].append(replace(self._swaps[rows][0], claim=claim, fold=fold))
+            elif len(self._swaps) < _MOST_RERUNS:
+                with contextlib.suppress(Inconclusive):
+                    self._swaps[rows] = [_plan(context, claim, self.reruns)]
+        return [swaps[0].change for swaps in self._swaps.values()]
+
+    def read(self, context: Context, done: Sequence[Rerun]) -> tuple[LabelSwapResult, ...]:
+        results = []
+        for swaps, rerun in zip(self._swaps.values(), done, strict=True):
+            for swap in swaps:
+                with contextlib.suppress(Inconclusive):
+                    results.append(_read(context, swap, rerun, self.reruns)[0])
+        return tuple(results)
 
 
 def _plan(context: Context, claim: Claim, reruns: Reruns, start: int | None = None) -> _Swap:
@@ -80,12 +111,13 @@ def _plan(context: Context, claim: Claim, reruns: Reruns, start: int | None = No
     if changed.sum() < 2:
         raise Inconclusive("too few of the scored rows could be told apart and relabelled")
     what = Changes(reorder=reruns.reordering(source, [screen.target], order), pin=reruns.pins())
-    return _Swap(claim, fold, sequence, int(np.argmax(changed[sequence])), changed, Variant(what))
-
-
-def _same_rows(before: Rows, after: Rows) -> bool:
-    return len(before) == len(after) and np.array_equal(
-        before.ids[before.certain & after.certain], after.ids[before.certain & after.certain]
+    return _Swap(
+        claim,
+        fold,
+        sequence,
+        int(np.argmax(changed[sequence])),
+        changed,
+        Variant(what, stops_at_the_model=reruns.is_slow),
     )
 
 
@@ -97,8 +129,8 @@ def _read(context: Context, probe: _Swap, rerun: Rerun, reruns: Reruns) -> tuple
         raise Inconclusive("the code took another path when it was run again")
     fit = trace.fits[after.fit]
     scored, trained = trace.tables[after.rows], trace.tables[fit.rows]
-    same_training = _same_rows(probe.fold.trained, trained)
-    if not _same_rows(probe.fold.scored, scored) or not (same_training or probe.fold.trained.steps):
+    same_training = same_rows(probe.fold.trained, trained)
+    if not same_rows(probe.fold.scored, scored) or not (same_training or probe.fold.trained.steps):
         raise Inconclusive("which rows the code uses depends on their labels")
 
     compared = probe.sequence[: probe.start + 1]
@@ -107,7 +139,7 @@ def _read(context: Context, probe: _Swap, rerun: Rerun, reruns: Reruns) -> tuple
     for method in before.outputs.keys() & after.outputs.keys():
         outputs |= moved(before.outputs[method], after.outputs[method])
     again = {score.key: score.given for score in trace.scores}
-    for score in (context.trace.scores[at] for at in probe.claim.scores):
+    for score in (context.trace.scores[at] for claim in context.claims for at in claim.scores):
         if (
             score.predictions == (probe.fold.prediction,)
             and score.given is not None
@@ -126,10 +158,10 @@ def _read(context: Context, probe: _Swap, rerun: Rerun, reruns: Reruns) -> tuple
         if not np.isclose(each.mark, marks.get(each.key, each.mark), rtol=1e-9)
     ]
     columns: list[str] = []
-    if features[compared].any() and scored.names == probe.fold.scored.names and scored.table in rerun.values:
-        old = reruns.original_values().get(probe.fold.scored.table, rerun.values[scored.table])
-        differs = ~np.isclose(old[compared], rerun.values[scored.table][compared], equal_nan=True)
-        columns = [scored.names[at] for at in np.flatnonzero(differs.any(axis=0)) if at < len(scored.names)]
+    if features[compared].any() and scored.names:
+        with contextlib.suppress(Inconclusive):
+            inputs = reruns.moved_inputs(probe.fold, rerun)
+            columns = [name for name in scored.names if name in inputs and inputs[name][compared].any()]
     labels = probe.fold.fit.target
     result = LabelSwapResult(
         prediction=probe.fold.prediction,

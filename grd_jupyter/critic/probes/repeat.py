@@ -19,15 +19,22 @@ class Repeat(Probe):
 
     def plan(self, context: Context) -> Sequence[Variant]:
         if self.reads == 0:
-            return [Variant(other_seeds=True)]
+            return [Variant() if self.reruns.is_slow else Variant(other_seeds=True, trains=True)]
         assert context.probes.repeat
-        return [Variant()] if self.reads == 1 and not context.probes.repeat.same_with_other_globals else []
+        if self.reads > 1 or self.reruns.is_slow or context.probes.repeat.same_with_other_globals:
+            return []
+        return [Variant(trains=True)]
 
     def read(self, context: Context, done: Sequence[Rerun]) -> RepeatResult:
         same, first = _is_the_same(context, done[0]), context.probes.repeat
         again = {claim.name: done[0].value(context, claim) for claim in [*context.claims, context.main_claim]}
         if first is None:
-            return RepeatResult(same_with_other_globals=same, same_with_same_globals=same, again={} if same else again)
+            return RepeatResult(
+                same_with_other_globals=same,
+                same_with_same_globals=same,
+                again={} if same else again,
+                skipped_training=self.reruns.is_slow,
+            )
         again = first.again if same else again
         return RepeatResult(same_with_other_globals=False, same_with_same_globals=same, again=again)
 

@@ -12,21 +12,25 @@ from typing import Any
 
 import numpy as np
 
-from grd_jupyter.critic.context import Context
+from grd_jupyter.critic.context import Context, Fold
 from grd_jupyter.critic.evidence import Evidence
 from grd_jupyter.critic.scores.claims import Claim, mean_of, recomputations
+from grd_jupyter.critic.screens.inputs import earlier_forms, rows_of
 from grd_jupyter.critic.trace import loading
 from grd_jupyter.critic.trace.builder import TraceBuilder
 from grd_jupyter.critic.trace.datasets import Dataset
-from grd_jupyter.critic.trace.model import Prediction, Trace
-from grd_jupyter.critic.trace.reader import RawTrace
+from grd_jupyter.critic.trace.model import Fit, Prediction, Rows
 from grd_jupyter.execution.environment import hardware
-from grd_jupyter.execution.runner import Control, Job, execute
+from grd_jupyter.execution.runner import Control, Execution, Job, execute
 from grd_jupyter.execution.sandbox.scratch import scratch_folder
 from grd_jupyter.instrument.changes import Changes
+from grd_jupyter.instrument.events import Fitted, Refitted
 from grd_jupyter.instrument.hashing import Array
 from grd_jupyter.study.settings import Probes
 
+_SPARE_SECONDS = 120
+"""Beyond four times the run's own, so that a busy machine does not cut a probe short."""
+_MOST_COMPARED = 12
 _SERIAL_SECONDS = 15
 """In a run shorter than this, starting joblib's workers costs more than they save."""
 
@@ -44,6 +48,20 @@ class Variant:
     """For Python's and NumPy's global generators."""
     files: dict[Path, Path] = field(default_factory=dict)
     """Files that take the place of others in the mirror."""
+    stops_at_the_model: bool = False
+    """Only the models' inputs are of interest, so a slow model is loaded and not trained, whatever it is given."""
+    trains: bool = False
+    """Even a slow model that is given the same data is trained again."""
+    more_seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class ModelInput:
+    """A scored table in its last form with names, or else in its first."""
+
+    rows: Rows
+    names: list[str]
+    values: Array | None
 
 
 @dataclass(frozen=True)
@@ -61,7 +79,11 @@ class Probing:
 class Rerun:
     context: Context
     failure: str
-    values: dict[str, Array] = field(default_factory=dict)
+    inputs: dict[str, ModelInput] = field(default_factory=dict)
+    """By the key of the prediction."""
+    refits: list[tuple[dict[str, Array], Array | None]] = field(default_factory=list)
+    """Each fold's outputs and classes."""
+    printed: str = ""
 
     def require(self) -> Context:
         if self.failure:
@@ -103,10 +125,26 @@ class Rerun:
 
 
 class Reruns:
-    def __init__(self, root: Path, context: Context, original: TraceBuilder, probing: Probing) -> None:
+    def __init__(
+        self, root: Path, context: Context, original: TraceBuilder, execution: Execution, probing: Probing
+    ) -> None:
         assert probing.job
         self._root, self._context, self._job, self._control = root, context, probing.job, probing.control
-        self._overlay = probing.overlay or {}
+        # A re-run starts from the files as they were before the run, or a cache that it wrote would blind a probe.
+        self._overlay: dict[Path, Path | None] = {**dict.fromkeys(execution.created), **(probing.overlay or {})}
+        self.printed, self.seconds = execution.printed, probing.seconds
+        self._fits = {event.call.key: event for event in original.raw.events if isinstance(event, Fitted)}
+        self.is_slow = (
+            probing.mode != "always"
+            and execution.cpu_seconds > probing.seconds
+            and any(event.is_saved for event in self._fits.values())
+        )
+        last_folds = [folds[-1] for claim in context.claims if (folds := context.folds(claim))]
+        self._compared = {context.trace.predictions[fold.prediction].key for fold in last_folds[-_MOST_COMPARED:]}
+        self._compared |= {
+            context.trace.predictions[context.folds(claim)[-1].prediction].key for claim in context.distinct_inputs()
+        }
+        self._models = sorted({fold.fit.key for claim in context.claims for fold in context.folds(claim)})
         self.original, self.datasets, self.mode = original, original.datasets, probing.mode
         self._names = itertools.count()
         self.count = 0
@@ -116,8 +154,18 @@ class Reruns:
         run = self._context.run
         return (self._root / run.data[0].path).resolve() if run.data else None
 
-    def original_values(self) -> dict[str, Array]:
-        return _predicted_values(self.original.raw, self._context.trace)
+    def fit_seconds(self, fit: Fit) -> float:
+        return self._fits[fit.key].seconds
+
+    def moved_inputs(self, fold: Fold, rerun: Rerun) -> dict[str, Array]:
+        """For each of the model's inputs, the scored rows in which the re-run gave it another value."""
+        before = _model_input(self.original, fold.scored)
+        after = rerun.inputs.get(rerun.prediction(self._context.trace.predictions[fold.prediction]).key)
+        if after is None or not same_rows(before.rows, after.rows):
+            raise Inconclusive("which rows the code uses changed with the data")
+        if before.values is None or after.values is None or before.names != after.names:
+            return {"an input": before.rows.row_hashes != after.rows.row_hashes}
+        return {name: moved(before.values[:, at], after.values[:, at]) for at, name in enumerate(before.names)}
 
     def new_file(self, suffix: str) -> Path:
         return self._job.channel / f"change_{next(self._names)}{suffix}"
@@ -173,6 +221,15 @@ class Reruns:
                 self._control.cancelled.set()
                 return [Rerun(self._context, "the probes were interrupted")] * len(changes)
 
+    def _completed(self, variant: Variant) -> Changes:
+        is_quick = (self._context.run.seconds or 0) < _SERIAL_SECONDS
+        return replace(
+            variant.changes,
+            serial=is_quick or bool(variant.changes.refit_calls),
+            replay_from="" if variant.trains else str(self._job.channel),
+            stop_at=self._models if variant.stops_at_the_model else [],
+        )
+
     def _run(self, change: Variant, label: str, control: Control) -> Rerun:
         run = self._context.run
         if control.cancelled.is_set():
@@ -190,29 +247,54 @@ class Reruns:
                 label=f"{run.name}: {label}",
                 run_folder=None,
                 checkpoints=None,
-                timeout=30 + 4 * (run.seconds or 0),
+                timeout=_SPARE_SECONDS + 4 * (run.seconds or 0) + change.more_seconds,
                 watch={
                     **self._job.watch,
-                    "changes": asdict(replace(change.changes, serial=(run.seconds or 0) < _SERIAL_SECONDS)),
+                    "save_fits": False,
+                    "changes": asdict(self._completed(change)),
                 },
             )
             replacements = {**self._overlay, **change.files}
             execution = execute(job.mirrored(replacements, needs_confinement=self.mode != "always"), control)
             builder = loading.load_trace(channel, job.source, execution.cells)
-            trace, values = builder.trace, _predicted_values(builder.raw, builder.trace)
+            trace, raw = builder.trace, builder.raw
+            compared = [call for call in trace.predictions if call.key in self._compared]
+            inputs = {call.key: _model_input(builder, trace.tables[call.rows]) for call in compared}
+            refits = [
+                ({name: raw.array(output) for name, output in event.outputs.items()}, raw.array(event.classes))
+                for event in raw.events
+                if isinstance(event, Refitted)
+            ]
         failure = f"the code {trace.effects[0]}" if trace.effects else ""
         if execution.mirror_limits and not failure:
             failure = f"in the mirror in which it ran again, {execution.mirror_limits[0]}"
         if execution.failure and not failure:
             failure = f"the code failed when it was run again ({execution.failure.message.splitlines()[0][:120]})"
         again = run.model_copy(update={"metrics": execution.metrics.values})
-        return Rerun(Context(again, Evidence(trace=trace)), failure, values)
+        return Rerun(Context(again, Evidence(trace=trace)), failure, inputs, refits, execution.printed)
 
 
-def _predicted_values(raw: RawTrace, trace: Trace) -> dict[str, Array]:
-    """The last few predicted tables that have names, so that a probe can say which of their columns moved."""
-    tables = [raw.tables[trace.tables[call.rows].table] for call in trace.predictions[-12:]]
-    return {table.key: raw.array(table.values) for table in tables if table.names and len(table.kept) == table.width}
+def _model_input(builder: TraceBuilder, rows: Rows) -> ModelInput:
+    forms = [table for table in earlier_forms(builder, rows) if len(table.kept) == table.width and table.values]
+    if not forms:
+        return ModelInput(rows, [], None)
+    table = next((table for table in forms if table.names), forms[-1])
+    values = builder.raw.array(table.values)
+    if len(table) != len(rows):  # transformed before the split
+        place = np.zeros(builder.datasets[rows.origin].rows + 1, int)
+        earlier = rows_of(builder, table)
+        if earlier.origin != rows.origin:
+            return ModelInput(rows, [], None)
+        place[earlier.ids] = np.arange(len(table))
+        values = values[place[rows.ids]]
+    return ModelInput(rows, [table.name(at) or f"input {at + 1}" for at in range(table.width)], values)
+
+
+def same_rows(before: Rows, after: Rows) -> bool:
+    if len(before) != len(after):
+        return False
+    certain = before.certain & after.certain
+    return np.array_equal(before.ids[certain], after.ids[certain])
 
 
 def moved(before: Array, after: Array) -> Array:

@@ -12,7 +12,7 @@ from grd_jupyter.critic.probes.runner import Inconclusive, Reruns, Variant
 from grd_jupyter.study.settings import Probes
 
 
-def reason_to_skip(context: Context, mode: Probes, seconds: float) -> str:
+def reason_to_skip(context: Context, mode: Probes, seconds: float, preparation_seconds: float) -> str:
     if mode == "never":
         return "probes are turned off; `--probes auto` turns them on"
     if not context.claims:
@@ -22,8 +22,8 @@ def reason_to_skip(context: Context, mode: Probes, seconds: float) -> str:
     if context.trace.effects:
         effect = context.trace.effects[0]
         return f"the code {effect}, which a probe must not repeat; take that step out to have it checked"
-    if mode == "auto" and (context.run.seconds or 0) > seconds:
-        return f"the run took over {seconds:g} s; `--probes always` probes it anyway"
+    if mode == "auto" and preparation_seconds > seconds:
+        return f"besides training, the code computes for over {seconds:g} s; `--probes always` probes it anyway"
     return ""
 
 

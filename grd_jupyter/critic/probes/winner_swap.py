@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from grd_jupyter.critic.context import Context
@@ -14,6 +16,10 @@ from grd_jupyter.critic.scores.claims import Claim
 from grd_jupyter.critic.scores.folds import Calls
 from grd_jupyter.instrument.changes import Changes
 
+FEWEST_IN_A_SWEEP = 5
+"""Fewer scores are models shown side by side."""
+_DECIMAL = re.compile(r"\d*\.\d+(e-?\d+)?|\d+ ?%")
+_NOISE = re.compile(r"Warning|warn|0x[0-9a-f]+|\d:\d\d|it/s|\d ?[mµ]?s\b|ipykernel|[/\\]grd-")
 _LEAD_SHARE, _LEAST_LEAD = 0.05, 1e-3
 """How far the loser is put ahead: enough to survive rounding."""
 
@@ -23,17 +29,40 @@ class WinnerSwap(Probe):
     after = (Repeat,)
 
     def plan(self, context: Context) -> Sequence[Variant]:
-        if self.reads or not (context.probes.is_repeatable and context.main_claim.logged):
+        if self.reads or not context.probes.is_repeatable:
             return []
-        scores = {key: value for claim in context.claims for key, value in _winning_scores(context, claim)}
+        claims = context.claims if context.main_claim.logged else _largest_sweep(context)
+        scores = {key: value for claim in claims for key, value in _winning_scores(context, claim)}
         return [Variant(Changes(set_scores=scores))] if scores else []
 
     def read(self, context: Context, done: Sequence[Rerun]) -> dict[str, bool]:
+        if not context.main_claim.logged:
+            again = done[0].require().trace
+            other_fits = [fit.settings_hash for fit in again.fits] != [fit.settings_hash for fit in context.trace.fits]
+            return {"": other_fits or _words(done[0].printed) != _words(self.reruns.printed)}
         return {
             claim.name: not math.isclose(claim.value, done[0].value(context, claim), rel_tol=1e-6)
             for claim in context.claims
             if contests(context.evaluations, claim)
         }
+
+
+def _largest_sweep(context: Context) -> list[Claim]:
+    """In code that logs nothing, the best of the most scores that one line computed."""
+    by_line: dict[object, list[Claim]] = {}
+    for claim in context.claims:
+        if claim.metric and claim.scores:
+            by_line.setdefault((claim.site, claim.name), []).append(claim)
+    sweep = max(by_line.values(), key=len, default=[])
+    if len(sweep) < FEWEST_IN_A_SWEEP or not sweep[0].metric:
+        return []
+    return [(max if sweep[0].metric.higher_is_better else min)(sweep, key=lambda claim: claim.value)]
+
+
+def _words(printed: str) -> Counter[str]:
+    """Without scores, timings and warnings, and in any order: a sorted leaderboard announces no winner."""
+    lines = [line for line in printed.splitlines() if not _NOISE.search(line)]
+    return Counter(re.findall(r"\w+", _DECIMAL.sub(" ", " ".join(lines))))
 
 
 def _winning_scores(context: Context, claim: Claim) -> Iterator[tuple[str, float]]:

@@ -70,6 +70,9 @@ class RawTable:
     def index(self) -> Array | None:
         return None if self._event.index is None else self._raw.view(self._event.index)
 
+    def id_stems(self, column: int) -> Array | None:
+        return self._raw.array((self._event.id_stems or {}).get(column))  # type: ignore[no-any-return]
+
     def texts(self) -> list[str] | None:
         return self._event.texts and self._raw.view(self._event.texts).tobytes().decode().split("\0")
 

@@ -1,0 +1,50 @@
+"""Move the feature columns to other rows, all together. Labels that move with them are computed from them alone."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from grd_jupyter.critic.context import Context
+from grd_jupyter.critic.evidence import LabelFormulaResult
+from grd_jupyter.critic.probes.probe import Probe
+from grd_jupyter.critic.probes.runner import Inconclusive, Rerun, Variant, shuffled
+from grd_jupyter.instrument.changes import Changes
+
+_FEWEST_COMPARED = 10
+_FOLLOWS = 0.98
+"""Not all: a label cut at a median can flip for the rows at the cut."""
+
+
+class LabelFormula(Probe):
+    """Run where the labels are no column of the data."""
+
+    name = "label_formula"
+
+    def plan(self, context: Context) -> Sequence[Variant]:
+        folds = context.folds(context.main_claim)
+        screen = context.screen_of(folds[-1].trained) if folds else None
+        if self.reads or screen is None or screen.target or not screen.features:
+            return []
+        dataset = self.reruns.datasets[screen.origin]
+        self._order = shuffled(dataset, 5)
+        changes = Changes(reorder=self.reruns.reordering(dataset, screen.features, self._order), pin=self.reruns.pins())
+        return [Variant(changes, stops_at_the_model=True)]
+
+    def read(self, context: Context, done: Sequence[Rerun]) -> LabelFormulaResult:
+        fold = context.folds(context.main_claim)[-1]
+        again = next((fit for fit in done[0].require().trace.fits if fit.key == fold.fit.key), None)
+        before, after = fold.fit.target, again.target if again else None
+        if before is None or after is None or before.shape != after.shape or before.ndim != 1:
+            raise Inconclusive("which rows the code uses depends on their features")
+        by_row = np.full(len(self._order), np.nan)
+        certain = fold.trained.certain
+        by_row[fold.trained.ids[certain]] = before[certain]
+        expected = by_row[self._order[fold.trained.ids]]
+        known = certain & ~np.isnan(expected)
+        would_move = known & ~np.isclose(expected, before)
+        if would_move.sum() < _FEWEST_COMPARED:
+            raise Inconclusive("too few rows could be compared")
+        follows = np.isclose(after, expected)[would_move].mean() >= _FOLLOWS
+        return LabelFormulaResult(follows_features=bool(follows), compared=int(would_move.sum()))

@@ -1,0 +1,150 @@
+"""Change everything after one moment, in every table. The inputs of the scored rows up to that moment may not move."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from grd_jupyter.critic.context import Context, Fold
+from grd_jupyter.critic.evidence import LookAheadResult
+from grd_jupyter.critic.probes.probe import Probe
+from grd_jupyter.critic.probes.runner import Inconclusive, Rerun, Variant
+from grd_jupyter.critic.trace.datasets import Dataset
+from grd_jupyter.explorer.columns import Column
+from grd_jupyter.instrument.changes import Changes
+from grd_jupyter.instrument.hashing import Array
+
+_WHOLE_TABLE_SHARE = 0.5
+"""An input that moves in this share of the oldest rows is a statistic of the whole table, and no window."""
+_FEWEST_LATER_ROWS = 5
+
+
+class LookAhead(Probe):
+    name = "look_ahead"
+
+    def plan(self, context: Context) -> Sequence[Variant]:
+        claims = context.distinct_inputs()
+        screen = context.screen_of(context.folds(claims[0])[-1].scored) if claims else None
+        if self.reads or screen is None or not screen.may_look_ahead:
+            return []
+        self._screen, self._dataset = screen, self.reruns.datasets[screen.origin]
+        folds = [context.folds(claim)[-1] for claim in claims]
+        self._folds = [fold for fold in folds if fold.scored.origin == screen.origin]
+        self._times = self._own_times(context, folds[0])
+        self._moment = self._choose_moment(folds[0])
+        reorder: dict[str, Any] = {}
+        appended: dict[str, str] = {}
+        for dataset in self.reruns.datasets:
+            times = self._times if dataset is self._dataset else self._other_times(context, dataset)
+            later = np.flatnonzero(times > self._moment) if times is not None else np.empty(0, int)
+            if len(later) >= _FEWEST_LATER_ROWS:
+                self._shuffle(context, dataset, later, reorder)
+                if dataset is not self._dataset and times is not None and _holds_events(dataset, self._dataset):
+                    appended |= self._repeat(dataset, later)  # so that a count of events moves too
+        self._has_events = bool(appended)
+        if not reorder and not appended:
+            if screen.time_column and not np.any(self._times > self._moment):  # a snapshot, with nothing after it
+                return [Variant(stops_at_the_model=True)]
+            raise Inconclusive("no table has values after the scored rows that could be changed")
+        return [
+            Variant(Changes(reorder=reorder, append_rows=appended, pin=self.reruns.pins()), stops_at_the_model=True)
+        ]
+
+    def _own_times(self, context: Context, fold: Fold) -> Array:
+        dataset, as_of = self._dataset, context.run.as_of
+        if self._screen.time_column:
+            return dataset.column(self._screen.time_column)
+        if as_of:
+            try:
+                return np.full(dataset.rows, pd.Timestamp(as_of).timestamp())
+            except ValueError:
+                raise Inconclusive(f"--as-of {as_of} is neither a date nor a column of the model's table") from None
+        if context.run.columns.time:
+            raise Inconclusive(
+                f"{context.run.columns.time} is not a time of the model's rows; give theirs with --as-of"
+            )
+        order = np.arange(dataset.rows, dtype=float)
+        is_newest_first = fold.scored.ids.max() < fold.trained.ids.min()
+        return -order if is_newest_first else order
+
+    def _other_times(self, context: Context, dataset: Dataset) -> Array | None:
+        named = [name for name in (context.run.columns.time, self._screen.time_column) if name in dataset.kinds]
+        has_dates = bool(context.run.as_of) or self._dataset.kinds.get(self._screen.time_column or "") == "time"
+        names = [*named, *(dataset.of_kind("time") if has_dates else ())]
+        return dataset.column(names[0]) if names and names[0] and not dataset.in_memory else None
+
+    def _choose_moment(self, fold: Fold) -> float:
+        """That of a scored row in the middle, and of one with a gap if there is any, since a back-fill shows there."""
+        ids = fold.scored.ids[fold.scored.certain]
+        ids = ids[~np.isnan(self._times[ids])]
+        if not len(ids):
+            raise Inconclusive("the scored rows could not be told apart in the data")
+        ids = ids[np.argsort(self._times[ids], kind="stable")]
+        middle = ids[len(ids) // 4 : 3 * len(ids) // 4 + 1]
+        with_gap = middle[np.isnan(self._dataset.matrix(middle, list(self._screen.features))).any(axis=1)]
+        among = with_gap if len(with_gap) else middle
+        return float(self._times[among[len(among) // 2]])
+
+    def _shuffle(self, context: Context, dataset: Dataset, later: Array, reorder: dict[str, Any]) -> None:
+        """Within each column of measurements. Keys, times and gaps stay, so that the same rows reach the model."""
+        others = [each for each in self.reruns.datasets if each is not dataset and not each.in_memory]
+        fixed = {context.run.columns.group, context.run.columns.time, self._screen.time_column}
+        fixed |= {*self._screen.likely_groups, *(name for other in others for name in other.names)}
+        rng = np.random.default_rng(0)
+        for name in dataset.of_kind("number"):
+            column = Column(name, dataset.column(name))
+            if (name in fixed and column.whole) or name == self._screen.time_column or column.key or column.calendar:
+                continue
+            order = np.arange(dataset.rows)
+            for part in dataset.parts:
+                rows = later[(later >= part.start) & (later < part.start + part.rows) & ~column.missing[later]]
+                order[rows] = rng.permutation(rows)
+            if not np.array_equal(order, np.arange(dataset.rows)) and any(
+                name in part.readers for part in dataset.parts
+            ):
+                for reader, columns in self.reruns.reordering(dataset, [name], order).items():
+                    reorder.setdefault(reader, []).extend(columns)
+
+    def _repeat(self, dataset: Dataset, later: Array) -> dict[str, str]:
+        appended: dict[str, str] = {}
+        for part in dataset.parts:
+            path = self.reruns.store(later[(later >= part.start) & (later < part.start + part.rows)] - part.start)
+            appended |= {reader: path for calls in part.readers.values() for reader, _ in calls}
+        return appended
+
+    def read(self, context: Context, done: Sequence[Rerun]) -> LookAheadResult:
+        windows: dict[str, int] = {}
+        statistics, prediction, compared = [], self._folds[0].prediction, 0
+        for fold in self._folds:
+            times = self._times[fold.scored.ids]
+            earlier = np.flatnonzero((times <= self._moment) & fold.scored.certain)
+            oldest = earlier[np.argsort(times[earlier], kind="stable")][: len(earlier) // 2]
+            compared = compared or len(earlier)
+            for name, rows in self.reruns.moved_inputs(fold, done[0]).items():
+                if not rows[earlier].any():
+                    continue
+                is_everywhere = len(oldest) > 0 and rows[oldest].mean() >= _WHOLE_TABLE_SHARE
+                if is_everywhere and not self._has_events:
+                    statistics += [] if fold.scored.steps else [name]  # a fitted step is another check's business
+                elif name not in windows:
+                    prediction = prediction if windows else fold.prediction
+                    windows[name] = int(rows[earlier].sum())
+        return LookAheadResult(
+            prediction=prediction,
+            compared=compared,
+            moved=max(windows.values(), default=0),
+            columns=tuple(windows),
+            whole_table_columns=tuple(dict.fromkeys(statistics)),
+            through_events=self._has_events,
+        )
+
+
+def _holds_events(dataset: Dataset, main: Dataset) -> bool:
+    """Several of its rows go with one row of the model's table. Repeating a row of a lookup table would add rows."""
+    keys = [name for name in dataset.names if name in main.kinds and dataset.kinds[name] != "time"]
+    dates = [name for name in dataset.of_kind("time") if name in main.kinds]
+    shared = dataset.matrix(np.arange(dataset.rows), [*keys, *dates])
+    return bool(keys) and len(np.unique(shared, axis=0)) < dataset.rows

@@ -1,0 +1,71 @@
+"""The findings about relatives on both sides of a split. What the user's own model loses sets the severity."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from grd_jupyter.critic.context import Context
+from grd_jupyter.critic.evidence import Relatives, StricterSplitResult
+from grd_jupyter.critic.screens.pool import Pool
+from grd_jupyter.study.records import Finding
+
+_FEWEST_ON_EACH_SIDE = 20
+_CLEAR_Z = 3
+
+
+def confirmation(context: Context, relatives: Relatives) -> StricterSplitResult | None:
+    results = context.probes.stricter_splits
+    return next((each for each in results if (each.kind, each.column) == (relatives.kind, relatives.column)), None)
+
+
+def inflate_the_score(context: Context, relatives: Relatives) -> bool | None:
+    """None if trees profit from them and it is not known whether the user's model does."""
+    if not relatives.matters(relatives.by_trees):
+        return False
+    if result := confirmation(context, relatives):
+        return relatives.matters(result.drop)
+    return True if _recorded_predictions_show_it(context, relatives) else None
+
+
+def _recorded_predictions_show_it(context: Context, relatives: Relatives) -> bool:
+    """The model was clearly right more often where it had a relative. Errors of a regression vary too much for this."""
+    pool = Pool.of(context, context.fold_of(relatives.prediction))
+    predicted = context.trace.predictions[relatives.prediction].outputs.get("predict")
+    if pool is None or pool.is_regression or predicted is None or predicted.ndim != 1:
+        return False
+    fitted, scored = relatives.groups[: pool.fitted_rows], relatives.groups[pool.fitted_rows :]
+    right, related = predicted == pool.labels[pool.fitted_rows :], np.isin(scored, fitted)
+    sides = right[related & (scored >= 0)], right[~related & (scored >= 0)]
+    if min(map(len, sides)) < _FEWEST_ON_EACH_SIDE:
+        return False
+    error = np.sqrt(sum(right.var() / len(side) for side in sides))
+    return bool(sides[0].mean() - sides[1].mean() > _CLEAR_Z * error)
+
+
+def judged(context: Context, relatives: Relatives, finding: Finding, kept_together: str) -> Iterator[Finding]:
+    """`finding` with the measurement. `kept_together` names the split, as in "with the repeats on one side"."""
+    inflated, result = inflate_the_score(context, relatives), confirmation(context, relatives)
+    fold = context.fold_of(relatives.prediction)
+    claim = next(claim for claim in context.claims if relatives.prediction in claim.predictions)
+    changes: dict[str, object] = {"site": finding.site or context.split_site(fold), "reported": context.reported(claim)}
+    if result and claim.name in result.strict_scores.keys() & result.control_scores.keys():
+        measured = (
+            f"Trained again {kept_together}, the model's {claim.name} is {result.strict_scores[claim.name]:.3g}, "
+            f"against {result.control_scores[claim.name]:.3g} on random folds."
+        )
+    elif inflated is False:
+        measured = "That hardly moves the score."
+    else:
+        drop = result.drop if result else relatives.by_trees
+        measured = (
+            f"Trained {kept_together}, {'the model' if result else 'a small forest'} falls from skill "
+            f"{drop.control:.2f} to {drop.strict:.2f} (0 is chance, 1 is perfect)."
+        )
+    if inflated and result and result.strict_scores:
+        changes |= {"corrected": result.strict_scores, "corrected_by": f"5-fold cross-validation {kept_together}"}
+    severity = "blocker" if inflated or finding.severity == "blocker" else "warning"
+    yield finding.model_copy(update=changes | {"severity": severity, "message": f"{finding.message} {measured}"})
+    if inflated is None and severity != "blocker":
+        raise context.needs_probe("stricter_splits")

@@ -1,0 +1,282 @@
+"""The Explorer's checks, on the rows and inputs that reached a model."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from grd_jupyter.critic.context import Context, Fold
+from grd_jupyter.critic.evidence import DataScreen, Shift
+from grd_jupyter.critic.screens import lines
+from grd_jupyter.critic.screens.inputs import Inputs, inputs_of
+from grd_jupyter.critic.screens.pool import Pool
+from grd_jupyter.critic.screens.relatives import RelativesSearch
+from grd_jupyter.critic.screens.series import persistence
+from grd_jupyter.critic.screens.texts import words_that_spell_the_label
+from grd_jupyter.critic.trace import call_matching
+from grd_jupyter.critic.trace.builder import TraceBuilder
+from grd_jupyter.critic.trace.datasets import LABELS_COLUMN, Dataset, determines, equals
+from grd_jupyter.critic.trace.key_matching import match
+from grd_jupyter.critic.trace.model import Rows
+from grd_jupyter.execution.source import Source as Code
+from grd_jupyter.explorer import leakage
+from grd_jupyter.explorer.columns import Column
+from grd_jupyter.explorer.repeats import repeats
+from grd_jupyter.explorer.report import Suspect
+from grd_jupyter.explorer.structure import likely_groups, likely_times
+from grd_jupyter.instrument.hashing import Array, hash_rows, sample_positions, sorted_set
+from grd_jupyter.study.records import Site
+
+SAMPLE = 20_000
+_MAX_SHAPES = 20
+_MOST_DATASETS = 4
+_MOST_CLASSES = 10
+_SERIES_PERSISTENCE = 0.5
+"""With a column whose values resemble the one before them this much, the rows are a series."""
+_HEAVY_REPEATS, _TIMES_CHANCE = 0.1, 3
+"""This share of repeats is measured whatever explains it, if shuffled columns give less than a third of it."""
+_LEAST_SHIFT, _SHIFT_LEVEL = 0.25, 1e-3
+
+
+def gather(context: Context, builder: TraceBuilder, code: Code) -> Iterator[DataScreen]:
+    trace = context.trace
+    by_origin: dict[int, list[Fold]] = {}
+    for claim in context.claims:
+        folds = context.folds(claim)
+        if claim.fit is not None:  # its own folds were not seen, but its rows and columns were
+            fit = trace.fits[claim.fit]
+            folds = [Fold(-1, fit, trace.tables[fit.rows], trace.tables[fit.rows], fit.rows)]
+        for fold in folds:
+            by_origin.setdefault(fold.trained.origin, []).append(fold)
+    for origin, folds in list(by_origin.items())[:_MOST_DATASETS]:
+        yield _screen_dataset(context, builder, code, origin, folds)
+
+
+def target_of(context: Context, source: Dataset, fold: Fold) -> str | None:
+    """The declared target if the labels follow from it, else the column from which they do."""
+    labels, declared = fold.fit.target, context.run.columns.target
+    if labels is None or labels.ndim != 1:
+        return None
+    positions = _sample(fold.trained, 500)
+    if (
+        declared in source.kinds
+        and determines(source.matrix(fold.trained.ids[positions], [declared]), labels[positions])[0]
+    ):
+        return declared
+    return call_matching.target_column(source, fold.trained, labels)
+
+
+def _sample(rows: Rows, size: int) -> Array:
+    real = np.flatnonzero(rows.ids >= 0)
+    return np.asarray(real[sample_positions(len(real), size)])
+
+
+def _screen_dataset(context: Context, builder: TraceBuilder, code: Code, origin: int, folds: list[Fold]) -> DataScreen:
+    source, declared, last = builder.datasets[origin], context.run.columns, folds[-1]
+    for name in filter(None, (declared.group, declared.time, context.run.as_of)):
+        _look_up(name, source, builder.datasets)
+    target = target_of(context, source, last)
+    inputs = _all_inputs(builder, folds, target)
+    features = [name for name in source.names if name in inputs.features and name != LABELS_COLUMN]
+
+    reached = np.zeros(source.rows + 1, bool)
+    for fold in folds:
+        for rows in (fold.trained, fold.scored):
+            reached[rows.ids[:] if rows.origin == origin else -1] = True
+    ids = np.flatnonzero(reached[:-1])
+    chosen = ids[sample_positions(len(ids), SAMPLE)]
+    frame = pd.DataFrame(source.matrix(chosen), columns=source.names)
+    text, prose, times = (source.of_kind(*kinds) for kinds in (("text", "prose"), ("prose",), ("time",)))
+    times += [name for name in source.names if name == declared.time and name not in times]
+
+    def enters(name: str) -> Site:
+        return lines.where_it_enters(context.trace, code, name, last.fit.site, engineered=name in inputs.engineered)
+
+    # An input made from neighbouring rows, such as a lag, may be strong and honest. The probes judge those.
+    engineered = {
+        name: each[chosen] for name, each in inputs.engineered.items() if enters(name) not in context.trace.uses_order
+    }
+    suspects, labels = [], _labels(context, source, last, target, chosen)
+    if labels is not None and (features or engineered):
+        table = pd.concat([frame[features], pd.DataFrame(engineered, index=frame.index)], axis=1)
+        has_classes = last.prediction >= 0 and context.trace.predictions[last.prediction].classes is not None
+        regression = not has_classes and len(np.unique(labels[~np.isnan(labels)])) > _MOST_CLASSES
+        known = ~np.isnan(labels)
+        categorical = [*text, *inputs.categorical]
+        suspects = leakage.screen(
+            table[known], pd.Series(labels)[known], regression=regression, categorical=categorical, times=times
+        )
+
+    groups = [] if declared.group or source.in_memory else likely_groups(frame.drop(columns=prose), target, text)[:2]
+    orders = [] if declared.time or source.in_memory else likely_times(frame, times)[:2]
+    ranked = [name for name in (declared.group, declared.time, *groups, *orders) if name in source.kinds]
+    screen = DataScreen(
+        origin=origin,
+        target=target,
+        target_is_raw=bool(target and labels is not None and equals(source.matrix(chosen, [target]), labels)[0]),
+        target_used_at=lines.where_the_target_is_used(code, last.fit.site),
+        named=not all(name.startswith("column ") or name == LABELS_COLUMN for name in source.names),
+        columns=tuple(source.names),
+        features=tuple(features),
+        doubtful_features=tuple(name for name in features if not inputs.features[name]),
+        untraced_inputs=tuple(dict.fromkeys(inputs.unseen)),
+        engineered=tuple(inputs.engineered),
+        screened=labels is not None and bool(features or inputs.engineered),
+        ranks={name: _ranks(source.column(name)) for name in ranked},
+        likely_groups=tuple(groups),
+        likely_times=tuple(orders),
+        shifts=tuple(_shifts(source, last, [*features[:100], *filter(None, [target])], [*text, *times, *ranked])),
+        **_repeats(source, ids),
+    )
+    more: dict[str, Any] = {**_time_order(context, source, screen, frame), "relatives": ()}
+    if pool := _pool_of_the_best(context, origin):
+        search = RelativesSearch(context, builder, screen, pool)
+        more["relatives"] = tuple(search.find())
+        if search.texts and not pool.is_regression:
+            suspects += _label_in_text(search.texts, pool.labels, [name for name in prose if name in features])
+    flagged = [*(column for suspect in suspects for column in suspect.columns), *declared.exclude_features]
+    if target and target in features:
+        flagged.append(target)
+    more |= {"suspects": tuple(suspects), "mentions": {name: enters(name) for name in flagged}}
+    return screen.model_copy(update=more)
+
+
+def _all_inputs(builder: TraceBuilder, folds: list[Fold], target: str | None) -> Inputs:
+    shapes = {(fold.trained.width, fold.trained.names, fold.fit.used): fold for fold in folds}
+    inputs = Inputs()
+    for fold in list(shapes.values())[-_MAX_SHAPES:]:
+        inputs.add(inputs_of(builder, fold, target))
+    widest = max(shapes.values(), key=lambda fold: fold.trained.width)
+    if len(shapes) > _MAX_SHAPES:  # as in a search over subsets of the columns
+        inputs.add(inputs_of(builder, widest, target))
+    return inputs
+
+
+def _look_up(name: str, source: Dataset, datasets: list[Dataset]) -> None:
+    """Give `source` a named column of another table, if a key of that table picks one value for each row."""
+    for other in (each for each in datasets if name in each.kinds):
+        for key in (each for each in other.names if each in source.kinds):
+            if name not in source.kinds and len(other.distinct(key)) == other.rows:
+                for part in (part for part in source.parts if key in part.columns):
+                    positions = match(part.columns[key], other.column(key))[0]
+                    part.columns[name] = np.where(positions >= 0, other.column(name)[positions], np.nan)
+                source.kinds[name] = other.kinds[name]
+
+
+def _pool_of_the_best(context: Context, origin: int) -> Pool | None:
+    """Of several models, the one that scores best is the one that profits most from relatives."""
+    claims = [
+        claim for claim in context.claims if context.folds(claim) and context.folds(claim)[-1].trained.origin == origin
+    ]
+    held_out = [claim for claim in claims if not context.evaluations.seen(context.folds(claim)[-1].prediction).count]
+    if not held_out:
+        return None
+    lead = held_out[0] if held_out[0].logged else held_out[-1]
+    sign = -1 if lead.metric and not lead.metric.higher_is_better else 1
+    rivals = sorted((claim for claim in held_out if claim.name == lead.name), key=lambda claim: -sign * claim.value)
+    return next((pool for claim in rivals[:3] if (pool := Pool.of(context, context.folds(claim)[-1]))), None)
+
+
+def _label_in_text(texts: list[str], labels: Array, columns: list[str]) -> list[Suspect]:
+    words = words_that_spell_the_label(texts, labels)
+    if not words or not columns:
+        return []
+    listed = " or ".join(map(repr, words[:5]))
+    description = f"The text of {' and '.join(columns)} spells out the label: the class follows from the word {listed}."
+    return [Suspect(columns=tuple(columns), kind="leak", skill=1.0, description=description)]
+
+
+def _time_order(context: Context, source: Dataset, screen: DataScreen, frame: Any) -> dict[str, Any]:
+    run = context.run
+    # One date for all rows is the moment of a snapshot, such as the day on which churn is predicted.
+    snapshots = [name for name in source.of_kind("time") if len(source.distinct(name)) == 1]
+    guesses = [] if run.as_of or run.columns.time else [*snapshots, *screen.likely_times]
+    column = next((name for name in (run.as_of, run.columns.time, *guesses) if name in source.kinds), None)
+    may_be_filled = bool(context.trace.uses_order) and bool(frame[list(screen.features)].isna().any(axis=None))
+    if source.in_memory or not (screen.engineered or may_be_filled):
+        return {"time_column": column}
+    if run.as_of or run.columns.time or column in snapshots:
+        return {"time_column": column, "may_look_ahead": True}
+    times = frame[column].to_numpy() if column else np.arange(len(frame), dtype=float)
+    measured = [name for name in source.of_kind("number") if not Column(name, frame[name].to_numpy()).monotonic]
+    is_series = any(persistence(frame[name].to_numpy(), times) >= _SERIES_PERSISTENCE for name in measured[:50])
+    is_dated = column is not None and (Column(column, times).monotonic or len(np.unique(times)) < len(times) / 3)
+    if context.trace.uses_order:
+        return {"time_column": column, "may_look_ahead": is_series or is_dated}
+    return {"time_column": column, "may_look_ahead": is_series and column is not None}
+
+
+def _labels(context: Context, source: Dataset, fold: Fold, target: str | None, ids: Array) -> Array | None:
+    """What the model was asked to predict for these rows, where that is known."""
+    given = fold.fit.target
+    if given is None or given.ndim != 1:
+        return None
+    real = fold.trained.ids >= 0
+    if (
+        target
+        and (
+            spelled := call_matching.translate(
+                source.column(target)[ids], source.column(target)[fold.trained.ids[real]], given[real]
+            )
+        )
+        is not None
+    ):
+        return spelled
+    labels = np.full(source.rows, np.nan)
+    labels[fold.trained.ids[fold.trained.certain]] = given[fold.trained.certain]
+    return labels[ids] if np.count_nonzero(~np.isnan(labels[ids])) >= 20 else None
+
+
+def _repeats(source: Dataset, ids: Array) -> dict[str, Any]:
+    def row_hashes(names: list[str]) -> Array:
+        parts = (hash_rows(source.column(name)[ids, None]) * np.uint64(2 * at + 1) for at, name in enumerate(names))
+        return sum(parts, np.zeros(len(ids), np.uint64))
+
+    # The full check is slow, and most large tables have no repeats at all.
+    if len(ids) > SAMPLE and len(sorted_set(row_hashes(source.names[1:9]))) > 0.99 * len(ids):
+        return {}
+    found = repeats(pd.DataFrame(source.matrix(ids), columns=source.names), source.of_kind("text", "prose"))
+    positions, share, chance = found.first, found.share, found.chance
+    if source.of_kind("prose"):
+        # To the check above, a sentence is one value like any other. But people do not write the same one by chance.
+        if not found.beyond_chance:
+            _, firsts, inverse = np.unique(row_hashes(source.names), return_index=True, return_inverse=True)
+            positions, share, chance = firsts[inverse], 1 - len(firsts) / len(ids), 0.0
+    elif not found.beyond_chance:
+        if share < _HEAVY_REPEATS:
+            return {}
+        rng = np.random.default_rng(0)
+        shuffled = pd.DataFrame({name: rng.permutation(source.column(name)[ids]) for name in source.names})
+        chance = repeats(shuffled, source.of_kind("text")).share
+        if share < _TIMES_CHANCE * chance:
+            return {}
+    first = np.arange(source.rows)
+    first[ids] = ids[positions]
+    return {"first_copy": first, "repeat_share": share, "repeat_chance": chance} if share else {}
+
+
+def _ranks(column: Array) -> Array:
+    return np.where(np.isnan(column), -1, np.unique(column, return_inverse=True)[1]).astype(np.int32)
+
+
+def _shifts(source: Dataset, fold: Fold, names: list[str], skipped: list[str]) -> Iterator[Shift]:
+    """Columns whose two sides differ by a Kolmogorov-Smirnov distance that is both large and significant."""
+    if fold.scored.origin != fold.trained.origin:
+        return
+    ids = [np.unique(rows.ids[_sample(rows, 5000)]) for rows in (fold.trained, fold.scored)]
+    for name in (name for name in names if name not in skipped):
+        first, second = (pd.Series(source.column(name)[side]).dropna() for side in ids)
+        if min(len(first), len(second)) < 20:
+            continue
+        # At one of these the gap is already near its largest, which spares most runs the import of SciPy.
+        cuts = first.quantile(np.linspace(0, 1, 41)).to_numpy()
+        gaps = [np.searchsorted(np.sort(side), cuts, "right") / len(side) for side in (first, second)]
+        if np.abs(gaps[0] - gaps[1]).max() > _LEAST_SHIFT / 2:
+            from scipy.stats import ks_2samp
+
+            test = ks_2samp(first, second, method="asymp")
+            if test.statistic > _LEAST_SHIFT and test.pvalue < _SHIFT_LEVEL / len(names):
+                yield Shift(column=name, distance=float(test.statistic))

@@ -1,0 +1,143 @@
+"""What a model's input is made of: columns of the data, and engineered columns such as joined ones and ratios."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from grd_jupyter.critic.context import Fold
+from grd_jupyter.critic.trace.builder import TraceBuilder
+from grd_jupyter.critic.trace.datasets import LABELS_COLUMN, Dataset, determines, equals, is_informative
+from grd_jupyter.critic.trace.model import Rows
+from grd_jupyter.critic.trace.reader import RawTable
+from grd_jupyter.instrument.hashing import Array
+
+_SAMPLE_ROWS = 500
+_MOST_SEARCHED = 80
+"""Inputs for which every column of the data is tried as their source. Further ones count as engineered."""
+_MOST_LEVELS_OF_A_DUMMY = 100
+"""A rare 0/1 input is a function of any column with many values, by accident."""
+
+
+@dataclass
+class Inputs:
+    features: dict[str, bool] = field(default_factory=dict)
+    """The data's columns behind it, each with whether that is certain."""
+    engineered: dict[str, Array] = field(default_factory=dict)
+    """The inputs that no single column gives, with their value for each row of the data that reached the model."""
+    categorical: set[str] = field(default_factory=set)
+    unseen: list[str] = field(default_factory=list)
+    """Inputs whose values were not recorded."""
+
+    def add_features(self, other: Inputs) -> None:
+        for name, certain in other.features.items():
+            self.features[name] = certain or self.features.get(name, False)
+
+    def add(self, other: Inputs) -> None:
+        self.add_features(other)
+        self.engineered |= other.engineered
+        self.categorical |= other.categorical
+        self.unseen += other.unseen
+
+
+def rows_of(builder: TraceBuilder, table: RawTable) -> Rows:
+    found = builder.identify(table)
+    return Rows(origin=found.origin, ids=found.ids, sure=found.sure, row_hashes=table.row_hashes)
+
+
+def earlier_forms(builder: TraceBuilder, rows: Rows) -> list[RawTable]:
+    """A model's input, and what each step before it was given, from the last step back."""
+    return [builder.raw.tables[rows.table], *(step.table for step in builder.lineage.inputs.get(rows.table, []))]
+
+
+def inputs_of(builder: TraceBuilder, fold: Fold, target: str | None) -> Inputs:
+    table = builder.raw.tables[fold.trained.table]
+    scored_forms = earlier_forms(builder, fold.scored)
+    found = _explain(builder, table, fold.trained, fold.fit.used, target, scored_forms[:1])
+    for step_at, given in builder.lineage.inputs.get(table.key, []) if fold.fit.used is None else ():
+        used = None if step_at is None else builder.trace.fits[step_at].used
+        rows = rows_of(builder, given)
+        if rows.origin == fold.trained.origin and table.names is None:
+            # After X = scaler.fit_transform(frame), the frame has the names, and what the step made adds nothing.
+            earlier = _explain(builder, given, rows, used, target, scored_forms[1:])
+            if len(found.features) < min(table.width, given.width):
+                found.add_features(earlier)
+            found.engineered, found.categorical, found.unseen = earlier.engineered, earlier.categorical, earlier.unseen
+        if used is not None:
+            break
+    if fold.fit.runs_own_code:
+        found.features = dict.fromkeys(found.features, False)
+    return found
+
+
+def _explain(
+    builder: TraceBuilder,
+    table: RawTable,
+    rows: Rows,
+    used: tuple[int, ...] | None,
+    target: str | None,
+    scored_forms: list[RawTable],
+) -> Inputs:
+    dataset, found = builder.datasets[rows.origin], Inputs()
+    positions, sample = table.sample(_SAMPLE_ROWS)
+    if not sample.shape[1]:
+        return Inputs(unseen=["a sparse or very wide matrix"])
+    real = rows.ids[positions] >= 0
+    search = _SourceSearch(dataset, rows.ids[positions][real], target, has_lookalikes=rows.sure is not None)
+    twins = [other for other in scored_forms if (other.width, other.names) == (table.width, table.names)]
+    for at in range(table.width) if used is None else used:
+        values = sample[real, at]
+        if source := search.source_of(table.name(at) or "", values):
+            found.add_features(Inputs(source))
+        elif source is None and is_informative(values):
+            name = table.name(at) or f"input {at + 1}"
+            name = f"{name} (as changed by the code)" if name in dataset.kinds else name
+            found.engineered[name] = _by_row(builder, rows.origin, [table, *twins[:1]], at)
+            if table.kinds[at] in ("text", "prose"):
+                found.categorical.add(name)
+    return found
+
+
+def _by_row(builder: TraceBuilder, origin: int, tables: list[RawTable], at: int) -> Array:
+    column = np.full(builder.datasets[origin].rows + 1, np.nan)  # the last place takes the rows of no origin
+    for table in tables:
+        rows, whole = rows_of(builder, table), table.column(at)
+        if rows.origin == origin and whole is not None:
+            column[rows.ids] = whole
+        elif rows.origin == origin:
+            positions, sample = table.sample(_SAMPLE_ROWS)
+            column[rows.ids[positions]] = sample[:, at]
+    return column[:-1]
+
+
+class _SourceSearch:
+    def __init__(self, dataset: Dataset, ids: Array, target: str | None, *, has_lookalikes: bool) -> None:
+        self._names, self._columns = dataset.names, dataset.matrix(ids)
+        self._target, self._has_lookalikes = target, has_lookalikes
+        self._searched = 0
+
+    def source_of(self, name: str, values: Array) -> dict[str, bool] | None:
+        """The column of which these values are a function, with whether that is certain; None if there is none."""
+        names, columns = self._names, self._columns
+        # "colour", or its dummy "colour_red". A name is not enough: the column may have been shifted or overwritten.
+        stem = max((each for each in names if name == each or name.startswith(f"{each}_")), key=len, default=None)
+        if stem is not None:
+            own = columns[:, [names.index(stem)]]
+            if equals(own, values)[0] or determines(own, values)[0] or (name == stem and self._has_lookalikes):
+                return {stem: True} if name == stem or stem != self._target else None
+        if not is_informative(values):
+            return None
+        if same := [names[at] for at in np.flatnonzero(equals(columns, values))]:
+            return {min(same, key=lambda each: each == self._target): True}
+        self._searched += 1
+        if self._searched > _MOST_SEARCHED:
+            return None
+        causes = [
+            at for at in np.flatnonzero(determines(columns, values)) if names[at] not in (self._target, LABELS_COLUMN)
+        ]
+        levels = {at: len(np.unique(columns[:, at])) for at in causes}
+        simplest = min(levels, key=levels.__getitem__, default=None)
+        if simplest is None or (len(np.unique(values)) <= 2 and levels[simplest] > _MOST_LEVELS_OF_A_DUMMY):
+            return None
+        return {names[simplest]: len(causes) == 1}

@@ -1,0 +1,36 @@
+"""Pointing at the line of a column. No finding rests on how the code is spelled."""
+
+from __future__ import annotations
+
+import re
+
+from grd_jupyter.critic.trace.model import Trace
+from grd_jupyter.execution.source import Source
+from grd_jupyter.study.records import Site
+
+_PICKS_COLUMNS = r"^\w+ *=.*(\.drop\(|select_dtypes|\.columns|\.iloc\[:,|\[:, *:)"
+_USES_TARGET = r"groupby|group_by|\.over\(|\.corr|pivot_table|crosstab|rolling|ewm|shift\(-"
+
+
+def where_it_enters(trace: Trace, code: Source, column: str, fit: Site, *, engineered: bool) -> Site:
+    """The line that made an engineered column; else the last before the fit that names it, or that picks columns."""
+    name = column.removesuffix(" (as changed by the code)")
+    made = [each.site for each in trace.assignments if each.column == name]
+    if engineered and made:
+        return made[0]
+    return _last_before(code, fit, [rf"""["']{re.escape(name)}["']""", _PICKS_COLUMNS]) or fit
+
+
+def where_the_target_is_used(code: Source, fit: Site) -> Site | None:
+    return _last_before(code, fit, [_USES_TARGET])
+
+
+def _last_before(code: Source, fit: Site, patterns: list[str]) -> Site | None:
+    lines = []
+    for at, cell in enumerate(code.cells):
+        for number, text in enumerate(cell.code.split("\n") if cell.kind == "code" else (), 1):
+            beyond = (at + 1, number + (cell.first_line or 1) - 1) > (fit.cell or 1, fit.line or 0)
+            if not (beyond or text.lstrip().startswith(("#", "print"))):
+                lines.append((at, number, text.strip()))
+    found = ((at, number) for pattern in patterns for at, number, text in reversed(lines) if re.search(pattern, text))
+    return next((code.site(*place) for place in found), None)

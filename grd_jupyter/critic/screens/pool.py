@@ -1,0 +1,93 @@
+"""One fold's fitted and scored rows together, so that they can be split in another way."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from grd_jupyter.critic.context import Context, Fold
+from grd_jupyter.critic.evidence import Drop
+from grd_jupyter.instrument.hashing import Array
+
+FOLDS = 5
+_MOST_CLASSES = 10
+"""A model that names no classes, and has more distinct labels than this, is a regression."""
+Folds = list[tuple[Array, Array]]
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The fitted rows come first."""
+
+    fold: Fold
+    ids: Array
+    labels: Array
+    is_regression: bool
+
+    @classmethod
+    def of(cls, context: Context, fold: Fold) -> Pool | None:
+        """None if the scored rows' labels are not known as the fit spells them."""
+        call, fitted = context.trace.predictions[fold.prediction], fold.fit.target
+        truth = call.truth
+        for score in context.trace.scores:
+            if truth is None and score.predictions == (fold.prediction,) and len(score.truth) == len(fold.scored):
+                is_direct = score.given is None or any(np.array_equal(score.given, it) for it in call.outputs.values())
+                truth = score.truth if is_direct or call.classes is not None else None
+        if fitted is None or truth is None or (fitted.ndim, truth.ndim) != (1, 1):
+            return None
+        labels = np.concatenate([fitted, truth])
+        if np.isnan(labels).any() or fold.trained.origin != fold.scored.origin or not np.ptp(labels):
+            return None
+        is_regression = call.classes is None and (len(np.unique(labels)) > _MOST_CLASSES or "predict" in call.outputs)
+        return cls(fold, np.concatenate([fold.trained.ids, fold.scored.ids]), labels, is_regression)
+
+    @property
+    def fitted_rows(self) -> int:
+        return len(self.fold.trained)
+
+    def grouped_folds(self, groups: Array, *, in_turn: bool = False) -> Folds:
+        """Each group is whole in one fold, and rows of group -1 are left out. `in_turn` deals them out in order."""
+        used = np.flatnonzero(groups >= 0)
+        names, codes = np.unique(groups[used], return_inverse=True)
+        places = np.arange(len(names)) if in_turn else np.random.default_rng(0).permutation(len(names))
+        return _folds(used, places[codes] % FOLDS)
+
+    def control_folds(self, folds: Folds) -> Folds:
+        """The same folds, with the rows shuffled among them within each class."""
+        used = np.concatenate([test for _, test in folds])
+        numbers = np.repeat(np.arange(len(folds)), [len(test) for _, test in folds])
+        classes = np.zeros(len(used)) if self.is_regression else self.labels[used]
+        shuffled = np.empty_like(numbers)
+        noise = np.random.default_rng(1).random(len(used))
+        shuffled[np.lexsort((noise, classes))] = numbers[np.argsort(classes, kind="stable")]
+        return _folds(used, shuffled)
+
+    def losses(self, rows: Array, predicted: Array) -> Array:
+        """Scaled so that their mean is 1 for a constant, and 0 for a perfect model."""
+        truth = self.labels[rows]
+        if self.is_regression:
+            return np.asarray((predicted - truth) ** 2 / (truth.var() or 1))
+        _, codes, counts = np.unique(truth, return_inverse=True, return_counts=True)
+        if len(counts) == 2:  # each class counts equally, however rare
+            return np.asarray((predicted != truth) * len(truth) / counts[codes])
+        return np.asarray((predicted != truth) / max(1 - counts.max() / len(truth), 1 / len(truth)))
+
+    def drop(self, groups: Array, folds: Folds, predictions: list[Array]) -> Drop:
+        """`folds` are the grouped ones and then their control, and `predictions` are for their test rows."""
+        half, sides = len(folds) // 2, []
+        for part in (slice(None, half), slice(half, None)):
+            rows = np.concatenate([test for _, test in folds[part]])
+            order = np.argsort(rows)
+            sides.append(self.losses(rows[order], np.concatenate(predictions[part])[order]))
+        strict, control = sides
+        difference = strict - control
+        # Rows of one group err together, so the standard error is clustered by group.
+        codes = np.unique(groups[groups >= 0], return_inverse=True)[1]
+        error = np.sqrt((np.bincount(codes, difference - difference.mean()) ** 2).sum()) / len(difference)
+        z = float(difference.mean() / error) if error else 0.0
+        return Drop(strict=1 - float(strict.mean()), control=1 - float(control.mean()), z=z)
+
+
+def _folds(rows: Array, numbers: Array) -> Folds:
+    return [(rows[numbers != number], rows[numbers == number]) for number in np.unique(numbers)]

@@ -1,0 +1,179 @@
+"""Rows that may belong together and lie on both sides of a split, and what ten extra trees lose when they do not.
+
+The trees are a cheap and eager stand-in. `probes.stricter_split` confirms with the user's own model.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from grd_jupyter.critic.context import Context
+from grd_jupyter.critic.evidence import DataScreen, Relatives, RelativesKind
+from grd_jupyter.critic.screens import interpolation, texts
+from grd_jupyter.critic.screens.inputs import earlier_forms, rows_of
+from grd_jupyter.critic.screens.pool import Pool
+from grd_jupyter.critic.screens.series import persistence
+from grd_jupyter.critic.trace.builder import TraceBuilder
+from grd_jupyter.instrument.events import DataRead
+from grd_jupyter.instrument.hashing import Array
+
+_FEWEST_ROWS = 50
+_MOST_ROWS = 6000
+"""A larger pool is thinned by whole groups."""
+_LEAST_SHARE = 0.02
+"""Of the scored rows with a relative in the fit. Fewer cannot move a score."""
+_FEWEST_GROUPS = 8
+_MOST_GROUP_COLUMNS = 4
+_TIME_BLOCKS = 20
+"""Dealt out in turn. Five long blocks would make a model extrapolate, and sound work lose skill too."""
+_LEAST_PERSISTENCE = {"dates": 0.1, "file order": 0.5}
+"""How much a label must resemble the one before it. Many a file is loosely sorted by something else than time."""
+_MOSTLY_KNOWN = 0.5
+
+
+class RelativesSearch:
+    def __init__(self, context: Context, builder: TraceBuilder, screen: DataScreen, pool: Pool) -> None:
+        self._context, self._builder, self._screen, self._pool = context, builder, screen, pool
+        self._dataset = builder.datasets[screen.origin]
+
+    def find(self) -> Iterator[Relatives]:
+        pool = self._pool
+        if len(pool.ids) < _FEWEST_ROWS:
+            return
+        for kind, column, groups in self._candidates():
+            fitted, scored = groups[: pool.fitted_rows], groups[pool.fitted_rows :]
+            count = int((np.isin(scored, fitted) & (scored >= 0)).sum())
+            if count < _LEAST_SHARE * len(scored):
+                continue
+            kept = _thinned(groups)
+            folds = pool.grouped_folds(kept, in_turn=kind == "time")
+            if len(folds) < 2 or self._matrix is None:
+                continue
+            folds += pool.control_folds(folds)
+            trees = pool.drop(kept, folds, [self._trees_predict(train, test) for train, test in folds])
+            yield Relatives(
+                kind=kind,
+                column=column,
+                prediction=pool.fold.prediction,
+                groups=kept.astype(np.int32),
+                count=count,
+                by_trees=trees,
+                persistence=persistence(pool.labels, self._times(column)) if kind == "time" else 0.0,
+            )
+
+    def _candidates(self) -> Iterator[tuple[RelativesKind, str, Array]]:
+        pool, screen, declared = self._pool, self._screen, self._context.run.columns
+        if self.texts:
+            yield "texts", "", texts.near_identical(self.texts)
+        elif screen.first_copy is not None:
+            yield "repeats", "", self._per_row(screen.first_copy)
+        if not self.texts and (pool.ids >= 0).all():
+            made = interpolation.families(self._dataset.matrix(pool.ids, self._numeric_features()), pool.labels)
+            if made is not None:
+                yield "interpolated", "", made
+        if min(pool.fold.trained.certain.mean(), pool.fold.scored.certain.mean()) < _MOSTLY_KNOWN:
+            return
+        if not declared.group:
+            for name, values in list(self._group_columns())[:_MOST_GROUP_COLUMNS]:
+                yield "entities", name, self._per_row(_codes(values))
+        if not declared.time and not self._dataset.in_memory:
+            yield from self._time_blocks()
+
+    def _per_row(self, values: Array) -> Array:
+        return np.where(self._pool.ids >= 0, values[self._pool.ids], -1)
+
+    def _numeric_features(self) -> list[str]:
+        return [name for name in self._screen.features if self._dataset.kinds[name] == "number"]
+
+    def _group_columns(self) -> Iterator[tuple[str, Array]]:
+        """Columns that the model does not use and that could name a person or a device."""
+        dataset, screen = self._dataset, self._screen
+        for name in dict.fromkeys([*screen.likely_groups, *dataset.of_kind("text")]):
+            if name in screen.features or name == screen.target:
+                continue
+            for values in (dataset.column(name), self._stems(name)):
+                if values is not None and _FEWEST_GROUPS <= len(np.unique(values)) <= dataset.rows / 2:
+                    yield name, values
+                    break
+
+    def _stems(self, name: str) -> Array | None:
+        """Each row id less its last part, as "P07" is of "P07_take3"."""
+        raw, pieces = self._builder.raw, []
+        tables = {event.call.key: raw.tables[event.table] for event in raw.events if isinstance(event, DataRead)}
+        for part in self._dataset.parts:
+            found = (tables[key].id_stems(at) for key, at in part.readers.get(name, ()) if key in tables)
+            pieces.append(next((stems for stems in found if stems is not None), np.full(part.rows, np.nan)))
+        return np.concatenate(pieces)
+
+    def _times(self, column: str) -> Array:
+        return self._per_row(self._screen.ranks[column]) if column else self._pool.ids
+
+    def _time_blocks(self) -> Iterator[tuple[RelativesKind, str, Array]]:
+        column = next(iter(self._screen.likely_times), "")
+        times, pool = self._times(column), self._pool
+        steps = np.diff(pool.labels[np.argsort(times, kind="stable")])
+        is_sorted_by_label = (steps >= 0).all() or (steps <= 0).all() or np.count_nonzero(steps) < _TIME_BLOCKS
+        is_series = persistence(pool.labels, times) >= _LEAST_PERSISTENCE["dates" if column else "file order"]
+        fitted, scored = times[: pool.fitted_rows], times[pool.fitted_rows :]
+        is_interleaved = np.mean((scored > fitted.min()) & (scored < fitted.max())) > 0.5 and _is_shuffled(pool, times)
+        if is_series and is_interleaved and not is_sorted_by_label:
+            blocks = np.searchsorted(np.sort(times), times) * _TIME_BLOCKS // len(times)
+            yield "time", column, np.where(times >= 0, blocks, -1)
+
+    @cached_property
+    def texts(self) -> list[str] | None:
+        return texts.texts_of(self._builder, self._pool.fold)
+
+    @cached_property
+    def _matrix(self) -> Any:
+        if self.texts:
+            return texts.tf_idf(self.texts)
+        sides = []
+        for rows in (self._pool.fold.trained, self._pool.fold.scored):
+            table = next((table for table in earlier_forms(self._builder, rows) if table.values), None)
+            if table is None or table.values is None:
+                return None
+            values = self._builder.raw.view(table.values)
+            if len(table) != len(rows):  # encoded into a sparse matrix before the split
+                place = np.zeros(self._dataset.rows + 1, int)
+                place[rows_of(self._builder, table).ids] = np.arange(len(table))
+                values = values[place[rows.ids]]
+            sides.append(dict(zip(table.kept, values.T, strict=True)))
+        shared = [at for at in sides[0] if at in sides[1] and at in (self._pool.fold.fit.used or sides[0])]
+        columns = [np.concatenate([side[at] for side in sides]) for at in shared]
+        return np.nan_to_num(np.column_stack(columns), posinf=0, neginf=0) if columns else None
+
+    def _trees_predict(self, train: Array, test: Array) -> Array:
+        from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
+
+        labels = self._pool.labels
+        if self._pool.is_regression:
+            model = ExtraTreesRegressor(10, max_features=0.5, random_state=0)
+            return np.asarray(model.fit(self._matrix[train], labels[train]).predict(self._matrix[test]))
+        classes, codes = np.unique(labels[train], return_inverse=True)
+        model = ExtraTreesClassifier(10, random_state=0).fit(self._matrix[train], codes)
+        return np.asarray(classes[model.predict(self._matrix[test])])
+
+
+def _is_shuffled(pool: Pool, times: Array) -> bool:
+    """Not one stretch held out in the middle, as by `KFold` without shuffling."""
+    is_scored = np.argsort(times, kind="stable") >= pool.fitted_rows
+    return int(np.count_nonzero(np.diff(is_scored))) > _TIME_BLOCKS or len(np.unique(times)) < len(times) / 2
+
+
+def _codes(values: Array) -> Array:
+    return np.where(np.isnan(values), -1, np.unique(values, return_inverse=True)[1])
+
+
+def _thinned(groups: Array) -> Array:
+    if len(groups) <= _MOST_ROWS:
+        return groups
+    share, rng = _MOST_ROWS / len(groups), np.random.default_rng(0)
+    names, codes = np.unique(groups, return_inverse=True)
+    if len(names) * share < 2 * _TIME_BLOCKS:  # few large groups keep some rows each
+        return np.where(rng.random(len(groups)) < share, groups, -1)
+    return np.where((rng.random(len(names)) < share)[codes], groups, -1)

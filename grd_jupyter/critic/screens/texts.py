@@ -1,0 +1,84 @@
+"""Free text among a model's inputs: near-identical texts, and words that spell out the label."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from grd_jupyter.critic.context import Fold
+from grd_jupyter.critic.screens.inputs import earlier_forms, rows_of
+from grd_jupyter.critic.trace.builder import TraceBuilder
+from grd_jupyter.instrument.hashing import Array
+
+_MOST_COMPARED = 6000
+_REFERENCE_NEIGHBOUR = 20
+_NEAR = 0.35
+"""Two texts are near-identical if their distance is under this share of that to the 20th neighbour."""
+_FEWEST_IN_CLASS = 20
+_COVERS, _STRAYS = 0.9, 0.02
+"""A word spells out a class if this share of its texts have it, and at most this share of the others."""
+
+
+def texts_of(builder: TraceBuilder, fold: Fold) -> list[str] | None:
+    """Of the fitted rows and then the scored ones, as the vectoriser or the pipeline was given them."""
+    found: list[str] = []
+    for rows in (fold.trained, fold.scored):
+        table = next((table for table in earlier_forms(builder, rows) if table.texts()), None)
+        texts = table.texts() if table else None
+        if table is None or not texts:
+            return None
+        if len(texts) != len(rows):  # vectorised before the split
+            by_id = dict(zip(rows_of(builder, table).ids.tolist(), texts, strict=True))
+            texts = [by_id.get(each, "") for each in rows.ids.tolist()]
+        found += texts
+    return found
+
+
+def tf_idf(texts: list[str]) -> Any:
+    from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
+
+    counts = HashingVectorizer(alternate_sign=False, norm=None).transform(texts)
+    return TfidfTransformer().fit_transform(counts[:, np.unique(np.append(counts.indices, 0))]).astype(np.float32)
+
+
+def near_identical(texts: list[str]) -> Array:
+    """A group for each text."""
+    from scipy.sparse import coo_matrix
+    from scipy.sparse.csgraph import connected_components
+
+    distinct = list(dict.fromkeys(texts))
+    number = {text: at for at, text in enumerate(distinct)}
+    own = np.array([number[text] for text in texts])
+    if len(distinct) <= 2 * _REFERENCE_NEIGHBOUR:
+        return own
+    vectors, pairs = tf_idf(distinct[:_MOST_COMPARED]), []
+    has_words = vectors.getnnz(axis=1) > 0
+    for start in range(0, vectors.shape[0], 500):
+        distances = 1 - (vectors[start : start + 500] @ vectors.T).toarray()
+        reference = np.partition(distances, _REFERENCE_NEIGHBOUR, axis=1)[:, [_REFERENCE_NEIGHBOUR]]
+        pairs.append(np.argwhere((distances < _NEAR * reference) & has_words) + np.array([start, 0]))
+    first, second = np.concatenate(pairs).T
+    links = coo_matrix((np.ones(len(first)), (first, second)), shape=(len(distinct),) * 2)
+    return np.asarray(connected_components(links, directed=False)[1][own])
+
+
+def words_that_spell_the_label(texts: list[str], labels: Array) -> list[str]:
+    """One for each class that has one, if they settle the class of nearly every text."""
+    from sklearn.feature_extraction.text import CountVectorizer
+
+    classes, counts = np.unique(labels, return_counts=True)
+    if counts.min() < _FEWEST_IN_CLASS:
+        return []
+    vectoriser = CountVectorizer(binary=True, token_pattern=r"\w+")
+    try:
+        present = vectoriser.fit_transform(texts)
+    except ValueError:  # no text has a word
+        return []
+    total, words = np.asarray(present.sum(axis=0)).ravel(), []
+    for label, count in zip(classes, counts, strict=True):
+        inside = np.asarray(present[labels == label].sum(axis=0)).ravel()
+        telling = (inside >= _COVERS * count) & (total - inside <= _STRAYS * (len(texts) - count))
+        if telling.any():
+            words.append(str(vectoriser.get_feature_names_out()[np.argmax(inside * telling)]))
+    return words if len(words) >= len(classes) - 1 else []
