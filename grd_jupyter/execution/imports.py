@@ -5,10 +5,11 @@ from __future__ import annotations
 import ast
 import itertools
 import re
-import warnings
 from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+
+from grd_jupyter.execution import syntax
 
 LOADED_AHEAD = frozenset(
     {"numpy", "pandas", "scipy", "sklearn", "joblib", "scrapbook", "pyarrow"}
@@ -34,8 +35,7 @@ class Preload:
 
 def _parse(code: str) -> ast.Module | None:
     try:
-        with warnings.catch_warnings(action="ignore"):  # the run itself gives the code's warnings
-            return ast.parse(code)
+        return syntax.parse(code)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
 

@@ -12,6 +12,7 @@ from pathlib import PurePath
 from typing import Any
 
 from grd_jupyter.errors import GrdError, choices
+from grd_jupyter.execution import syntax
 from grd_jupyter.execution.source import Source
 
 ALWAYS = ("random_seed", "data_path", "output_dir")
@@ -118,10 +119,10 @@ def _parse(code: str) -> ast.AST:
     without_magics = re.sub(r"^(\s*)[%!].*$", r"\1pass", code, flags=re.MULTILINE)
     for attempt in (code, without_magics):
         try:
-            return ast.parse(attempt)
+            return syntax.parse(attempt)
         except (SyntaxError, ValueError, RecursionError, MemoryError):  # the last two, for deep nesting
             continue
-    return ast.parse("")  # the run reports the syntax error
+    return syntax.parse("")  # the run reports the syntax error
 
 
 def _assignments(node: ast.AST) -> Iterator[tuple[str, ast.stmt]]:

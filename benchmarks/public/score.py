@@ -1,0 +1,68 @@
+"""Audit the public notebooks of `notebooks.tsv`, and count what is caught.
+
+Clone each repository at its commit into FOLDER/OWNER/NAME first. This runs other people's code, so read it before.
+
+    python benchmarks/public/score.py FOLDER [--set round1]
+"""
+
+import argparse
+import csv
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+LIMIT_SECONDS = 300
+
+
+def audit(folder: Path, notebook: dict) -> dict:
+    with tempfile.TemporaryDirectory() as scratch:
+        copy = shutil.copytree(folder / notebook["repo"], Path(scratch, "copy"), ignore=shutil.ignore_patterns(".git"))
+        path = copy / notebook["path"]
+        command = [sys.executable, "-m", "grd_jupyter", "critic", str(path), "--json"]
+        try:
+            done = subprocess.run(command, cwd=copy, capture_output=True, text=True, timeout=LIMIT_SECONDS, check=False)
+        except subprocess.TimeoutExpired:
+            return {"error": f"no answer in {LIMIT_SECONDS} s"}
+        return json.loads(done.stdout or "{}")
+
+
+def outcome(notebook: dict, answer: dict) -> str:
+    blockers = {each["code"] for each in answer.get("findings", []) if each["severity"] == "blocker"}
+    if notebook["sound"] == "no" and blockers & set(notebook["blockers"].split(",")):
+        return "caught"
+    if "verdict" not in answer or "run_failed" in blockers:
+        return "did not run"
+    if answer["verdict"] != "PROCEED":
+        return "blocked" if notebook["sound"] == "yes" else "blocked for another reason"
+    if answer["confidence"] == "LOW":
+        return "passed at LOW"
+    return "passed" if notebook["sound"] == "yes" else "falsely assured"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--set", default="", help="only the notebooks of this set")
+    parser.add_argument("--jobs", type=int, default=2)
+    arguments = parser.parse_args()
+    with Path(__file__).with_name("notebooks.tsv").open(encoding="utf-8") as file:
+        notebooks = [row for row in csv.DictReader(file, delimiter="\t") if arguments.set in ("", row["set"])]
+    counts = Counter()
+    with ThreadPoolExecutor(arguments.jobs) as pool:
+        for notebook, answer in zip(
+            notebooks, pool.map(lambda row: audit(arguments.folder, row), notebooks), strict=True
+        ):
+            result = "sound" if notebook["sound"] == "yes" else "flawed", outcome(notebook, answer)
+            counts[result] += 1
+            print(*result, notebook["repo"], notebook["path"], sep="\t", flush=True)
+    for (label, result), count in sorted(counts.items()):
+        print(f"{label}, {result}: {count}")
+
+
+if __name__ == "__main__":
+    main()

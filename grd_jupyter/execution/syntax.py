@@ -1,0 +1,15 @@
+"""Parsing the user's code, from any thread."""
+
+from __future__ import annotations
+
+import ast
+import threading
+import warnings
+
+_parsing = threading.Lock()
+"""Python 3.11 raises SystemError if two threads build a syntax tree at once, and warning filters are process-wide."""
+
+
+def parse(code: str) -> ast.Module:
+    with _parsing, warnings.catch_warnings(action="ignore"):  # the run itself gives the code's warnings
+        return ast.parse(code)
