@@ -105,12 +105,22 @@ class Recorder:
         self._tables: set[str] = set()
         self._emitted = 0
         self.full = False
+        self.held_back: Callable[[str], None] | None = None
+        """Emits what an adapter is still gathering, such as a pass over a loader. It gets the next call's kind."""
+
+    def catch_up(self, kind: str = "") -> None:
+        """Called before each call is noted, and by whoever reads the trace while the process goes on."""
+        emit, self.held_back = self.held_back, None
+        if emit and self.pid == os.getpid():
+            emit(kind)
 
     def close(self) -> None:
+        self.catch_up()
         self._events.close()
         self._arrays.close()
 
     def call(self, kind: str) -> Call:
+        self.catch_up(kind)
         now = context.get()
         stack = now.stack or tuple(call_sites.stack())
         lines = ",".join(f"{place if isinstance(place, int) else ''}:{line}" for place, line in stack)
