@@ -85,6 +85,7 @@ def _limit_threads(most: int) -> None:
 def _begin(job: dict[str, Any]) -> None:
     random.seed(job["seed"])
     when_imported("numpy", lambda numpy: numpy.random.seed(job["seed"]))
+    when_imported("torch", lambda torch: torch.manual_seed(job["seed"]))
     atexit.register(_report_modules, set(sys.modules))
     _compile_afresh((job["folder"], *job["roots"]))
     opened_files.follow(job["roots"], job["channel"])
