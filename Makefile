@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test test-critic test-install lint lab bench
+.PHONY: install demo test test-libraries test-critic test-install lint lab bench
 
 install: .venv/.installed
 
@@ -14,7 +14,15 @@ demo: install
 	$(BIN)/python example_notebooks/demo.py
 
 test: install
-	$(BIN)/python -m pytest -n 2 --dist loadfile
+	$(BIN)/python -m pytest -n 2 --dist loadfile --ignore tests/libraries
+
+# The release of PyTorch that is tested. One that is already installed, such as a CPU build of it, is kept.
+.venv/.libraries: .venv/.installed
+	$(BIN)/python -m pip install --quiet torch==2.13.0 --editable ".[libraries]"
+	touch $@
+
+test-libraries: .venv/.libraries
+	$(BIN)/python -m pytest -n 2 --dist loadfile tests/libraries
 
 test-critic: install
 	$(BIN)/python benchmarks/critic/score.py
