@@ -104,7 +104,13 @@ class Evaluations:
     @property
     def averaged(self) -> list[Calls]:
         """Every set of scores whose mean might be reported."""
-        return sorted({each for each in self._of_scores[1] if len(each) > 1}, key=max)
+        series = [*self._of_scores[1], *map(self._last_epochs, self._of_scores[1])]
+        return sorted({each for each in series if len(each) > 1}, key=max)
+
+    def _last_epochs(self, scores: Calls) -> Calls:
+        """Where each fold is scored after every epoch, its last score is the one that is averaged."""
+        last = {tuple(self.tables_of(self.trace.scores[at])): at for at in scores}
+        return tuple(sorted(last.values()))
 
     @cached_property
     def of_predictions(self) -> list[Calls]:

@@ -1,0 +1,78 @@
+"""Keras 3. `networks.keras_models` makes the events."""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING, Any
+
+from grd_jupyter.instrument.adapter import Adapter, Handles
+from grd_jupyter.instrument.recorder import Arguments, Recorder, within
+from grd_jupyter.instrument.wrapping import wrap_method
+
+if TYPE_CHECKING:
+    from grd_jupyter.instrument.networks.keras_models import Models
+
+
+def _models(recorder: Recorder) -> Models:
+    keras = sys.modules["keras"]
+    models: Models | None = recorder.recall(keras)
+    if models is None:
+        from grd_jupyter.instrument.networks.keras_models import Models
+
+        models = Models(recorder)
+        recorder.remember(keras, models)
+    return models
+
+
+def _fit(recorder: Recorder, original: Any, given: Arguments) -> Any:
+    call, training = recorder.call("fit"), None
+    with recorder.safely("Model.fit"):
+        training = _models(recorder).before_fit(call, given)
+    with within(muted=True):
+        history = given.pass_to(original)
+    with recorder.safely("Model.fit"):
+        _models(recorder).after_fit(given.args[0], training)
+    return history
+
+
+def _predict(recorder: Recorder, original: Any, given: Arguments) -> Any:
+    with within(muted=True):
+        output = given.pass_to(original)
+    with recorder.safely("Model.predict"):
+        _models(recorder).on_predict(recorder.call("predict"), given.args[0], given.get(1, "x"), output)
+    return output
+
+
+def _evaluate(recorder: Recorder, original: Any, given: Arguments) -> Any:
+    with within(muted=True):
+        result = given.pass_to(original)
+    with recorder.safely("Model.evaluate"):
+        _models(recorder).on_evaluate(recorder.call("predict"), given)
+    return result
+
+
+def _save(recorder: Recorder, original: Any, given: Arguments) -> Any:
+    with recorder.safely("Model.save"):
+        _models(recorder).on_save(given.args[0])
+    with within(muted=True):
+        return given.pass_to(original)
+
+
+def _watch_saving(keras: Any) -> None:
+    """Not by a `Hook`, which would pass over a checkpoint's calls from inside `fit`."""
+    for name in ("save", "save_weights"):
+        wrap_method(keras.Model, name, _save)
+
+
+ADAPTERS = [
+    Adapter(
+        "keras",
+        [
+            Handles("Model.fit", _fit),
+            Handles("Model.predict", _predict),
+            Handles("Model.predict_on_batch", _predict),
+            Handles("Model.evaluate", _evaluate),
+        ],
+        _watch_saving,
+    )
+]

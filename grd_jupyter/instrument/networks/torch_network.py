@@ -1,0 +1,98 @@
+"""What one PyTorch module has learned, and from which rows, as its weights are trained, saved and put back."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass
+from typing import Any
+
+from grd_jupyter.instrument.events import Fitted, Place
+from grd_jupyter.instrument.networks import choices
+from grd_jupyter.instrument.networks.batches import Batch, NotFollowed, TrainingRows, to_array
+from grd_jupyter.instrument.networks.weights import Weights, stride
+from grd_jupyter.instrument.recorder import Recorder, within
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """What a network had learned when it had certain weights."""
+
+    rows: TrainingRows
+    parts: int
+    stack: tuple[Place, ...]
+    step: int
+    watched: tuple[str, ...]
+    looks: list[choices.Look]
+    """Shared with the network, so it also has those that came later."""
+
+
+class Network:
+    def __init__(self, module: Any) -> None:
+        self.name = type(module).__name__
+        shapes = [tuple(each.shape) for each in module.parameters()]
+        self._settings_hash = hashlib.sha256(repr([self.name, shapes]).encode()).hexdigest()[:12]
+        self.is_followed = True
+        self._weights: Weights | None = None
+        self._weighed_at = 0
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        self.rows, self.step = TrainingRows(), 0
+        self.stack: tuple[Place, ...] = ()
+        self.watched: tuple[str, ...] = ()
+        self.looks: list[choices.Look] = []
+        self._fit: str | None = None
+        self._predicted: set[str] = set()
+
+    def learn(self, batch: Batch, stack: tuple[Place, ...]) -> None:
+        if batch.is_masked:
+            raise NotFollowed("its loss takes only some rows of a batch")
+        self.rows.add(batch)
+        self.step, self.stack, self._fit = self.step + 1, stack, None
+
+    def watch(self, tables: tuple[str, ...]) -> None:
+        if tables and not self.watched:
+            self.watched, self._fit = tables, None
+
+    def weigh(self, module: Any, checkpoints: dict[str, Checkpoint]) -> None:
+        """Note its weights. If they have changed and it was not trained, the code has put others in their place."""
+        matrices = [each for each in module.parameters() if each.dim() > 1] or list(module.parameters())
+        weights = Weights([to_array(each.detach().reshape(-1)[:: stride(each.numel())]) for each in matrices])
+        before, self._weights = self._weights, weights
+        if before is None or (self.step == self._weighed_at and weights.key != before.key):
+            if weights.key in checkpoints:
+                self._restore(checkpoints[weights.key])
+            elif before and not weights.descend_from(before):
+                self._start_afresh()
+        self._weighed_at = self.step
+        checkpoints[weights.key] = Checkpoint(
+            self.rows, len(self.rows.parts), self.stack, self.step, self.watched, self.looks
+        )
+
+    def _restore(self, checkpoint: Checkpoint) -> None:
+        self._start_afresh()
+        if checkpoint.parts:
+            self.rows, self.stack = checkpoint.rows.as_of(checkpoint.parts), checkpoint.stack
+            self.step = checkpoint.step
+            self.watched = checkpoint.watched or choices.best_at(checkpoint.looks, checkpoint.step)
+
+    def fit_for(self, recorder: Recorder, table: str) -> str:
+        """The key of a fit that stands for all its training so far."""
+        # A second pass over the same rows gets a fit of its own. Else it would be merged with the last epoch's
+        # pass, which a probe cannot find again once the training stops in another epoch.
+        if self._fit is None or table in self._predicted:
+            with within(stack=self.stack):
+                call = recorder.call("fit")
+            stored = self.rows.store(recorder)
+            fitted = Fitted(
+                call=call,
+                name=self.name,
+                table=stored.table,
+                target=stored.target,
+                settings_hash=self._settings_hash,
+                watched=self.watched,
+            )
+            recorder.emit(fitted)
+            self._fit, self._predicted = call.key, set()
+        self._predicted.add(table)
+        return self._fit

@@ -1,0 +1,158 @@
+"""Training loops as people write them, audited in real runs."""
+
+import subprocess
+import sys
+
+import pytest
+from helpers import write_data
+
+from grd_jupyter import Study
+
+START = """\
+import copy
+import pandas as pd
+import torch
+from torch import nn
+from torch.utils.data import DataLoader, Subset, TensorDataset, random_split
+from grd_jupyter import log_metric
+torch.manual_seed(0)
+table = pd.read_csv("data.csv")
+X, y = torch.tensor(table.drop(columns="label").to_numpy("float32")), torch.tensor(table.label.to_numpy())
+data = TensorDataset(X, y)
+train, valid, test = (DataLoader(part, 50, shuffle=True) for part in random_split(data, [300, 150, 150]))
+net = nn.Sequential(nn.Linear(5, 64), nn.ReLU(), nn.Dropout(0.1), nn.Linear(64, 2))
+
+def epoch(loader):
+    net.train()
+    for rows, labels in loader:
+        net.zero_grad()
+        nn.CrossEntropyLoss()(net(rows), labels).backward()
+        for weight in net.parameters():
+            weight.data -= 0.5 * weight.grad
+
+@torch.no_grad()
+def evaluate(loader):
+    net.eval()
+    correct = loss = 0
+    for rows, labels in loader:
+        output = net(rows)
+        loss += nn.functional.cross_entropy(output, labels).item()
+        correct += (output.argmax(1) == labels).sum().item()
+    return correct / len(loader.dataset), loss / len(loader)
+
+"""
+BEST_EPOCH = """\
+best = 9
+for _ in range(15):
+    epoch(train)
+    loss = evaluate({})[1]
+    if loss < best:
+        best, kept = loss, copy.deepcopy(net.state_dict())
+net.load_state_dict(kept)
+print(evaluate(test)[0])
+"""
+FOLDS = """\
+from sklearn.model_selection import KFold
+untrained, scores = copy.deepcopy(net.state_dict()), []
+for fit, held in KFold(3, shuffle=True, random_state=0).split(X):
+    {}
+    for _ in range(3):
+        epoch(DataLoader(Subset(data, fit), 50, shuffle=True))
+        accuracy = evaluate(DataLoader(Subset(data, held), 50))[0]
+    scores.append(accuracy)
+log_metric("accuracy", sum(scores) / 3)
+"""
+ONLY_SHOWN = """\
+for _ in range(8):
+    epoch(train)
+    print(f"{evaluate(test)[0]:.4f}")
+print(f"final {evaluate(test)[0]:.4f}")
+"""
+PLATEAU = """\
+scheduler = torch.optim.lr_scheduler.ReduceLROnPlateau(torch.optim.SGD(net.parameters(), 0.1))
+for _ in range(4):
+    epoch(train)
+    scheduler.step(evaluate(test)[1])
+print(evaluate(test)[0])
+"""
+IMAGES = """\
+from sklearn.datasets import load_digits
+pixels, digits = load_digits(return_X_y=True)
+
+class Digits(torch.utils.data.Dataset):
+    def __init__(self, images, labels):
+        self.images, self.labels = images, labels
+    def __len__(self):
+        return len(self.labels)
+    def __getitem__(self, at):
+        return torch.tensor(self.images[at] / 16).float().view(1, 8, 8), self.labels[at]
+
+net = nn.Sequential(nn.Conv2d(1, 4, 3), nn.ReLU(), nn.Flatten(), nn.Linear(144, 10))
+for _ in range(2):
+    epoch(DataLoader(Digits(pixels[:{}], digits[:{}]), 50, shuffle=True, num_workers=1))
+print(evaluate(DataLoader(Digits(pixels[1400:], digits[1400:]), 50))[0])
+"""
+
+
+@pytest.fixture
+def audit(needs, tmp_path):
+    needs("torch")
+    write_data(tmp_path / "data.csv")
+
+    def run(code, probes="never"):
+        (tmp_path / "analysis.py").write_text(START + code)
+        return Study(tmp_path).critic(str(tmp_path / "analysis.py"), probes=probes)
+
+    return run
+
+
+def blockers(result):
+    return {finding["code"] for finding in result.to_dict()["findings"] if finding["severity"] == "blocker"}
+
+
+def test_an_epoch_chosen_on_validation_rows_is_sound_and_watching_changes_no_number(audit, tmp_path):
+    result = audit(BEST_EPOCH.format("valid") + 'log_metric("accuracy", evaluate(test)[0])\n', probes="auto")
+    assert (result.verdict, result.confidence) == ("PROCEED", "HIGH"), result
+    code = START + BEST_EPOCH.format("valid")
+    exact = "sum(float(weight.detach().double().sum()) for weight in net.parameters()) + float(torch.rand(1))"
+    plain = subprocess.run([sys.executable, "-c", f"{code}print({exact})"], cwd=tmp_path, capture_output=True)
+    watched = audit(f"{BEST_EPOCH.format('valid')}assert {exact} == {float(plain.stdout.split()[-1])}")
+    assert (watched.verdict, watched.confidence) == ("PROCEED", "MEDIUM"), watched
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        pytest.param(BEST_EPOCH.format("test"), "selection_on_test", id="best epoch"),
+        pytest.param(PLATEAU, "selection_on_test", id="scheduler"),
+        pytest.param(FOLDS.format("pass"), "train_test_overlap", id="carried weights"),
+        pytest.param(IMAGES.format(1600, 1600), "train_test_overlap", id="images"),
+    ],
+)
+def test_a_mistake_is_blocked(audit, code, expected):
+    result = audit(code)
+    assert expected in blockers(result), result
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        pytest.param(FOLDS.format("net.load_state_dict(untrained)"), id="untrained weights"),
+        pytest.param(FOLDS.format("net[0].reset_parameters(); net[3].reset_parameters()"), id="reset"),
+        pytest.param(ONLY_SHOWN, id="only shown"),
+        pytest.param(IMAGES.format(1400, 1400), id="images"),
+    ],
+)
+def test_a_sound_lookalike_passes(audit, code):
+    result = audit(code)
+    assert result.verdict == "PROCEED", result
+    assert "train_test_overlap" in result.passed, result
+
+
+def test_a_network_whose_parts_are_called_one_by_one_is_not_vouched_for(audit):
+    code = """\
+nn.functional.cross_entropy(net[3](net[0](X)), y).backward()
+print((net[3](net[0](X)).argmax(1) == y).float().mean())
+"""
+    result = audit(code)
+    assert (result.verdict, result.confidence) == ("PROCEED", "LOW"), result
