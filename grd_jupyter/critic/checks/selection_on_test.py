@@ -255,7 +255,7 @@ def _by_labels(context: Context) -> Iterator[Finding]:
             "predictions changed although "
             "the model's inputs did not. A setting or a cut-off is chosen by those labels."
         )
-        if claim.logged or not contests(context.evaluations, claim):
+        if claim.logged or all(contest.are_epochs for contest in contests(context.evaluations, claim)):
             yield _finding(context, claim, message)
 
 

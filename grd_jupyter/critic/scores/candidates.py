@@ -18,6 +18,8 @@ class Candidates:
     redrawn: bool
     """Each entry had a split of its own."""
     higher_is_better: bool
+    are_epochs: bool = False
+    """They are scores of one network, as its training went on."""
 
     @property
     def best(self) -> float:
@@ -62,5 +64,15 @@ def contests(evaluations: Evaluations, claim: Claim) -> list[Candidates]:
                 if (meaning := known(name))
                 else not name.endswith(("error", "loss", "deviance"))
             )
-            found.append(Candidates(entries, values, redrawn, higher))
+            contest = Candidates(entries, values, redrawn, higher, _are_epochs(evaluations, entries))
+            # A training that ends at its best has not been picked from.
+            if not (contest.are_epochs and values[-1] == contest.best):
+                found.append(contest)
     return sorted(found, key=lambda contest: -len(contest.entries))
+
+
+def _are_epochs(evaluations: Evaluations, entries: tuple[Calls, ...]) -> bool:
+    trace = evaluations.trace
+    fits = [trace.predictions[at].fit for entry in entries for at in trace.scores[entry[0]].predictions]
+    trainings = {None if at is None else trace.fits[at].training for at in fits}
+    return len(trainings) == 1 and None not in trainings

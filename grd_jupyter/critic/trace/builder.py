@@ -212,6 +212,7 @@ class TraceBuilder:
             earlier=tuple(dict.fromkeys(rows for each in continued for rows in (*each.earlier, each.rows))),
             search=Search(**vars(event.search)) if event.search else None,
             out_of_bag=event.out_of_bag,
+            training=event.training,
         )
         self._fit_at[fit.key] = len(self._fits)
         self._fits.append((fit, self.raw.tables[event.table]))

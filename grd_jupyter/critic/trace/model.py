@@ -84,6 +84,8 @@ class Fit(Value):
     """The rows by which it decided when to stop."""
     earlier: tuple[int, ...] = ()
     """The rows of the partial fits that it continues."""
+    training: int | None = None
+    """Equal for the epochs of one network."""
     search: Search | None = None
     out_of_bag: float | None = None
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import itertools
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,8 @@ from grd_jupyter.instrument.networks.batches import Batch, NotFollowed, Training
 from grd_jupyter.instrument.networks.weights import Weights, stride
 from grd_jupyter.instrument.recorder import Recorder, within
 
+_trainings = itertools.count()
+
 
 @dataclass(frozen=True)
 class Checkpoint:
@@ -20,6 +23,7 @@ class Checkpoint:
     rows: TrainingRows
     parts: int
     stack: tuple[Place, ...]
+    training: int
     step: int
     watched: tuple[str, ...]
     looks: list[choices.Look]
@@ -37,7 +41,7 @@ class Network:
         self._start_afresh()
 
     def _start_afresh(self) -> None:
-        self.rows, self.step = TrainingRows(), 0
+        self.rows, self._training, self.step = TrainingRows(), next(_trainings), 0
         self.stack: tuple[Place, ...] = ()
         self.watched: tuple[str, ...] = ()
         self.looks: list[choices.Look] = []
@@ -66,14 +70,14 @@ class Network:
                 self._start_afresh()
         self._weighed_at = self.step
         checkpoints[weights.key] = Checkpoint(
-            self.rows, len(self.rows.parts), self.stack, self.step, self.watched, self.looks
+            self.rows, len(self.rows.parts), self.stack, self._training, self.step, self.watched, self.looks
         )
 
     def _restore(self, checkpoint: Checkpoint) -> None:
         self._start_afresh()
         if checkpoint.parts:
             self.rows, self.stack = checkpoint.rows.as_of(checkpoint.parts), checkpoint.stack
-            self.step = checkpoint.step
+            self._training, self.step = checkpoint.training, checkpoint.step
             self.watched = checkpoint.watched or choices.best_at(checkpoint.looks, checkpoint.step)
 
     def fit_for(self, recorder: Recorder, table: str) -> str:
@@ -91,6 +95,7 @@ class Network:
                 target=stored.target,
                 settings_hash=self._settings_hash,
                 watched=self.watched,
+                training=self._training,
             )
             recorder.emit(fitted)
             self._fit, self._predicted = call.key, set()
