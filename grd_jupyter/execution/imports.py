@@ -14,7 +14,11 @@ LOADED_AHEAD = frozenset(
     {"numpy", "pandas", "scipy", "sklearn", "joblib", "scrapbook", "pyarrow"}
     | {"matplotlib", "seaborn", "xgboost", "lightgbm", "imblearn"}
 )
-"""Libraries that can be imported before a fork, and whose import does not depend on the working directory."""
+"""Libraries that can be imported before a fork, and whose import does not depend on the working directory.
+
+PyTorch and Keras are left out on purpose. CUDA does not survive a fork, and they read their threads and back end from
+an environment that is the run's own.
+"""
 
 _STATEMENT_START = re.compile(r"(?:^\s*(?:%%?\w+ +(?:-\S+ +)*)?|[:;] *)(?=(?:from|import)\s)")
 """Where an import may begin: at the start of a line, after a magic such as `%time`, or after `try:` or `x = 1;`."""
@@ -35,7 +39,10 @@ class Preload:
 def _parse(code: str) -> ast.Module | None:
     try:
         with warnings.catch_warnings(action="ignore"):  # the run itself gives the code's warnings
-            return ast.parse(code)
+            try:
+                return ast.parse(code)
+            except SystemError:  # CPython 3.11 loses count of its depth if other code parses meanwhile
+                return ast.parse(code)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
 

@@ -36,5 +36,5 @@ def test_the_blockers(needs, tmp_path, case):
     write_data(tmp_path / "data.csv")
     (tmp_path / "analysis.py").write_text(START + code)
     result = Study(tmp_path).critic(str(tmp_path / "analysis.py"), probes="never")
-    assert {each["code"] for each in result.to_dict()["findings"] if each["severity"] == "blocker"} == expected, result
+    assert {each["code"] for each in result.to_json()["findings"] if each["severity"] == "blocker"} == expected, result
     assert result.confidence != "LOW", result

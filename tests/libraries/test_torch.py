@@ -107,7 +107,7 @@ def audit(needs, tmp_path):
 
 
 def blockers(result):
-    return {finding["code"] for finding in result.to_dict()["findings"] if finding["severity"] == "blocker"}
+    return {finding["code"] for finding in result.to_json()["findings"] if finding["severity"] == "blocker"}
 
 
 def test_an_epoch_chosen_on_validation_rows_is_sound_and_watching_changes_no_number(audit, tmp_path):
@@ -146,7 +146,7 @@ def test_a_mistake_is_blocked(audit, code, expected):
 def test_a_sound_lookalike_passes(audit, code):
     result = audit(code)
     assert result.verdict == "PROCEED", result
-    assert "train_test_overlap" in result.passed, result
+    assert "train_test_overlap" in result.to_json()["passed"], result
 
 
 def test_a_network_whose_parts_are_called_one_by_one_is_not_vouched_for(audit):

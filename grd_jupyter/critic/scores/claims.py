@@ -8,6 +8,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
+import numpy as np
+
 from grd_jupyter.critic.scores import recomputing
 from grd_jupyter.critic.scores.folds import Calls, Evaluations
 from grd_jupyter.evaluator.metrics import KNOWN, Known, known
@@ -222,7 +224,11 @@ def _computed(evaluations: Evaluations) -> list[Claim]:
             name = meaning.name if (meaning := known(fit.search.metric)) else fit.search.metric
             claims.append(Claim(name, fit.search.value, "search", fit=at, site=fit.site, measures=name))
     if held_out or any(fit.search or fit.out_of_bag for fit in trace.fits):
-        claims = [claim for claim in claims if not _shows_training_score(evaluations, claim)]
+        claims = [
+            claim
+            for claim in claims
+            if not _shows_training_score(evaluations, claim) or _is_later_fold(evaluations, claim, held_out)
+        ]
     return [replace(claim, logged=False) for claim in claims]
 
 
@@ -233,7 +239,22 @@ def _shows_training_score(evaluations: Evaluations, claim: Claim) -> bool:
         return False
     rows = trace.tables[trace.predictions[claim.predictions[0]].rows]
     sides = (trace.tables[split.whole].ids[test] for split in trace.splits for _, test in split.folds)
-    return not any(len(side) == len(rows) and (side == rows.ids).all() for side in sides)
+    return not any(len(side) == len(rows) and np.array_equal(np.sort(side), np.sort(rows.ids)) for side in sides)
+
+
+def _is_later_fold(evaluations: Evaluations, claim: Claim, held_out: list[Claim]) -> bool:
+    """Whether the same line scored this network on held-out rows before, which it has since been trained on."""
+    trace = evaluations.trace
+    own = trace.predictions[claim.predictions[0]]
+    if own.fit is None or (fit := trace.fits[own.fit]).training is None:
+        return False
+    first_folds = (trace.predictions[at] for other in held_out if other.site == claim.site for at in other.predictions)
+    return any(
+        each.fit is not None
+        and trace.fits[each.fit].training == fit.training
+        and evaluations.shared(each.rows, fit.rows).share > 0.5
+        for each in first_folds
+    )
 
 
 def find_claims(evaluations: Evaluations, logged: Mapping[str, float], *, required: bool) -> list[Claim]:

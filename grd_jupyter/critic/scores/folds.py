@@ -94,8 +94,10 @@ class Evaluations:
         by_model = self._group(
             scores, [(*key, self.model_of(s.predictions)) for key, s in zip(keys, scores, strict=True)]
         )
+        # Where weights are carried over, the first fold is held out and the others are not.
+        mixed = self._group(scores, [key[:-1] for key in keys])[1]
         # With the loop over models inside the loop over folds, only grouping by model finds the folds.
-        return min(plain[0], by_model[0], key=len), [*plain[1], *by_model[1], *plain[0], *by_model[0]]
+        return min(plain[0], by_model[0], key=len), [*plain[1], *by_model[1], *plain[0], *by_model[0], *mixed]
 
     @property
     def of_scores(self) -> list[Calls]:

@@ -82,6 +82,8 @@ class Loop:
         if not inputs:
             raise NotFollowed("it does not return one output for each row")
         if inputs[0].grad_fn is not None:
+            if self._latest:
+                self._latest[0].is_followed = False  # its output is no prediction
             raise NotFollowed("it is given another network's output; call the whole model, as in model(x)")
 
         drawn = self._drawn if self._draws <= 1 else None
