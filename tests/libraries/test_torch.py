@@ -7,6 +7,7 @@ import pytest
 from helpers import write_data
 
 from grd_jupyter import Study
+from grd_jupyter.execution.imports import preload
 
 START = """\
 import copy
@@ -156,3 +157,7 @@ print((net[3](net[0](X)).argmax(1) == y).float().mean())
 """
     result = audit(code)
     assert (result.verdict, result.confidence) == ("PROCEED", "LOW"), result
+
+
+def test_neither_library_is_loaded_before_a_fork(tmp_path):
+    assert preload("import numpy, torch, keras, tensorflow", tmp_path).modules == ("numpy",)
