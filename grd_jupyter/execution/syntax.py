@@ -12,4 +12,7 @@ _parsing = threading.Lock()
 
 def parse(code: str) -> ast.Module:
     with _parsing, warnings.catch_warnings(action="ignore"):  # the run itself gives the code's warnings
-        return ast.parse(code)
+        try:
+            return ast.parse(code)
+        except SystemError:  # a library parsed meanwhile, as `numpy.load` does
+            return ast.parse(code)

@@ -94,8 +94,10 @@ class Evaluations:
         by_model = self._group(
             scores, [(*key, self.model_of(s.predictions)) for key, s in zip(keys, scores, strict=True)]
         )
+        # Where weights are carried over, the first fold is held out and the others are not.
+        mixed = self._group(scores, [key[:-1] for key in keys])[1]
         # With the loop over models inside the loop over folds, only grouping by model finds the folds.
-        return min(plain[0], by_model[0], key=len), [*plain[1], *by_model[1], *plain[0], *by_model[0]]
+        return min(plain[0], by_model[0], key=len), [*plain[1], *by_model[1], *plain[0], *by_model[0], *mixed]
 
     @property
     def of_scores(self) -> list[Calls]:
@@ -104,7 +106,13 @@ class Evaluations:
     @property
     def averaged(self) -> list[Calls]:
         """Every set of scores whose mean might be reported."""
-        return sorted({each for each in self._of_scores[1] if len(each) > 1}, key=max)
+        series = [*self._of_scores[1], *map(self._last_epochs, self._of_scores[1])]
+        return sorted({each for each in series if len(each) > 1}, key=max)
+
+    def _last_epochs(self, scores: Calls) -> Calls:
+        """Where each fold is scored after every epoch, its last score is the one that is averaged."""
+        last = {tuple(self.tables_of(self.trace.scores[at])): at for at in scores}
+        return tuple(sorted(last.values()))
 
     @cached_property
     def of_predictions(self) -> list[Calls]:
