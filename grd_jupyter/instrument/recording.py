@@ -12,7 +12,7 @@ from grd_jupyter.instrument import call_sites, libraries, patching, recorder
 from grd_jupyter.instrument.events import UntracedImport
 
 _ADAPTERS = libraries.adapters()
-_UNTRACED = ("torch", "tensorflow", "keras", "jax", "catboost", "statsmodels", "prophet")
+_UNTRACED = ("torch", "tensorflow", "keras", "jax", "prophet")
 _SETTINGS = ("channel", "columns", "changes", "save_fits")
 
 
