@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from grd_jupyter.instrument import call_sites, interventions, models
+from grd_jupyter.instrument import call_sites, containers, interventions, models, refitting
 from grd_jupyter.instrument.events import DataRead, Fitted, PredictMethod
 from grd_jupyter.instrument.recorder import Arguments, Recorder, within
 from grd_jupyter.instrument.wrapping import outermost, wrap_function, wrap_method
@@ -73,13 +73,13 @@ class Reads(Hook):
     def handle(self, recorder: Recorder, original: Any, given: Arguments) -> Any:
         with within(muted=True):
             data = given.pass_to(original)
-        path = _path_of(given.get(*self.path))
+        path = path_of(given.get(*self.path))
         if path and call_sites.is_installed(path):  # a library's own resource
             return data
         return record_read(recorder, self.name, data, path=path)
 
 
-def _path_of(file: Any) -> str | None:
+def path_of(file: Any) -> str | None:
     name = file if isinstance(file, str | os.PathLike) else getattr(file, "name", None)
     if not isinstance(name, str | os.PathLike):
         return None
@@ -115,13 +115,20 @@ class Fits(Hook):
     y: Parameter = (2, "y")
     stops_on: Callable[[Any, Arguments], Iterable[Any]] = lambda model, given: ()
     """From the trained model and the call, the tables by which it decided when to stop."""
+    starts_from: Parameter = ()
+    """A trained model whose learning it keeps."""
 
     def handle(self, recorder: Recorder, original: Any, given: Arguments) -> Any:
         call, table, target = recorder.call("fit"), None, None
+        X, y, start = given.get(*self.X), given.get(*self.y), given.get(*self.starts_from)
+        continues = () if start is None else (models.name_of_fit(recorder, start),)
         with recorder.safely(self.name):  # before the fit, which may change X in place
-            target, table = recorder.optional_vector(given.get(*self.y)), recorder.table(given.get(*self.X))
+            table, target = containers.table_of(recorder, X), containers.target_of(recorder, X, y)
+        kept = interventions.rows_to_keep(recorder, call)
         with within(muted=True):
-            result = given.pass_to(original)
+            result = (given if kept is None else interventions.cut_to(kept, X, given)).pass_to(original)
+        if "." in self.name:
+            refitting.note_fit(recorder, call, given.get(0), *containers.data_of(recorder, X, y))
         with recorder.safely(self.name):
             trained = [each for each in (given.get(0) if "." in self.name else None, result) if each is not None]
             for model in trained:
@@ -133,7 +140,8 @@ class Fits(Hook):
                     table=table,
                     target=target,
                     settings_hash=models.settings_hash(trained[0]),
-                    watched=tuple(map(recorder.table, self.stops_on(trained[0], given))),
+                    watched=tuple(containers.table_of(recorder, each) for each in self.stops_on(trained[0], given)),
+                    continues=continues,
                 )
                 recorder.emit(fitted)
         return result
@@ -149,7 +157,9 @@ class Predicts(Hook):
     def handle(self, recorder: Recorder, original: Any, given: Arguments) -> Any:
         with within(muted=True):
             output = given.pass_to(original)
+        call, X = recorder.call("predict"), given.get(*self.X)
         with recorder.safely(self.name):
-            table = recorder.table(given.get(*self.X))
-            models.record_prediction(recorder, recorder.call("predict"), given.get(0), table, self.method, output)
+            table = containers.table_of(recorder, X)
+            models.record_prediction(recorder, call, given.get(0), table, self.method, output)
+        refitting.at_prediction(recorder, call, containers.data_of(recorder, X)[0])
         return output

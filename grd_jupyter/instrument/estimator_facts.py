@@ -58,8 +58,13 @@ def _uses_target(cls: type) -> bool:
     return cls.__name__ != "VarianceThreshold" and bool(_USES_TARGET & _ancestors(cls))
 
 
+def _is_search(estimator: Any) -> bool:
+    """RFECV and TunedThresholdClassifierCV have `cv_results_` too, but no settings that they compared."""
+    return hasattr(estimator, "best_score_") and "params" in getattr(estimator, "cv_results_", ())
+
+
 def _search_result(estimator: Any) -> SearchResult | None:
-    if not (hasattr(estimator, "best_score_") and hasattr(estimator, "cv_results_")):
+    if not _is_search(estimator):
         return None
     return SearchResult(
         best=float(estimator.best_score_),
@@ -107,15 +112,23 @@ def _stopped_early_on(estimator: Any, kwargs: dict[str, Any]) -> list[Any]:
     if "eval_X" in given:
         tables += given["eval_X"] if isinstance(given["eval_X"], tuple) else [given["eval_X"]]
     if tables and hasattr(estimator, "best_iteration"):
-        return tables[-1:]  # XGBoost goes by the last set, LightGBM by all
+        named = {f"validation_{at}": table for at, table in enumerate(tables)}
+        return xgboost_watches(named, getattr(estimator, "callbacks", None))
     stopped = bool(tables) and bool(getattr(estimator, "best_iteration_", None))
     return tables if stopped else []
+
+
+def xgboost_watches(sets: dict[str, Any], callbacks: Any) -> list[Any]:
+    """XGBoost stops by the last set, unless its callback names another. LightGBM stops by all."""
+    stops = [each for each in callbacks or () if "EarlyStopping" in _ancestors(type(each))]
+    names = [stop.data for stop in stops] or [None]
+    return [sets[name or list(sets)[-1]] for name in names if sets]
 
 
 def default_metric(estimator: Any) -> str:
     from sklearn.base import is_classifier
 
-    scoring = getattr(estimator, "scoring", None) if hasattr(estimator, "cv_results_") else None
+    scoring = getattr(estimator, "scoring", None) if _is_search(estimator) else None
     if isinstance(scoring, str):
         return scoring
     if scoring is not None:

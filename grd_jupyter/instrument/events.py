@@ -138,6 +138,8 @@ class Fitted:
     """The tables by which it decided when to stop."""
     continues: tuple[str, ...] = ()
     """The keys of the earlier fits whose learning it keeps, as `partial_fit` does."""
+    frozen_steps: tuple[str, ...] = ()
+    """The keys of the earlier fits of transformers inside it. Here and in `continues`, a copy has its settings hash."""
     search: SearchResult | None = None
     out_of_bag: float | None = None
     seconds: float = 0.0

@@ -92,6 +92,7 @@ class TableView:
     """A read-only view of a frame, an array, a list or a sparse matrix."""
 
     def __init__(self, data: Any) -> None:
+        has_index = hasattr(data, "iloc")  # the one that `to_pandas` makes up says nothing of the rows
         if hasattr(data, "detach"):
             data = data.detach().cpu().numpy()
         elif hasattr(data, "to_pandas"):
@@ -100,7 +101,7 @@ class TableView:
             data = data.to_frame()
         self._is_frame, self.is_sparse = hasattr(data, "iloc"), hasattr(data, "tocsr")
         self.names: list[str] | None = [str(name) for name in data.columns] if self._is_frame else None
-        self.index = data.index if self._is_frame and data.index.nlevels == 1 else None
+        self.index = data.index if has_index and data.index.nlevels == 1 else None
         if not (self._is_frame or self.is_sparse):
             if not hasattr(data, "__len__"):
                 raise TypeError("an iterator cannot be read without using it up")

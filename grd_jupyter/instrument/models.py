@@ -22,6 +22,11 @@ def settings_hash(model: Any) -> str:
     return hashlib.sha1(text.encode(), usedforsecurity=False).hexdigest()[:12]
 
 
+def name_of_fit(recorder: Recorder, model: Any) -> str:
+    """The key of the fit that trained it; for a copy, such as one that was sent to a worker, its settings hash."""
+    return str(recorder.recall(model) or settings_hash(model))
+
+
 def record_prediction(
     recorder: Recorder, call: Call, model: Any, table: str, method: PredictMethod, output: Any
 ) -> None:

@@ -94,7 +94,7 @@ class Recorder:
     def __init__(self, settings: dict[str, Any]) -> None:
         self.settings = settings
         self.changes = Changes(**settings.get("changes") or {})
-        self._known: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
+        self._known: dict[int, tuple[weakref.ref[Any], Any]] = {}
         self.pid = os.getpid()
         folder = Path(settings["channel"]) / "trace"
         folder.mkdir(exist_ok=True)
@@ -141,12 +141,13 @@ class Recorder:
 
     def remember(self, thing: Any, value: Any) -> None:
         """Kept here, and not on the user's object, so that it pickles as it would have."""
-        with contextlib.suppress(TypeError):  # it cannot be hashed, or has no weak references
-            self._known[thing] = value
+        known, identity = self._known, id(thing)  # not by equality: CatBoost's models and Polars' frames have no hash
+        with contextlib.suppress(TypeError):  # it has no weak references
+            known[identity] = weakref.ref(thing, lambda _: known.pop(identity, None)), value
 
     def recall(self, thing: Any) -> Any:
-        with contextlib.suppress(TypeError):
-            return self._known.get(thing)
+        found = self._known.get(id(thing))
+        return found[1] if found and found[0]() is thing else None
 
     def array(self, values: Array) -> ArrayRef:
         with self._lock:

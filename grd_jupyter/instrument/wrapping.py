@@ -60,6 +60,13 @@ def wrap_method(owner: type, name: str, handler: Handler) -> None:
         patching.replace(holder, name, _wrapper(original, handler))
 
 
+def wrap_native_method(owner: type, name: str, handler: Handler) -> None:
+    """Patch a method of an extension's class, where that class lets it be done."""
+    original = getattr(owner, name, None)
+    if original is not None and not hasattr(original, "_grd_watched"):
+        patching.replace(owner, name, _wrapper(original, handler))
+
+
 def outermost(handler: Handler) -> Handler:
     """Have a handler pass over the calls that are made inside another recorded call."""
 

@@ -196,12 +196,18 @@ class TraceBuilder:
         )
 
     def _on_fit(self, event: events.Fitted) -> None:
-        continued = [self._fits[self._fit_at[key]][0] for key in event.continues if key in self._fit_at]
+        continues = self._earlier_fits(event.continues)
+        continued = [self._fits[at][0] for at in continues]
+        rows = self._table(event.table)
+        if steps := self._earlier_fits(event.frozen_steps):
+            self._rows.append(self._rows[rows].model_copy(update={"steps": (*self._rows[rows].steps, *steps)}))
+            rows = len(self._rows) - 1
         fit = Fit(
             key=event.call.key,
             name=event.name,
             site=self._locate(event.call.stack),
-            rows=self._table(event.table),
+            rows=rows,
+            continues=continues,
             target=self.raw.array(event.target),
             settings_hash=event.settings_hash,
             learns=event.learns,
@@ -215,6 +221,22 @@ class TraceBuilder:
         )
         self._fit_at[fit.key] = len(self._fits)
         self._fits.append((fit, self.raw.tables[event.table]))
+
+    def _earlier_fits(self, names: tuple[str, ...]) -> tuple[int, ...]:
+        """By their keys or, for copies of fitted models, by their settings hashes."""
+        found = []
+        for name in names:
+            at = self._fit_at[name] if name in self._fit_at else self._original_of(name)
+            if at is None:
+                self._faults.append("a model builds on another whose training was not observed")
+            else:
+                found.append(at)
+        return tuple(found)
+
+    def _original_of(self, settings_hash: str | None) -> int | None:
+        fits = [each for each, _ in self._fits]
+        alike = [at for at, each in enumerate(fits) if settings_hash in each.settings_hashes]
+        return call_matching.original_of(alike, fits)
 
     def _on_step(self, event: events.Transformed | events.Resampled) -> None:
         given, output = self.raw.tables[event.table], self.raw.tables[event.output]
@@ -234,9 +256,7 @@ class TraceBuilder:
     def _on_prediction(self, event: events.Predicted) -> None:
         fit, rows = self._fit_at.get(event.fit), self._table(event.table)
         if fit is None:  # a copy of a fitted model, such as a reloaded pickle
-            fits = [each for each, _ in self._fits]
-            alike = [at for at, each in enumerate(fits) if event.settings_hash in each.settings_hashes]
-            fit = call_matching.original_of(alike, fits)
+            fit = self._original_of(event.settings_hash)
         output: dict[str, Array] = {event.method: self.raw.array(event.output)}
         for at in reversed(range(len(self._predictions))[-_RECENT_PREDICTIONS:]):
             earlier = self._predictions[at]

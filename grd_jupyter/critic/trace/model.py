@@ -84,6 +84,8 @@ class Fit(Value):
     """The rows by which it decided when to stop."""
     earlier: tuple[int, ...] = ()
     """The rows of the partial fits that it continues."""
+    continues: tuple[int, ...] = ()
+    """The fits whose learning it keeps, as under `warm_start` or around a frozen model."""
     search: Search | None = None
     out_of_bag: float | None = None
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from grd_jupyter.critic.trace.model import Rows, Trace
+from grd_jupyter.critic.trace.model import Fit, Rows, Trace
 from grd_jupyter.instrument.hashing import Array, sorted_set
 from grd_jupyter.study.records import Band
 
@@ -93,3 +93,20 @@ def picture(trace: Trace, *labelled: tuple[str, Rows]) -> tuple[Band, ...]:
         covered = rows_per_stretch(sorted_set(rows.ids[rows.ids >= 0]))
         bands.append(Band(label=label, shares=tuple((covered / sizes).round(2))))
     return tuple(bands)
+
+
+def fit_that_saw(trace: Trace, fit: Fit, scored: Rows) -> Fit:
+    """Of a fit and those that it builds on, the one that was given most of the scored rows."""
+    fits = [fit, *(trace.fits[at] for at in fit.continues)]
+    return max(fits, key=lambda each: shared(trace, scored, trace.tables[each.rows]).count)
+
+
+def is_held_out(trace: Trace, fit: Fit, scored: Rows) -> bool:
+    """Whether a split gave `fit` its training side and these rows as its test side, whatever it had learned before."""
+    trained = trace.tables[fit.rows]
+    for split in trace.splits:
+        whole = trace.tables[split.whole]
+        for train, test in split.folds if whole.origin == scored.origin and len(split.folds) > 1 else ():
+            if np.array_equal(whole.ids[test], scored.ids) and np.array_equal(whole.ids[train], trained.ids):
+                return True
+    return False

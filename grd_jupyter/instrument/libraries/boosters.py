@@ -3,63 +3,32 @@
 from __future__ import annotations
 
 import functools
-import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
-from grd_jupyter.instrument import models
+from grd_jupyter.instrument import booster_folds, containers, estimator_facts, interventions, models
 from grd_jupyter.instrument.adapter import Adapter, Handles
-from grd_jupyter.instrument.events import ArrayRef, Fitted
+from grd_jupyter.instrument.events import Fitted
 from grd_jupyter.instrument.recorder import Arguments, Recorder, within
+from grd_jupyter.instrument.wrapping import wrap_method
 
-_MOST_KEPT_CELLS = 5_000_000
-"""A container's data is kept alive, so that its subsets can be followed, only up to this size."""
-
-
-@dataclass(frozen=True)
-class _Contents:
-    """What a `DMatrix` or a `Dataset` was made from."""
-
-    table: str
-    target: ArrayRef | None
-    data: tuple[Any, Any] | None
-
-
-def _container(recorder: Recorder, original: Any, given: Arguments) -> None:
-    with within(muted=True):
-        given.pass_to(original)
-    container, data = given.get(0), given.get(1, "data")
-    with recorder.safely(type(container).__name__):
-        if hasattr(data, "shape"):
-            _note(recorder, container, data, given.get(2, "label"))
-
-
-def _note(recorder: Recorder, container: Any, data: Any, label: Any) -> None:
-    kept = (data, label) if math.prod(data.shape) <= _MOST_KEPT_CELLS else None
-    recorder.remember(container, _Contents(recorder.table(data), recorder.optional_vector(label), kept))
-
-
-def _subset(order: Callable[[Any], list[int]], recorder: Recorder, original: Any, given: Arguments) -> Any:
-    with within(muted=True):
-        part = given.pass_to(original)
-    with recorder.safely("a subset"):
-        whole = recorder.recall(given.get(0))
-        if whole and whole.data:
-            rows = order(given.get(1, "rindex", "used_indices"))
-            _note(recorder, part, *(_take(each, rows) for each in whole.data))
-    return part
-
-
-def _take(data: Any, rows: list[int]) -> Any:
-    if data is None:
-        return None
-    return data.iloc[rows] if hasattr(data, "iloc") else data[rows]
+_TRAINING_SET = (1, "dtrain", "train_set")
 
 
 def _xgboost_stops_on(booster: Any, given: Arguments) -> list[Any]:
-    sets = given.get(3, "evals") or []
-    return [container for container, _ in sets[-1:]] if hasattr(booster, "best_iteration") else []
+    if not hasattr(booster, "best_iteration"):
+        return []
+    sets = {name: container for container, name in given.get(3, "evals") or ()}
+    return estimator_facts.xgboost_watches(sets, given.get("callbacks"))
+
+
+def _on_rows(kept: Any, given: Arguments) -> Arguments:
+    whole = given.get(*_TRAINING_SET)
+    part = whole.subset(kept.tolist()) if hasattr(whole, "subset") else whole.slice(kept)
+    return Arguments(
+        tuple(part if value is whole else value for value in given.args),
+        {name: part if value is whole else value for name, value in given.kwargs.items()},
+    )
 
 
 def _lightgbm_stops_on(booster: Any, given: Arguments) -> list[Any]:
@@ -73,10 +42,11 @@ def _train(
     name: str, stops_on: Callable[[Any, Arguments], list[Any]], recorder: Recorder, original: Any, given: Arguments
 ) -> Any:
     call = recorder.call("fit")
+    kept, start = interventions.rows_to_keep(recorder, call), given.get("xgb_model", "init_model")
     with within(muted=True):
-        booster = given.pass_to(original)
+        booster = (given if kept is None else _on_rows(kept, given)).pass_to(original)
     with recorder.safely(name):
-        if training := recorder.recall(given.get(1, "dtrain", "train_set")):
+        if training := recorder.recall(given.get(*_TRAINING_SET)):
             watched = [found.table for found in map(recorder.recall, stops_on(booster, given)) if found]
             recorder.remember(booster, call.key)
             fitted = Fitted(
@@ -86,6 +56,7 @@ def _train(
                 target=training.target,
                 settings_hash=models.settings_hash(booster),
                 watched=tuple(table for table in watched if table != training.table),
+                continues=() if start is None else (models.name_of_fit(recorder, start),),
             )
             recorder.emit(fitted)
     return booster
@@ -109,21 +80,23 @@ ADAPTERS = [
     Adapter(
         "xgboost",
         [
-            Handles("DMatrix.__init__", _container),
-            Handles("QuantileDMatrix.__init__", _container),
-            Handles("DMatrix.slice", functools.partial(_subset, list)),
+            Handles("DMatrix.__init__", containers.on_creation),
+            Handles("QuantileDMatrix.__init__", containers.on_creation),
+            Handles("cv", booster_folds.xgboost_cv),
             Handles("train", functools.partial(_train, "xgboost.train", _xgboost_stops_on)),
             Handles("Booster.predict", _predict),
             Handles("Booster.inplace_predict", _predict),
         ],
+        lambda module: wrap_method(module.DMatrix, "slice", functools.partial(containers.on_subset, list)),
     ),
     Adapter(
         "lightgbm",
         [
-            Handles("Dataset.__init__", _container),
-            Handles("Dataset.subset", functools.partial(_subset, sorted)),
+            Handles("Dataset.__init__", containers.on_creation),
+            Handles("cv", booster_folds.lightgbm_cv),
             Handles("train", functools.partial(_train, "lightgbm.train", _lightgbm_stops_on)),
             Handles("Booster.predict", _predict),
         ],
+        lambda module: wrap_method(module.Dataset, "subset", functools.partial(containers.on_subset, sorted)),
     ),
 ]

@@ -13,7 +13,7 @@ from grd_jupyter.instrument.wrapping import wrap_method
 
 
 @dataclass(frozen=True)
-class _TracedTask:
+class TracedTask:
     function: Callable[..., Any]
     context: CallContext
     settings: dict[str, Any]
@@ -36,11 +36,11 @@ class _TracedTask:
             recorder.context.reset(token)
 
 
-def _arrive(settings: dict[str, Any]) -> _TracedTask:
+def _arrive(settings: dict[str, Any]) -> TracedTask:
     from grd_jupyter.instrument import recording
 
     recording.join(settings)
-    return _TracedTask.__new__(_TracedTask)
+    return TracedTask.__new__(TracedTask)
 
 
 def _set_up(joblib: Any) -> None:
@@ -60,7 +60,7 @@ def _parallel(active: Recorder, original: Any, given: Arguments) -> Any:
 
     def tasks() -> Iterator[Any]:
         for number, (function, arguments, options) in enumerate(given.args[1]):
-            yield _TracedTask(function, replace(now, task=f"{now.task}.{number}"), active.settings), arguments, options
+            yield TracedTask(function, replace(now, task=f"{now.task}.{number}"), active.settings), arguments, options
 
     return original(given.args[0], tasks(), **given.kwargs)
 

@@ -10,7 +10,7 @@ from grd_jupyter.instrument.adapter import Adapter, Handles, Reads
 from grd_jupyter.instrument.events import ColumnAssigned, OrderUsed, Reindexed, RowsRepeated
 from grd_jupyter.instrument.recorder import Arguments, Recorder
 
-_FORMATS = ("csv", "table", "fwf", "parquet", "feather", "excel", "json", "pickle", "stata", "sql", "sql_query")
+_FORMATS = ("csv", "table", "fwf", "parquet", "feather", "excel", "json", "pickle", "stata", "sql_table")
 _PATH = (0, "filepath_or_buffer", "path", "io", "path_or_buf")
 _ALWAYS_RENUMBER = ("DataFrame.reset_index", "DataFrame.set_index", "DataFrame.merge", "merge")
 _MAY_RENUMBER: tuple[str, ...] = (
@@ -58,7 +58,7 @@ def _note_join(recorder: Recorder, left: Any, result: Any) -> None:
         recorder.emit(RowsRepeated(call=recorder.call("repeat"), by="merge"))
     added = [name for name in result.columns if isinstance(name, str) and name not in getattr(left, "columns", ())]
     for name in added[:_MOST_ASSIGNMENTS]:
-        recorder.emit(ColumnAssigned(call=recorder.call("join"), column=name, checksum=_checksum(result[name])))
+        recorder.emit(ColumnAssigned(call=recorder.call("join"), column=name, checksum=checksum(result[name])))
 
 
 def _stacks_copies(parts: Any, result: Any) -> bool:
@@ -93,15 +93,15 @@ def _assign(recorder: Recorder, original: Any, given: Arguments) -> None:
         with recorder.safely("a column's assignment"):
             if interventions.shuffles_column(recorder, call):
                 original(frame, name, frame[name].sample(frac=1, random_state=0).set_axis(frame.index))
-            recorder.emit(ColumnAssigned(call=call, column=name, checksum=_checksum(frame[name])))
+            recorder.emit(ColumnAssigned(call=call, column=name, checksum=checksum(frame[name])))
 
 
-def _checksum(column: Any) -> float:
+def checksum(column: Any) -> float:
     import numpy as np
 
     from grd_jupyter.instrument import hashing
 
-    values = hashing.numbers(column.iloc[hashing.sample_positions(len(column), _CHECKSUM_ROWS)]).ravel()
+    values = hashing.numbers(interventions.take(column, hashing.sample_positions(len(column), _CHECKSUM_ROWS))).ravel()
     return float(np.nan_to_num(values, nan=_MISSING, posinf=1, neginf=-1) @ np.sqrt(np.arange(1, len(values) + 1)))
 
 

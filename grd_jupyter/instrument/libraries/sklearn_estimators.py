@@ -7,7 +7,7 @@ import functools
 import time
 from typing import Any
 
-from grd_jupyter.instrument import estimator_facts, interventions, models, patching, refitting, replay
+from grd_jupyter.instrument import earlier_learning, estimator_facts, interventions, models, patching, refitting, replay
 from grd_jupyter.instrument.adapter import Adapter
 from grd_jupyter.instrument.events import MetricComputed, PredictMethod, Resampled, Transformed
 from grd_jupyter.instrument.recorder import Arguments, Handler, InnerCalls, Recorder, context, within
@@ -53,16 +53,21 @@ def _fit(method: str, recorder: Recorder, original: Any, given: Arguments) -> An
         return given.pass_to(original)
 
     what = f"{type(estimator).__name__}.{method}"
+    if (frozen := earlier_learning.only_wraps(estimator)) is not None:
+        recorder.remember(estimator, recorder.recall(frozen))
+        with within(muted=True, inner=None):
+            return given.pass_to(original)
     call, table, target = recorder.call("fit"), None, None
+    earlier = earlier_learning.Kept()
     with recorder.safely(what):  # before the fit, which may change X in place
         target, table = recorder.optional_vector(y), recorder.table(X)
+        earlier = earlier_learning.kept_by(recorder, estimator, method, given.kwargs)
     inner = InnerCalls(fit=call.key, labels=y, parts={(type(estimator), y is not None)})
-    earlier = recorder.recall(estimator) if method == "partial_fit" else None
     kept, data = interventions.rows_to_keep(recorder, call), repr([table, target and recorder.digest_of(target)])
-    can_replay, began = method == "fit" and kept is None, time.perf_counter()
+    can_replay, began = method == "fit" and kept is None and not any(earlier), time.perf_counter()
     with within(muted=True, inner=inner):
         if kept is not None:
-            result = interventions.fit_on(kept, method, original, given)
+            result = interventions.fit_on(kept, method, original, given, X)
         elif can_replay and replay.load(recorder, call, estimator, data, given.kwargs):
             result = estimator
         else:
@@ -76,8 +81,8 @@ def _fit(method: str, recorder: Recorder, original: Any, given: Arguments) -> An
             fitted = estimator_facts.describe(recorder, call, table, target, estimator, inner.parts, given.kwargs)
             is_slow = can_replay and seconds >= replay.SLOW_SECONDS
             is_saved = is_slow and replay.save(recorder, call, estimator, data, given.kwargs)
-            continues = (earlier,) if earlier else ()
-            recorder.emit(dataclasses.replace(fitted, continues=continues, seconds=seconds, is_saved=is_saved))
+            fitted = dataclasses.replace(fitted, continues=earlier.models, frozen_steps=earlier.steps)
+            recorder.emit(dataclasses.replace(fitted, seconds=seconds, is_saved=is_saved))
             if method == "fit_transform":
                 recorder.emit(Transformed(fit=call.key, table=table, output=recorder.table(result)))
             elif method == "fit_resample":

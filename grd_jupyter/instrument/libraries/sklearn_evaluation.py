@@ -33,6 +33,7 @@ _SUMMARIES = (
     "roc_curve",
     "precision_recall_curve",
 )
+_AREAS = {"roc_curve": "roc_auc_score", "precision_recall_curve": "pr_auc"}
 _PREDICTION_NAMES = ("y_pred", "y_score", "y_proba", "y_prob", "y2", "probas_pred")
 
 
@@ -41,6 +42,7 @@ def _metric_hooks(metrics: Any) -> Iterator[Hook]:
         is_supervised = name.endswith(_METRIC_ENDINGS) and not any(word in name for word in _UNSUPERVISED)
         if is_supervised or name in _SUMMARIES:
             yield Handles(name, functools.partial(_metric, name))
+    yield Handles("auc", _area)
     yield Handles("_scorer._Scorer._score", _scorer)
 
 
@@ -91,7 +93,20 @@ def _metric(name: str, recorder: Recorder, original: Any, given: Arguments) -> A
     with recorder.safely(name):
         predictions = recorder.vector(given.get(1, *_PREDICTION_NAMES))
         _computed(recorder, call, name, value, given.get(0, "y_true", "y1"), given.kwargs, given=predictions)
+        if name in _AREAS:
+            for axis in value[:2]:
+                recorder.remember(axis, (_AREAS[name], given))
     return interventions.changed_score(recorder, call, value)
+
+
+def _area(recorder: Recorder, original: Any, given: Arguments) -> Any:
+    """`auc(recall, precision)` is a score of the predictions that the curve was drawn from."""
+    value = given.pass_to(original)
+    curve = recorder.recall(given.get(0, "x"))
+    if curve is None or recorder.recall(given.get(1, "y")) is None:
+        return value
+    name, drawn_from = curve
+    return _metric(name, recorder, lambda *_, **__: value, drawn_from)
 
 
 def _scorer(recorder: Recorder, original: Any, given: Arguments) -> Any:

@@ -1,0 +1,74 @@
+"""Queries, through pandas, Polars or DuckDB. A probe changes a query's result, so it cannot see into the query."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from grd_jupyter.instrument import call_sites
+from grd_jupyter.instrument.adapter import Adapter, Handles, record_read
+from grd_jupyter.instrument.events import RecordingFault
+from grd_jupyter.instrument.recorder import Arguments, Recorder, within
+from grd_jupyter.instrument.wrapping import outermost, wrap_native_method
+
+_COMBINES_ROWS = re.compile(r"\bover\b|\bgroup\s+by\b|\b(avg|sum|count|min|max)\s*\(", re.IGNORECASE)
+_PLAN_COMBINES_ROWS = re.compile(r"window|group.by|aggregate", re.IGNORECASE)
+_PLAN_READS_FRAME = re.compile(r"(pandas|arrow).scan", re.IGNORECASE)
+_FETCHES = ("df", "fetchdf", "fetch_df", "to_df", "pl", "fetch_arrow_table", "to_arrow_table")
+_FEWEST_ROWS = 20
+"""A shorter result is a summary, such as a count of each class."""
+
+
+def _record(recorder: Recorder, reader: str, table: Any, doubt: str) -> Any:
+    if next(iter(getattr(table, "shape", ())), 0) < _FEWEST_ROWS:
+        return table
+    if doubt:
+        recorder.emit(RecordingFault(message=doubt))
+    return record_read(recorder, reader, table)
+
+
+def _doubt(*, combines_rows: bool) -> str:
+    if combines_rows:
+        return "a query computes over several rows, which a probe cannot see into; select plain rows, and compute after"
+    return ""
+
+
+def _query(recorder: Recorder, original: Any, given: Arguments) -> Any:
+    with within(muted=True):
+        table = given.pass_to(original)
+    combines_rows = bool(_COMBINES_ROWS.search(str(given.get(0, "sql", "query"))))
+    return _record(recorder, original.__name__, table, _doubt(combines_rows=combines_rows))
+
+
+def _relation(recorder: Recorder, original: Any, given: Arguments) -> Any:
+    with within(muted=True):
+        table = given.pass_to(original)
+    if not call_sites.is_called_by_user():
+        return table
+    try:
+        plan = str(given.get(0).explain())
+    except Exception:  # the result of a statement, such as DESCRIBE, has no plan
+        return table
+    if _PLAN_READS_FRAME.search(plan):  # not a reader, but a step on data that was read before
+        return table
+    return _record(recorder, "duckdb", table, _doubt(combines_rows=bool(_PLAN_COMBINES_ROWS.search(plan))))
+
+
+def _executed(recorder: Recorder, original: Any, given: Arguments) -> Any:
+    """`execute` itself is not wrapped: it looks for the frames that a query names among its caller's variables."""
+    with within(muted=True):
+        table = given.pass_to(original)
+    return _record(recorder, "duckdb", table, "the query behind DuckDB's `execute` was not seen; use `sql` instead")
+
+
+def _set_up_duckdb(duckdb: Any) -> None:
+    for name in _FETCHES:
+        wrap_native_method(duckdb.DuckDBPyRelation, name, outermost(_relation))
+        wrap_native_method(duckdb.DuckDBPyConnection, name, outermost(_executed))
+
+
+ADAPTERS = [
+    Adapter("pandas", [Handles("read_sql", _query), Handles("read_sql_query", _query)]),
+    Adapter("polars", [Handles("read_database", _query), Handles("read_database_uri", _query)]),
+    Adapter("duckdb", set_up=_set_up_duckdb),
+]

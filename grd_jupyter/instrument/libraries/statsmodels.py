@@ -1,0 +1,124 @@
+"""statsmodels. A model is given its data when it is made, and `fit` returns the results that predict.
+
+The rows of a time-series model are its points in time: a forecast has new ones, and an in-sample prediction has not.
+"""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+from grd_jupyter.instrument import call_sites, interventions, models, patching
+from grd_jupyter.instrument.adapter import Adapter
+from grd_jupyter.instrument.events import Fitted
+from grd_jupyter.instrument.recorder import Arguments, Handler, Recorder, within
+from grd_jupyter.instrument.wrapping import outermost, wrap_method
+
+
+def _patch_family(base: Any, handlers: dict[str, Handler]) -> None:
+    """Patch a class, and each subclass that is there or is defined from now on."""
+
+    def patch(cls: type) -> None:
+        for name, handler in handlers.items():
+            wrap_method(cls, name, outermost(handler))
+        for subclass in cls.__subclasses__():
+            patch(subclass)
+
+    patching.replace(base, "__init_subclass__", classmethod(patch))
+    patch(base)
+
+
+def _set_up(module: Any) -> None:
+    _patch_family(module.Model, {"fit": _fit, "fit_regularized": _fit})
+    methods = ("predict", "forecast", "get_prediction", "get_forecast")
+    _patch_family(module.Results, {name: functools.partial(_predict, name) for name in methods})
+
+
+def _is_time_series(model: Any) -> bool:
+    return hasattr(model, "_get_prediction_index")
+
+
+def _times(model: Any, start: int, count: int) -> Any:
+    """Dates where the model has them, and else positions in its series."""
+    import numpy as np
+    import pandas as pd
+
+    index = model._get_prediction_index(start, start + count - 1, silent=True)[3]
+    if isinstance(index, pd.PeriodIndex):
+        index = index.to_timestamp()
+    if not isinstance(index, pd.DatetimeIndex):
+        index = np.arange(start, start + count)
+    return pd.DataFrame({"time": index}, index=index)
+
+
+def _on_rows(model: Any, kept: Any) -> Any:
+    if _is_time_series(model):
+        raise RuntimeError("a series cannot be fitted on some of its rows only")
+    data = model.data
+    given = Arguments((data.orig_endog, data.orig_exog), model._get_init_kwds())
+    cut = interventions.cut_to(kept, data.orig_exog, given)
+    if hasattr(model, "formula"):
+        return type(model).from_formula(model.formula, data.frame.loc[data.orig_exog.index[kept]], **cut.kwargs)
+    return cut.pass_to(type(model))
+
+
+def _fit(recorder: Recorder, original: Any, given: Arguments) -> Any:
+    if not call_sites.is_called_by_user():  # statistical tests fit many regressions of their own
+        return given.pass_to(original)
+    call, model = recorder.call("fit"), given.get(0)
+    kept = interventions.rows_to_keep(recorder, call)
+    with within(muted=True):
+        results = original(model if kept is None else _on_rows(model, kept), *given.args[1:], **given.kwargs)
+    with recorder.safely(f"{type(model).__name__}.fit"):
+        labels = model.data.orig_endog
+        X = _times(model, 0, len(labels)) if _is_time_series(model) else model.data.orig_exog
+        if X is not None:
+            recorder.remember(getattr(results, "_results", results), call.key)
+            fitted = Fitted(
+                call=call,
+                name=type(model).__name__,
+                table=recorder.table(X),
+                target=recorder.vector(labels),
+                settings_hash=models.settings_hash(model),
+            )
+            recorder.emit(fitted)
+    return results
+
+
+def _predict(method: str, recorder: Recorder, original: Any, given: Arguments) -> Any:
+    with within(muted=True):
+        output = given.pass_to(original)
+    results = given.get(0)
+    if recorder.recall(results) is None:
+        return output
+    with recorder.safely(f"{type(results).__name__}.{method}"):
+        values = output.predicted_mean if method.startswith("get_") else output
+        if _is_time_series(results.model):
+            X = _times(results.model, _start(results.model, method, given), len(values))
+        else:
+            X = _design(results, given)
+        models.record_prediction(recorder, recorder.call("predict"), results, recorder.table(X), "predict", values)
+    return output
+
+
+def _start(model: Any, method: str, given: Arguments) -> int:
+    if method.endswith("forecast"):
+        return len(model.data.orig_endog)
+    start = given.get(1, "start")
+    return 0 if start is None else int(model._get_prediction_index(start, given.get(2, "end"), silent=True)[0])
+
+
+def _design(results: Any, given: Arguments) -> Any:
+    """The predicted rows, in the columns that the model was fitted on."""
+    import pandas as pd
+
+    X, fitted_on = given.get(1, "exog"), results.model.data.orig_exog
+    if X is None:
+        return fitted_on
+    if not hasattr(results.model, "formula") or given.get(2, "transform") is False:
+        return X
+    design, index = results._transform_predict_exog(X)
+    return pd.DataFrame(design, index=index, columns=fitted_on.columns)
+
+
+ADAPTERS = [Adapter("statsmodels.base.model", set_up=_set_up)]
