@@ -36,6 +36,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from grd_jupyter.critic import leaks
 from grd_jupyter.critic.context import Context, Fold
 from grd_jupyter.critic.probes.label_swap import LabelSwap
 from grd_jupyter.critic.probes.winner_swap import WinnerSwap
@@ -250,6 +251,11 @@ def _by_labels(context: Context) -> Iterator[Finding]:
         and not (probe.features_moved or probe.training_features_moved or probe.training_labels_moved)
     ):
         claim = next(claim for claim in context.claims if probe.prediction in claim.predictions)
+        for fold in context.folds(claim):  # a frozen part that learned from those labels is another check's finding
+            if context.evaluations.seen(fold.prediction).share > 0.5 or any(
+                step.uses_target and not step.is_sampler for step, _ in leaks.steps_that_saw(context, fold)
+            ):
+                return
         message = (
             f"When {probe.changed:,} scored rows' labels were exchanged, {probe.predictions_moved:,} "
             "predictions changed although "

@@ -41,7 +41,7 @@ from grd_jupyter.critic.probes import corrections
 from grd_jupyter.critic.probes.target_shuffle import TargetShuffle
 from grd_jupyter.critic.rules import Rule
 from grd_jupyter.critic.scores.claims import Claim
-from grd_jupyter.critic.trace.overlap import picture
+from grd_jupyter.critic.trace.overlap import fit_that_saw, picture
 from grd_jupyter.study.records import Finding
 
 _MOSTLY_KNOWN = 0.5
@@ -136,16 +136,17 @@ def _copies(context: Context, claim: Claim, folds: list[Fold]) -> Finding | None
     both = fold.scored.model_copy(
         update={"ids": np.where(context.evaluations.seen(fold.prediction).mask, fold.scored.ids, -1)}
     )
+    fit = fit_that_saw(context.trace, fold.fit, fold.scored)
     return Finding(
         code="train_test_overlap",
         severity="blocker" if count >= 0.01 * total and not beside_held_out else "warning",
-        message=f"{count:,} of {total:,} scored rows were in the fit on {fold.fit.site}"
+        message=f"{count:,} of {total:,} scored rows were in the fit on {fit.site}"
         + (", as copies that were made before the split." if upsampled else "."),
         fix="Split first, and resample the training rows only."
         if upsampled
         else "Fit on the training rows only, and score on the others.",
         snippet=_OVERSAMPLE_INSIDE if upsampled else _SPLIT_FIRST,
-        site=sampler.site if sampler else context.split_site(fold) if upsampled else fold.fit.site,
+        site=sampler.site if sampler else context.split_site(fold) if upsampled else fit.site,
         reported=context.reported(claim),
         picture=picture(
             context.trace,

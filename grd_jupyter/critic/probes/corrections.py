@@ -18,7 +18,7 @@ from grd_jupyter.critic.scores import recomputing
 from grd_jupyter.critic.scores.claims import Claim, folds_of
 from grd_jupyter.critic.trace.datasets import Dataset
 from grd_jupyter.critic.trace.model import Fit
-from grd_jupyter.critic.trace.overlap import shared
+from grd_jupyter.critic.trace.overlap import fit_that_saw, shared
 from grd_jupyter.evaluator.predictions import Scored, compute
 from grd_jupyter.instrument.changes import Changes
 from grd_jupyter.instrument.hashing import Array
@@ -148,8 +148,11 @@ def without_overlap(leak: Leak) -> Correction:
             leak, [context.evaluations.seen(fold.prediction).mask | leaks.repeated(context, fold) for fold in folds]
         )
     except Inconclusive:
-        left = {fold.fit.key: np.flatnonzero(~shared(context.trace, fold.trained, fold.scored).mask) for fold in folds}
-        if any(not 0.2 < len(left[fold.fit.key]) / len(fold.trained) < 1 for fold in folds):
+        if any(len(fold.fit.earlier) > 1 for fold in folds):  # cutting one fit would leave the others' leak
+            raise
+        fits = [fit_that_saw(context.trace, fold.fit, fold.scored) for fold in folds]
+        left = {fit.key: _unscored(context, fit, fold) for fit, fold in zip(fits, folds, strict=True)}
+        if any(not 0.2 < len(left[fit.key]) / len(context.trace.tables[fit.rows]) < 1 for fit in fits):
             raise
         return leak.rerun(
             "fitting without the scored rows",

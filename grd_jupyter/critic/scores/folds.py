@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from grd_jupyter.critic.trace.model import Prediction, Rows, Score, Trace
-from grd_jupyter.critic.trace.overlap import Shared, shared
+from grd_jupyter.critic.trace.overlap import Shared, is_held_out, shared
 
 Calls = tuple[int, ...]
 
@@ -36,8 +36,14 @@ class Evaluations:
         return Shared(mask, max(int(mask.sum()), *(each.count for each in found)))
 
     def in_sample(self, predictions: Iterable[int]) -> bool:
-        shares = [self.seen(at).share for at in predictions]
+        shares = [0.0 if self._is_warm_fold(at) else self.seen(at).share for at in predictions]
         return bool(shares) and min(shares) > 0.98
+
+    def _is_warm_fold(self, at: int) -> bool:
+        """A fold's test rows are no training score, although a model that is carried over has seen them."""
+        call = self.trace.predictions[at]
+        fit = None if call.fit is None else self.trace.fits[call.fit]
+        return bool(fit and fit.earlier and is_held_out(self.trace, fit, self.trace.tables[call.rows]))
 
     def tables_of(self, call: Score | Prediction) -> list[int]:
         if isinstance(call, Prediction):
