@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import itertools
 import re
+import threading
 import warnings
 from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass
@@ -32,9 +33,13 @@ class Preload:
     """The code changes its process before some imports, so nothing beyond `modules` may be loaded ahead."""
 
 
+_PARSING = threading.Lock()
+"""Python 3.11's parser raises SystemError if two threads build a tree at once, as probes do."""
+
+
 def _parse(code: str) -> ast.Module | None:
     try:
-        with warnings.catch_warnings(action="ignore"):  # the run itself gives the code's warnings
+        with _PARSING, warnings.catch_warnings(action="ignore"):  # the run itself gives the code's warnings
             return ast.parse(code)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
