@@ -171,6 +171,8 @@ class Predicted:
     method: PredictMethod
     output: ArrayRef
     classes: ArrayRef | None
+    is_diagnostic: bool = False
+    """A model's fitted values, as for a plot of residuals. They are no evaluation unless a metric is given them."""
 
 
 @dataclass(frozen=True, kw_only=True)

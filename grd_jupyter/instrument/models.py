@@ -28,7 +28,14 @@ def name_of_fit(recorder: Recorder, model: Any) -> str:
 
 
 def record_prediction(
-    recorder: Recorder, call: Call, model: Any, table: str, method: PredictMethod, output: Any
+    recorder: Recorder,
+    call: Call,
+    model: Any,
+    table: str,
+    method: PredictMethod,
+    output: Any,
+    *,
+    is_diagnostic: bool = False,
 ) -> None:
     classes, fit = getattr(model, "classes_", None), recorder.recall(model)
     recorder.emit(
@@ -40,5 +47,6 @@ def record_prediction(
             method=method,
             output=recorder.vector(output),
             classes=recorder.vector(classes) if getattr(classes, "ndim", 0) == 1 else None,
+            is_diagnostic=is_diagnostic,
         )
     )

@@ -58,6 +58,7 @@ class TraceBuilder:
         self._rows_at: dict[str, int] = {}
         self._fit_at: dict[str | None, int] = {}
         self._predictions: list[Prediction] = []
+        self._diagnostics: set[str] = set()
         self._unscored_from = 0
         self._scores: list[Score] = []
         self._splits: dict[str, Split] = {}
@@ -129,7 +130,7 @@ class TraceBuilder:
             origins=tuple(origins),
             tables=tuple(self._rows),
             fits=fits,
-            predictions=tuple(self._labels.add_to(each, fits, self._rows, self.datasets) for each in self._predictions),
+            predictions=tuple(self._with_truth(each, fits) for each in self._predictions),
             scores=tuple(self._scores),
             splits=tuple(self._splits.values()),
             assignments=tuple(self._assignments),
@@ -140,6 +141,11 @@ class TraceBuilder:
             faults=tuple(dict.fromkeys(self._faults)),
             effects=effects,
         )
+
+    def _with_truth(self, prediction: Prediction, fits: tuple[Fit, ...]) -> Prediction:
+        if prediction.key in self._diagnostics:
+            return prediction
+        return self._labels.add_to(prediction, fits, self._rows, self.datasets)
 
     def identify(self, table: RawTable) -> RowIds:
         return self._matcher.resolve(table, self.raw.array(self._hints.get(table.key)))
@@ -265,6 +271,8 @@ class TraceBuilder:
                 if known is None or np.array_equal(known, output[event.method]):
                     self._predictions[at] = earlier.model_copy(update={"outputs": earlier.outputs | output})
                     return
+        if event.is_diagnostic:
+            self._diagnostics.add(event.call.key)
         classes = self.raw.array(event.classes)
         self._predictions.append(
             Prediction(**self._where(event.call), fit=fit, rows=rows, outputs=output, classes=classes)

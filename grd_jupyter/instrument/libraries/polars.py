@@ -90,9 +90,9 @@ def _concat(recorder: Recorder, original: Any, given: Arguments) -> Any:
     result, parts = given.pass_to(original), given.get(0, "items")
     if isinstance(parts, list | tuple) and hasattr(result, "hash_rows") and call_sites.is_called_by_user():
         with recorder.safely("concat"):
-            if all(getattr(part, "columns", None) == result.columns for part in parts):
-                if result.n_unique() < sum(part.n_unique() for part in parts):
-                    recorder.emit(RowsRepeated(call=recorder.call("repeat"), by="concat"))
+            is_stacked = all(getattr(part, "columns", None) == result.columns for part in parts)
+            if is_stacked and result.n_unique() < sum(part.n_unique() for part in parts):
+                recorder.emit(RowsRepeated(call=recorder.call("repeat"), by="concat"))
     return result
 
 

@@ -10,15 +10,18 @@ from typing import Any
 
 from grd_jupyter.instrument import call_sites, interventions, models, patching
 from grd_jupyter.instrument.adapter import Adapter
-from grd_jupyter.instrument.events import Fitted
-from grd_jupyter.instrument.recorder import Arguments, Handler, Recorder, within
+from grd_jupyter.instrument.events import Fitted, RecordingFault
+from grd_jupyter.instrument.recorder import Arguments, Handler, Recorder, dispatch, within
 from grd_jupyter.instrument.wrapping import outermost, wrap_method
+
+_OF_A_FORMULA = ("formula", "design_info", "model_spec", "missing_idx")
+"""The settings that `from_formula` makes itself."""
 
 
 def _patch_family(base: Any, handlers: dict[str, Handler]) -> None:
     """Patch a class, and each subclass that is there or is defined from now on."""
 
-    def patch(cls: type) -> None:
+    def patch(cls: Any) -> None:
         for name, handler in handlers.items():
             wrap_method(cls, name, outermost(handler))
         for subclass in cls.__subclasses__():
@@ -58,7 +61,8 @@ def _on_rows(model: Any, kept: Any) -> Any:
     given = Arguments((data.orig_endog, data.orig_exog), model._get_init_kwds())
     cut = interventions.cut_to(kept, data.orig_exog, given)
     if hasattr(model, "formula"):
-        return type(model).from_formula(model.formula, data.frame.loc[data.orig_exog.index[kept]], **cut.kwargs)
+        options = {name: value for name, value in cut.kwargs.items() if name not in _OF_A_FORMULA}
+        return type(model).from_formula(model.formula, data.frame.loc[data.orig_exog.index[kept]], **options)
     return cut.pass_to(type(model))
 
 
@@ -72,6 +76,9 @@ def _fit(recorder: Recorder, original: Any, given: Arguments) -> Any:
     with recorder.safely(f"{type(model).__name__}.fit"):
         labels = model.data.orig_endog
         X = _times(model, 0, len(labels)) if _is_time_series(model) else model.data.orig_exog
+        # ARIMA adds its trend to `exog`, and keeps what it was given apart.
+        if _is_time_series(model) and getattr(model, "_input_exog", model.data.orig_exog) is not None:
+            recorder.emit(RecordingFault(message="the `exog` of a time-series model is not checked for leaks"))
         if X is not None:
             recorder.remember(getattr(results, "_results", results), call.key)
             fitted = Fitted(
@@ -97,7 +104,9 @@ def _predict(method: str, recorder: Recorder, original: Any, given: Arguments) -
             X = _times(results.model, _start(results.model, method, given), len(values))
         else:
             X = _design(results, given)
-        models.record_prediction(recorder, recorder.call("predict"), results, recorder.table(X), "predict", values)
+        call, table = recorder.call("predict"), recorder.table(X)
+        is_diagnostic = given.get(1, "exog", "start") is None and not method.endswith("forecast")
+        models.record_prediction(recorder, call, results, table, "predict", values, is_diagnostic=is_diagnostic)
     return output
 
 
@@ -121,4 +130,20 @@ def _design(results: Any, given: Arguments) -> Any:
     return pd.DataFrame(design, index=index, columns=fitted_on.columns)
 
 
-ADAPTERS = [Adapter("statsmodels.base.model", set_up=_set_up)]
+def _fitted_values(wrapper: Any) -> Any:
+    results = wrapper._results
+    values = results.fittedvalues
+    if how := wrapper._wrap_attrs.get("fittedvalues"):
+        values = results.model.data.wrap_output(values, *(how if isinstance(how, tuple) else [how]))
+    return dispatch(outermost(functools.partial(_predict, "fittedvalues")), lambda _: values, (results,), {})
+
+
+def _watch_fitted_values(module: Any) -> None:
+    """They are predictions for the fitted rows. A wrapper looks among its own attributes before its results'."""
+    patching.replace(module.ResultsWrapper, "fittedvalues", property(_fitted_values))
+
+
+ADAPTERS = [
+    Adapter("statsmodels.base.model", set_up=_set_up),
+    Adapter("statsmodels.base.wrapper", set_up=_watch_fitted_values),
+]

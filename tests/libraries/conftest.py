@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture
+def needs():
+    return lambda name: None

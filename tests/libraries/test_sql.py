@@ -1,0 +1,42 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+from audits import audit
+from helpers import make_table
+
+SCORE = """
+X_train, X_test, y_train, y_test = train_test_split(table.drop(columns="label"), table["label"], random_state=0)
+print(LogisticRegression().fit(X_train, y_train).score(X_test, y_test))
+"""
+START = """\
+import sqlite3
+import pandas as pd
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import train_test_split
+"""
+QUERIES = [("*", "HIGH"), ("*, avg(label) over (partition by round(x3, 1)) as rate", "LOW")]
+
+
+@pytest.mark.parametrize(("columns", "confidence"), QUERIES)
+def test_sqlite_is_covered_unless_the_query_combines_rows(study, columns, confidence):
+    with closing(sqlite3.connect(study.root / "data.db")) as connection:
+        make_table().to_sql("data", connection, index=False)
+    code = f'table = pd.read_sql("select {columns} from data", sqlite3.connect("data.db"))'
+    assert audit(study, code + SCORE, START) == confidence
+
+
+@pytest.mark.parametrize(("columns", "confidence"), QUERIES)
+def test_duckdb_is_covered_unless_the_query_combines_rows(study, needs, columns, confidence):
+    needs("duckdb")
+    code = f"import duckdb\ntable = duckdb.sql(\"select {columns} from 'data.csv'\").df()"
+    assert audit(study, code + SCORE, START) == confidence
+
+
+def test_a_query_of_a_frame_is_a_step_that_the_probes_reach(study, needs):
+    needs("duckdb")
+    code = """import duckdb, pyarrow.csv
+raw = pyarrow.csv.read_csv("data.csv").to_pandas()
+query = "select *, avg(label) over (partition by round(x3, 2)) as rate from raw order by x0, x1"
+table = duckdb.sql(query).df()"""
+    assert "preprocessing_leak" in [found[0] for found in audit(study, code + SCORE, START)]

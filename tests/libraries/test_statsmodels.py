@@ -1,0 +1,56 @@
+import numpy as np
+import pandas as pd
+import pytest
+from audits import audit
+
+FORMULA = """\
+import statsmodels.formula.api as smf
+train, test = train_test_split(table, random_state=0)
+{fit}
+print(roc_auc_score(test.label, model.predict(test)))
+"""
+SERIES = """\
+import pandas as pd
+from statsmodels.tsa.arima.model import ARIMA
+sales = pd.read_csv("sales.csv", parse_dates=["day"], index_col="day").asfreq("D")["sales"]
+train, test = sales[:160], sales[160:]
+"""
+
+
+@pytest.fixture(autouse=True)
+def _installed(needs, study):
+    needs("statsmodels")
+    sales = 100 + np.random.default_rng(0).normal(size=200).cumsum().round(2)
+    table = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=200), "sales": sales})
+    table.to_csv(study.root / "sales.csv", index=False)
+
+
+def test_a_formula_fitted_on_the_training_rows_is_sound(study):
+    assert audit(study, FORMULA.format(fit='model = smf.logit("label ~ x0 + x1 + x2", train).fit()')) == "HIGH"
+
+
+def test_a_formula_fitted_on_all_rows_is_corrected(study):
+    fit = 'model = smf.logit("label ~ x0 + x1 + x2", table).fit()'
+    assert audit(study, FORMULA.format(fit=fit)) == [("train_test_overlap", fit, True)]
+
+
+def test_in_sample_values_are_no_forecast(study):
+    fit = "model = ARIMA(sales, order=(1, 1, 0)).fit()"
+    code = fit + "\nprint(r2_score(test, model.predict(start=test.index[0], end=test.index[-1])))"
+    assert audit(study, code, SERIES) == [("train_test_overlap", fit, False)]
+
+
+def test_a_real_forecast_is_not_blocked(study):
+    code = "print(r2_score(test, ARIMA(train, order=(1, 1, 0)).fit().forecast(40)))"
+    assert audit(study, code, SERIES) in ("HIGH", "MEDIUM")
+
+
+def test_fitted_values_are_predictions_for_the_fitted_rows(study):
+    fit = "model = ARIMA(sales, order=(1, 0, 0)).fit()"
+    code = fit + "\nprint(r2_score(sales, model.fittedvalues))"
+    assert audit(study, code, SERIES) == [("train_test_overlap", fit, False)]
+
+
+def test_a_look_at_the_residuals_is_no_evaluation(study):
+    code = "import statsmodels.api as sm\nmodel = sm.OLS(y, X).fit()\nresiduals = y - model.fittedvalues"
+    assert audit(study, code) == "LOW"
