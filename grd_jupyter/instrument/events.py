@@ -142,6 +142,8 @@ class Fitted:
     """The keys of the earlier fits whose learning it keeps, as `partial_fit` does."""
     training: int | None = None
     """Equal for the epochs of one network."""
+    frozen_steps: tuple[str, ...] = ()
+    """The keys of the earlier fits of transformers inside it. Here and in `continues`, a copy has its settings hash."""
     search: SearchResult | None = None
     out_of_bag: float | None = None
     seconds: float = 0.0
@@ -173,6 +175,8 @@ class Predicted:
     method: PredictMethod
     output: ArrayRef
     classes: ArrayRef | None
+    is_diagnostic: bool = False
+    """A model's fitted values, as for a plot of residuals. They are no evaluation unless a metric is given them."""
 
 
 @dataclass(frozen=True, kw_only=True)

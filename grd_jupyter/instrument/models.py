@@ -22,8 +22,20 @@ def settings_hash(model: Any) -> str:
     return hashlib.sha1(text.encode(), usedforsecurity=False).hexdigest()[:12]
 
 
+def name_of_fit(recorder: Recorder, model: Any) -> str:
+    """The key of the fit that trained it; for a copy, such as one that was sent to a worker, its settings hash."""
+    return str(recorder.recall(model) or settings_hash(model))
+
+
 def record_prediction(
-    recorder: Recorder, call: Call, model: Any, table: str, method: PredictMethod, output: Any
+    recorder: Recorder,
+    call: Call,
+    model: Any,
+    table: str,
+    method: PredictMethod,
+    output: Any,
+    *,
+    is_diagnostic: bool = False,
 ) -> None:
     classes, fit = getattr(model, "classes_", None), recorder.recall(model)
     recorder.emit(
@@ -35,5 +47,6 @@ def record_prediction(
             method=method,
             output=recorder.vector(output),
             classes=recorder.vector(classes) if getattr(classes, "ndim", 0) == 1 else None,
+            is_diagnostic=is_diagnostic,
         )
     )

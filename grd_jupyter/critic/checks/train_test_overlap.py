@@ -42,7 +42,7 @@ from grd_jupyter.critic.probes.stricter_split import StricterSplit
 from grd_jupyter.critic.probes.target_shuffle import TargetShuffle
 from grd_jupyter.critic.rules import Rule
 from grd_jupyter.critic.scores.claims import Claim
-from grd_jupyter.critic.trace.overlap import picture
+from grd_jupyter.critic.trace.overlap import fit_that_saw, picture
 from grd_jupyter.study.records import Finding
 
 _MOSTLY_KNOWN = 0.5
@@ -150,12 +150,9 @@ def _copies(context: Context, claim: Claim, folds: list[Fold]) -> Finding | None
         update={"ids": np.where(context.evaluations.seen(fold.prediction).mask, fold.scored.ids, -1)}
     )
     copying = leaks.copying_line(context, fold) if upsampled and not sampler else None
-    cause, fix, snippet, site = (
-        ".",
-        "Fit on the training rows only, and score on the others.",
-        _SPLIT_FIRST,
-        fold.fit.site,
-    )
+    fit = fit_that_saw(context.trace, fold.fit, fold.scored)
+    cause, snippet, site = ".", _SPLIT_FIRST, fit.site
+    fix = "Fit on the training rows only, and score on the others."
     if upsampled:
         site = sampler.site if sampler else context.split_site(fold)
         site = copying.site if copying else site
@@ -169,7 +166,7 @@ def _copies(context: Context, claim: Claim, folds: list[Fold]) -> Finding | None
     return Finding(
         code="train_test_overlap",
         severity="blocker" if count >= 0.01 * total and not beside_held_out else "warning",
-        message=f"{count:,} of {total:,} scored rows were in the fit on {fold.fit.site}" + cause,
+        message=f"{count:,} of {total:,} scored rows were in the fit on {fit.site}" + cause,
         fix=fix,
         snippet=snippet,
         site=site,

@@ -86,6 +86,8 @@ class Fit(Value):
     """The rows of the partial fits that it continues."""
     training: int | None = None
     """Equal for the epochs of one network."""
+    continues: tuple[int, ...] = ()
+    """The fits whose learning it keeps, as under `warm_start` or around a frozen model."""
     search: Search | None = None
     out_of_bag: float | None = None
 
