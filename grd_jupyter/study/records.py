@@ -19,6 +19,9 @@ Severity = Literal["blocker", "warning", "note"]
 Category = Literal["no_result", "data", "score", "sanity", "protocol", "shortfall", "caution"]
 """What a finding is about: the run gave no result; the data gives the answer away; the score cannot be believed; a
 sanity check failed; it was obtained in another way than promised; it is sound but too low; or it needs care."""
+Cost = Literal["nothing", "lost_score", "changed_score"]
+"""What an error that an audit passed over may have done: nothing to any score; kept a model from being trained or
+scored; or changed what went into one that was."""
 Gate = Literal["review", "low_confidence", "revision", "escalation", "long_run", "generated_code", "run_commands"]
 
 
@@ -32,12 +35,29 @@ class Site(Value):
     cell: int | None = None
     line: int | None = None
     file: str | None = None
-    """Set for a line in an imported local module."""
+    """Set for a line in an imported local module, or in one of several stages. It counts from the run's folder."""
     code: str = ""
     within_cell: bool = False
+    execution_count: int | None = None
+    """The number that Jupyter shows beside the cell. `cell` is its position, and counts Markdown cells too."""
+    cell_start: str = ""
+    """The cell's first line."""
 
     def __str__(self) -> str:
-        parts = [self.file, f"cell {self.cell}" if self.cell and (self.within_cell or not self.line) else None]
+        return self._name("")
+
+    @property
+    def in_full(self) -> str:
+        """With the start of its cell, by which the cell can be found whatever its number is by now."""
+        is_needed = self.cell_start and self.within_cell and not self.code.startswith(self.cell_start.rstrip("."))
+        return self._name(f' ("{self.cell_start}")' if is_needed else "")
+
+    def _name(self, start: str) -> str:
+        parts = [self.file]
+        if self.cell and (self.within_cell or not self.line):
+            parts.append(
+                f"cell [{self.execution_count}]{start}" if self.execution_count else f"cell {self.cell}{start}"
+            )
         return ", ".join(filter(None, [*parts, f"line {self.line}" if self.line else None])) or "an unknown line"
 
 
@@ -48,6 +68,15 @@ class Failure(Value):
     """The file that the code could not find."""
     mirror_limit: str = ""
     """How the mirror in which it ran differed from the real files, which may be the cause."""
+
+
+class PassedOver(Failure):
+    """An error after which an audit went on."""
+
+    cost: Cost
+
+    def as_failure(self) -> Failure:
+        return Failure(message=self.message, site=self.site, missing=self.missing)
 
 
 class DataRef(Record):
@@ -156,8 +185,13 @@ class Run(Record):
     unusable_metrics: dict[str, str] = Field(default_factory=dict)
     """Metrics that were reported but are not finite numbers, with what they were."""
     failure: Failure | None = None
+    passed_over: tuple[PassedOver, ...] = ()
     sanity: tuple[SanityResult, ...] = ()
     """How the evaluation plans' sanity checks stood when it was last judged."""
+
+    @property
+    def could_not_be_audited(self) -> bool:
+        return self.kind == "audit" and self.source is not None and self.status in ("failed", "timed_out")
 
 
 class Band(Value):
