@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -33,10 +34,18 @@ if TYPE_CHECKING:
 class CriticOptions:
     """The arguments of `critic`."""
 
-    subject: RunLike | PathLike | None = option(
-        "subject", "a file to audit, or a run's name or number; the latest run by default", "RUN|FILE"
+    subject: RunLike | PathLike | Sequence[PathLike] | None = option(
+        "subject",
+        "a file to audit, several to run in order as stages, or a run's name or number; the latest run by default",
+        "RUN|FILE",
+        kind="several",
     )
-    data: Path | None = option("--data", "the data file, to be recorded by its hash", "PATH", resolve="path")
+    data: Path | None = option(
+        "--data",
+        "the data file: it is recorded by its hash, and read if the code's own path leads nowhere",
+        "PATH",
+        resolve="path",
+    )
     target: str | None = shared(TARGET)
     group: str | None = shared(GROUP)
     time: str | None = shared(TIME)
@@ -47,6 +56,10 @@ class CriticOptions:
     code: str | None = cell_body("code to run and audit in this IPython kernel")
 
 
+def _is_file_name(subject: object) -> bool:
+    return isinstance(subject, str | os.PathLike) and bool(Path(subject).suffix)
+
+
 @verb(
     CriticOptions,
     summary="Audit any notebook or script, or judge a run again. As a cell magic, watch the cell in this kernel.",
@@ -54,7 +67,7 @@ class CriticOptions:
 )
 def critic(
     self: Study,
-    subject: RunLike | PathLike | None = None,
+    subject: RunLike | PathLike | Sequence[PathLike] | None = None,
     *,
     code: str | None = None,
     data: PathLike | None = None,
@@ -66,7 +79,7 @@ def critic(
     claude: bool | None = None,
     dry_run: bool = False,
 ) -> RunResult:
-    """Audit a file in a scratch mirror, or `code` in this IPython kernel; or judge a run again.
+    """Audit a file, or several as stages, in a scratch mirror, or `code` in this IPython kernel; or judge a run again.
 
     Returns
     -------
@@ -87,8 +100,12 @@ def critic(
             raise GrdError("A cell and a file cannot be audited together. Give one of them.")
         shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
         name = audit.audit_cell(store, options.code, workspace.folder, options, shell, reviewer)
-    elif isinstance(subject, str | os.PathLike) and Path(subject).suffix:
-        name = audit.audit_file(store, workspace.path(subject), options, workspace.control, reviewer)
+    elif isinstance(subject, Sequence) and not isinstance(subject, str):
+        if not subject or not all(map(_is_file_name, subject)):
+            raise GrdError("Stages are notebooks or scripts, in their order. Name files only, or one run alone.")
+        name = audit.audit_files(store, list(map(workspace.path, subject)), options, workspace.control, reviewer)
+    elif isinstance(subject, str | os.PathLike) and _is_file_name(subject):
+        name = audit.audit_files(store, [workspace.path(subject)], options, workspace.control, reviewer)
     else:
         name = workspace.run_name(os.fspath(subject) if isinstance(subject, os.PathLike) else subject)
         audit.audit_run(store, name, options, reviewer)

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 P = ParamSpec("P")
 R = TypeVar("R")
-ArgumentKind = Literal["value", "count", "seconds", "repeated", "parameters", "cell"]
+ArgumentKind = Literal["value", "count", "seconds", "repeated", "several", "parameters", "cell"]
 Resolve = Literal["path", "table", "run"]
 
 _ADVICE = {

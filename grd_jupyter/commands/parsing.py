@@ -38,6 +38,8 @@ def parser_for(verb: Verb, *, magic: bool) -> Parser:
             options["action"] = "append"
         if argument.flag.startswith("-"):
             options["dest"] = argument.name
+        elif argument.kind == "several":
+            options["nargs"] = "*"
         elif not argument.required:
             options["nargs"] = "?"
         parser.add_argument(argument.flag, **options)
@@ -59,7 +61,8 @@ def parse(verb: Verb, words: Sequence[str], lookup: Callable[[str], Any] | None 
     if unknown:
         raise GrdError(f"{verb.name} does not expect {unknown[0]!r}. Put quotes around text that has spaces.")
     given = ((argument, getattr(parsed, argument.name)) for argument in verb.arguments)
-    return {arg.name: _convert(arg, value, lookup or (lambda word: word)) for arg, value in given if value is not None}
+    lookup = lookup or (lambda word: word)
+    return {argument.name: _convert(argument, value, lookup) for argument, value in given if value not in (None, [])}
 
 
 def _convert(argument: Argument, typed: Any, lookup: Callable[[str], Any]) -> Any:
@@ -71,7 +74,9 @@ def _convert(argument: Argument, typed: Any, lookup: Callable[[str], Any]) -> An
         if repeated := [name for name in names if names.count(name) > 1]:
             raise GrdError(f"{argument.flag} {repeated[0]} is given twice. Keep one.")
         return dict(pairs)
-    if argument.kind == "repeated":
+    if argument.kind == "several" and len(typed) == 1:
+        return lookup(typed[0])
+    if argument.kind in ("repeated", "several"):
         return [lookup(word) for word in typed]
     value = lookup(typed)
     if argument.kind == "value":

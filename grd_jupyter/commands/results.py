@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, overload
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
-    from grd_jupyter.study.records import Finding
+    from grd_jupyter.study.records import Finding, Site
     from grd_jupyter.study.store import Store
 
 
@@ -63,9 +63,12 @@ class Result:
         return render(f"{self._template}.txt.j2", **self._values()).rstrip()
 
 
+def _site_json(site: Site | None) -> dict[str, Any]:
+    return {key: getattr(site, key, None) for key in ("cell", "line", "file", "execution_count")}
+
+
 def _finding_json(finding: Finding) -> dict[str, Any]:
-    place = {key: getattr(finding.site, key, None) for key in ("cell", "line", "file")}
-    return finding.model_dump(mode="json", exclude={"site", "picture", "stated_category"}) | place
+    return finding.model_dump(mode="json", exclude={"site", "picture", "stated_category"}) | _site_json(finding.site)
 
 
 class RunResult(Result):
@@ -85,6 +88,7 @@ class RunResult(Result):
     not_applicable = Key[list[str]]()
     notes = Key[list[str]]()
     findings = Key[list[Json]]()
+    passed_over = Key[list[Json]]()
     not_checked = Key[list[Json]]()
     plans = Key[list[Json]]()
     review = Key[Json | None]()
@@ -138,6 +142,10 @@ class RunResult(Result):
             "passed": list(critique.passed) if critique else [],
             "not_checked": [item.model_dump() for item in critique.not_checked] if critique else [],
             "not_applicable": list(critique.not_applicable) if critique else [],
+            "passed_over": [
+                {"message": error.message, "cost": error.cost, **_site_json(error.site)}
+                for error in view.run.passed_over
+            ],
             "notes": list(view.notes),
             "review": view.review.model_dump(mode="json", exclude={"format"}) if view.review else None,
             "tokens": view.tokens,

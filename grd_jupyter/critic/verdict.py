@@ -75,6 +75,8 @@ def judge(context: Context, overrides: Mapping[str, str]) -> Critique:
         if finding.severity == "blocker" and finding.reported and (correction := corrections.pop(finding.code, None)):
             corrected = {name: value for name, value in correction.values.items() if name in finding.reported}
             finding = finding.model_copy(update={"corrected": corrected or None, "corrected_by": correction.how})
+        if finding.severity == "blocker" and _failed_to_handle(context, finding):
+            finding = finding.model_copy(update={"severity": "warning"})
         if finding.severity == "blocker" and (answer := override_of(context.run, finding, overrides)):
             finding = finding.model_copy(update={"severity": "note", "overridden": answer})
         if sum(other.code == finding.code and not other.overridden for other in findings) < _MAX_PER_CODE:
@@ -99,6 +101,13 @@ def judge(context: Context, overrides: Mapping[str, str]) -> Critique:
         observed=_observed(context, findings),
         notes=tuple(_notes(context)),
     )
+
+
+def _failed_to_handle(context: Context, finding: Finding) -> bool:
+    """Whether a line that failed names the finding's column, and so may have been meant to drop it."""
+    lines = [error.site.code for error in context.run.passed_over if error.site and error.cost == "changed_score"]
+    quoted = [f"{quote}{column}{quote}" for column in finding.columns for quote in "'\""]
+    return finding.category == "data" and any(name in line for name in quoted for line in lines)
 
 
 def _score_is_blocked(findings: list[Finding]) -> bool:
@@ -133,6 +142,8 @@ def _doubts(context: Context, outcomes: Outcomes) -> list[str]:
     if context.evidence and context.evidence.mirror_limits:
         return _gaps(outcomes, by_choice=False)
     doubts = [f"the {code} check failed; the run's log has the traceback" for code in outcomes.crashed]
+    if any(error.cost != "nothing" for error in context.run.passed_over):
+        doubts.append(str(outcomes.unchecked.get("execution_failed", "a part of the code failed")))
     if context.evidence and not context.claims:
         doubts.append("no score was seen, so there was nothing to judge")
     if context.probes.interrupted:
@@ -148,12 +159,22 @@ def _doubts(context: Context, outcomes: Outcomes) -> list[str]:
 def _weigh(context: Context, outcomes: Outcomes, unexplained: str) -> tuple[Verdict, Confidence, str]:
     findings = outcomes.findings
     blockers = {finding.category for finding in findings if finding.severity == "blocker"}
+    changed = [error for error in context.run.passed_over if error.cost == "changed_score"]
+    if changed and blockers and context.run.status == "complete":
+        summary = f"This score cannot be believed as it ran here, but it may depend on {changed[0].site}, which failed."
+        return "REVISE_DATA" if "data" in blockers else "REVISE_METHOD", "LOW", summary
     if "data" in blockers:
         return "REVISE_DATA", "HIGH", "The data gives the answer away, so this score will not hold on new rows."
     if unexplained:
         return "ESCALATE", "LOW", unexplained
     if context.run.failure and context.run.failure.mirror_limit:
         return "REVISE_METHOD", "LOW", "The code did not finish in the mirror in which it ran, so it was not judged."
+    if context.run.could_not_be_audited:
+        return (
+            "REVISE_METHOD",
+            "LOW",
+            "The file could not be audited: it did not run through. Its method was not judged.",
+        )
     if context.run.status != "complete":
         return "REVISE_METHOD", "HIGH", "The run did not finish, so it has no result."
     if blockers == {"no_result"}:

@@ -46,9 +46,13 @@ def _is_data(inner: str) -> bool:
 
 
 def report_error(error: BaseException, **place: int | None) -> None:
+    experiment.report("error", **describe_error(error), **place)
+
+
+def describe_error(error: BaseException) -> dict[str, str | None]:
     """With the file that the code wanted to read, as the code named it, if that is what went wrong."""
     name = error.filename if isinstance(error, FileNotFoundError) else None
     channel = os.environ.get(experiment.CHANNEL, "")
     wanted = isinstance(name, str | os.PathLike) and _users_path(name, channel) not in _seen[True]
     missing = os.fsdecode(name) if name and wanted else None
-    experiment.report("error", message=f"{type(error).__name__}: {error}", missing=missing, **place)
+    return {"message": f"{type(error).__name__}: {error}", "missing": missing}

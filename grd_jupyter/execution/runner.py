@@ -15,14 +15,15 @@ from typing import TYPE_CHECKING, Any
 
 import psutil
 
-from grd_jupyter.execution import scraps
+from grd_jupyter.execution import scraps, statements
 from grd_jupyter.execution.imports import preload
 from grd_jupyter.execution.kernel import pool
 from grd_jupyter.execution.log import Log
+from grd_jupyter.execution.sandbox.copies import original_of
 from grd_jupyter.execution.sandbox.limits import limits_met
 from grd_jupyter.execution.sandbox.mirror import Mirror, download_caches
 from grd_jupyter.execution.source import Source
-from grd_jupyter.study.records import Failure, Status
+from grd_jupyter.study.records import Failure, PassedOver, Site, Status
 
 if TYPE_CHECKING:
     from grd_jupyter.execution.kernel.notebook_driver import Driver
@@ -50,6 +51,20 @@ class Control:
 
 
 @dataclass(frozen=True)
+class Leniency:
+    """An audit goes on after an error, and looks for a data file that is not where the code says."""
+
+    projects: tuple[Path, ...]
+    """The folders to look in, the nearest first."""
+    data: Path | None = None
+    known: frozenset[Site | None] | None = None
+    """In a re-run, where the first run met errors."""
+
+    def request(self) -> dict[str, Any]:
+        return {"projects": list(map(str, self.projects)), "data": self.data and str(self.data)}
+
+
+@dataclass(frozen=True)
 class Job:
     source: Source
     channel: Path
@@ -73,6 +88,8 @@ class Job:
     """The folders in which to note the files that it reads."""
     mirror: Mirror | None = None
     """None to run in place."""
+    leniency: Leniency | None = None
+    """None to stop at the first error."""
 
     def mirrored(
         self, replacements: Mapping[Path, Path | None] | None = None, *, needs_confinement: bool = False
@@ -108,6 +125,10 @@ class Execution:
     cpu_seconds: float = 0.0
     mirror_limits: tuple[str, ...] = ()
     """How its mirror differed from the real files."""
+    passed_over: tuple[PassedOver, ...] = ()
+    missing_packages: tuple[str, ...] = ()
+    relocated: Mapping[str, tuple[Path, ...]] = field(default_factory=dict)
+    """For each path that led nowhere, the files that it may mean. A single one was read in its place."""
 
 
 def execute(job: Job, control: Control) -> Execution:
@@ -131,6 +152,9 @@ def execute(job: Job, control: Control) -> Execution:
     shown = ("".join(out.get("data", {}).get("text/plain", "")) for cell in own for out in cell.get("outputs", ()))
     printed = "\n".join([log_path.read_text(encoding="utf-8"), *shown])
     limits = tuple(dict.fromkeys(map(log.redact, limits_met(reports, printed)))) if job.mirror else ()
+    errors = [report for report in reports if report["kind"] == "passed_over"]
+    passed_over = _passed_over(job.source, errors, cells, log.redact)
+    failure = failure or _error_that_counts(job, passed_over, is_limited=bool(limits))
     if failure and limits:
         failure = failure.model_copy(update={"mirror_limit": limits[0]})
     opened = [report for report in reports if report["kind"] == "opened"]
@@ -146,11 +170,40 @@ def execute(job: Job, control: Control) -> Execution:
         cells=cells,
         printed=printed,
         mirror_limits=limits,
+        passed_over=passed_over,
+        missing_packages=tuple(dict.fromkeys(error["package"] for error in errors if error["package"])),
+        relocated={
+            report["written"]: tuple(original_of(Path(path), job.channel) for path in report["candidates"])
+            for report in reports
+            if report["kind"] == "relocated"
+        },
         created=frozenset(Path(report["path"]) for report in opened if report.get("is_new")),
         cpu_seconds=attempt.cpu_seconds,
         read=tuple(Path(report["path"]) for report in opened if not report["writing"]),
         written=frozenset(Path(report["path"]) for report in opened if report["writing"]),
     )
+
+
+def _passed_over(
+    source: Source, errors: list[dict[str, Any]], cells: Mapping[int, int], redact: Callable[[str], str]
+) -> tuple[PassedOver, ...]:
+    failed = [(cells.get(count, 0), line) for count, line in (error["statement"] for error in errors)]
+    found = []
+    for error, (cell, _), cost in zip(errors, failed, statements.costs(source, failed), strict=True):
+        count, line = error["place"]
+        message, missing = redact(_shortened(error["message"])), error["missing"] and redact(error["missing"])
+        site = source.site(cells.get(count, cell), line)
+        found.append(PassedOver(message=message, site=site, missing=missing, cost=cost))
+    return tuple(found)
+
+
+def _error_that_counts(job: Job, passed_over: tuple[PassedOver, ...], *, is_limited: bool) -> Failure | None:
+    """An error fails the run after all if the mirror may have caused it, or if only a re-run met it."""
+    known = job.leniency.known if job.leniency else None
+    for error in passed_over:
+        if is_limited or (known is not None and error.site not in known and error.cost != "nothing"):
+            return error.as_failure()
+    return None
 
 
 def _shortened(message: str) -> str:
@@ -174,6 +227,7 @@ class _Attempt:
             "script": script if source.is_script else None,
             "code": source.code,
             "mirror": asdict(job.mirror) if job.mirror else None,
+            "leniency": job.leniency.request() if job.leniency else None,
             "seed": job.seed,
             "environment": dict(job.environment),
             "threads": job.threads,
@@ -203,10 +257,11 @@ class _Attempt:
         return self.driver.started if self.driver else self.worker.pid is not None
 
     def _start_driver(self) -> threading.Event:
-        from grd_jupyter.execution.kernel.notebook_driver import Driver, with_parameters
+        from grd_jupyter.execution.kernel.notebook_driver import Driver, stage_openings, with_parameters
 
         output = self.job.run_folder / "output.ipynb" if self.job.run_folder else None
-        driver = self.driver = Driver(with_parameters(self.job.source, self.job.parameters), output, self.log)
+        notebook = with_parameters(self.job.source, self.job.parameters)
+        driver = self.driver = Driver(notebook, output, self.log, stage_openings(self.job.source))
         done = threading.Event()
 
         def drive() -> None:

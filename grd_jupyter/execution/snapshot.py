@@ -10,7 +10,7 @@ from pathlib import Path
 
 from grd_jupyter.errors import DamagedRecord
 from grd_jupyter.execution.imports import local_modules
-from grd_jupyter.execution.source import Cell, Source, load_notebook, load_script
+from grd_jupyter.execution.source import Cell, Source, Stage, load_notebook, load_script
 from grd_jupyter.study.files import relative, replacing, write_text
 from grd_jupyter.study.records import Run
 from grd_jupyter.study.secrets import Redactor
@@ -87,6 +87,8 @@ def load_original(store: Store, run: Run) -> Source | None:
     """The run's file as it is now, if there is one."""
     if not run.source or not (path := store.root / run.source).exists():
         return None
+    if run.kind == "audit" and load(store, run).stages:  # it has no one file
+        return None
     return (load_script if run.is_script else load_notebook)(path.parent.resolve() / path.name)
 
 
@@ -102,14 +104,17 @@ def load(store: Store, run: Run) -> Source:
 def _parse(store: Store, run: Run, text: str) -> Source:
     source = Source((Cell(text, first_line=1),), (store.root / run.folder).resolve(), is_script=run.is_script)
     if not run.is_script:
+        stored = json.loads(text)
+        stages = tuple(Stage(**stage) for stage in stored.get("metadata", {}).get("grd", {}).get("stages", ()))
         cells = [
             Cell(
                 "".join(cell["source"]),
                 cell["cell_type"],
                 tuple(cell["metadata"].get("tags", ())),
                 cell["metadata"].get("grd", {}).get("first_line"),
+                cell["metadata"].get("grd", {}).get("execution_count"),
             )
-            for cell in json.loads(text)["cells"]
+            for cell in stored["cells"]
         ]
-        source = replace(source, cells=tuple(cells))
+        source = replace(source, cells=tuple(cells), stages=stages)
     return replace(source, path=(store.root / run.source).resolve() if run.source else None)

@@ -5,13 +5,14 @@ from __future__ import annotations
 import json
 import re
 import warnings
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 from grd_jupyter.errors import GrdError
-from grd_jupyter.study.files import check_size, read_text
+from grd_jupyter.study.files import check_size, read_text, relative
 from grd_jupyter.study.records import Site
 from grd_jupyter.study.secrets import Redactor
 
@@ -20,6 +21,8 @@ CODE_LIMIT_MB = 5
 """For a .py file, and for a notebook's code cells."""
 MAX_CELLS = 5000
 MAX_DEPTH = 100
+_LONGEST_CELL_START = 40
+"""Enough of its first line to know a cell by."""
 _CELL_MARK = re.compile(r"^# ?%%", re.MULTILINE)
 _JUPYTEXT_HEADER = re.compile(r"(?:#.*\n){0,2}# ?---\n(?:#.*\n)*?# ?jupyter:")
 _MARKED_MAGIC = re.compile(r"\s*(?:\w+\s*=\s*)?[%!]")
@@ -31,12 +34,25 @@ _STAND_INS = "".join(chr(0xFDD0 + at) for at in range(len(_FALSE_BREAKS)))
 
 
 @dataclass(frozen=True)
+class Stage:
+    """One of several files that run in order."""
+
+    file: str
+    """As seen from the folder of the last."""
+    first_cell: int
+    """The index of its first cell among those of all."""
+    is_script: bool
+
+
+@dataclass(frozen=True)
 class Cell:
     code: str
     kind: str = "code"
     tags: tuple[str, ...] = ()
     first_line: int | None = None
     """Where the cell starts in a .py file."""
+    execution_count: int | None = field(default=None, compare=False)
+    """As the user sees it beside the cell."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +61,13 @@ class Source:
     folder: Path
     path: Path | None = None
     is_script: bool = False
+    stages: tuple[Stage, ...] = ()
+    """If the cells are those of several files. `folder` and `path` are then the last one's."""
+
+    @property
+    def folders(self) -> tuple[Path, ...]:
+        of_stages = ((self.folder / stage.file).parent.resolve() for stage in self.stages)
+        return tuple(dict.fromkeys([self.folder, *of_stages]))
 
     @property
     def code(self) -> str:
@@ -53,10 +76,17 @@ class Source:
     def site(self, cell: int, line: int | None) -> Site:
         """The place that users know for `line` of the cell at index `cell`."""
         lines, first = self.cells[cell].code.split("\n"), self.cells[cell].first_line
+        whole = Stage("", 0, self.is_script)
+        stage = next((each for each in reversed(self.stages) if each.first_cell <= cell), whole)
+        redact = Redactor()
+        start = redact(self.cells[cell].code.strip().partition("\n")[0].strip()) if first is None else ""
         return Site(
-            cell=None if self.is_script else cell + 1,
+            file=stage.file or None,
+            cell=None if stage.is_script else cell - stage.first_cell + 1,
+            execution_count=self.cells[cell].execution_count,
+            cell_start=start if len(start) <= _LONGEST_CELL_START else f"{start[:_LONGEST_CELL_START]}...",
             line=line + first - 1 if line and first else line,
-            code=Redactor()(lines[line - 1].strip()) if line and line <= len(lines) else "",
+            code=redact(lines[line - 1].strip()) if line and line <= len(lines) else "",
             within_cell=first is None,
         )
 
@@ -69,12 +99,30 @@ class Source:
             metadata: dict[str, Any] = {"tags": list(cell.tags)}
             if cell.first_line:
                 metadata["grd"] = {"first_line": cell.first_line}
+            elif cell.execution_count:
+                metadata["grd"] = {"execution_count": cell.execution_count}
             outputs: dict[str, Any] = {"outputs": [], "execution_count": None} if cell.kind == "code" else {}
             cells.append(
                 {"id": f"cell-{number}", "cell_type": cell.kind, "source": cell.code, "metadata": metadata, **outputs}
             )
         kernelspec = {"name": "python3", "display_name": "Python 3", "language": "python"}
-        return from_dict({"nbformat": 4, "nbformat_minor": 5, "metadata": {"kernelspec": kernelspec}, "cells": cells})
+        metadata = {"kernelspec": kernelspec}
+        if self.stages:
+            metadata["grd"] = {"stages": [asdict(stage) for stage in self.stages]}
+        return from_dict({"nbformat": 4, "nbformat_minor": 5, "metadata": metadata, "cells": cells})
+
+
+def chain(sources: Sequence[Source]) -> Source:
+    """Files that run in this order, as one notebook. A script is one cell of it."""
+    last = sources[-1]
+    if len(sources) == 1:
+        return last
+    cells, stages = list[Cell](), []
+    for source in sources:
+        assert source.path
+        stages.append(Stage(relative(source.path, last.folder), len(cells), source.is_script))
+        cells += source.cells
+    return Source(tuple(cells), last.folder, last.path, stages=tuple(stages))
 
 
 def has_cells(path: Path) -> bool:
@@ -131,7 +179,9 @@ def _cell(stored: Any) -> Cell:
     if stored["cell_type"] not in ("code", "markdown", "raw"):
         raise ValueError(f"a cell has the unknown type {stored['cell_type']!r}")
     tags = dict.fromkeys(map(str, metadata.get("tags") or ()))
-    return Cell(code, stored["cell_type"], tuple(tag for tag in tags if tag and "," not in tag))  # as nbformat allows
+    allowed = tuple(tag for tag in tags if tag and "," not in tag)  # by nbformat
+    count = stored.get("execution_count")
+    return Cell(code, stored["cell_type"], allowed, execution_count=count if isinstance(count, int) else None)
 
 
 def _ipynb_cells(text: str, name: str) -> tuple[Cell, ...]:

@@ -42,7 +42,8 @@ def follow_cells(shell: Any) -> None:
     _shell = shell
 
     def note(cell: Any) -> None:
-        _blank_lines[len(_blank_lines) + 1] = _blank_lines_above(cell.raw_cell)
+        if cell.store_history:  # not the cell that a magic such as %%capture runs inside its own
+            _blank_lines[len(_blank_lines) + 1] = _blank_lines_above(cell.raw_cell)
 
     shell.events.register("pre_run_cell", note)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
+from textwrap import shorten
 from urllib.parse import quote
 
 from grd_jupyter.reports import captions
@@ -20,6 +21,7 @@ from grd_jupyter.study.state import CHOICES, NEEDS_REASON, Entry, State
 from grd_jupyter.study.store import Store
 
 UP_FRONT = 3
+_LONGEST_ERROR = 140
 _FILES = (
     "README.md",
     "output.ipynb",
@@ -165,6 +167,12 @@ class RunView:
     @property
     def notes(self) -> tuple[str, ...]:
         return (*self.run.notes, *(self.critique.notes if self.critique else ()))
+
+    @property
+    def passed_over(self) -> list[str]:
+        """The errors after which an audit went on. Most that say a name is not defined only follow from another."""
+        errors = sorted(self.run.passed_over, key=lambda error: error.message.startswith("NameError"))
+        return [f"{error.site}: {shorten(error.message.splitlines()[0], _LONGEST_ERROR)}" for error in errors]
 
     @property
     def baseline(self) -> str | None:

@@ -8,7 +8,7 @@ import json
 import os
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +19,7 @@ from grd_jupyter.execution import scraps
 from grd_jupyter.execution.kernel import pool
 from grd_jupyter.execution.runner import Control, Execution
 from grd_jupyter.execution.sandbox.scratch import scratch_folder
-from grd_jupyter.execution.source import Cell, Source, has_cells, load_notebook, load_script
+from grd_jupyter.execution.source import Cell, Source, chain, has_cells, load_notebook, load_script
 from grd_jupyter.instrument import call_sites, recording
 from grd_jupyter.runs import claude_review, execute, finalize
 from grd_jupyter.runs.create import Request, create_run
@@ -32,6 +32,7 @@ from grd_jupyter.study.store import Store
 if TYPE_CHECKING:
     from grd_jupyter.commands.critic import CriticOptions
 
+_DATA_SUFFIXES = {".csv", ".tsv", ".parquet", ".feather", ".xlsx", ".xls", ".json", ".jsonl", ".gz", ".zip", ".pkl"}
 _MOST_COPIED_CHARACTERS = 2_000_000
 """Printed scores are looked for in this much of a cell's output, so that a noisy loop cannot fill the memory."""
 
@@ -55,11 +56,23 @@ def audit_run(store: Store, name: str, options: CriticOptions, claude: Claude | 
     finalize.judge_again(store, name, _columns(store, options), claude)
 
 
-def audit_file(store: Store, path: Path, options: CriticOptions, control: Control, claude: Claude | None) -> str:
-    """Run a notebook or a script in a mirror, and judge it. Returns the run's name."""
+def _load(path: Path) -> Source:
+    if path.suffix.lower() in _DATA_SUFFIXES:
+        raise GrdError(f"{path.name} is data, and `critic` audits code. For a table, use `grd explore {path.name}`.")
     pool.prepare_for(path)
-    source = load_notebook(path) if has_cells(path) else load_script(path)
-    run = _create(store, source, path.stem, options, claude, probes=options.probes, as_of=options.as_of)
+    return load_notebook(path) if has_cells(path) else load_script(path)
+
+
+def audit_files(
+    store: Store, paths: Sequence[Path], options: CriticOptions, control: Control, claude: Claude | None
+) -> str:
+    """Run notebooks and scripts in this order in one mirror, and judge them. Returns the run's name."""
+    source = chain([_load(path) for path in paths])
+    notes = []
+    if source.stages:
+        notes.append(f"Stages, in their order: {', '.join(relative(path, store.root) for path in paths)}.")
+    more = {"probes": options.probes, "as_of": options.as_of, "notes": tuple(notes)}
+    run = _create(store, source, paths[-1].stem, options, claude, **more)
     execute.execute_run(store, run, source, control, claude)
     return run.name
 

@@ -13,7 +13,7 @@ from grd_jupyter.execution.runner import Control, Execution, Job, Progress, exec
 from grd_jupyter.execution.sandbox.scratch import scratch_folder
 from grd_jupyter.execution.source import Source
 from grd_jupyter.reports import documents
-from grd_jupyter.runs import claude_review, finalize, promotion, trace_cache
+from grd_jupyter.runs import claude_review, finalize, obstacles, promotion, trace_cache
 from grd_jupyter.study import data_refs
 from grd_jupyter.study.files import relative, write_text
 from grd_jupyter.study.objective import Data
@@ -44,11 +44,16 @@ def execute_run(
         confined = run.kind == "audit" or overlay is not None
         mode = "never" if swept else run.probes or settings.probes  # of a sweep, only the winner is probed
         job = replace(job, watch={**job.watch, "save_fits": mode != "never"})
+        if run.kind == "audit":
+            job = obstacles.lenient(job, store, run)
         execution = execute(job.mirrored(overlay) if confined else job, control)
         run = conclude(store, run, source, execution)
         if run.status == "complete":
-            probing = Probing(job, control, mode, settings.probe_seconds, overlay)
+            probing = Probing(obstacles.as_it_ran(job, execution), control, mode, settings.probe_seconds, overlay)
             run = gather_evidence(store, run, source, channel, execution, probing, traced=settings.trace)
+            if run.passed_over and not run.metrics and not finalize.load_context(store, run).claims:
+                cause = next((error for error in run.passed_over if error.cost != "nothing"), run.passed_over[0])
+                run = _amended(store, run, status="failed", failure=cause.as_failure())
             if _has_no_score(run):
                 store.record({"type": "ended", "runs": {run.name: {"status": run.status, "seconds": run.seconds}}})
                 documents.refresh(store, run.name)
@@ -103,7 +108,7 @@ def job_for(store: Store, run: Run, source: Source, channel: Path, threads: int 
         timeout=run.timeout_seconds,
         watch={"trace": store.settings().trace, "columns": named},
         threads=threads,
-        roots=(store.root, source.folder),
+        roots=(store.root, *source.folders),
     )
 
 
@@ -180,6 +185,7 @@ def conclude(store: Store, run: Run, source: Source, execution: Execution) -> Ru
         per_fold=metrics.per_fold,
         unusable_metrics=metrics.unusable,
         failure=execution.failure,
-        notes=(*run.notes, *metrics.notes),
+        passed_over=execution.passed_over,
+        notes=(*run.notes, *metrics.notes, *obstacles.notes(store, execution)),
         modules=snapshot.save_modules(store, run.name, source, execution.modules, run.modules),
     )

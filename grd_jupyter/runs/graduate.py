@@ -32,7 +32,10 @@ def write_script(store: Store, name: str, path: Path, control: Control) -> repro
             f"Only an approved run graduates, and {name} is not one ({entry.standing}). "
             f"Run {step or 'it to a PROCEED and approve that'}."
         )
-    text = _script(store, run, snapshot.load(store, run), path)
+    source = snapshot.load(store, run)
+    if source.stages:
+        raise GrdError(f"{name} ran several files, and only one notebook can become a script. Audit that one alone.")
+    text = _script(store, run, source, path)
     if path.suffix != ".py":
         raise GrdError(f"{path.name} is not the name of a script. Give --output a name that ends in .py.")
     if path.exists() and path.read_bytes() != text.encode():

@@ -21,7 +21,7 @@ from grd_jupyter.execution.runner import Control, execute
 from grd_jupyter.execution.sandbox.scratch import scratch_folder
 from grd_jupyter.execution.source import Source
 from grd_jupyter.reports import documents
-from grd_jupyter.runs import finalize
+from grd_jupyter.runs import finalize, obstacles
 from grd_jupyter.runs.execute import conclude, gather_evidence, job_for
 from grd_jupyter.study import data_refs
 from grd_jupyter.study.files import relative, write_text
@@ -83,6 +83,8 @@ def repeat(store: Store, name: str, control: Control, script: Script | None = No
     run = _open(store, original, source, script)
     with store.never_left_running(run.name), scratch_folder() as channel:
         job = job_for(store, run, source, channel)
+        if original.kind == "audit" and not script:
+            job = obstacles.lenient(job, store, original)
         if script:  # it must seed itself, and do with the modules that are there now
             source = snapshot.load(store, run)
             overlay = {script.path: store.folder(run.name) / "code" / run.snapshot}

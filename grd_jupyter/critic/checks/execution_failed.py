@@ -6,6 +6,9 @@ An exception, a time limit, an interrupt, a process that died, or a notebook tha
 A script that exits with status 0 has finished. A fit or a score that raised in some folds, where the code caught that
 and went on, is a warning and lowers the confidence.
 
+An audit goes on after an error, and lists it. That is a warning, and lowers the confidence, only if it kept a model
+from being trained or scored, or if a score may depend on the statement that failed.
+
 ## Why it matters
 
 Whatever a run reported before it stopped may not be what its author meant to report.
@@ -44,7 +47,10 @@ _FIXES = {
     "interrupted": "Run it again; --continue starts from its latest checkpoint, if it wrote one.",
 }
 
-
+_COSTS = {
+    "changed_score": "a score may depend on it",
+    "lost_score": "a model was not trained or scored because of it",
+}
 _IN_PLACE = "`grd research --notebook FILE` runs it in place."
 
 
@@ -52,6 +58,8 @@ def check(context: Context) -> Iterator[Finding]:
     run, failure = context.run, context.run.failure
     if run.status != "complete":
         fix = _FIXES.get(run.status, "Mend the error and run again. The run's log has all that it printed.")
+        if failure and failure.missing and run.kind == "audit":
+            fix = "Put the file in the project, or name it with --data, and audit again."
         if failure and failure.mirror_limit:
             fix = f"Your code may be sound: in the mirror in which it ran, {failure.mirror_limit}. {_IN_PLACE}"
         yield Finding(
@@ -63,6 +71,16 @@ def check(context: Context) -> Iterator[Finding]:
         )
     elif context.evidence and context.evidence.mirror_limits:
         raise Unchecked(f"in the mirror in which it ran, {context.evidence.mirror_limits[0]}. {_IN_PLACE.rstrip('.')}")
+    elif costly := [error for error in run.passed_over if error.cost != "nothing"]:
+        error = next((each for each in costly if each.cost == "changed_score"), costly[0])
+        yield Finding(
+            code="execution_failed",
+            severity="warning",
+            message=f"{error.message.splitlines()[0]}\nThe audit went on, but {_COSTS[error.cost]}.",
+            fix="Mend the error and audit again.",
+            site=error.site,
+        )
+        raise Unchecked(f"{error.site} failed, and {_COSTS[error.cost]}; mend it")
     elif caught := _caught_errors(context):
         yield Finding(
             code="execution_failed",

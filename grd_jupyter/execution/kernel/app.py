@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import atexit
-import gc
 import json
 import os
 import site
@@ -17,11 +16,15 @@ from ipykernel.iostream import OutStream
 from ipykernel.kernelapp import IPKernelApp
 from traitlets.config import Config
 
-from grd_jupyter.execution import opened_files
+from grd_jupyter.execution import opened_files, passing_over
+from grd_jupyter.execution.kernel.stages import Stages, forget_variables
 from grd_jupyter.execution.sandbox import shell_lines
 from grd_jupyter.instrument import call_sites
 
 MAX_PRINTED = 5_000_000
+
+_stages: Stages | None = None
+_lenient_cells: passing_over.Cells | None = None
 
 
 class CappedStream(OutStream):
@@ -45,6 +48,7 @@ class _App(IPKernelApp):
 
 
 def serve(job: dict[str, Any], before_first_cell: Callable[[], None]) -> None:
+    global _stages, _lenient_cells
     channel = Path(job["channel"])
     config = Config()
     config.HistoryManager.enabled = False
@@ -70,9 +74,12 @@ def serve(job: dict[str, Any], before_first_cell: Callable[[], None]) -> None:
     call_sites.follow_cells(app.shell)
     if job.get("changes") is not None:  # a probe
         shell_lines.leave_out(app.shell)
+    if job["leniency"]:
+        _lenient_cells = passing_over.Cells(app.shell)
     app.shell.events.register("post_run_cell", _report_error)
     atexit._clear()  # so that `finish` runs the experiment's handlers, and not those that stop the kernel
     before_first_cell()
+    _stages = Stages(app.shell, job["seed"])
     (channel / "ready.tmp").write_text(json.dumps(app.get_connection_info(), default=bytes.decode))
     (channel / "ready.tmp").replace(channel / "ready.json")
     app.start()
@@ -87,11 +94,15 @@ def _report_error(result: Any) -> None:
         opened_files.report_error(error, cell=cell, line=line)
 
 
+def begin_stage(file: str, is_script: bool) -> None:
+    """The driver calls this before the first cell of each of several files."""
+    assert _stages
+    _stages.begin(Path(file), is_script=is_script)
+    if _lenient_cells:
+        _lenient_cells.in_script = is_script
+
+
 def finish() -> None:
     """Do what the end of a process does, sooner than a kernel shuts down: exit handlers, and closing open files."""
     atexit._run_exitfuncs()
-    shell = IPKernelApp.instance().shell
-    assert shell
-    for name in set(shell.user_ns) - set(shell.user_ns_hidden):
-        del shell.user_ns[name]
-    gc.collect()
+    forget_variables(IPKernelApp.instance().shell)

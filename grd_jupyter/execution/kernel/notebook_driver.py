@@ -19,7 +19,7 @@ import nbformat
 import zmq.asyncio
 from jupyter_client.asynchronous.client import AsyncKernelClient
 from jupyter_core.utils import ensure_event_loop, run_sync
-from nbclient.exceptions import DeadKernelError
+from nbclient.exceptions import CellExecutionError, DeadKernelError
 from papermill.clientwrap import PapermillNotebookClient
 from papermill.engines import NotebookExecutionManager
 
@@ -30,7 +30,8 @@ from grd_jupyter.execution.source import Source
 from grd_jupyter.study.files import write_text
 
 MAX_OUTPUT = 50_000_000
-_FINISH = "__import__('sys').modules['grd_jupyter.execution.kernel.app'].finish()"
+_APP = "__import__('sys').modules['grd_jupyter.execution.kernel.app']"
+_FINISH = f"{_APP}.finish()"
 
 
 def with_parameters(source: Source, parameters: Mapping[str, str], prelude: str = "") -> Any:
@@ -45,6 +46,14 @@ def with_parameters(source: Source, parameters: Mapping[str, str], prelude: str 
             nbformat.from_dict({**cell, "outputs": [], "metadata": {"tags": ["injected-parameters"]}}),
         )
     return notebook
+
+
+def stage_openings(source: Source) -> dict[str, str]:
+    """By the id of each stage's first cell, the code that gives it a fresh start."""
+    return {
+        f"cell-{stage.first_cell + 1}": f"{_APP}.begin_stage({str(source.folder / stage.file)!r}, {stage.is_script})"
+        for stage in source.stages
+    }
 
 
 def notebook_text(notebook: Any) -> str:
@@ -64,6 +73,14 @@ class _Client(PapermillNotebookClient):  # type: ignore[misc]
     def __init__(self, saver: _Saver, worker: Worker, log: Log, lock: threading.Lock) -> None:
         super().__init__(saver, timeout=None, iopub_timeout=60, record_timing=False)
         self._worker, self._log, self._lock, self._room = worker, log, lock, MAX_OUTPUT
+        self.openings: Mapping[str, str] = {}
+
+    def execute_cell(self, cell: Any, *args: Any, **kwargs: Any) -> Any:
+        if cell.id in self.openings:
+            reply = run_sync(_answer)(self.kc, self._worker, self.kc.execute(self.openings[cell.id], silent=True))
+            if reply["status"] != "ok":
+                raise CellExecutionError.from_cell_and_msg(cell, reply)
+        return super().execute_cell(cell, *args, **kwargs)
 
     async def _async_check_alive(self) -> None:
         if self._worker.ended.is_set():
@@ -92,8 +109,8 @@ class _Client(PapermillNotebookClient):  # type: ignore[misc]
 class Driver:
     """Runs one notebook on one worker. `drive` blocks, so it gets a thread of its own."""
 
-    def __init__(self, notebook: Any, output: Path | None, log: Log) -> None:
-        self.notebook = notebook
+    def __init__(self, notebook: Any, output: Path | None, log: Log, openings: Mapping[str, str]) -> None:
+        self.notebook, self._openings = notebook, openings
         self.started = self.finished = False
         self.error: Exception | None = None
         self._output, self._log, self._lock, self._next_save = output, log, threading.Lock(), 0.0
@@ -119,7 +136,7 @@ class Driver:
             kernel.start_channels(stdin=False, hb=False, control=False)
             kernel.allow_stdin = False
             client = _Client(self._saver, worker, self._log, self._lock)
-            client.kc = kernel
+            client.kc, client.openings = kernel, self._openings
             client.reset_execution_trackers()
             self.notebook.metadata["language_info"] = run_sync(_greet)(kernel, worker)
             self.started = True

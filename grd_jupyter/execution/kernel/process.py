@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import builtins
 import contextlib
 import functools
 import multiprocessing.process
@@ -18,7 +19,8 @@ from pathlib import Path
 from typing import Any
 
 from grd_jupyter import experiment
-from grd_jupyter.execution import opened_files
+from grd_jupyter.execution import opened_files, passing_over
+from grd_jupyter.execution.relocation import Relocation
 from grd_jupyter.execution.sandbox import mirror, side_effects
 from grd_jupyter.instrument import recording
 from grd_jupyter.instrument.call_sites import is_installed
@@ -91,6 +93,10 @@ def _begin(job: dict[str, Any]) -> None:
     is_probe = job.get("changes") is not None
     side_effects.install(refuse=is_probe)
     recording.begin(job, functools.partial(_prepare_worker, job.get("share_mirror"), is_probe))
+    if job["leniency"]:  # after the trace, which is to see the file that was really read
+        Relocation(**job["leniency"], code=job["code"]).install()
+        if not job["script"]:  # IPython gives its cells an `open` of its own
+            sys.modules["IPython"].get_ipython().user_ns["open"] = builtins.open
 
 
 def _compile_afresh(folders: tuple[str, ...]) -> None:
@@ -142,7 +148,10 @@ def _run_script(job: dict[str, Any]) -> None:
             stream.reconfigure(errors=stream.errors, line_buffering=True, encoding="utf-8")  # type: ignore[union-attr]
     _begin(job)
     try:
-        exec(compile(job["code"], path, "exec"), vars(main))
+        if job["leniency"]:
+            passing_over.run_script(job["code"], path, vars(main))
+        else:
+            exec(compile(job["code"], path, "exec"), vars(main))
     except Exception as error:
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == path]
         line = lines[-1] if lines else getattr(error, "lineno", None)
