@@ -4,6 +4,7 @@ from __future__ import annotations
 import __future__
 
 import ast
+import copy
 import traceback
 from collections.abc import Iterator
 from types import CodeType
@@ -19,10 +20,18 @@ _MAIN_GUARD = "__name__ == '__main__'"
 
 
 def top_level(tree: ast.Module) -> Iterator[ast.stmt]:
-    """A module's statements, with those under `if __name__ == "__main__":` among them."""
+    """A module's statements, with those under `if __name__ == "__main__":` among them.
+
+    An import of several names is taken apart, so that one that a library has dropped does not cost the others.
+    """
     for node in tree.body:
         if isinstance(node, ast.If) and ast.unparse(node.test) == _MAIN_GUARD:
-            yield from node.body
+            yield from top_level(ast.Module(node.body, []))
+        elif isinstance(node, ast.Import | ast.ImportFrom):
+            for name in node.names:
+                single = copy.copy(node)
+                single.names = [name]
+                yield single
         else:
             yield node
 

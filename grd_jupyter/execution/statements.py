@@ -42,6 +42,7 @@ class Statement:
     """The names that it binds whenever it runs."""
     evaluates: bool = False
     """It trains or scores a model."""
+    is_import: bool = False
 
     def is_at(self, cell: int, line: int | None) -> bool:
         return cell == self.cell and (line is None or line in self.lines)
@@ -57,9 +58,11 @@ def costs(source: Source, failed: Sequence[tuple[int, int | None]]) -> list[Cost
     for place in failed:
         own = [at for at, each in enumerate(statements) if each.is_at(*place)]
         reached = set(_reached_from(statements, own, broken))
-        if not own or any(statements[at].evaluates for at in reached - broken):
+        # Code that needs a name which could not be imported fails too, and so gives no wrong score.
+        is_import = all(statements[at].is_import for at in own)
+        if not own or (not is_import and any(statements[at].evaluates for at in reached - broken)):
             found.append("changed_score")
-        elif any(statements[at].evaluates for at in reached):
+        elif any(statements[at].evaluates for at in reached & broken):
             found.append("lost_score")
         else:
             found.append("nothing")
@@ -148,6 +151,7 @@ class _Reader:
             statement.changes = statement.replaces = {node.name}
             return statement
         self._take_in(statement, node, set())
+        statement.is_import = isinstance(node, ast.Import | ast.ImportFrom)
         if isinstance(node, ast.Assign):
             for target in node.targets:
                 parts = target.elts if isinstance(target, ast.Tuple | ast.List) else [target]

@@ -72,6 +72,14 @@ def test_missing_packages_are_named_at_once(tmp_path):
     assert "could not be audited" in repr(run) and "`pip install no_such_one no_such_two`" in repr(run)
 
 
+@pytest.mark.parametrize("kind", ["script", "notebook"])
+def test_a_removed_name_does_not_cost_the_rest_of_its_import(tmp_path, kind):
+    write_data(tmp_path / "data.csv")
+    code = SOUND.replace("import train_test_split", "import removed, train_test_split")
+    run = audit(tmp_path, kind, code, probes="never")
+    assert (run.verdict, [error["cost"] for error in run.passed_over]) == ("PROCEED", ["nothing"])
+
+
 def test_a_failed_assertion_stops_the_audit(tmp_path):
     write_data(tmp_path / "data.csv")
     assert audit(tmp_path, "notebook", "assert False", SOUND).status == "failed"

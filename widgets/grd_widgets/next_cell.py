@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import json
+import os
 import re
 import secrets
 import textwrap
@@ -84,7 +85,8 @@ def _research(store: Store, run: Run) -> Iterator[str]:
 def _audit(store: Store, run: Run) -> Iterator[str]:
     yield "grd_critic"
     if run.source:
-        yield _path(store, run.source)
+        stages = [os.path.normpath(Path(run.folder, stage.file)) for stage in snapshot.load(store, run).stages]
+        yield from (_path(store, file) for file in stages or [run.source])
     if run.columns.path:
         yield from ("--data", _path(store, run.columns.path))
     for role in ("target", "group", "time"):
