@@ -122,6 +122,8 @@ class LabelSwapResult(Value):
     """The model's inputs that moved in the compared rows, where they have names."""
     assignments: tuple[int, ...] = ()
     """The column assignments whose values changed."""
+    scores_moved: tuple[int, ...] = ()
+    """The metric calls that were given other predictions."""
 
 
 class ShuffleResult(Value):

@@ -11,8 +11,8 @@ class Changes:
 
     reorder: dict[str, list[tuple[int, str]]] = field(default_factory=dict)
     """For a reader: a column's position, and the row from which each row takes its value in that column."""
-    append_rows: dict[str, str] = field(default_factory=dict)
-    """For a reader: the positions of rows that it returns a second time, at the end."""
+    take_rows: dict[str, str] = field(default_factory=dict)
+    """For a reader: the positions of the rows that it returns, after `reorder`. A row may come twice."""
     pin: dict[str, list[tuple[str, str]]] = field(default_factory=dict)
     """For a split: the training and test positions of each fold."""
     fit_only_on: dict[str, str] = field(default_factory=dict)

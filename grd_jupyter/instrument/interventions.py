@@ -22,8 +22,8 @@ def changed_data(recorder: Recorder, call: Call, data: Any) -> Any:
         if len(order) != len(data):
             raise RuntimeError("the data has other rows than it had in the run")
         data = _reordered(data, column, order)
-    if repeated := recorder.changes.append_rows.get(call.key):
-        data = take(data, [*range(len(data)), *_load(repeated).tolist()], renumber=True)
+    if rows := recorder.changes.take_rows.get(call.key):
+        data = take(data, _load(rows).tolist(), renumber=True)
     return data
 
 

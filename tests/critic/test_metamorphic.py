@@ -41,8 +41,12 @@ class Experiment:
         "model = LogisticRegression().fit(X_train, y_train)\n"
         'print("accuracy", accuracy_score(y_test, model.predict(X_test)))\n'
     )
+    more: pd.DataFrame | None = None
+    """A second table, more.csv."""
 
     def audit(self, folder):
+        if self.more is not None:
+            self.more.to_csv(folder / "more.csv", index=False)
         self.data.to_csv(folder / "data.csv", index=False)
         code = f'{IMPORTS}table = pd.read_csv("data.csv")\n{self.prepare}{self.select}{self.evaluate}'
         (folder / "analysis.py").write_text(code, encoding="utf-8")
@@ -110,29 +114,41 @@ def with_constant_baseline(experiment):
     return replace(experiment, evaluate=experiment.evaluate + baseline)
 
 
-REWRITES = [renamed, as_arrays, in_helper_functions, with_dummy_baseline, with_constant_baseline]
-KNOWN_FAULTS = {
-    ("sound", "target encoding", rewrite): "an input that is no column of the data is not screened, which gives LOW"
-    for rewrite in REWRITES
-}
-"""Why a combination of "leak" or "sound", a case and a rewrite does not hold yet."""
+def through_a_join(experiment):
+    """Half of the columns come from a second file, whose rows are in another order."""
+    data = experiment.data.assign(key=np.random.default_rng(2).permutation(len(experiment.data)))
+    moved = ["x1", "x3", "shop", "refund"]
+    join = 'table = table.merge(pd.read_csv("more.csv"), on="key", how="left")\n'
+    more = data[["key", *moved]].sort_values("key")
+    return replace(experiment, data=data.drop(columns=moved), more=more, prepare=join + experiment.prepare)
 
 
-def combinations(kind, cases):
-    for case in cases:
-        for rewrite in REWRITES:
-            reason = KNOWN_FAULTS.get((kind, case, rewrite))
-            marks = [pytest.mark.xfail(strict=True, reason=reason)] if reason else []
-            yield pytest.param(case, rewrite, marks=marks, id=f"{case}-{rewrite.__name__}")
+def as_ratios(experiment):
+    """No input is a column of the data any more."""
+    ratios = "X_train, X_test = X_train.div(20 + train.x4, axis=0) * 20, X_test.div(20 + test.x4, axis=0) * 20\n"
+    return replace(experiment, select=experiment.select + ratios)
 
 
-@pytest.mark.parametrize("case, rewrite", list(combinations("leak", LEAKS)))
+REWRITES = [
+    renamed,
+    as_arrays,
+    in_helper_functions,
+    with_dummy_baseline,
+    with_constant_baseline,
+    through_a_join,
+    as_ratios,
+]
+
+
+@pytest.mark.parametrize("rewrite", REWRITES)
+@pytest.mark.parametrize("case", LEAKS)
 def test_a_caught_leak_stays_caught(tmp_path, case, rewrite):
     code, prepare = LEAKS[case]
     assert code in codes(rewrite(Experiment(prepare, shops())).audit(tmp_path))
 
 
-@pytest.mark.parametrize("case, rewrite", list(combinations("sound", SOUND_TWINS)))
+@pytest.mark.parametrize("rewrite", REWRITES)
+@pytest.mark.parametrize("case", SOUND_TWINS)
 def test_sound_work_stays_sound(tmp_path, case, rewrite):
     run = rewrite(Experiment(SOUND_TWINS[case], shops())).audit(tmp_path)
     assert run.verdict == "PROCEED" and run.confidence != "LOW", repr(run)

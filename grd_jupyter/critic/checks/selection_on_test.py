@@ -39,6 +39,7 @@ import numpy as np
 
 from grd_jupyter.critic import leaks
 from grd_jupyter.critic.context import Context, Fold
+from grd_jupyter.critic.probes.choosing_apart import without_the_choice
 from grd_jupyter.critic.probes.label_swap import LabelSwap
 from grd_jupyter.critic.probes.winner_swap import FEWEST_IN_A_SWEEP, WinnerSwap
 from grd_jupyter.critic.rules import Rule
@@ -207,13 +208,10 @@ def _picked(context: Context, claim: Claim) -> Finding | None:
             message = (
                 f"{count} {what} were compared, and {spread}. The best of them overstates what new rows will give."
             )
-            return _finding(
-                context,
-                claim,
-                message,
-                severity="blocker" if _singled_out(context, contest) or _announced(context, in_loop) else "warning",
-                reported=None,
-            )
+            best = contest.entries[contest.values.index(contest.best)]
+            winner = next((each for each in context.claims if each.scores == best), claim)
+            blocks = _singled_out(context, contest) or _announced(context, in_loop)
+            return _finding(context, winner, message, site=site, severity="blocker" if blocks else "warning")
     return None
 
 
@@ -256,7 +254,8 @@ def _by_labels(context: Context) -> Iterator[Finding]:
         and probe.predictions_moved
         and not (probe.features_moved or probe.training_features_moved or probe.training_labels_moved)
     ):
-        claim = next(claim for claim in context.claims if probe.prediction in claim.predictions)
+        claims = [claim for claim in context.claims if probe.prediction in claim.predictions]
+        claim = next((claim for claim in claims if set(claim.scores) & set(probe.scores_moved)), claims[0])
         for fold in context.folds(claim):  # a frozen part that learned from those labels is another check's finding
             if context.evaluations.seen(fold.prediction).share > 0.5 or any(
                 step.uses_target and not step.is_sampler for step, _ in leaks.steps_that_saw(context, fold)
@@ -278,4 +277,5 @@ RULE = Rule(
     rank=90,
     needed_for_high="whether the model was chosen on the test rows",
     probes=(LabelSwap, WinnerSwap),
+    correct=without_the_choice,
 )

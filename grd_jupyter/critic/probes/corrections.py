@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import re
 import statistics
@@ -75,7 +76,7 @@ class Leak:
         )
 
 
-def _restricted(fold: Scored, keep: Array) -> Scored:
+def restricted(fold: Scored, keep: Array) -> Scored:
     return Scored(*(None if part is None else part[keep] for part in (fold.truth, fold.predicted, fold.scores)))  # type: ignore[arg-type]
 
 
@@ -98,7 +99,7 @@ def _unseen_only(leak: Leak, seen: list[Array]) -> Correction:
     values = {}
     for claim in leak.claims:
         folds = _trusted_folds(leak.context, claim)
-        kept = [_restricted(fold, ~mask) for fold, mask in zip(folds, seen, strict=True)]
+        kept = [restricted(fold, ~mask) for fold, mask in zip(folds, seen, strict=True)]
         whole, rest = recomputing.pooled(folds).truth, recomputing.pooled(kept).truth
         balanced = claim.metric and (
             claim.metric.is_regression or all((rest == c).sum() >= 0.2 * (whole == c).sum() for c in np.unique(whole))
@@ -273,5 +274,8 @@ def by_group(leak: Leak) -> Correction:
 def by_time(leak: Leak) -> Correction:
     ahead = leak.context.probes.look_ahead
     if ahead and ahead.columns == leak.finding.columns:
+        if changes := leak.again.without_later_events:
+            with contextlib.suppress(Inconclusive):
+                return leak.rerun("a re-run without the events after the moment of prediction", changes)
         return _inputs_as_noise(leak, ahead.columns)
     return _resplit(leak, leak.context.run.columns.time, by_time=True)

@@ -139,13 +139,15 @@ def _read(context: Context, probe: _Swap, rerun: Rerun, reruns: Reruns) -> tuple
     for method in before.outputs.keys() & after.outputs.keys():
         outputs |= moved(before.outputs[method], after.outputs[method])
     again = {score.key: score.given for score in trace.scores}
-    for score in (context.trace.scores[at] for claim in context.claims for at in claim.scores):
-        if (
-            score.predictions == (probe.fold.prediction,)
-            and score.given is not None
-            and (given := again.get(score.key)) is not None
-        ):
-            outputs |= moved(score.given, given)
+    scores_moved = []
+    for at in (at for claim in context.claims for at in claim.scores):
+        score = context.trace.scores[at]
+        given = again.get(score.key)
+        if score.predictions == (probe.fold.prediction,) and score.given is not None and given is not None:
+            rows = moved(score.given, given)
+            outputs |= rows
+            if rows.any():
+                scores_moved.append(at)
 
     screen = context.screen_of(probe.fold.scored)
     if screen and screen.target in probe.fold.scored.names and not outputs.any():
@@ -177,6 +179,7 @@ def _read(context: Context, probe: _Swap, rerun: Rerun, reruns: Reruns) -> tuple
         predictions_moved=int(outputs[compared].sum()),
         assignments=tuple(assignments),
         columns=tuple(columns),
+        scores_moved=tuple(scores_moved),
     )
     own = (features & probe.changed)[probe.sequence]
     return result, int(np.argmax(own)) if own.any() and not result.features_moved else None

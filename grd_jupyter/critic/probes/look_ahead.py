@@ -13,6 +13,7 @@ from grd_jupyter.critic.evidence import LookAheadResult
 from grd_jupyter.critic.probes.probe import Probe
 from grd_jupyter.critic.probes.runner import Inconclusive, Rerun, Variant
 from grd_jupyter.critic.trace.datasets import Dataset
+from grd_jupyter.critic.trace.model import Fit
 from grd_jupyter.explorer.columns import Column
 from grd_jupyter.instrument.changes import Changes
 from grd_jupyter.instrument.hashing import Array
@@ -36,22 +37,25 @@ class LookAhead(Probe):
         self._times = self._own_times(context, folds[0])
         self._moment = self._choose_moment(folds[0])
         reorder: dict[str, Any] = {}
-        appended: dict[str, str] = {}
+        repeated: dict[str, str] = {}
+        self._earlier_events: dict[str, str] = {}
         for dataset in self.reruns.datasets:
             times = self._times if dataset is self._dataset else self._other_times(context, dataset)
             later = np.flatnonzero(times > self._moment) if times is not None else np.empty(0, int)
             if len(later) >= _FEWEST_LATER_ROWS:
                 self._shuffle(context, dataset, later, reorder)
                 if dataset is not self._dataset and times is not None and _holds_events(dataset, self._dataset):
-                    appended |= self._repeat(dataset, later)  # so that a count of events moves too
-        self._has_events = bool(appended)
-        if not reorder and not appended:
+                    self._deal_to_others(dataset, later, reorder)
+                    everything = np.arange(dataset.rows)
+                    twice = np.sort(np.concatenate([everything, later]))  # so that a count of events moves too
+                    repeated |= self.reruns.taking(dataset, twice)
+                    self._earlier_events |= self.reruns.taking(dataset, np.setdiff1d(everything, later))
+        self._has_events = bool(repeated)
+        if not reorder and not repeated:
             if screen.time_column and not np.any(self._times > self._moment):  # a snapshot, with nothing after it
                 return [Variant(stops_at_the_model=True)]
             raise Inconclusive("no table has values after the scored rows that could be changed")
-        return [
-            Variant(Changes(reorder=reorder, append_rows=appended, pin=self.reruns.pins()), stops_at_the_model=True)
-        ]
+        return [Variant(Changes(reorder=reorder, take_rows=repeated, pin=self.reruns.pins()), stops_at_the_model=True)]
 
     def _own_times(self, context: Context, fold: Fold) -> Array:
         dataset, as_of = self._dataset, context.run.as_of
@@ -98,22 +102,18 @@ class LookAhead(Probe):
             column = Column(name, dataset.column(name))
             if (name in fixed and column.whole) or name == self._screen.time_column or column.key or column.calendar:
                 continue
-            order = np.arange(dataset.rows)
-            for part in dataset.parts:
-                rows = later[(later >= part.start) & (later < part.start + part.rows) & ~column.missing[later]]
-                order[rows] = rng.permutation(rows)
+            order = _permuted(dataset, later[~column.missing[later]], rng)
             if not np.array_equal(order, np.arange(dataset.rows)) and any(
                 name in part.readers for part in dataset.parts
             ):
                 for reader, columns in self.reruns.reordering(dataset, [name], order).items():
                     reorder.setdefault(reader, []).extend(columns)
 
-    def _repeat(self, dataset: Dataset, later: Array) -> dict[str, str]:
-        appended: dict[str, str] = {}
-        for part in dataset.parts:
-            path = self.reruns.store(later[(later >= part.start) & (later < part.start + part.rows)] - part.start)
-            appended |= {reader: path for calls in part.readers.values() for reader, _ in calls}
-        return appended
+    def _deal_to_others(self, dataset: Dataset, later: Array, reorder: dict[str, Any]) -> None:
+        """Later events change owners, so that the time of a customer's last purchase moves too."""
+        order = _permuted(dataset, later, np.random.default_rng(1))
+        for reader, columns in self.reruns.reordering(dataset, _keys(dataset, self._dataset), order).items():
+            reorder.setdefault(reader, []).extend(columns)
 
     def read(self, context: Context, done: Sequence[Rerun]) -> LookAheadResult:
         windows: dict[str, int] = {}
@@ -132,6 +132,9 @@ class LookAhead(Probe):
                 elif name not in windows:
                     prediction = prediction if windows else fold.prediction
                     windows[name] = int(rows[earlier].sum())
+        is_snapshot = np.nanmax(self._times) == np.nanmin(self._times)
+        if windows and self._has_events and is_snapshot and _has_same_labels(self._folds[0].fit, done[0]):
+            self.reruns.without_later_events = Changes(take_rows=self._earlier_events)
         return LookAheadResult(
             prediction=prediction,
             compared=compared,
@@ -142,9 +145,28 @@ class LookAhead(Probe):
         )
 
 
+def _has_same_labels(fit: Fit, rerun: Rerun) -> bool:
+    """If not, the labels are made from the later events, which then cannot be left out."""
+    again = next((each.target for each in rerun.context.trace.fits if each.key == fit.key), None)
+    return again is not None and fit.target is not None and np.array_equal(again, fit.target)
+
+
+def _permuted(dataset: Dataset, rows: Array, rng: np.random.Generator) -> Array:
+    """An order of all rows in which these have changed places, within each file."""
+    order = np.arange(dataset.rows)
+    for part in dataset.parts:
+        own = rows[(rows >= part.start) & (rows < part.start + part.rows)]
+        order[own] = rng.permutation(own)
+    return order
+
+
+def _keys(dataset: Dataset, main: Dataset) -> list[str]:
+    return [name for name in dataset.names if name in main.kinds and dataset.kinds[name] != "time"]
+
+
 def _holds_events(dataset: Dataset, main: Dataset) -> bool:
     """Several of its rows go with one row of the model's table. Repeating a row of a lookup table would add rows."""
-    keys = [name for name in dataset.names if name in main.kinds and dataset.kinds[name] != "time"]
+    keys = _keys(dataset, main)
     dates = [name for name in dataset.of_kind("time") if name in main.kinds]
     shared = dataset.matrix(np.arange(dataset.rows), [*keys, *dates])
     return bool(keys) and len(np.unique(shared, axis=0)) < dataset.rows

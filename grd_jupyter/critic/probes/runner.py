@@ -148,6 +148,8 @@ class Reruns:
         self.original, self.datasets, self.mode = original, original.datasets, probing.mode
         self._names = itertools.count()
         self.count = 0
+        self.without_later_events: Changes | None = None
+        """Where all rows are predicted at one moment and inputs look past it: the change that closes the leak."""
 
     @property
     def data_file(self) -> Path | None:
@@ -195,6 +197,14 @@ class Reruns:
                     changes.setdefault(reader, []).append((position, path))
         if not changes or source.in_memory:
             raise Inconclusive("we could not see how the data was loaded; read it with pandas or NumPy in this code")
+        return changes
+
+    def taking(self, source: Dataset, rows: Array) -> dict[str, str]:
+        """Has the readers return these rows only."""
+        changes: dict[str, str] = {}
+        for part in source.parts:
+            path = self.store(rows[(rows >= part.start) & (rows < part.start + part.rows)] - part.start)
+            changes |= {reader: path for calls in part.readers.values() for reader, _ in calls}
         return changes
 
     def run(self, changes: Sequence[Variant], label: str) -> list[Rerun]:

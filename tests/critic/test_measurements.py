@@ -1,0 +1,205 @@
+"""Each measurement finds its kind of leak, with the line and an honest score, and passes the sound twin."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import make_table
+
+from grd_jupyter import Study
+
+IMPORTS = """\
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.metrics import classification_report, f1_score
+from sklearn.model_selection import KFold, cross_val_score, train_test_split
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+table = pd.read_csv("data.csv")
+"""
+SPLIT = "X_train, X_test, y_train, y_test = train_test_split(X, y, random_state=0)\n"
+ALL_COLUMNS = 'X, y = table.drop(columns="label"), table["label"]\n'
+TREES, LINEAR = "ExtraTreesClassifier(20, random_state=0)", "LogisticRegression()"
+
+
+def scored(model):
+    return f"print({model}.fit(X_train, y_train).score(X_test, y_test))\n"
+
+
+@pytest.fixture
+def audit(tmp_path):
+    def run(table, code, more=None, **options):
+        """The result, with the text of each finding's line under `source`."""
+        table.to_csv(tmp_path / "data.csv", index=False)
+        if more is not None:
+            more.to_csv(tmp_path / "more.csv", index=False)
+        (tmp_path / "analysis.py").write_text(IMPORTS + code)
+        result = Study(tmp_path).critic("analysis.py", **options)
+        print(result)
+        return result
+
+    return run
+
+
+def blocker(result, code):
+    (finding,) = [each for each in result.findings if each["severity"] == "blocker" and each["code"] == code]
+    return finding
+
+
+def line_of(code, text):
+    return next(number for number, line in enumerate((IMPORTS + code).splitlines(), 1) if text in line)
+
+
+def passes(result):
+    return result.verdict == "PROCEED" and result.confidence != "LOW"
+
+
+def noise(rows, seed=0):
+    table = make_table(rows, seed)
+    return table.assign(label=np.random.default_rng(seed + 1).integers(0, 2, rows))
+
+
+def walk(rows=400):
+    prices = 100 + np.random.default_rng(0).normal(size=rows).cumsum()
+    return pd.DataFrame({"day": pd.date_range("2020-01-01", periods=rows), "price": prices.round(3)})
+
+
+@pytest.mark.parametrize("window", ["rolling(5, center=True).mean()", "shift(-1)", "shift(1).expanding().mean()"])
+def test_a_window_may_not_look_ahead(audit, window):
+    code = (
+        f'table["made"] = table.price.{window}\ntable["lag"] = table.price.shift(1)\ntable = table.dropna()\n'
+        'X, y = table[["lag", "made"]], table.price\n'
+        "X_train, X_test, y_train, y_test = train_test_split(X, y, shuffle=False)\n" + scored("LinearRegression()")
+    )
+    result = audit(walk(), code)
+    if "expanding" in window:
+        assert passes(result)
+    else:
+        assert blocker(result, "temporal_leak")["line"] == line_of(code, window)
+
+
+def test_a_shuffled_series_is_found_without_its_time_column_being_named(audit):
+    rng = np.random.default_rng(1)
+    table = walk().assign(**{name: rng.normal(size=400).cumsum().round(3) for name in "abc"})
+    code = 'X, y = table[["a", "b", "c"]], table.price\n' + SPLIT + scored("ExtraTreesRegressor(20, random_state=0)")
+    finding = blocker(audit(table, code), "temporal_leak")
+    assert finding["corrected"]["r2"] < finding["reported"]["r2"] - 0.1
+
+
+@pytest.mark.parametrize("kept", ["events", 'events[events.day <= "2021-06-01"]'])
+def test_aggregates_end_at_the_moment_of_prediction(audit, kept):
+    rng = np.random.default_rng(0)
+    customers = pd.DataFrame({"customer": range(400), "age": rng.normal(size=400), "label": rng.integers(0, 2, 400)})
+    owners = np.repeat(customers.customer, 8).to_numpy()
+    days = rng.integers(0, np.where(customers.label[owners], 150, 300))  # those who leave buy nothing after May
+    days[::8] = 0
+    events = pd.DataFrame({"customer": owners, "day": pd.Timestamp("2021-01-01") + pd.to_timedelta(days, "D")})
+    code = (
+        f'events = pd.read_csv("more.csv", parse_dates=["day"])\nevents = {kept}\n'
+        'table["last"] = table.customer.map(events.groupby("customer").day.max().dt.dayofyear)\n'
+        'X, y = table[["age", "last"]], table.label\n' + SPLIT + scored(TREES)
+    )
+    result = audit(customers, code, events, as_of="2021-06-01")
+    if kept == "events":
+        finding = blocker(result, "temporal_leak")
+        assert finding["line"] == line_of(code, "groupby") and finding["corrected"]["accuracy"] < 0.8
+    else:
+        assert passes(result)
+
+
+def test_a_joined_leak_names_its_source_column(audit):
+    table = noise(400).assign(key=range(400))
+    more = pd.DataFrame({"key": table.key, "refund": table.label * 30 + table.x4.abs()}).iloc[::-1]
+    code = (
+        'table = table.merge(pd.read_csv("more.csv"), on="key")\n'
+        'table["share"] = table.refund / (20 + table.x3)\n'
+        'X, y = table[["x0", "share"]], table.label\n' + SPLIT + scored(LINEAR)
+    )
+    finding = blocker(audit(table, code, more), "target_leak")
+    assert "refund in more.csv" in finding["message"] and finding["line"] == line_of(code, '"share"] =')
+    assert finding["corrected"]["accuracy"] < 0.65
+
+
+def test_a_label_that_is_computed_from_the_inputs(audit):
+    code = 'table["good"] = table.x0 + table.x1 > 0\nX, y = table[["x0", "x1"]], table.good\n' + SPLIT + scored(LINEAR)
+    assert blocker(audit(noise(300), code), "target_leak")["line"] == line_of(code, '"good"] =')
+
+
+def test_people_inside_a_row_id(audit):
+    people = noise(40)
+    table = people.loc[people.index.repeat(8)].reset_index(names="person")
+    table[["x0", "x1", "x2", "x3", "x4"]] += np.random.default_rng(2).normal(scale=0.05, size=(320, 5))
+    table["name"] = [f"S{person}_take{row % 8}" for row, person in enumerate(table.pop("person"))]
+    code = 'X, y = table.drop(columns=["label", "name"]), table.label\n' + SPLIT + scored(TREES)
+    finding = blocker(audit(table, code), "group_leak")
+    assert finding["reported"]["accuracy"] > 0.95 and finding["corrected"]["accuracy"] < 0.75
+
+
+@pytest.mark.parametrize(("model", "severity"), [(TREES, "blocker"), (LINEAR, "warning")])
+def test_repeats_block_only_if_they_move_the_score(audit, model, severity):
+    result = audit(pd.concat([make_table(300)] * 3), ALL_COLUMNS + SPLIT + scored(model))
+    assert [each["severity"] for each in result.findings if each["code"] == "duplicate_rows"] == [severity]
+
+
+def test_near_identical_texts(audit):
+    rng = np.random.default_rng(0)
+    words = [f"word{number}" for number in range(3000)]
+    originals = [" ".join(rng.choice(words, 20)) for _ in range(120)]
+    table = pd.DataFrame({"text": originals, "label": rng.integers(0, 2, 120)})
+    table = pd.concat([table.assign(text=table.text + f" {ending}") for ending in ("thanks", "regards", "bye")])
+    code = "X, y = table.text, table.label\n" + SPLIT + scored("make_pipeline(TfidfVectorizer(), LogisticRegression())")
+    assert blocker(audit(table, code), "duplicate_rows")["corrected"]["accuracy"] < 0.7
+
+
+def test_smote_is_corrected_on_real_rows_although_only_a_report_is_printed(audit):
+    table = noise(400).assign(label=(np.arange(400) % 8 == 0).astype(int))
+    code = (
+        f"from imblearn.over_sampling import SMOTE\n{ALL_COLUMNS}X, y = SMOTE(random_state=0).fit_resample(X, y)\n"
+        f"{SPLIT}print(classification_report(y_test, {TREES}.fit(X_train, y_train).predict(X_test)))\n"
+    )
+    finding = blocker(audit(table, code), "train_test_overlap")
+    assert finding["line"] == line_of(code, "fit_resample") and finding["corrected"]["accuracy"] < 0.875
+
+
+def test_a_model_that_is_scored_later_does_not_hide_a_leak(audit):
+    table = noise(400).assign(shop=np.random.default_rng(3).integers(0, 150, 400))
+    code = (
+        'table["rate"] = table.groupby("shop").label.transform("mean")\n'
+        f'X, y = table[["x0", "rate"]], table.label\n{SPLIT}{scored(LINEAR)}'
+        f'X = table[["x0", "x1"]]\n{SPLIT}{scored(LINEAR)}'
+    )
+    assert blocker(audit(table, code), "preprocessing_leak")["line"] == line_of(code, "groupby")
+
+
+def test_a_winner_that_is_announced_by_name_is_corrected_by_choosing_on_other_rows(audit):
+    code = (
+        f"{ALL_COLUMNS}{SPLIT}"
+        "scores = {k: KNeighborsClassifier(k).fit(X_train, y_train).score(X_test, y_test) for k in range(1, 30)}\n"
+        'print("best k:", max(scores, key=scores.get))\n'
+    )
+    finding = blocker(audit(noise(200), code), "selection_on_test")
+    assert finding["corrected"]["accuracy"] < finding["reported"]["accuracy"] - 0.02
+
+
+def test_nested_cross_validation_by_hand_is_sound(audit):
+    code = f"""{ALL_COLUMNS}scores = []
+for train, test in KFold(3, shuffle=True, random_state=0).split(X):
+    X_train, y_train = X.iloc[train], y.iloc[train]
+    k = max(range(1, 18, 2), key=lambda k: cross_val_score(KNeighborsClassifier(k), X_train, y_train, cv=3).mean())
+    scores.append(KNeighborsClassifier(k).fit(X_train, y_train).score(X.iloc[test], y.iloc[test]))
+print(np.mean(scores))
+"""
+    assert passes(audit(make_table(300), code))
+
+
+def test_a_cache_that_the_run_wrote_does_not_blind_the_probes(audit):
+    table = noise(400).assign(shop=np.random.default_rng(3).integers(0, 150, 400))
+    code = (
+        "import os, joblib\n"
+        'if not os.path.exists("rates.pkl"):\n    joblib.dump(table.groupby("shop").label.mean(), "rates.pkl")\n'
+        'table["rate"] = table.shop.map(joblib.load("rates.pkl"))\n'
+        f'X, y = table[["x0", "rate"]], table.label\n{SPLIT}{scored(LINEAR)}'
+    )
+    assert blocker(audit(table, code), "preprocessing_leak")
