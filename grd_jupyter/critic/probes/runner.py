@@ -14,7 +14,7 @@ import numpy as np
 
 from grd_jupyter.critic.context import Context, Fold
 from grd_jupyter.critic.evidence import Evidence
-from grd_jupyter.critic.scores.claims import Claim, mean_of, recomputations
+from grd_jupyter.critic.scores.claims import Claim, accuracy_of_report, mean_of, recomputations
 from grd_jupyter.critic.screens.inputs import earlier_forms, rows_of
 from grd_jupyter.critic.trace import loading
 from grd_jupyter.critic.trace.builder import TraceBuilder
@@ -112,9 +112,10 @@ class Rerun:
             )
         else:
             keys = {original.trace.scores[at].key for at in claim.scores}
-            value = mean_of(
-                context.evaluations, tuple(at for at, score in enumerate(context.trace.scores) if score.key in keys)
-            )
+            scores = tuple(at for at, score in enumerate(context.trace.scores) if score.key in keys)
+            value = mean_of(context.evaluations, scores)
+            if value is None and scores:
+                value = accuracy_of_report(context.evaluations, scores)
             keys = {original.trace.predictions[at].key for at in claim.predictions}
             calls = tuple(at for at, call in enumerate(context.trace.predictions) if call.key in keys)
             if value is None and calls and claim.metric:

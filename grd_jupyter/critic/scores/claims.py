@@ -188,6 +188,15 @@ def is_context(evaluations: Evaluations, predictions: Calls) -> bool:
     return any(at is not None and evaluations.trace.fits[at].name in CONSTANT_MODELS for at in fits)
 
 
+def accuracy_of_report(evaluations: Evaluations, scores: Calls) -> float | None:
+    """For calls that give no single number, such as `classification_report`."""
+    trace, accuracy = evaluations.trace, KNOWN["accuracy"]
+    folds = [fold for at in scores if (fold := recomputing.of_score(trace, trace.scores[at], accuracy))]
+    if not folds or trace.scores[scores[0]].name.endswith("curve"):
+        return None
+    return compute(accuracy, recomputing.pooled(folds))
+
+
 def _computed(evaluations: Evaluations) -> list[Claim]:
     """For code that logs nothing: every score that it computed, except training scores beside held-out ones."""
     trace, claims = evaluations.trace, []
@@ -197,14 +206,7 @@ def _computed(evaluations: Evaluations) -> list[Claim]:
             evaluations, meaning.name if (meaning := known(call.name)) else call.name, value or 0.0, scores
         )
         if value is None:  # a report or a confusion matrix: its accuracy stands for it
-            folds = [
-                fold for at in scores if (fold := recomputing.of_score(trace, trace.scores[at], KNOWN["accuracy"]))
-            ]
-            value = (
-                compute(KNOWN["accuracy"], recomputing.pooled(folds))
-                if folds and not call.name.endswith("curve")
-                else None
-            )
+            value = accuracy_of_report(evaluations, scores)
             claim = replace(claim, name="accuracy", measures="accuracy", value=value or 0.0)
         if value is not None and not is_context(evaluations, claim.predictions):
             claims.append(claim)
