@@ -21,7 +21,7 @@ class Shift(Value):
     distance: float
 
 
-RelativesKind = Literal["repeats", "texts", "interpolated", "entities", "time"]
+RelativesKind = Literal["repeats", "texts", "entities", "time"]
 
 _MATERIAL_DROP = 0.10
 _MATERIAL_ERROR_RATIO = 2.0
@@ -59,6 +59,14 @@ class Relatives(Value):
         return is_large and drop.z >= (_LEAST_Z_FOR_COPIES if self.kind in ("repeats", "texts") else _LEAST_Z)
 
 
+class Interpolated(Value):
+    """Rows of the data that lie exactly between two others, as SMOTE makes them."""
+
+    prediction: int
+    rows: Array
+    """A mask over one fold's fitted rows and then its scored ones."""
+
+
 class DataScreen(Value):
     """What the Explorer's checks found in one origin's rows and columns that reached a model."""
 
@@ -79,6 +87,7 @@ class DataScreen(Value):
     """The model's inputs that are a function of no single column, such as a joined column or a ratio."""
     relatives: tuple[Relatives, ...] | None = None
     """None where they were not looked for."""
+    interpolated: Interpolated | None = None
     time_column: str | None = None
     """The one that says when each row is predicted."""
     may_look_ahead: bool = False

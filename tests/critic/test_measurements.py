@@ -203,3 +203,12 @@ def test_a_cache_that_the_run_wrote_does_not_blind_the_probes(audit):
         f'X, y = table[["x0", "rate"]], table.label\n{SPLIT}{scored(LINEAR)}'
     )
     assert blocker(audit(table, code), "preprocessing_leak")
+
+
+def test_a_file_that_was_oversampled_before_it_was_saved(audit):
+    from imblearn.over_sampling import SMOTE
+
+    table = noise(300).assign(label=(np.arange(300) % 4 == 0).astype(int))
+    X, y = SMOTE(random_state=0).fit_resample(table.drop(columns="label"), table.label)
+    finding = blocker(audit(X.assign(label=y), ALL_COLUMNS + SPLIT + scored(TREES)), "train_test_overlap")
+    assert "before it was saved" in finding["message"] and finding["corrected"]["accuracy"] < 0.76

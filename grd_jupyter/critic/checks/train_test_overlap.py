@@ -35,10 +35,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from grd_jupyter.critic import leaks, relatives
+from grd_jupyter.critic import leaks
 from grd_jupyter.critic.context import Context, Fold, Unchecked
 from grd_jupyter.critic.probes import corrections
-from grd_jupyter.critic.probes.stricter_split import StricterSplit
 from grd_jupyter.critic.probes.target_shuffle import TargetShuffle
 from grd_jupyter.critic.rules import Rule
 from grd_jupyter.critic.scores.claims import Claim
@@ -62,21 +61,11 @@ _OVERSAMPLE_INSIDE = "from imblearn.over_sampling import RandomOverSampler\n" + 
 
 def check(context: Context) -> Iterator[Finding]:
     for claim, folds in context.observed():
-        if (finding := _synthetic(context, claim, folds) or _copies(context, claim, folds)) or (
-            claim is context.main_claim and (finding := _near_copies(context, claim, folds[-1]))
-        ):
+        finding = _synthetic(context, claim, folds) or _copies(context, claim, folds)
+        if finding is None and claim is context.main_claim:
+            finding = _near_copies(context, claim, folds[-1])
+        if finding := finding or _saved_oversampled(context, claim, folds[-1]):
             yield finding
-    for family in context.relatives("interpolated"):
-        total = len(context.fold_of(family.prediction).scored)
-        finding = Finding(
-            code="train_test_overlap",
-            severity="blocker",
-            message=f"The data was oversampled before it was saved: {family.count:,} of {total:,} scored rows lie "
-            "exactly on a line with rows in the fit, as SMOTE makes them.",
-            fix="Start from the data as it was collected, split it, and resample the training rows only.",
-            snippet=_SAMPLE_INSIDE.format(sampler="SMOTE"),
-        )
-        yield from relatives.judged(context, family, finding, "with such rows on one side")
     for _, folds in context.observed():
         if not all(_can_be_compared(context, fold) for fold in folds):
             raise Unchecked("the fitted and the scored rows could not be traced to the data that they came from")
@@ -89,6 +78,25 @@ def _can_be_compared(context: Context, fold: Fold) -> bool:
     if leaks.copied_in_code(context, fold):  # the code made this table in a way that was not followed
         return False
     return fold.trained.basis == fold.scored.basis or min(rows.certain.mean() for rows in sides) >= _MOSTLY_KNOWN
+
+
+def _saved_oversampled(context: Context, claim: Claim, fold: Fold) -> Finding | None:
+    screen = context.screen_of(fold.scored)
+    if screen is None or screen.interpolated is None or screen.interpolated.prediction != fold.prediction:
+        return None
+    count = int(screen.interpolated.rows[len(fold.trained) :].sum())
+    if not count:  # only the training rows were oversampled
+        return None
+    return Finding(
+        code="train_test_overlap",
+        severity="blocker",
+        message=f"The data was oversampled before it was saved: {count:,} of {len(fold.scored):,} scored rows lie "
+        "exactly on the line between two other rows, as SMOTE makes them.",
+        fix="Start from the data as it was collected, split it, and resample the training rows only.",
+        snippet=_SAMPLE_INSIDE.format(sampler="SMOTE"),
+        site=context.split_site(fold),
+        reported=context.reported(claim),
+    )
 
 
 def _near_copies(context: Context, claim: Claim, fold: Fold) -> Finding | None:
@@ -186,6 +194,6 @@ RULE = Rule(
     category="score",
     rank=50,
     needed_for_high="whether test rows were in the fit",
-    probes=(TargetShuffle, StricterSplit),
+    probes=(TargetShuffle,),
     correct=corrections.without_overlap,
 )

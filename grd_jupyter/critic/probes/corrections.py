@@ -173,7 +173,11 @@ def _inputs_as_noise(leak: Leak, names: Sequence[str]) -> Correction:
 
 def without_overlap(leak: Leak) -> Correction:
     context, folds = leak.context, leak.folds
-    fitted = folds[-1].trained.ids
+    screen, fitted = context.screen_of(folds[-1].scored), folds[-1].trained.ids
+    if screen and screen.interpolated and screen.interpolated.prediction == folds[-1].prediction:
+        pool = _pool(leak)
+        real = pool.grouped_folds(np.where(screen.interpolated.rows, -1, pool.ids))
+        return _refitted(leak, pool, real, "5-fold cross-validation without the rows that lie between two others")
     if (fitted < 0).any() or len(np.unique(fitted)) < len(fitted) or (folds[-1].scored.ids < 0).any():
         return _resampling_inside(leak)
     try:

@@ -134,7 +134,7 @@ def _screen_dataset(context: Context, builder: TraceBuilder, code: Code, origin:
     more: dict[str, Any] = {**_time_order(context, source, screen, frame), "relatives": ()}
     if pool := _pool_of_the_best(context, origin):
         search = RelativesSearch(context, builder, screen, pool)
-        more["relatives"] = tuple(search.find())
+        more |= {"relatives": tuple(search.find()), "interpolated": search.interpolated()}
         if search.texts and not pool.is_regression:
             suspects += _label_in_text(search.texts, pool.labels, [name for name in prose if name in features])
     flagged = [*(column for suspect in suspects for column in suspect.columns), *declared.exclude_features]

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from grd_jupyter.critic.context import Context
-from grd_jupyter.critic.evidence import DataScreen, Relatives, RelativesKind
+from grd_jupyter.critic.evidence import DataScreen, Interpolated, Relatives, RelativesKind
 from grd_jupyter.critic.screens import interpolation, texts
 from grd_jupyter.critic.screens.inputs import earlier_forms, rows_of
 from grd_jupyter.critic.screens.pool import Pool
@@ -65,16 +65,19 @@ class RelativesSearch:
                 persistence=persistence(pool.labels, self._times(column)) if kind == "time" else 0.0,
             )
 
+    def interpolated(self) -> Interpolated | None:
+        pool = self._pool
+        if self.texts or len(pool.ids) < _FEWEST_ROWS or (pool.ids < 0).any():
+            return None
+        rows = interpolation.interpolated_rows(self._dataset.matrix(pool.ids, self._numeric_features()), pool.labels)
+        return None if rows is None else Interpolated(prediction=pool.fold.prediction, rows=rows)
+
     def _candidates(self) -> Iterator[tuple[RelativesKind, str, Array]]:
         pool, screen, declared = self._pool, self._screen, self._context.run.columns
         if self.texts:
             yield "texts", "", texts.near_identical(self.texts)
         elif screen.first_copy is not None:
             yield "repeats", "", self._per_row(screen.first_copy)
-        if not self.texts and (pool.ids >= 0).all():
-            made = interpolation.families(self._dataset.matrix(pool.ids, self._numeric_features()), pool.labels)
-            if made is not None:
-                yield "interpolated", "", made
         if min(pool.fold.trained.certain.mean(), pool.fold.scored.certain.mean()) < _MOSTLY_KNOWN:
             return
         if not declared.group:
