@@ -27,6 +27,8 @@ _MOST_ROWS = 6000
 _LEAST_SHARE = 0.02
 """Of the scored rows with a relative in the fit. Fewer cannot move a score."""
 _FEWEST_GROUPS = 8
+_LARGEST_GROUP_SHARE = 0.2
+"""A value that more rows share than one fold holds is a category, such as "normal", and no person or device."""
 _MOST_GROUP_COLUMNS = 4
 _TIME_BLOCKS = 20
 """Dealt out in turn. Five long blocks would make a model extrapolate, and sound work lose skill too."""
@@ -99,7 +101,7 @@ class RelativesSearch:
             if name in screen.features or name == screen.target:
                 continue
             for values in (dataset.column(name), self._stems(name)):
-                if values is not None and _FEWEST_GROUPS <= len(np.unique(values)) <= dataset.rows / 2:
+                if values is not None and _could_name_entities(values):
                     yield name, values
                     break
 
@@ -160,6 +162,11 @@ class RelativesSearch:
         classes, codes = np.unique(labels[train], return_inverse=True)
         model = ExtraTreesClassifier(10, random_state=0).fit(self._matrix[train], codes)
         return np.asarray(classes[model.predict(self._matrix[test])])
+
+
+def _could_name_entities(values: Array) -> bool:
+    sizes = np.unique(values, return_counts=True)[1]
+    return _FEWEST_GROUPS <= len(sizes) <= len(values) / 2 and sizes.max() <= _LARGEST_GROUP_SHARE * len(values)
 
 
 def _is_shuffled(pool: Pool, times: Array) -> bool:
