@@ -23,11 +23,11 @@ class Shift(Value):
 
 RelativesKind = Literal["repeats", "texts", "entities", "time"]
 
-_MATERIAL_DROP = 0.10
+_MATERIAL_DROP, _LIKELY_Z = 0.10, 1.65
+_SMALL_DROP, _CLEAR_Z = 0.05, 3.0
+"""For copies. They are many small groups, so a smaller drop can be told from noise."""
 _MATERIAL_ERROR_RATIO = 2.0
-"""Of squared errors. A strong trend keeps R² near 1 under any split."""
-_LEAST_Z, _LEAST_Z_FOR_COPIES = 1.65, 3.0
-"""Copies are many small groups, which gives the test power to spare."""
+"""A strong trend keeps R² near 1 under any split, and an accuracy of 0.98 may really be 0.93."""
 
 
 class Drop(Value):
@@ -53,10 +53,13 @@ class Relatives(Value):
     """For time: how much each label resembles the one before it."""
 
     def matters(self, drop: Drop) -> bool:
-        is_large = drop.control - drop.strict >= _MATERIAL_DROP
-        if self.kind == "time" and 1 - drop.strict >= _MATERIAL_ERROR_RATIO * (1 - drop.control):
-            is_large = True
-        return is_large and drop.z >= (_LEAST_Z_FOR_COPIES if self.kind in ("repeats", "texts") else _LEAST_Z)
+        lost = drop.control - drop.strict
+        errors_grow = 1 - drop.strict >= _MATERIAL_ERROR_RATIO * (1 - drop.control)
+        if self.kind == "entities":
+            return lost >= _MATERIAL_DROP and drop.z >= _LIKELY_Z
+        if self.kind == "time":
+            return (lost >= _MATERIAL_DROP or errors_grow) and drop.z >= _LIKELY_Z
+        return lost >= _SMALL_DROP and drop.z >= (_LIKELY_Z if errors_grow else _CLEAR_Z)
 
 
 class Interpolated(Value):

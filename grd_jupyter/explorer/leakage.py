@@ -30,6 +30,10 @@ _STAND_IN = 0.74
 _CLASS_STRONG, _CLASS_LEAK, _CLASS_CERTAIN = 0.85, 0.90, 0.96
 _NUMBER_STRONG, _NUMBER_LEAK = 0.96, 0.98
 _IDENTIFIER = 0.15
+_SORT_KEY_SKILL, _SORT_KEY_LEAD = 0.25, 1.5
+_FEWEST_IN_A_SORT_KEY = 100
+"""Distinct values. A file that is sorted by a category, or by age in years, is an ordinary one."""
+_FEWEST_BESIDE_A_SORT_KEY = 2
 
 
 @dataclass(frozen=True)
@@ -87,6 +91,8 @@ def examine(columns: Sequence[Column], target: Column, *, regression: bool) -> S
     while found := _too_strong(rest, target, clocks):
         suspects.append(found)
         rest = [one for one in rest if one.column.name not in found.columns]
+    if not regression and (found := _sort_key(rest, clocks)):
+        suspects.append(found)
     if regression:
         leaks = {name for suspect in suspects if suspect.kind == "leak" for name in suspect.columns}
         if parts := formula([column for column in columns if column.name not in leaks], target.values):
@@ -129,6 +135,25 @@ def _identifier(one: _Scored, target: Column, clocks: Sequence[Column]) -> Suspe
         return Suspect(columns=(column.name,), kind="dominant", skill=one.skill, description=description)
     description += " (0 is chance, 1 is perfect)."
     return Suspect(columns=(column.name,), kind="identifier", skill=one.skill, description=description)
+
+
+def _sort_key(scored: Sequence[_Scored], clocks: Sequence[Column]) -> Suspect | None:
+    """The best predictor of a class is the column by which the file is sorted, so it says how the rows were collected.
+
+    A length of follow-up, which the outcome cuts short, is such a column.
+    """
+    if len(scored) < _FEWEST_BESIDE_A_SORT_KEY + 1 or any(clock.monotonic for clock in clocks):
+        return None
+    column, skill = scored[0].column, scored[0].skill
+    if column.categorical or not column.monotonic or len(column.distinct) < _FEWEST_IN_A_SORT_KEY:
+        return None
+    if skill < max(_SORT_KEY_SKILL, _SORT_KEY_LEAD * scored[1].skill):
+        return None
+    description = (
+        f"The file is sorted by {column.name}, and that order predicts the target better than any other column: skill "
+        f"{skill:.2f} against {scored[1].skill:.2f} (0 is chance, 1 is perfect)."
+    )
+    return Suspect(columns=(column.name,), kind="leak", skill=skill, description=description)
 
 
 def _too_strong(scored: Sequence[_Scored], target: Column, clocks: Sequence[Column]) -> Suspect | None:

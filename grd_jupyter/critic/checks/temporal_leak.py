@@ -53,6 +53,7 @@ from grd_jupyter.critic.probes import corrections
 from grd_jupyter.critic.probes.look_ahead import LookAhead
 from grd_jupyter.critic.probes.stricter_split import StricterSplit
 from grd_jupyter.critic.rules import Rule
+from grd_jupyter.critic.screens.pool import Pool
 from grd_jupyter.critic.trace.overlap import picture
 from grd_jupyter.study.records import Finding
 
@@ -113,7 +114,9 @@ def _looking_ahead(context: Context) -> Iterator[Finding]:
 def _shuffled_series(context: Context, series: Relatives) -> Iterator[Finding]:
     order, total = series.column or "the file's order", len(context.fold_of(series.prediction).scored)
     inflated, is_series = relatives.inflate_the_score(context, series), series.persistence >= _SERIES
-    if inflated is False and not is_series:
+    pool = Pool.of(context, context.fold_of(series.prediction))
+    # Classes also come in long runs where a file was put together class by class.
+    if inflated is False and not (is_series and pool and pool.is_regression):
         return
     finding = Finding(
         code="temporal_leak",
