@@ -21,7 +21,7 @@ class Shift(Value):
     distance: float
 
 
-RelativesKind = Literal["repeats", "texts", "interpolated", "entities", "time"]
+RelativesKind = Literal["repeats", "texts", "interpolated", "augmented", "entities", "time"]
 
 _MATERIAL_DROP = 0.10
 _MATERIAL_ERROR_RATIO = 2.0

@@ -17,6 +17,7 @@ from grd_jupyter.critic.probes.runner import Inconclusive, Reruns
 from grd_jupyter.critic.probes.runner import Probing as Probing
 from grd_jupyter.critic.probes.scheduler import Scheduler
 from grd_jupyter.critic.rules import rules
+from grd_jupyter.critic.scores.by_hand import with_scores_by_hand
 from grd_jupyter.critic.scores.claims import mean_of
 from grd_jupyter.critic.screens import columns
 from grd_jupyter.critic.trace.builder import TraceBuilder
@@ -46,6 +47,9 @@ def gather(
     )
     met: list[str] = []
     with faults.contained(met.append):  # what has been gathered is kept
+        assert context.evidence
+        trace = with_scores_by_hand(trace, execution.printed, run.metrics)
+        context = Context(run, context.evidence.model_copy(update={"trace": trace}))
         context = context.knowing(times_printed=_times_printed(context, execution.printed))
         context = context.knowing(screens=tuple(columns.gather(context, builder, source)))
         reruns = None

@@ -90,7 +90,7 @@ def path_of(file: Any) -> str | None:
 def record_read(recorder: Recorder, reader: str, data: Any, *, path: str | None = None, names: Any = None) -> Any:
     """Returns what the code is to get: in a probe, that is the data with the probe's change."""
     shape = getattr(data, "shape", ())
-    if len(shape) not in (1, 2) or 0 in shape or hasattr(data, "tocsr"):
+    if not shape or 0 in shape or hasattr(data, "tocsr"):
         return data
     call = recorder.call("read")
     data = interventions.changed_data(recorder, call, data)

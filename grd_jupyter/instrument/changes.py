@@ -17,6 +17,8 @@ class Changes:
     """For a split: the training and test positions of each fold."""
     fit_only_on: dict[str, str] = field(default_factory=dict)
     """For a fit: the positions of the rows that it may learn from."""
+    withheld: str = ""
+    """The hashes of rows from which a PyTorch network gets no gradient."""
     shuffle_assigned: list[str] = field(default_factory=list)
     """The column assignments whose values are shuffled."""
     set_scores: dict[str, float] = field(default_factory=dict)

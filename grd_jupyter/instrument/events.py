@@ -103,6 +103,16 @@ class TablesAligned:
 
 
 @dataclass(frozen=True, kw_only=True)
+class RowsFetched:
+    """A dataset made each row of `table` from a row of one of the `sources`, as by loading or augmenting an image."""
+
+    table: str
+    sources: list[str]
+    places: ArrayRef
+    """For each row, which of the sources and which row of it."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class SplitMade:
     """One fold."""
 
@@ -177,6 +187,17 @@ class Predicted:
     classes: ArrayRef | None
     is_diagnostic: bool = False
     """A model's fitted values, as for a plot of residuals. They are no evaluation unless a metric is given them."""
+    truth: ArrayRef | None = None
+    """The labels that came with the rows, as a loader's do."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class EpochsScored:
+    """A metric's value on the validation rows after each epoch. The last prediction was for those rows."""
+
+    name: str
+    values: list[float]
+    truth: ArrayRef
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -228,11 +249,13 @@ Event = (
     | RowsRepeated
     | OrderUsed
     | TablesAligned
+    | RowsFetched
     | SplitMade
     | Fitted
     | Transformed
     | Resampled
     | Predicted
+    | EpochsScored
     | MetricComputed
     | Refitted
     | CallRaised

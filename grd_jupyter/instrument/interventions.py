@@ -75,6 +75,10 @@ def rows_to_keep(recorder: Recorder, call: Call) -> Any:
     return None if path is None else _load(path)
 
 
+def withheld_rows(recorder: Recorder) -> Any:
+    return _load(recorder.changes.withheld) if recorder.changes.withheld else None
+
+
 def _row_count(value: Any) -> int | None:
     return len(value) if isinstance(value, list) else next(iter(getattr(value, "shape", ())), None)
 

@@ -25,7 +25,8 @@ log_metric("accuracy", model.score(X_test, y_test))
 
 ## Blind spots
 
-Copies to which the code added noise lose their identity, and are found only by the shuffle probe. In an audit, a
+Copies that the code changed, as by noise or a flip, are found where every row has equally many and they stand in the
+data's order, or where a PyTorch dataset makes them. Others are left to the shuffle probe. In an audit, a
 score on exactly the training rows is passed over when the code also has a held-out one.
 """
 
@@ -77,6 +78,16 @@ def check(context: Context) -> Iterator[Finding]:
             snippet=_SAMPLE_INSIDE.format(sampler="SMOTE"),
         )
         yield from relatives.judged(context, family, finding, "with such rows on one side")
+    for family in context.relatives("augmented"):
+        total = len(context.fold_of(family.prediction).scored)
+        finding = Finding(
+            code="train_test_overlap",
+            severity="blocker",
+            message=f"The code makes several versions of each row before the split: {family.count:,} of {total:,} "
+            "scored rows have another version in the fit.",
+            fix="Split first, and augment the training rows only.",
+        )
+        yield from relatives.judged(context, family, finding, "with each row's versions on one side")
     for _, folds in context.observed():
         if not all(_can_be_compared(context, fold) for fold in folds):
             raise Unchecked("the fitted and the scored rows could not be traced to the data that they came from")

@@ -186,10 +186,21 @@ def without_overlap(leak: Leak) -> Correction:
         left = {fit.key: _unscored(context, fit, fold) for fit, fold in zip(fits, folds, strict=True)}
         if any(not 0.2 < len(left[fit.key]) / len(context.trace.tables[fit.rows]) < 1 for fit in fits):
             raise
+        if fits[0].training is not None:
+            return _withholding(leak)
         return leak.rerun(
             "fitting without the scored rows",
             Changes(fit_only_on={key: leak.again.store(rows) for key, rows in left.items()}),
         )
+
+
+def _withholding(leak: Leak) -> Correction:
+    """A loop that was written by hand has no `fit` to give fewer rows to, so the scored rows get no gradient."""
+    fold = leak.folds[-1]
+    seen = fold.scored.row_hashes[leak.context.evaluations.seen(fold.prediction).mask]
+    if len(leak.folds) > 1 or not np.isin(seen, fold.trained.row_hashes).all():
+        raise Inconclusive("the scored rows cannot be kept from the training")
+    return leak.rerun("training with no gradient from the scored rows", Changes(withheld=leak.again.store(seen)))
 
 
 def without_repeats(leak: Leak) -> Correction:

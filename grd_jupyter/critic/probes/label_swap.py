@@ -17,6 +17,7 @@ from grd_jupyter.critic.evidence import LabelSwapResult
 from grd_jupyter.critic.probes.probe import Probe
 from grd_jupyter.critic.probes.runner import Inconclusive, Rerun, Reruns, Variant, moved, same_rows
 from grd_jupyter.critic.scores.claims import Claim
+from grd_jupyter.critic.trace.model import Prediction
 from grd_jupyter.instrument.changes import Changes
 from grd_jupyter.instrument.hashing import Array, sorted_set
 
@@ -121,10 +122,21 @@ def _plan(context: Context, claim: Claim, reruns: Reruns, start: int | None = No
     )
 
 
+def _last_epoch(context: Context, before: Prediction, rerun: Rerun) -> Prediction:
+    """The last score of a training answers to the last one of the re-run, which may have stopped at another epoch."""
+    line = before.key.rpartition("#")[0]
+    own, again = (
+        [call for call in each.trace.predictions if call.key.rpartition("#")[0] == line]
+        for each in (context, rerun.require())
+    )
+    return again[-1] if again and own[-1] is before else rerun.prediction(before)
+
+
 def _read(context: Context, probe: _Swap, rerun: Rerun, reruns: Reruns) -> tuple[LabelSwapResult, int | None]:
     """What moved; and where to start another probe, if only later rows' features did."""
     before, trace = context.trace.predictions[probe.fold.prediction], rerun.require().trace
-    after = rerun.prediction(before)
+    is_network = probe.fold.fit.training is not None
+    after = _last_epoch(context, before, rerun) if is_network else rerun.prediction(before)
     if after.fit is None:
         raise Inconclusive("the code took another path when it was run again")
     fit = trace.fits[after.fit]

@@ -14,6 +14,7 @@ import numpy as np
 
 from grd_jupyter.critic.context import Context, Fold
 from grd_jupyter.critic.evidence import Evidence
+from grd_jupyter.critic.scores.by_hand import with_scores_by_hand
 from grd_jupyter.critic.scores.claims import Claim, mean_of, recomputations
 from grd_jupyter.critic.screens.inputs import earlier_forms, rows_of
 from grd_jupyter.critic.trace import loading
@@ -257,7 +258,7 @@ class Reruns:
             replacements = {**self._overlay, **change.files}
             execution = execute(job.mirrored(replacements, needs_confinement=self.mode != "always"), control)
             builder = loading.load_trace(channel, job.source, execution.cells)
-            trace, raw = builder.trace, builder.raw
+            trace, raw = with_scores_by_hand(builder.trace, execution.printed, execution.metrics.values), builder.raw
             compared = [call for call in trace.predictions if call.key in self._compared]
             inputs = {call.key: _model_input(builder, trace.tables[call.rows]) for call in compared}
             refits = [

@@ -129,7 +129,7 @@ def _screen_dataset(context: Context, builder: TraceBuilder, code: Code, origin:
         likely_groups=tuple(groups),
         likely_times=tuple(orders),
         shifts=tuple(_shifts(source, last, [*features[:100], *filter(None, [target])], [*text, *times, *ranked])),
-        **_repeats(source, ids),
+        **(_repeats(source, ids) or _repeated_inputs(source, last)),
     )
     more: dict[str, Any] = {**_time_order(context, source, screen, frame), "relatives": ()}
     if pool := _pool_of_the_best(context, origin):
@@ -256,6 +256,19 @@ def _repeats(source: Dataset, ids: Array) -> dict[str, Any]:
     first = np.arange(source.rows)
     first[ids] = ids[positions]
     return {"first_copy": first, "repeat_share": share, "repeat_chance": chance} if share else {}
+
+
+def _repeated_inputs(source: Dataset, fold: Fold) -> dict[str, Any]:
+    """Two paths may lead to the same image, which shows only in what was loaded."""
+    if not (fold.trained.is_loaded and fold.scored.is_loaded) or fold.trained.origin != fold.scored.origin:
+        return {}
+    ids = np.concatenate([fold.trained.ids, fold.scored.ids])
+    hashes = np.concatenate([fold.trained.row_hashes, fold.scored.row_hashes])[ids >= 0]
+    ids, first = ids[ids >= 0], np.arange(source.rows)
+    _, firsts, inverse = np.unique(hashes, return_index=True, return_inverse=True)
+    first[ids] = ids[firsts[inverse]]
+    share = float(np.mean(first[ids] != ids))
+    return {"first_copy": first, "repeat_share": share} if share else {}
 
 
 def _ranks(column: Array) -> Array:

@@ -13,7 +13,7 @@ import numpy as np
 
 from grd_jupyter.critic.context import Context
 from grd_jupyter.critic.evidence import DataScreen, Relatives, RelativesKind
-from grd_jupyter.critic.screens import interpolation, texts
+from grd_jupyter.critic.screens import augmentation, interpolation, texts
 from grd_jupyter.critic.screens.inputs import earlier_forms, rows_of
 from grd_jupyter.critic.screens.pool import Pool
 from grd_jupyter.critic.screens.series import persistence
@@ -75,6 +75,8 @@ class RelativesSearch:
             made = interpolation.families(self._dataset.matrix(pool.ids, self._numeric_features()), pool.labels)
             if made is not None:
                 yield "interpolated", "", made
+        if (originals := augmentation.originals(self._dataset, self._builder.datasets)) is not None:
+            yield "augmented", "", self._per_row(originals)
         if min(pool.fold.trained.certain.mean(), pool.fold.scored.certain.mean()) < _MOSTLY_KNOWN:
             return
         if not declared.group:

@@ -17,6 +17,7 @@ from grd_jupyter.critic.trace.model import (
     ColumnWrite,
     Copying,
     Fit,
+    History,
     Origin,
     Prediction,
     Raised,
@@ -61,6 +62,8 @@ class TraceBuilder:
         self._diagnostics: set[str] = set()
         self._unscored_from = 0
         self._scores: list[Score] = []
+        self._histories: list[History] = []
+        self._loaded: set[str] = set()
         self._splits: dict[str, Split] = {}
         self._assignments: list[ColumnWrite] = []
         self._copyings: dict[Copying, None] = {}
@@ -94,6 +97,8 @@ class TraceBuilder:
                 self._assignments.append(write)
             case events.TablesAligned():
                 self._align(event.tables, [])
+            case events.RowsFetched():
+                self._on_fetch(event)
             case events.SplitMade():
                 self._on_split(event)
             case events.Fitted():
@@ -102,6 +107,8 @@ class TraceBuilder:
                 self._on_step(event)
             case events.Predicted():
                 self._on_prediction(event)
+            case events.EpochsScored():
+                self._on_history(event)
             case events.MetricComputed():
                 self._on_score(event)
             case events.CallRaised():
@@ -132,6 +139,7 @@ class TraceBuilder:
             fits=fits,
             predictions=tuple(self._with_truth(each, fits) for each in self._predictions),
             scores=tuple(self._scores),
+            histories=tuple(self._histories),
             splits=tuple(self._splits.values()),
             assignments=tuple(self._assignments),
             copyings=tuple(self._copyings),
@@ -143,7 +151,7 @@ class TraceBuilder:
         )
 
     def _with_truth(self, prediction: Prediction, fits: tuple[Fit, ...]) -> Prediction:
-        if prediction.key in self._diagnostics:
+        if prediction.key in self._diagnostics or prediction.truth is not None:
             return prediction
         return self._labels.add_to(prediction, fits, self._rows, self.datasets)
 
@@ -158,7 +166,7 @@ class TraceBuilder:
             steps = [step.fit for step in self.lineage.steps_of(table, ids) if step.fit is not None]
             names = tuple(table.names or ())[:_MOST_NAMES]
             details = {"steps": tuple(dict.fromkeys(steps)), "table": key, "names": names, "width": table.width}
-            self._add_rows(key, ids, table.row_hashes, **details)
+            self._add_rows(key, ids, table.row_hashes, is_loaded=key in self._loaded, **details)
         return self._rows_at[key]
 
     def _add_rows(self, key: str, ids: RowIds, row_hashes: Array, **details: Any) -> int:
@@ -189,6 +197,27 @@ class TraceBuilder:
         if not (event.is_intermediate and self._matcher.anchor(table)):
             path = event.path and self._users_path(event.path)
             datasets.add_read(self.datasets, table, event.call.key, event.reader, path, event.names)
+
+    def _on_fetch(self, event: events.RowsFetched) -> None:
+        table, sources = self.raw.tables[event.table], [self.raw.tables[key] for key in event.sources]
+        identities = [self.identify(source) for source in sources]
+        if len({(each.origin, each.basis) for each in identities}) > 1:
+            return
+        source_of_row, rows = self.raw.array(event.places).T
+        starts = np.cumsum([0, *map(len, sources)])
+        ids = np.concatenate([each.ids for each in identities])
+        sure = np.concatenate([np.ones(len(each.ids), bool) if each.sure is None else each.sure for each in identities])
+        parent = sources[0] if sources[0].width == table.width else None
+        whole = replace(identities[0], ids=ids, sure=None if sure.all() else sure, parent=parent)
+        self._matcher.know(table, whole.take(starts[source_of_row] + rows))
+        if table.width > sources[0].width:
+            self._loaded.add(table.key)
+
+    def _on_history(self, event: events.EpochsScored) -> None:
+        at, truth = len(self._predictions) - 1, self.raw.array(event.truth)
+        self._diagnostics.add(self._predictions[at].key)  # it is no evaluation unless a number of it is reported
+        if np.isfinite(event.values).all():
+            self._histories.append(History(name=event.name, values=tuple(event.values), prediction=at, truth=truth))
 
     def _on_split(self, event: events.SplitMade) -> None:
         key, train, test = event.call.key, self.raw.array(event.train), self.raw.array(event.test)
@@ -274,9 +303,9 @@ class TraceBuilder:
                     return
         if event.is_diagnostic:
             self._diagnostics.add(event.call.key)
-        classes = self.raw.array(event.classes)
+        classes, truth = self.raw.array(event.classes), self.raw.array(event.truth)
         self._predictions.append(
-            Prediction(**self._where(event.call), fit=fit, rows=rows, outputs=output, classes=classes)
+            Prediction(**self._where(event.call), fit=fit, rows=rows, outputs=output, classes=classes, truth=truth)
         )
 
     def _where(self, call: events.Call) -> dict[str, Any]:

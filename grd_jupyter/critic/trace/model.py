@@ -44,6 +44,8 @@ class Rows(Value):
     table: str = ""
     names: tuple[str, ...] = ()
     width: int = 0
+    is_loaded: bool = False
+    """Its values are in no table: a dataset loaded them, as it does an image from its path."""
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -132,6 +134,16 @@ class Score(Value):
     weighted: bool = False
 
 
+class History(Value):
+    """A metric's value on a network's validation rows, after each epoch."""
+
+    name: str
+    values: tuple[float, ...]
+    prediction: int
+    """That of the trained network, for those rows."""
+    truth: Array
+
+
 class Split(Value):
     key: str
     name: str
@@ -180,6 +192,7 @@ class Trace(Value):
     fits: tuple[Fit, ...] = ()
     predictions: tuple[Prediction, ...] = ()
     scores: tuple[Score, ...] = ()
+    histories: tuple[History, ...] = ()
     splits: tuple[Split, ...] = ()
     assignments: tuple[ColumnWrite, ...] = ()
     copyings: tuple[Copying, ...] = ()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from typing import TYPE_CHECKING, Any
 
+from grd_jupyter.instrument import interventions
 from grd_jupyter.instrument.adapter import Adapter, Handles
 from grd_jupyter.instrument.recorder import Arguments, Recorder, within
 from grd_jupyter.instrument.wrapping import wrap_method
@@ -26,12 +27,14 @@ def _models(recorder: Recorder) -> Models:
 
 def _fit(recorder: Recorder, original: Any, given: Arguments) -> Any:
     call, training = recorder.call("fit"), None
+    if (kept := interventions.rows_to_keep(recorder, call)) is not None:
+        given = interventions.cut_to(kept, given.get(1, "x"), given)
     with recorder.safely("Model.fit"):
         training = _models(recorder).before_fit(call, given)
     with within(muted=True):
         history = given.pass_to(original)
     with recorder.safely("Model.fit"):
-        _models(recorder).after_fit(given.args[0], training)
+        _models(recorder).after_fit(given.args[0], training, history.history)
     return history
 
 

@@ -27,6 +27,23 @@ def _submit(recorder: Recorder, original: Any, given: Arguments) -> Any:
     return original(pool, _traced(recorder, function, recorder.call("parallel").key), *rest, **given.kwargs)
 
 
+def _start(recorder: Recorder, original: Any, given: Arguments) -> Any:
+    """A bare `Process`. Those that a library starts, such as a loader's workers, are left alone."""
+    process = given.args[0]
+    if process._target is not None and call_sites.is_called_by_user():
+        task = _traced(recorder, process._target, recorder.call("parallel").key)
+        process._target = functools.partial(_join_and_run, task)
+    return given.pass_to(original)
+
+
+def _join_and_run(task: TracedTask, /, *args: Any, **kwargs: Any) -> Any:
+    """A fork is handed its task without pickling, which is where a pool's worker joins the recording."""
+    from grd_jupyter.instrument import recording
+
+    recording.join(task.settings)
+    return task(*args, **kwargs)
+
+
 def _run(task: TracedTask, *arguments: Any) -> Any:
     return task(*arguments)
 
@@ -46,6 +63,7 @@ def _map(recorder: Recorder, original: Any, given: Arguments, *, star: bool) -> 
 
 
 ADAPTERS = [
+    Adapter("multiprocessing.process", [Handles("BaseProcess.start", _start)]),
     Adapter("concurrent.futures.process", [Handles("ProcessPoolExecutor.submit", _submit)]),
     Adapter(
         "multiprocessing.pool",

@@ -9,11 +9,9 @@ import numpy as np
 
 from grd_jupyter.instrument.events import ArrayRef
 from grd_jupyter.instrument.hashing import Array, hash_rows
+from grd_jupyter.instrument.networks import datasets
 from grd_jupyter.instrument.networks.outputs import as_labels
 from grd_jupyter.instrument.recorder import Recorder
-
-MAX_CELLS = 200_000_000
-"""The most input values that are kept of one training or one pass: 800 MB, which holds CIFAR-10."""
 
 
 class NotFollowed(Exception):
@@ -29,8 +27,7 @@ def to_array(tensor: Any) -> Array:
 class Drawn:
     """What a `DataLoader` handed out."""
 
-    dataset: int
-    """The dataset's number among those seen."""
+    dataset: datasets.Dataset
     positions: list[int] | None
     labels: Any
 
@@ -55,8 +52,20 @@ class Batch:
         parts = [to_array(tensor).reshape(len(self), -1) for tensor in self.inputs]
         return parts[0] if len(parts) == 1 else np.hstack(parts)
 
+    def items(self) -> datasets.Items | None:
+        return self.drawn.dataset.items_at(self.drawn.positions) if self.drawn else None
+
     def label_array(self) -> Array | None:
         return None if self.labels is None else to_array(self.labels).reshape(len(self), -1)
+
+
+def joined_rows(parts: list[Array]) -> Array:
+    """Texts are padded batch by batch. Further zeros leave a row's hash as it is."""
+    width = max(part.shape[1] for part in parts)
+    if width * sum(map(len, parts)) > datasets.MAX_CELLS:
+        raise NotFollowed("its rows are too many to keep")
+    padded = [part if part.shape[1] == width else np.pad(part, [(0, 0), (0, width - part.shape[1])]) for part in parts]
+    return np.concatenate(padded)
 
 
 def joined_labels(parts: list[Array | None]) -> Array | None:
@@ -74,6 +83,7 @@ class _Part:
     """Negative for a batch that came from no loader."""
     positions: list[int]
     hashes: list[int]
+    items: datasets.Items | None
 
 
 @dataclass(frozen=True)
@@ -105,7 +115,7 @@ class TrainingRows:
     def add(self, batch: Batch) -> None:
         if batch.drawn and batch.drawn.positions:
             # By position, so that a row which is augmented anew in each epoch still counts once.
-            dataset, positions = batch.drawn.dataset, batch.drawn.positions
+            dataset, positions = batch.drawn.dataset.number, batch.drawn.positions
             if self._positions.setdefault(dataset, set()).issuperset(positions):
                 return
         else:
@@ -126,14 +136,13 @@ class TrainingRows:
         if new:
             labels = batch.label_array()
             labels = None if labels is None else labels[new]
-            self._keep(_Part(rows[new], labels, dataset, [positions[at] for at in new], [hashes[at] for at in new]))
+            positions, hashes, items = [positions[at] for at in new], [hashes[at] for at in new], batch.items()
+            self._keep(_Part(rows[new], labels, dataset, positions, hashes, items.take(new) if items else None))
 
     def _keep(self, part: _Part) -> None:
         self._cells += part.rows.size
-        if self._cells > MAX_CELLS:
+        if self._cells > datasets.MAX_CELLS:
             raise NotFollowed("its training rows are too many to keep")
-        if self.parts and part.rows.shape[1] != self.parts[0].rows.shape[1]:
-            raise NotFollowed("its batches differ in width")
         self.parts.append(part)
         self.count += len(part.rows)
         self._positions.setdefault(part.dataset, set()).update(part.positions)
@@ -146,10 +155,12 @@ class TrainingRows:
     def store(self, recorder: Recorder) -> StoredRows:
         """In the order of their dataset and not of the shuffle, which is how they are found in the data."""
         if self.stored is None:
-            datasets = np.concatenate([np.full(len(part.rows), abs(part.dataset)) for part in self.parts])
-            order = np.lexsort((np.concatenate([part.positions for part in self.parts]), datasets))
+            numbers = np.concatenate([np.full(len(part.rows), abs(part.dataset)) for part in self.parts])
+            order = np.lexsort((np.concatenate([part.positions for part in self.parts]), numbers))
             labels = joined_labels([part.labels for part in self.parts])
             labels = None if labels is None else labels[order]
-            table = recorder.table(np.concatenate([part.rows for part in self.parts])[order])
+            table = recorder.table(joined_rows([part.rows for part in self.parts])[order])
+            items = datasets.joined([part.items for part in self.parts])
+            datasets.record_fetched(recorder, table, items.take(order) if items else None)
             self.stored = StoredRows(table, recorder.optional_vector(labels), labels)
         return self.stored

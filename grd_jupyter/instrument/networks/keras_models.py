@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import hashlib
 import math
-import sys
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from grd_jupyter.instrument.events import Call, Fitted, MetricComputed, RecordingFault, TablesAligned
+from grd_jupyter.instrument.events import Call, EpochsScored, Fitted, MetricComputed, RecordingFault, TablesAligned
 from grd_jupyter.instrument.hashing import Array, numbers
 from grd_jupyter.instrument.networks import outputs
+from grd_jupyter.instrument.networks.keras_inputs import as_table, is_array, part_of, to_numpy, unpacked
 from grd_jupyter.instrument.networks.weights import Weights, stride
 from grd_jupyter.instrument.recorder import Arguments, Recorder
 
@@ -32,6 +32,8 @@ _LOSSES = ("binary_crossentropy", "categorical_crossentropy", "sparse_categorica
 class Training:
     fitted: Fitted
     labels: Array | None
+    validation: tuple[Any, Any] | None = None
+    """The rows that are scored after each epoch, and their labels."""
 
 
 @dataclass
@@ -42,15 +44,18 @@ class Models:
     """While a fit goes on: what the weights that it saves have learned."""
 
     def before_fit(self, call: Call, given: Arguments) -> Training | None:
-        model, X, y = given.args[0], _as_table(given.get(1, "x")), given.get(2, "y")
-        if X is None or not _is_array(y):
-            self.recorder.emit(RecordingFault(message="Keras is followed only where fit is given arrays or frames"))
+        model, (inputs, y) = given.args[0], unpacked(given.get(1, "x"), given.get(2, "y"))
+        X = as_table(inputs)
+        if X is None or not is_array(y):
+            self.recorder.emit(RecordingFault(message="the rows that Keras's fit was given could not be read"))
             return None
         labels, validation = outputs.as_labels(numbers(y)), given.get(8, "validation_data")
-        held_out = _as_table(validation[0]) if isinstance(validation, tuple | list) else None
+        X_valid, y_valid = validation[:2] if isinstance(validation, tuple | list) else unpacked(validation, None)
+        held_out = as_table(X_valid)
         if validation is None and (share := given.get(7, "validation_split")):
             self.recorder.emit(TablesAligned(tables=[self.recorder.table(X), self.recorder.table(labels)]))
             cut = math.floor(len(X) * (1 - share))  # the last rows, before any shuffling
+            X_valid, y_valid = part_of(inputs, slice(cut, None)), labels[cut:]
             X, held_out, labels = X[:cut], X[cut:], labels[:cut]
 
         earlier = self._by_weights.get(_weights_key(model))
@@ -72,15 +77,32 @@ class Models:
         steers = any(not hasattr(each, "save_best_only") for each in choosers)
         checkpoint = replace(fitted, call=self.recorder.call("checkpoint"), watched=chosen)
         self._checkpointed = Training(checkpoint, labels)
-        return Training(replace(fitted, watched=chosen if steers else watched), labels)
+        scored = (X_valid, y_valid) if held_out is not None and is_array(y_valid) else None
+        return Training(replace(fitted, watched=chosen if steers else watched), labels, scored)
 
-    def after_fit(self, model: Any, training: Training | None) -> None:
+    def after_fit(self, model: Any, training: Training | None, history: dict[str, Any]) -> None:
         checkpointed, self._checkpointed = self._checkpointed, None
         if training:
             if checkpointed and any(each is checkpointed for each in self._by_weights.values()):
                 self.recorder.emit(checkpointed.fitted)
             self.recorder.emit(training.fitted)
-            self._by_weights[_weights_key(model)] = training
+            self._by_weights[_weights_key(model)] = replace(training, validation=None)
+            self._record_history(model, training, history)
+
+    def _record_history(self, model: Any, training: Training, history: dict[str, Any]) -> None:
+        """Under a fit of its own, since a number that is picked from the history does not change the model."""
+        names = {key: _name_of(model, key.removeprefix("val_")) for key in history if key.startswith("val_")}
+        names = {key: name for key, name in names.items() if name in _METRICS.values()}
+        if training.validation is None or not names:
+            return
+        X, y = training.validation
+        fitted = replace(training.fitted, call=self.recorder.call("history"))
+        self.recorder.emit(fitted)
+        reading, table = outputs.read(_predicted(model, X), training.labels), self.recorder.table(as_table(X))
+        outputs.record(self.recorder, self.recorder.call("validation"), fitted.call.key, table, reading)
+        truth = self.recorder.vector(outputs.as_labels(numbers(y)))
+        for key, name in names.items():
+            self.recorder.emit(EpochsScored(name=name, values=list(map(float, history[key])), truth=truth))
 
     def on_save(self, model: Any) -> None:
         if self._checkpointed:
@@ -88,8 +110,8 @@ class Models:
 
     def on_predict(self, call: Call, model: Any, X: Any, output: Any) -> str | None:
         """Returns the key of the predicted table."""
-        training, rows = self._by_weights.get(_weights_key(model)), _as_table(X)
-        if training is None or rows is None or not _is_array(output):
+        training, rows = self._by_weights.get(_weights_key(model)), as_table(unpacked(X, None, in_order=True)[0])
+        if training is None or rows is None or not is_array(output):
             message = "a Keras model was used whose training, rows or outputs could not be followed"
             self.recorder.emit(RecordingFault(message=message))
             return None
@@ -98,11 +120,9 @@ class Models:
         return table
 
     def on_evaluate(self, call: Call, given: Arguments) -> None:
-        """`evaluate` shows no predictions, so they are made again. `predict` would draw a random number for that."""
-        model, X, y, output = given.args[0], given.get(1, "x"), given.get(2, "y"), None
-        if (rows := _as_table(X)) is not None and _is_array(y):
-            starts = range(0, len(rows), _PREDICTED_AT_ONCE)
-            output = np.concatenate([model.predict_on_batch(_batch_of(X, start)) for start in starts])
+        """`evaluate` shows no predictions, so they are made again."""
+        model, (X, y) = given.args[0], unpacked(given.get(1, "x"), given.get(2, "y"))
+        output = _predicted(model, X) if as_table(X) is not None and is_array(y) else None
         if table := self.on_predict(call, model, X, output):
             truth = self.recorder.vector(outputs.as_labels(numbers(y)))
             for name, value in _scores(model).items():
@@ -110,9 +130,20 @@ class Models:
                 self.recorder.emit(MetricComputed(call=score, name=name, value=value, truth=truth, table=table))
 
 
+def _predicted(model: Any, X: Any) -> Array:
+    """Not by `predict`, which would draw a random number."""
+    starts = range(0, len(as_table(X)), _PREDICTED_AT_ONCE)
+    return np.concatenate([model.predict_on_batch(part_of(X, slice(at, at + _PREDICTED_AT_ONCE))) for at in starts])
+
+
+def _name_of(model: Any, key: str) -> str:
+    name = str(getattr(model.loss, "name", model.loss)) if key == "loss" else key
+    return _METRICS.get(name, name)
+
+
 def _scores(model: Any) -> dict[str, float]:
     """Under scikit-learn's names. The loss counts only where it is all that there is."""
-    results = {name: float(_to_numpy(value)) for name, value in model.get_metrics_result().items() if not value.shape}
+    results = {name: float(to_numpy(value)) for name, value in model.get_metrics_result().items() if not value.shape}
     scores = {_METRICS.get(name, name): value for name, value in results.items() if name != "loss"}
     loss = str(getattr(model.loss, "name", model.loss))
     if loss in _METRICS or not scores:
@@ -124,33 +155,6 @@ def _goes_by_validation(callback: Any) -> bool:
     return str(getattr(callback, "monitor", "")).startswith("val_") and getattr(callback, "save_best_only", True)
 
 
-def _is_array(data: Any) -> bool:
-    return hasattr(data, "shape")
-
-
-def _as_table(X: Any) -> Any:
-    """Several inputs side by side. None for a dataset or a generator, which cannot be read without using it."""
-    if _is_array(X):
-        return X
-    inputs = list(X.values()) if isinstance(X, dict) else X
-    if isinstance(inputs, list | tuple) and inputs and all(map(_is_array, inputs)):
-        return np.column_stack([numbers(each) for each in inputs])
-    return None
-
-
-def _batch_of(X: Any, start: int) -> Any:
-    def part(values: Any) -> Array:
-        rows = _to_numpy(values[start : start + _PREDICTED_AT_ONCE])
-        return rows.astype(np.float32) if rows.dtype in (np.float64, object) else rows
-
-    return sys.modules["keras"].tree.map_structure(part, X)
-
-
-def _to_numpy(values: Any) -> Array:
-    values = getattr(values, "value", values) if hasattr(values, "trainable") else values
-    return np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
-
-
 def _weights_key(model: Any) -> str:
-    matrices = [_to_numpy(each).ravel() for each in model.weights if len(each.shape) > 1]
+    matrices = [to_numpy(each).ravel() for each in model.weights if len(each.shape) > 1]
     return Weights([each[:: stride(each.size)] for each in matrices]).key

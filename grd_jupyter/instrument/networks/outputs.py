@@ -61,7 +61,7 @@ def read(output: Array, trained_on: Array | None) -> Reading:
     return Reading(probabilities.argmax(axis=1).astype(np.float64), probabilities)
 
 
-def record(recorder: Recorder, call: Call, fit: str, table: str, reading: Reading) -> None:
+def record(recorder: Recorder, call: Call, fit: str, table: str, reading: Reading, labels: Array | None = None) -> None:
     outputs: dict[PredictMethod, Array] = {"predict": reading.predicted}
     classes = None
     if reading.probabilities is not None:
@@ -71,6 +71,13 @@ def record(recorder: Recorder, call: Call, fit: str, table: str, reading: Readin
         output = recorder.vector(values)
         recorder.emit(
             Predicted(
-                call=call, fit=fit, settings_hash=None, table=table, method=method, output=output, classes=classes
+                call=call,
+                fit=fit,
+                settings_hash=None,
+                table=table,
+                method=method,
+                output=output,
+                classes=classes,
+                truth=recorder.optional_vector(labels),
             )
         )

@@ -8,8 +8,8 @@ import numpy as np
 
 from grd_jupyter.instrument.events import MetricComputed, Place
 from grd_jupyter.instrument.hashing import Array
-from grd_jupyter.instrument.networks import outputs
-from grd_jupyter.instrument.networks.batches import Batch, joined_labels, to_array
+from grd_jupyter.instrument.networks import datasets, outputs
+from grd_jupyter.instrument.networks.batches import Batch, joined_labels, joined_rows, to_array
 from grd_jupyter.instrument.networks.choices import Look
 from grd_jupyter.instrument.networks.torch_network import Network
 from grd_jupyter.instrument.recorder import Recorder, within
@@ -28,16 +28,19 @@ class Pass:
     def record(self, recorder: Recorder, batches: list[Batch]) -> None:
         network = self.network
         trained = network.rows.store(recorder)
-        rows = np.concatenate([batch.rows() for batch in batches])
+        rows = joined_rows([batch.rows() for batch in batches])
         table = recorder.table(rows)
+        datasets.record_fetched(recorder, table, datasets.joined([batch.items() for batch in batches]))
         reading = outputs.read(np.concatenate([to_array(batch.output) for batch in batches]), trained.labels)
         fit = network.fit_for(recorder, table)
         with within(stack=_from_parting(self.stack, network.stack)):
             call = recorder.call("predict")
-        outputs.record(recorder, call, fit, table, reading)
-
         labels = joined_labels([batch.label_array() for batch in batches])
-        if labels is None or labels.shape != reading.predicted.shape or batches[0].is_trained_on:
+        if labels is not None and labels.shape != reading.predicted.shape:
+            labels = None
+        outputs.record(recorder, call, fit, table, reading, labels)
+
+        if labels is None or batches[0].is_trained_on:
             return
         for name, value in _scores(batches, reading, labels).items():
             with within(stack=call.stack):
@@ -86,4 +89,4 @@ def _look(batches: list[Batch], reading: outputs.Reading, labels: Array, table: 
             errors[name], errors[f"{name} by row"] = float(losses.mean()), by_row
             values += [losses.mean(), losses.sum(), losses.sum() / len(labels), by_row]
     drawn = batches[0].drawn
-    return Look(drawn.dataset if drawn else table, table, step, errors, tuple(values))
+    return Look(drawn.dataset.number if drawn else table, table, step, errors, tuple(values))

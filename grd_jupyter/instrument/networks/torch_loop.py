@@ -10,16 +10,22 @@ from typing import Any
 
 import numpy as np
 
-from grd_jupyter.instrument import call_sites
+from grd_jupyter.instrument import call_sites, interventions
 from grd_jupyter.instrument.events import Place, RecordingFault
-from grd_jupyter.instrument.networks import choices, loaders
-from grd_jupyter.instrument.networks.batches import MAX_CELLS, Batch, Drawn, NotFollowed, to_array
+from grd_jupyter.instrument.hashing import hash_rows
+from grd_jupyter.instrument.networks import choices, datasets, loaders
+from grd_jupyter.instrument.networks.batches import Batch, Drawn, NotFollowed, to_array
 from grd_jupyter.instrument.networks.passes import Pass
 from grd_jupyter.instrument.networks.torch_network import Checkpoint, Network
 from grd_jupyter.instrument.recorder import Recorder
 
 _MAX_TRAINING_PASS_CELLS = 20_000_000
 """An epoch's batches are kept up to this size, in case a metric is called on their outputs."""
+
+
+def _without(withheld: Any, gradient: Any) -> Any:
+    """In a probe: the gradient of a batch's outputs, with nothing for the rows that are withheld."""
+    return (gradient.reshape(len(withheld), -1) * gradient.new_tensor(~withheld)[:, None]).reshape(gradient.shape)
 
 
 class Loop:
@@ -34,6 +40,7 @@ class Loop:
         self._draws = 0
         """The batches that were drawn since the last forward pass. With several, we cannot tell which it has."""
         self._latest: tuple[Network, Batch] | None = None
+        self._withheld = interventions.withheld_rows(recorder)
         atexit.register(recorder.catch_up)
 
     def network_of(self, module: Any) -> Network | None:
@@ -96,6 +103,8 @@ class Loop:
         explains_a_prediction = inputs[0].requires_grad and not module.training  # a saliency map, or an attack
         if output.requires_grad and not explains_a_prediction:
             output.register_hook(functools.partial(self._on_gradient, network, stack, batch))
+            if self._withheld is not None:
+                output.register_hook(functools.partial(_without, np.isin(hash_rows(batch.rows()), self._withheld)))
         else:
             batch.inputs = [each.detach().to("cpu", copy=True) for each in inputs]
         self._add(self._passes.setdefault((network, stack), Pass(network, stack)), batch)
@@ -109,7 +118,7 @@ class Loop:
             current.batches, current.cells = [], 0
         current.batches.append(batch)
         current.cells += batch.inputs[0].numel()
-        if current.cells > MAX_CELLS:
+        if current.cells > datasets.MAX_CELLS:
             current.batches = []
             raise NotFollowed("the rows that it predicts are too many to keep")
         self.recorder.held_back = self._catch_up
@@ -160,7 +169,7 @@ class Loop:
     def on_epoch(self, dataset: Any) -> loaders.Epoch:
         self.end_passes()
         self._drawn, self._draws = None, 0
-        return loaders.begin(self.recorder, dataset)
+        return loaders.Epoch(datasets.look_into(self.recorder, dataset))
 
     def on_draw(self, drawn: Drawn | None) -> None:
         """None at the loader's end."""
@@ -188,8 +197,6 @@ class Loop:
             is_whole_epoch = 2 * sum(map(len, ended.batches)) >= rows.count
             batches = ended.batches if rows.stored or is_whole_epoch else []
         if batches and rows.parts:
-            if len({batch.inputs[0].numel() // len(batch) for batch in batches}) > 1:
-                raise NotFollowed("its batches differ in width")
             # Recording notes calls, which must not end the passes that are still going on.
             held_back, self.recorder.held_back = self.recorder.held_back, None
             try:

@@ -1,0 +1,168 @@
+"""Scores for which no metric function was called, such as `correct / total` or an entry of Keras's `History`.
+
+A number that the code showed is linked to the predictions that give it, and from then on is a score like any other.
+"""
+
+from __future__ import annotations
+
+import itertools
+import re
+import statistics
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from grd_jupyter.critic.scores import recomputing
+from grd_jupyter.critic.scores.claims import agrees
+from grd_jupyter.critic.scores.folds import Calls, Evaluations
+from grd_jupyter.critic.trace.model import History, Prediction, Score, Trace
+from grd_jupyter.evaluator.metrics import KNOWN, Known, known
+from grd_jupyter.evaluator.predictions import compute
+from grd_jupyter.instrument.hashing import Array
+
+_OF_CLASSES = ("accuracy", "balanced_accuracy", "f1", "precision", "recall", "roc_auc")
+_OF_VALUES = ("rmse", "mse", "mae", "r2", "mape")
+_DECIMAL = re.compile(r"(?<![\w.])\d+\.\d+(?![\d.]*e[-+]?\d)")
+_PROGRESS = re.compile(r" - (val_)?loss: |val_\w+ (improved|did not improve) from")
+"""Keras's own report of each epoch."""
+_FEWEST_DIGITS = 3
+"""A number with fewer agrees with some score by accident, and counts only on a line that names the metric."""
+_FEWEST_ROWS = 10
+"""Fewer predictions are a demonstration."""
+_MOST_PREDICTIONS, _MOST_CHARACTERS = 2000, 2_000_000
+"""The latest so many are looked at. Both only bound the time."""
+
+
+@dataclass(frozen=True)
+class _Shown:
+    numbers: Array
+    slack: Array
+    """Half of each number's last decimal place."""
+    is_long: Array
+    named: list[set[Known | None]]
+    """The metrics that each number's line names."""
+
+    @classmethod
+    def in_output(cls, printed: str) -> _Shown:
+        texts, named = [], []
+        for line in printed[-_MOST_CHARACTERS:].splitlines():
+            if not _PROGRESS.search(line) and (found := _DECIMAL.findall(line)):
+                texts += found
+                named += [set(map(known, re.findall(r"[^\W\d]\w*", line)))] * len(found)
+        places = np.array([min(len(text.partition(".")[2]), 6) for text in texts])  # single precision has no more
+        digits = np.array([len(text.replace(".", "").lstrip("0")) for text in texts])
+        return cls(np.array(texts, float), 0.51 * 10.0**-places, digits >= _FEWEST_DIGITS, named)
+
+    def has(self, value: float, metric: Known | None) -> bool:
+        for scaled in (abs(value), 100 * abs(value)):
+            gaps = np.abs(self.numbers - scaled)
+            for at in np.flatnonzero(gaps <= self.slack + 1e-6 * scaled):
+                if self.is_long[at] or gaps[at] <= 1e-6 * scaled or (metric and metric in self.named[at]):
+                    return True
+        return False
+
+
+def with_scores_by_hand(trace: Trace, printed: str, logged: Mapping[str, float]) -> Trace:
+    scored = {at for score in trace.scores for at in score.predictions}
+    unscored = [at for at, call in enumerate(trace.predictions) if at not in scored and call.truth is not None]
+    if any(map(known, logged)):  # those are the scores on trial, and `claims.trace_back` finds their predictions
+        printed, unscored = "", []
+    if not (unscored or trace.histories):
+        return trace
+    shown, fits = _Shown.in_output(printed), list(trace.fits)
+    added = list(_of_predictions(trace, set(unscored[-_MOST_PREDICTIONS:]), shown))
+    for history in trace.histories:
+        call = trace.predictions[history.prediction]
+        if (value := _reported_epoch(history, shown, logged)) is not None and call.fit is not None:
+            added.append(_score(call, history.name, (history.prediction,), history.truth, None, value))
+            if value != history.values[-1]:  # to report the best epoch is to stop there
+                fits[call.fit] = fits[call.fit].model_copy(update={"watched": (call.rows,)})
+    return trace.model_copy(update={"scores": _in_order(trace.scores, added), "fits": tuple(fits)})
+
+
+def _reported_epoch(history: History, shown: _Shown, logged: Mapping[str, float]) -> float | None:
+    metric, values = known(history.name), history.values
+    best = max(values) if metric and metric.higher_is_better else min(values)
+    reported = {
+        value for value in values if shown.has(value, metric) or any(agrees(each, value) for each in logged.values())
+    }
+    if best in reported and reported != set(values):  # a list of all epochs picks none
+        return best
+    return values[-1] if values[-1] in reported else None
+
+
+def _of_predictions(trace: Trace, unscored: set[int], shown: _Shown) -> Iterator[Score]:
+    """If one score of a line is shown, all of that line's count: the others are the candidates that it beat."""
+    by_line: dict[str, list[Calls]] = {}
+    for calls in _evaluations(trace, unscored):
+        by_line.setdefault(trace.predictions[calls[0]].place, []).append(calls)
+    for evaluations in by_line.values():
+        first = trace.predictions[evaluations[0][0]]
+        for name in _OF_CLASSES if _are_classes(first) else _OF_VALUES:
+            metric = KNOWN[name]
+            scores = [score for calls in evaluations if (score := _computed(trace, calls, metric))]
+            values = [score.value for score in scores if score.value is not None]
+            if values and any(shown.has(value, metric) for value in (*values, statistics.fmean(values))):
+                yield from scores
+
+
+def _evaluations(trace: Trace, unscored: set[int]) -> Iterator[Calls]:
+    """One model's predictions for different rows, made batch by batch or row by row, are one evaluation."""
+    left = set(unscored)
+    for calls in sorted(Evaluations(trace).of_predictions, key=len, reverse=True):
+        if left.issuperset(calls) and len({trace.predictions[at].fit for at in calls}) == 1:
+            left -= set(calls)
+            yield calls
+    yield from ((at,) for at in sorted(left))
+
+
+def _are_classes(call: Prediction) -> bool:
+    return call.classes is not None or (call.truth is not None and bool(np.isin(call.truth, (0, 1)).all()))
+
+
+def _given(call: Prediction, metric: Known) -> Array | None:
+    """What the code would have handed to the metric."""
+    predicted = call.outputs.get("predict")
+    if metric.is_regression:
+        return predicted
+    if call.classes is not None and metric.needs == "labels" and predicted is not None:
+        return predicted
+    probabilities = call.outputs.get("predict_proba", predicted if call.classes is None else None)
+    if probabilities is None or metric.needs != "labels":
+        return probabilities
+    if probabilities.ndim == 1:  # a booster's `predict`
+        return (probabilities > 0.5).astype(float)
+    return None if call.classes is None else np.asarray(call.classes[probabilities.argmax(axis=1)])
+
+
+def _computed(trace: Trace, at: Calls, metric: Known) -> Score | None:
+    calls = [trace.predictions[each] for each in at]
+    given = [part for call in calls if (part := _given(call, metric)) is not None]
+    truth = np.concatenate([call.truth for call in calls if call.truth is not None])
+    if len(given) < len(calls) or len(truth) < _FEWEST_ROWS:
+        return None
+    score = _score(calls[0], metric.name, at, truth, np.concatenate(given), None)
+    fold = recomputing.of_score(trace, score, metric)
+    return score.model_copy(update={"value": compute(metric, fold)}) if fold else None
+
+
+def _score(call: Prediction, name: str, at: Calls, truth: Array, given: Array | None, value: float | None) -> Score:
+    return Score(
+        key=f"{call.key}/{name}",
+        name=name,
+        value=value,
+        site=call.site,
+        place=call.place,
+        scope=call.scope,
+        predictions=at,
+        truth=truth,
+        given=given,
+    )
+
+
+def _in_order(called: tuple[Score, ...], added: list[Score]) -> tuple[Score, ...]:
+    """Each added score comes when its predictions were made, since the last score is taken for the result."""
+    times = itertools.accumulate((max(score.predictions, default=0) for score in called), max)
+    timed = [*zip(times, called, strict=True), *((max(score.predictions), score) for score in added)]
+    return tuple(score for _, score in sorted(timed, key=lambda pair: pair[0]))
