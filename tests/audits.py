@@ -1,14 +1,14 @@
-"""Auditing a few lines of code on the helpers' data, with the probes on."""
+"""Auditing a few lines of code on the helpers' data."""
 
 from helpers import LOAD
 
 METRICS = "from sklearn.metrics import accuracy_score, r2_score, roc_auc_score\n"
 
 
-def audit(study, code, start=LOAD):
+def audit(study, code, start=LOAD, probes="auto"):
     """The confidence of a PROCEED, or else each blocker's code and line, with whether it has a corrected score."""
     (study.root / ".planning/OBJECTIVE.md").unlink(missing_ok=True)
-    (study.root / ".planning/config.yaml").write_text("probes: auto\n")
+    (study.root / ".planning/config.yaml").write_text(f"probes: {probes}\n")
     lines = (start + METRICS + code).splitlines()
     (study.root / "analysis.py").write_text("\n".join(lines))
     result = study.critic("analysis.py")

@@ -7,7 +7,8 @@ import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from grd_jupyter.instrument import interventions, models
+from grd_jupyter.instrument import interventions, models, refitting
+from grd_jupyter.instrument.booster_model import BoosterModel
 from grd_jupyter.instrument.containers import Contents
 from grd_jupyter.instrument.events import Call, Fitted, MetricComputed, SplitMade
 from grd_jupyter.instrument.recorder import Arguments, Recorder, within
@@ -104,7 +105,7 @@ def _cross_validate(
                 train, test = map(recorder.array, _sides(fold))
                 recorder.emit(SplitMade(call=split, name=name, tables=[whole.table], train=train, test=test))
             for fit, fold in zip(fits, outcome.folds, strict=True):
-                _record(recorder, name, fit, fold, outcome)
+                _record(recorder, name, fit, fold, outcome, given.get(0, "params"))
     return outcome.result
 
 
@@ -117,11 +118,11 @@ def _sides(fold: _Fold, kept: Any = None) -> tuple[Any, Any]:
     return train if kept is None else train[kept], np.asarray(fold.test.rows)
 
 
-def _record(recorder: Recorder, name: str, call: Call, fold: _Fold, outcome: _Outcome) -> None:
+def _record(recorder: Recorder, name: str, call: Call, fold: _Fold, outcome: _Outcome, settings: Any) -> None:
     from sklearn import metrics
 
     train, test = fold.train, fold.test
-    if not (train and test and test.data and test.target):
+    if not (train and train.data and test and test.data and test.target):
         raise ValueError("its labels were not seen")
     recorder.remember(fold.booster, call.key)
     fitted = Fitted(
@@ -134,7 +135,10 @@ def _record(recorder: Recorder, name: str, call: Call, fold: _Fold, outcome: _Ou
     )
     recorder.emit(fitted)
     output = fold.predict()
-    models.record_prediction(recorder, recorder.call("predict"), fold.booster, test.table, "predict", output)
+    prediction = recorder.call("predict")
+    models.record_prediction(recorder, prediction, fold.booster, test.table, "predict", output)
+    refitting.note_fit(recorder, call, BoosterModel.like(fold.booster, settings), *train.data)
+    refitting.at_prediction(recorder, prediction, test.data[0])
     for metric, mean in outcome.means.items():
         function = _METRIC_FUNCTIONS.get(metric)
         # For a metric that only the booster knows, the mean stands for each fold.

@@ -30,6 +30,12 @@ def test_a_fit_on_all_rows_is_corrected(study, fit, scored):
     assert audit(study, code) == [("train_test_overlap", fit, True)]
 
 
+def test_oversampling_before_their_cross_validation_is_corrected(study):
+    sampling = "X, y = RandomOverSampler(random_state=0).fit_resample(X[:300], y[:300] * (X.x3[:300] > 0))"
+    code = f'from imblearn.over_sampling import RandomOverSampler\n{sampling}\nlog_metric("roc_auc", {LGB_CV})'
+    assert audit(study, SET_UP + code) == [("train_test_overlap", sampling, True)]
+
+
 def test_the_trace_changes_no_number(study):
     code = f'log_metric("accuracy", {XGB_CV})\nlog_metric("other", {LGB_CV} + np.random.random())'
     assert is_unchanged_by_the_trace(study, LOAD + SET_UP + code)

@@ -24,11 +24,26 @@ def test_a_prefitted_part_is_blamed_for_the_rows_that_it_saw(study):
 
 def test_warm_trees_remember_earlier_folds(study):
     code = FOREST + "model = RandomForestClassifier(10, warm_start=True, random_state=0)\n" + FOLDS
-    assert audit(study, code) == [("train_test_overlap", "model.fit(X.iloc[train], y.iloc[train])", False)]
+    assert audit(study, code) == [("train_test_overlap", "model.fit(X.iloc[train], y.iloc[train])", True)]
 
 
 def test_a_convex_solver_forgets_where_it_started(study):
     assert audit(study, "model = LogisticRegression(warm_start=True)\n" + FOLDS) == "HIGH"
+
+
+def test_work_in_a_bare_process_is_seen(study):
+    code = """\
+import multiprocessing
+def work():
+    model = LogisticRegression().fit(X, y)
+    print(model.score(X_test, y_test))
+if __name__ == "__main__":
+    process = multiprocessing.Process(target=work)
+    process.start()
+    process.join()
+"""
+    expected = [("train_test_overlap", "model = LogisticRegression().fit(X, y)", False)]
+    assert audit(study, code, probes="never") == expected
 
 
 @pytest.mark.parametrize("pool", ["multiprocessing.Pool", "concurrent.futures.ProcessPoolExecutor"])

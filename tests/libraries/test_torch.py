@@ -150,6 +150,43 @@ def test_a_sound_lookalike_passes(audit, code):
     assert "train_test_overlap" in result.to_json()["passed"], result
 
 
+def test_an_overlap_is_corrected_by_training_without_the_scored_rows(audit):
+    code = """\
+y[:] = y[torch.randperm(600)]
+data = TensorDataset(torch.cat([X, torch.randn(600, 200)], 1), y)
+net = nn.Sequential(nn.Linear(205, 64), nn.ReLU(), nn.Linear(64, 2))
+for _ in range(10):
+    epoch(DataLoader(data, 50))
+log_metric("accuracy", evaluate(DataLoader(Subset(data, range(400, 600)), 50))[0])
+"""
+    (finding,) = [each for each in audit(code, probes="auto").findings if each["code"] == "train_test_overlap"]
+    assert finding["reported"]["accuracy"] > 0.95 > 0.7 > finding["corrected"]["accuracy"]
+
+
+def test_stopping_early_without_a_checkpoint_is_a_choice_too(audit):
+    code = """\
+best, stale = 9, 0
+while stale < 2:
+    epoch(train)
+    accuracy, loss = evaluate(test)
+    best, stale = min(best, loss), 0 if loss < best else stale + 1
+log_metric("accuracy", accuracy)
+"""
+    assert "selection_on_test" in blockers(audit(code, probes="auto"))
+
+
+def test_texts_that_are_padded_batch_by_batch_are_followed(audit):
+    code = """\
+def pad(items):
+    return nn.utils.rnn.pad_sequence([words for words, _ in items], True), torch.stack([label for _, label in items])
+texts = [(torch.randint(1, 99, (5 + at % 40,)), label) for at, label in enumerate(y)]
+net = nn.Sequential(nn.EmbeddingBag(99, 8, padding_idx=0), nn.Linear(8, 2))
+epoch(DataLoader(texts, 16, shuffle=True, collate_fn=pad))
+print(evaluate(DataLoader(texts[400:], 7, collate_fn=pad))[0])
+"""
+    assert "train_test_overlap" in blockers(audit(code))
+
+
 def test_a_network_whose_parts_are_called_one_by_one_is_not_vouched_for(audit):
     code = """\
 nn.functional.cross_entropy(net[3](net[0](X)), y).backward()

@@ -99,10 +99,13 @@ def _unseen_only(leak: Leak, seen: list[Array]) -> Correction:
     values = {}
     for claim in leak.claims:
         folds = _trusted_folds(leak.context, claim)
-        kept = [restricted(fold, ~mask) for fold, mask in zip(folds, seen, strict=True)]
+        kept = [restricted(fold, ~mask) for fold, mask in zip(folds, seen, strict=True) if not mask.all()]
+        if not kept:
+            raise Inconclusive("no unseen rows are left")
         whole, rest = recomputing.pooled(folds).truth, recomputing.pooled(kept).truth
+        least = 0.2 * len(kept) / len(folds)  # where a model is carried from fold to fold, only the first is left
         balanced = claim.metric and (
-            claim.metric.is_regression or all((rest == c).sum() >= 0.2 * (whole == c).sum() for c in np.unique(whole))
+            claim.metric.is_regression or all((rest == c).sum() >= least * (whole == c).sum() for c in np.unique(whole))
         )
         if not 30 <= len(rest) < len(whole) or not balanced:
             raise Inconclusive("too few unseen rows are left")

@@ -8,14 +8,14 @@ from __future__ import annotations
 import itertools
 import re
 import statistics
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from grd_jupyter.critic.scores import recomputing
 from grd_jupyter.critic.scores.claims import agrees
-from grd_jupyter.critic.scores.folds import Calls, Evaluations
+from grd_jupyter.critic.scores.folds import Calls
 from grd_jupyter.critic.trace.model import History, Prediction, Score, Trace
 from grd_jupyter.evaluator.metrics import KNOWN, Known, known
 from grd_jupyter.evaluator.predictions import compute
@@ -71,7 +71,7 @@ def with_scores_by_hand(trace: Trace, printed: str, logged: Mapping[str, float])
     if not (unscored or trace.histories):
         return trace
     shown, fits = _Shown.in_output(printed), list(trace.fits)
-    added = list(_of_predictions(trace, set(unscored[-_MOST_PREDICTIONS:]), shown))
+    added = list(_of_predictions(trace, unscored[-_MOST_PREDICTIONS:], shown))
     for history in trace.histories:
         call = trace.predictions[history.prediction]
         if (value := _reported_epoch(history, shown, logged)) is not None and call.fit is not None:
@@ -92,29 +92,25 @@ def _reported_epoch(history: History, shown: _Shown, logged: Mapping[str, float]
     return values[-1] if values[-1] in reported else None
 
 
-def _of_predictions(trace: Trace, unscored: set[int], shown: _Shown) -> Iterator[Score]:
+def _of_predictions(trace: Trace, unscored: list[int], shown: _Shown) -> Iterator[Score]:
     """If one score of a line is shown, all of that line's count: the others are the candidates that it beat."""
-    by_line: dict[str, list[Calls]] = {}
-    for calls in _evaluations(trace, unscored):
-        by_line.setdefault(trace.predictions[calls[0]].place, []).append(calls)
-    for evaluations in by_line.values():
-        first = trace.predictions[evaluations[0][0]]
-        for name in _OF_CLASSES if _are_classes(first) else _OF_VALUES:
-            metric = KNOWN[name]
-            scores = [score for calls in evaluations if (score := _computed(trace, calls, metric))]
-            values = [score.value for score in scores if score.value is not None]
-            if values and any(shown.has(value, metric) for value in (*values, statistics.fmean(values))):
-                yield from scores
+    lines: dict[str, dict[int | None, list[int]]] = {}
+    for at in unscored:
+        call = trace.predictions[at]
+        lines.setdefault(call.place, {}).setdefault(call.fit, []).append(at)
+    for by_model in lines.values():
+        pooled = [tuple(calls) for calls in by_model.values()]  # batch by batch, or row by row
+        singly = [(at,) for calls in pooled for at in calls]
+        for name in _OF_CLASSES if _are_classes(trace.predictions[singly[0][0]]) else _OF_VALUES:
+            scores = _if_shown(trace, pooled, KNOWN[name], shown)
+            yield from scores if scores or pooled == singly else _if_shown(trace, singly, KNOWN[name], shown)
 
 
-def _evaluations(trace: Trace, unscored: set[int]) -> Iterator[Calls]:
-    """One model's predictions for different rows, made batch by batch or row by row, are one evaluation."""
-    left = set(unscored)
-    for calls in sorted(Evaluations(trace).of_predictions, key=len, reverse=True):
-        if left.issuperset(calls) and len({trace.predictions[at].fit for at in calls}) == 1:
-            left -= set(calls)
-            yield calls
-    yield from ((at,) for at in sorted(left))
+def _if_shown(trace: Trace, evaluations: Sequence[Calls], metric: Known, shown: _Shown) -> list[Score]:
+    scores = [score for calls in evaluations if (score := _computed(trace, calls, metric))]
+    values = [score.value for score in scores if score.value is not None]
+    is_shown = values and any(shown.has(value, metric) for value in (*values, statistics.fmean(values)))
+    return scores if is_shown else []
 
 
 def _are_classes(call: Prediction) -> bool:

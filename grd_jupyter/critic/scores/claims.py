@@ -239,7 +239,10 @@ def _shows_training_score(evaluations: Evaluations, claim: Claim) -> bool:
     trace = evaluations.trace
     if not evaluations.in_sample(claim.predictions):
         return False
-    rows = trace.tables[trace.predictions[claim.predictions[0]].rows]
+    calls = [trace.predictions[at] for at in claim.predictions]
+    rows = trace.tables[calls[0].rows]
+    if len({call.fit for call in calls}) == 1:  # predicted batch by batch
+        rows = rows.model_copy(update={"ids": np.concatenate([trace.tables[call.rows].ids for call in calls])})
     sides = (trace.tables[split.whole].ids[test] for split in trace.splits for _, test in split.folds)
     return not any(len(side) == len(rows) and np.array_equal(np.sort(side), np.sort(rows.ids)) for side in sides)
 

@@ -6,8 +6,9 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from grd_jupyter.instrument import booster_folds, containers, estimator_facts, interventions, models
+from grd_jupyter.instrument import booster_folds, containers, estimator_facts, interventions, models, refitting
 from grd_jupyter.instrument.adapter import Adapter, Handles
+from grd_jupyter.instrument.booster_model import BoosterModel
 from grd_jupyter.instrument.events import Fitted
 from grd_jupyter.instrument.recorder import Arguments, Recorder, within
 from grd_jupyter.instrument.wrapping import wrap_method
@@ -59,6 +60,8 @@ def _train(
                 continues=() if start is None else (models.name_of_fit(recorder, start),),
             )
             recorder.emit(fitted)
+            if training.data and start is None:
+                refitting.note_fit(recorder, call, BoosterModel.like(booster, given.get(0, "params")), *training.data)
     return booster
 
 
@@ -72,7 +75,9 @@ def _predict(recorder: Recorder, original: Any, given: Arguments) -> Any:
         data = given.get(1, "data")
         table = recorder.table(data) if hasattr(data, "shape") else getattr(recorder.recall(data), "table", None)
         if table:
-            models.record_prediction(recorder, recorder.call("predict"), given.get(0), table, "predict", output)
+            call = recorder.call("predict")
+            models.record_prediction(recorder, call, given.get(0), table, "predict", output)
+            refitting.at_prediction(recorder, call, containers.data_of(recorder, data)[0])
     return output
 
 

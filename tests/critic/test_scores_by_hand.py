@@ -1,0 +1,53 @@
+"""Scores for which no metric function is called, and tables of several versions of each row."""
+
+import numpy as np
+import pytest
+from audits import audit
+from sklearn.datasets import load_digits
+
+HONEST = """\
+from sklearn.neighbors import KNeighborsClassifier
+print(accuracy_score(y_test, LogisticRegression().fit(X_train, y_train).predict(X_test)))
+"""
+FIT = "model = KNeighborsClassifier(3).fit(X, y)"
+COUNTED = "\ncorrect = sum(model.predict(X_test.iloc[[at]])[0] == y_test.iloc[at] for at in range(len(y_test)))\n"
+
+
+def test_a_printed_share_is_judged_beside_a_called_metric(study):
+    code = HONEST + FIT + COUNTED + 'print(f"{100 * correct / len(y_test):.1f}%")'
+    assert audit(study, code, probes="never") == [("train_test_overlap", FIT, False)]
+
+
+def test_predictions_whose_score_is_never_shown_are_not(study):
+    assert audit(study, HONEST + FIT + "\nmodel.predict(X_test)\nprint(0.123)", probes="never") == "MEDIUM"
+
+
+def test_the_best_of_a_sweep_by_hand_was_picked(study):
+    code = """\
+from sklearn.neighbors import KNeighborsClassifier
+models = [KNeighborsClassifier(k).fit(X_train, y_train) for k in range(1, 20, 2)]
+print(max((model.predict(X_test) == y_test).mean() for model in models))"""
+    assert [found[0] for found in audit(study, code, probes="never")] == ["selection_on_test"]
+
+
+@pytest.mark.parametrize(
+    "versions",
+    ["np.concatenate([X, X[:, :, ::-1]]), np.tile(y, 2)", "np.stack([X, X + 0.1], 1), np.repeat(y, 2)"],
+    ids=["appended", "interleaved"],
+)
+def test_images_that_are_augmented_before_the_split(study, versions):
+    digits = load_digits()
+    np.savez(study.root / "digits.npz", X=digits.images[:300], y=digits.target[:300])
+    start = """\
+import numpy as np
+from sklearn.model_selection import train_test_split
+from sklearn.neighbors import KNeighborsClassifier
+"""
+    split = "X_train, X_test, y_train, y_test = train_test_split(X.reshape(len(y), -1), y, random_state=0)"
+    code = f"""\
+archive = np.load("digits.npz")
+X, y = archive["X"], archive["y"]
+X, y = {versions}
+{split}
+print(KNeighborsClassifier().fit(X_train, y_train).score(X_test, y_test))"""
+    assert audit(study, code, start, probes="never") == [("train_test_overlap", split, False)]
