@@ -21,7 +21,7 @@ class Shift(Value):
     distance: float
 
 
-RelativesKind = Literal["repeats", "texts", "entities", "time"]
+RelativesKind = Literal["repeats", "texts", "augmented", "entities", "time"]
 
 _MATERIAL_DROP, _LIKELY_Z = 0.10, 1.65
 _SMALL_DROP, _CLEAR_Z = 0.05, 3.0

@@ -99,10 +99,13 @@ def _unseen_only(leak: Leak, seen: list[Array]) -> Correction:
     values = {}
     for claim in leak.claims:
         folds = _trusted_folds(leak.context, claim)
-        kept = [restricted(fold, ~mask) for fold, mask in zip(folds, seen, strict=True)]
+        kept = [restricted(fold, ~mask) for fold, mask in zip(folds, seen, strict=True) if not mask.all()]
+        if not kept:
+            raise Inconclusive("no unseen rows are left")
         whole, rest = recomputing.pooled(folds).truth, recomputing.pooled(kept).truth
+        least = 0.2 * len(kept) / len(folds)  # where a model is carried from fold to fold, only the first is left
         balanced = claim.metric and (
-            claim.metric.is_regression or all((rest == c).sum() >= 0.2 * (whole == c).sum() for c in np.unique(whole))
+            claim.metric.is_regression or all((rest == c).sum() >= least * (whole == c).sum() for c in np.unique(whole))
         )
         if not 30 <= len(rest) < len(whole) or not balanced:
             raise Inconclusive("too few unseen rows are left")
@@ -191,10 +194,21 @@ def without_overlap(leak: Leak) -> Correction:
         left = {fit.key: _unscored(context, fit, fold) for fit, fold in zip(fits, folds, strict=True)}
         if any(not 0.2 < len(left[fit.key]) / len(context.trace.tables[fit.rows]) < 1 for fit in fits):
             raise
+        if fits[0].training is not None:
+            return _withholding(leak)
         return leak.rerun(
             "fitting without the scored rows",
             Changes(fit_only_on={key: leak.again.store(rows) for key, rows in left.items()}),
         )
+
+
+def _withholding(leak: Leak) -> Correction:
+    """A loop that was written by hand has no `fit` to give fewer rows to, so the scored rows get no gradient."""
+    fold = leak.folds[-1]
+    seen = fold.scored.row_hashes[leak.context.evaluations.seen(fold.prediction).mask]
+    if len(leak.folds) > 1 or not np.isin(seen, fold.trained.row_hashes).all():
+        raise Inconclusive("the scored rows cannot be kept from the training")
+    return leak.rerun("training with no gradient from the scored rows", Changes(withheld=leak.again.store(seen)))
 
 
 def without_repeats(leak: Leak) -> Correction:
