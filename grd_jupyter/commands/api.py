@@ -15,6 +15,7 @@ from grd_jupyter.commands.reproduce import reproduce
 from grd_jupyter.commands.research import research
 from grd_jupyter.commands.run_plan import run_plan
 from grd_jupyter.commands.status import status
+from grd_jupyter.commands.watch import watch
 from grd_jupyter.commands.workspace import PathLike, Workspace
 
 
@@ -47,6 +48,7 @@ class Study:
     objective = objective
     research = research
     critic = critic
+    watch = watch
     evaluate = evaluate
     compare = compare
     decide = decide

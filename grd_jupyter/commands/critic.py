@@ -17,6 +17,7 @@ from grd_jupyter.commands.declaration import (
     TARGET,
     TIME,
     cell_body,
+    current_watch,
     option,
     shared,
     verb,
@@ -36,7 +37,8 @@ class CriticOptions:
 
     subject: RunLike | PathLike | Sequence[PathLike] | None = option(
         "subject",
-        "a file to audit, several to run in order as stages, or a run's name or number; the latest run by default",
+        "a file to audit, several to run in order as stages, or a run's name or number; by default, what has run "
+        "in a watched kernel, or else the latest run",
         "RUN|FILE",
         kind="several",
     )
@@ -95,10 +97,16 @@ def critic(
     workspace = self._workspace
     options = workspace.resolve(CriticOptions, locals())
     store, reviewer = workspace.store, workspace.claude(options.claude, options.dry_run)
-    if options.code is not None:
-        if subject is not None:
-            raise GrdError("A cell and a file cannot be audited together. Give one of them.")
-        shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    if options.code is not None and subject is not None:
+        raise GrdError("A cell and a file cannot be audited together. Give one of them.")
+    if subject is None and (watch := current_watch()):
+        from grd_jupyter.watch import verdict
+
+        if options.code is not None and not shell.run_cell(options.code).success:  # type: ignore[union-attr]
+            raise GrdError("The cell failed, so it was not judged. Mend the error above, and run it again.")
+        name = verdict.judge(watch, store, workspace.folder, options, workspace.control, reviewer)
+    elif options.code is not None:
         name = audit.audit_cell(store, options.code, workspace.folder, options, shell, reviewer)
     elif isinstance(subject, Sequence) and not isinstance(subject, str):
         if not subject or not all(map(_is_file_name, subject)):

@@ -5,9 +5,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import errno
 import functools
 import inspect
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, TypeVar, cast
@@ -17,6 +19,7 @@ from grd_jupyter.errors import DryRun, GrdError
 
 if TYPE_CHECKING:
     from grd_jupyter.commands.api import Study
+    from grd_jupyter.watch.following import Watch
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -85,6 +88,11 @@ def arguments_of(options: type) -> tuple[Argument, ...]:
     return tuple(replace(each.metadata["argument"], name=each.name) for each in fields(options))
 
 
+def current_watch() -> Watch | None:
+    """Without importing anything, if no kernel has been watched."""
+    return getattr(sys.modules.get("grd_jupyter.watch.following"), "current", None)
+
+
 def verb(
     options: type, *, summary: str, example: str
 ) -> Callable[[Callable[Concatenate[Study, P], R]], Callable[Concatenate[Study, P], R]]:
@@ -103,7 +111,8 @@ def verb(
             workspace = self._workspace
             workspace.begin_call()
             try:
-                result = method(self, *args, **kwargs)
+                with watch.paused() if (watch := current_watch()) else contextlib.nullcontext():
+                    result = method(self, *args, **kwargs)
             except DryRun as stopped:
                 return cast(R, DryRunResult(stopped.request))
             except OSError as error:

@@ -69,7 +69,7 @@ def gather(
 
 def _reason_to_skip(context: Context, builder: TraceBuilder, execution: Execution, probing: Probing) -> str:
     if probing.job is None:
-        return "a cell in a live kernel cannot be run again; audit the saved notebook with `grd critic FILE`"
+        return probing.obstacle
     spared = sum(event.seconds for event in builder.raw.events if isinstance(event, Fitted) and event.is_saved)
     took = context.run.seconds or 0
     # Processor time, so that a busy machine does not change the verdict. A sweep's winner has only its duration.

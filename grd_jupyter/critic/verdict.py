@@ -147,6 +147,7 @@ def _doubts(context: Context, outcomes: Outcomes) -> list[str]:
     if context.evidence and context.evidence.mirror_limits:
         return _gaps(outcomes, by_choice=False)
     doubts = [f"the {code} check failed; the run's log has the traceback" for code in outcomes.crashed]
+    doubts += context.run.unseen
     if any(error.cost != "nothing" for error in context.run.passed_over):
         doubts.append(str(outcomes.unchecked.get("execution_failed", "a part of the code failed")))
     if context.evidence and not context.claims:

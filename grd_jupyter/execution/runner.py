@@ -19,6 +19,7 @@ from grd_jupyter.execution import scraps, statements
 from grd_jupyter.execution.imports import preload
 from grd_jupyter.execution.kernel import pool
 from grd_jupyter.execution.log import Log
+from grd_jupyter.execution.replaying import Replay
 from grd_jupyter.execution.sandbox.copies import original_of
 from grd_jupyter.execution.sandbox.limits import limits_met
 from grd_jupyter.execution.sandbox.mirror import Mirror, download_caches
@@ -90,6 +91,8 @@ class Job:
     """None to run in place."""
     leniency: Leniency | None = None
     """None to stop at the first error."""
+    replay: Replay | None = None
+    """For the cells of a watched kernel: which of their statements to run."""
 
     def mirrored(
         self, replacements: Mapping[Path, Path | None] | None = None, *, needs_confinement: bool = False
@@ -144,6 +147,8 @@ def execute(job: Job, control: Control) -> Execution:
         driver = attempt.driver
         own = [cell for cell in driver.notebook.cells if cell.id != "injected-parameters"] if driver else []
         cells = {cell.execution_count: at for at, cell in enumerate(own) if cell.get("execution_count")}
+        if job.replay:
+            cells = job.replay.cells
         failure = attempt.failure([report for report in reports if report["kind"] == "error"], cells)
         if failure:
             log.write(f"\n{failure.message}\n", always=True)
@@ -228,6 +233,7 @@ class _Attempt:
             "code": source.code,
             "mirror": asdict(job.mirror) if job.mirror else None,
             "leniency": job.leniency.request() if job.leniency else None,
+            "replay": job.replay.request(job.seed) if job.replay else None,
             "seed": job.seed,
             "environment": dict(job.environment),
             "threads": job.threads,

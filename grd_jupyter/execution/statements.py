@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import ast
 import re
-import warnings
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from grd_jupyter.execution import syntax
 from grd_jupyter.execution.imports import local_modules
 from grd_jupyter.execution.passing_over import top_level
 from grd_jupyter.execution.source import Source
@@ -20,13 +20,13 @@ _EVALUATES = re.compile(
     r"fit|partial_fit|fit_generator|train|backward|evaluate|score|\w+_score|\w+_error|log_loss|cross_val\w+"
     r"|classification_report|confusion_matrix|log_metric|glue"
 )
-_CHANGES_ITS_OBJECT = re.compile(
+CHANGES_ITS_OBJECT = re.compile(
     r"append|extend|insert|pop|remove|update|add|clear|sort|reverse|fill|resize|setdefault|compile|step"
     r"|set_params|set_output|load_\w+|\w*fit\w*|\w+_"
 )
-_CHANGES_ITS_ARGUMENT = re.compile(r"shuffle|put|place|copyto|fill_diagonal|setattr")
-_WRITES_FILES = re.compile(r"to_(csv|parquet|feather|excel|json|pickle|sql|hdf)|write\w*|dump|save|savez|savetxt|open")
-_READS_FILES = re.compile(r"read\w*|scan_\w+|load|loadtxt|genfromtxt|load_model|open")
+CHANGES_ITS_ARGUMENT = re.compile(r"shuffle|put|place|copyto|fill_diagonal|setattr")
+WRITES_FILES = re.compile(r"to_(csv|parquet|feather|excel|json|pickle|sql|hdf)|write\w*|dump|save|savez|savetxt|open")
+READS_FILES = re.compile(r"read\w*|scan_\w+|load|loadtxt|genfromtxt|load_model|open")
 _RUNS_PYTHON = re.compile(r"%%(time|timeit|capture|prun|grd_critic)\b")
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
@@ -100,16 +100,18 @@ def _local_files(source: Source) -> list[Path]:
 def _parse(code: str) -> ast.Module | None:
     if code.lstrip().startswith("%%") and not _RUNS_PYTHON.match(code.lstrip()):
         return ast.parse("\n" * code[: code.index("%%")].count("\n") + "write()")  # such as %%bash
-    plain = re.sub(r"(?m)^([ \t]*)%time +", r"\1", code)
-    plain = re.sub(r"(?m)^([ \t]*)%run\b.*", r"\1write()", plain)
-    plain = re.sub(r"(?m)^([ \t]*)([%!]|pip3? install ).*", r"\1pass", plain)
-    for attempt in (code, plain):
+    for attempt in (code, without_magics(code)):
         try:
-            with warnings.catch_warnings(action="ignore"):
-                return ast.parse(attempt)
+            return syntax.parse(attempt)
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             continue
     return None
+
+
+def without_magics(code: str) -> str:
+    plain = re.sub(r"(?m)^([ \t]*)%time +", r"\1", code)
+    plain = re.sub(r"(?m)^([ \t]*)%run\b.*", r"\1write()", plain)
+    return re.sub(r"(?m)^([ \t]*)([%!]|pip3? install ).*", r"\1pass", plain)
 
 
 def _unreadable(cell: int, code: str) -> Statement:
@@ -121,11 +123,11 @@ def _unreadable(cell: int, code: str) -> Statement:
     return Statement(cell, range(1, code.count("\n") + 2), words, changes, evaluates=evaluates)
 
 
-def _names(node: ast.AST) -> set[str]:
+def names_in(node: ast.AST) -> set[str]:
     return {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
 
 
-def _owner(node: ast.AST) -> set[str]:
+def owner(node: ast.AST) -> set[str]:
     """`table`, for `table.loc[rows].age`."""
     while isinstance(node, ast.Attribute | ast.Subscript | ast.Starred):
         node = node.value
@@ -157,7 +159,7 @@ class _Reader:
                 parts = target.elts if isinstance(target, ast.Tuple | ast.List) else [target]
                 statement.replaces |= {part.id for part in parts if isinstance(part, ast.Name)}
         if isinstance(node, ast.For):  # the loop gives its variable a value before it uses it
-            statement.uses -= _names(node.target) - _names(node.iter)
+            statement.uses -= names_in(node.target) - names_in(node.iter)
         for name in statement.changes - statement.replaces:
             statement.changes |= self._aliases.get(name, set())
         self._note_aliases(node)
@@ -167,9 +169,9 @@ class _Reader:
         """After `data = table` or `both = [train, test]`, a change through one name is a change of the others."""
         if isinstance(node, ast.Assign) and isinstance(node.value, ast.Name | ast.List | ast.Tuple):
             for target in node.targets:
-                for name in _owner(target):
-                    self._aliases[name] = _names(node.value)
-                    for other in _names(node.value):
+                for name in owner(target):
+                    self._aliases[name] = names_in(node.value)
+                    for other in names_in(node.value):
                         self._aliases.setdefault(other, set()).add(name)
 
     def _take_in(self, statement: Statement, node: ast.AST, entered: set[str]) -> None:
@@ -179,10 +181,10 @@ class _Reader:
             if isinstance(part, ast.Name):
                 (statement.uses if isinstance(part.ctx, ast.Load) else bound).add(part.id)
             elif isinstance(part, ast.Attribute | ast.Subscript) and not isinstance(part.ctx, ast.Load):
-                altered |= _owner(part)
+                altered |= owner(part)
             elif isinstance(part, ast.AugAssign):
-                statement.uses |= _owner(part.target)
-                altered |= _owner(part.target)
+                statement.uses |= owner(part.target)
+                altered |= owner(part.target)
             elif isinstance(part, ast.Global):
                 altered.update(part.names)
             elif isinstance(part, ast.Import | ast.ImportFrom):
@@ -190,10 +192,10 @@ class _Reader:
             elif isinstance(part, ast.Call):
                 altered |= self._call(statement, part)
         for loop in ast.walk(node):  # `for part in (train, test): part["age"] = ...`
-            if isinstance(loop, ast.For) and _names(loop.target) & altered:
-                altered |= _names(loop.iter)
+            if isinstance(loop, ast.For) and names_in(loop.target) & altered:
+                altered |= names_in(loop.iter)
         statement.changes |= altered if entered else altered | bound  # a function's own names end with it
-        for name in (_names(node) & self._definitions.keys()) - entered:
+        for name in (names_in(node) & self._definitions.keys()) - entered:
             entered.add(name)
             self._take_in(statement, self._definitions[name], entered)
 
@@ -210,22 +212,22 @@ class _Reader:
     def _call(self, statement: Statement, call: ast.Call) -> set[str]:
         """Returns the names whose objects the call may alter."""
         name = getattr(call.func, "attr", None) or getattr(call.func, "id", "")
-        arguments = {each for given in (*call.args, *(word.value for word in call.keywords)) for each in _owner(given)}
-        is_unread = bool(_owner(call.func) & self._from_local_modules)  # its code is not here, so it may do anything
+        arguments = {each for given in (*call.args, *(word.value for word in call.keywords)) for each in owner(given)}
+        is_unread = bool(owner(call.func) & self._from_local_modules)  # its code is not here, so it may do anything
         altered = set()
         if is_unread or (_EVALUATES.fullmatch(name) and not name.startswith("plot_")):
             statement.evaluates = True
-        if is_unread or _READS_FILES.fullmatch(name):
+        if is_unread or READS_FILES.fullmatch(name):
             statement.uses.add(_FILES)
-        if is_unread or _WRITES_FILES.fullmatch(name):
+        if is_unread or WRITES_FILES.fullmatch(name):
             altered.add(_FILES)
-        if is_unread or _CHANGES_ITS_ARGUMENT.fullmatch(name) or self._alters_something(name):
+        if is_unread or CHANGES_ITS_ARGUMENT.fullmatch(name) or self._alters_something(name):
             altered |= arguments
         in_place = any(word.arg == "inplace" for word in call.keywords)
         if isinstance(call.func, ast.Attribute) and (
-            in_place or _CHANGES_ITS_OBJECT.fullmatch(name) or self._alters_something(name)
+            in_place or CHANGES_ITS_OBJECT.fullmatch(name) or self._alters_something(name)
         ):
-            altered |= _owner(call.func)
+            altered |= owner(call.func)
         return altered
 
     def _alters_something(self, function: str) -> bool:
@@ -239,6 +241,6 @@ class _Reader:
                 return True
             if isinstance(part, ast.Call):
                 name = getattr(part.func, "attr", None) or getattr(part.func, "id", "")
-                if _CHANGES_ITS_OBJECT.fullmatch(name) or (name in self._definitions and name != function):
+                if CHANGES_ITS_OBJECT.fullmatch(name) or (name in self._definitions and name != function):
                     return True
         return False

@@ -103,7 +103,7 @@ def record_read(recorder: Recorder, reader: str, data: Any, *, path: str | None 
 
 def _is_newer(path: str, settings: dict[str, Any]) -> bool:
     """Than the run. Its scratch folder's first file gives that time by the file system's own clock."""
-    began = Path(settings["channel"], "settings.json")
+    began = Path(settings.get("began_in", settings["channel"]), "settings.json")
     return began.exists() and Path(path).stat().st_mtime_ns > began.stat().st_mtime_ns
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,7 +14,7 @@ if TYPE_CHECKING:
 
 class ArrayFile:
     def __init__(self, path: Path) -> None:
-        self._file = path.open("ab", buffering=0)
+        self._file, self._number = path.open("ab", buffering=0), int(path.stem)
         self._stored: dict[str, ArrayRef] = {}
         self.digests: dict[ArrayRef, str] = {}
 
@@ -34,7 +33,7 @@ class ArrayFile:
         return self._stored[key]
 
     def add_in_parts(self, parts: Iterable[Array], dtype: str, shape: tuple[int, ...]) -> ArrayRef:
-        reference = ArrayRef(os.getpid(), self.size, dtype, shape)
+        reference = ArrayRef(self._number, self.size, dtype, shape)
         for part in parts:
             part.astype(dtype, order="C", copy=False).tofile(self._file)
         return reference

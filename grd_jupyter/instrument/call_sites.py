@@ -29,9 +29,11 @@ LIVE_CELL = 1
 _shell: Any = None
 _live: tuple[str, int] | None = None
 _blank_lines: dict[int, int] = {}
+watched_cells: dict[str, tuple[int, int]] = {}
+"""In a watched kernel and its replays: by the name of a cell's code, its number and the lines above that code."""
 
 
-def _blank_lines_above(code: str) -> int:
+def blank_lines_above(code: str) -> int:
     """IPython drops them before it compiles a cell."""
     return code[: len(code) - len(code.lstrip())].count("\n")
 
@@ -43,7 +45,7 @@ def follow_cells(shell: Any) -> None:
 
     def note(cell: Any) -> None:
         if cell.store_history:  # not the cell that a magic such as %%capture runs inside its own
-            _blank_lines[len(_blank_lines) + 1] = _blank_lines_above(cell.raw_cell)
+            _blank_lines[len(_blank_lines) + 1] = blank_lines_above(cell.raw_cell)
 
     shell.events.register("pre_run_cell", note)
 
@@ -52,7 +54,7 @@ def follow_cells(shell: Any) -> None:
 def follow_one_cell(shell: Any, code: str) -> Iterator[None]:
     """In the user's kernel, know only the cell with this code."""
     global _live
-    _live = (shell.transform_cell(code).strip(), _blank_lines_above(code))
+    _live = (shell.transform_cell(code).strip(), blank_lines_above(code))
     try:
         yield
     finally:
@@ -60,6 +62,8 @@ def follow_one_cell(shell: Any, code: str) -> Iterator[None]:
 
 
 def cell_line(filename: str, line: int) -> tuple[int, int] | None:
+    if watched := watched_cells.get(filename):
+        return watched[0], line + watched[1]
     if _live:
         is_cell = is_users(filename) or filename.startswith("<ipython-input")
         is_it = is_cell and "".join(linecache.getlines(filename)).strip() == _live[0]

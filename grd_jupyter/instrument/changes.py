@@ -29,5 +29,7 @@ class Changes:
     """The run's scratch folder. A slow fit that was saved there is loaded, if it is given the same data."""
     stop_at: list[str] = field(default_factory=list)
     """The fits that are loaded whatever they are given, because only their input is of interest."""
+    never_train: bool = False
+    """A saved fit that cannot be loaded is an error."""
     serial: bool = False
     """joblib starts no workers."""

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 MAX_EVENTS = 50_000
 MAX_BYTES = 2_000_000_000
+_PROCESS_IDS = 2**32
 
 
 @dataclass(frozen=True)
@@ -92,21 +93,38 @@ def within(**changes: Any) -> Iterator[None]:
 
 class Recorder:
     def __init__(self, settings: dict[str, Any]) -> None:
-        self.settings = settings
         self.changes = Changes(**settings.get("changes") or {})
         self._known: dict[int, tuple[weakref.ref[Any], Any]] = {}
         self.pid = os.getpid()
-        folder = Path(settings["channel"]) / "trace"
-        folder.mkdir(exist_ok=True)
-        self._events = (folder / f"{self.pid}.jsonl").open("ab", buffering=0)
-        self._arrays = ArrayFile(folder / f"{self.pid}.bin")
         self._lock = threading.RLock()
         self._counts: Counter[str] = Counter()
-        self._tables: set[str] = set()
-        self._emitted = 0
-        self.full = False
         self.held_back: Callable[[str], None] | None = None
         """Emits what an adapter is still gathering, such as a pass over a loader. It gets the next call's kind."""
+        self.open(settings)
+
+    def open(self, settings: dict[str, Any]) -> None:
+        """A watched kernel gives each statement a `part` of its own. Any of the parts can be read as one trace."""
+        folder, number = Path(settings["channel"]) / "trace", settings.get("part", 0) * _PROCESS_IDS + self.pid
+        folder.mkdir(exist_ok=True)
+        with self._lock:
+            self.settings = settings
+            self._events = (folder / f"{number}.jsonl").open("ab", buffering=0)
+            self._arrays = ArrayFile(folder / f"{number}.bin")
+            self._tables: set[str] = set()
+            self._emitted, self.full = 0, False
+
+    def begin_cell(self) -> None:
+        """The lines of earlier cells are not the outermost again, so their counts can go."""
+        self._counts.clear()
+
+    @property
+    def is_recording(self) -> bool:
+        # A plain fork shares our files' positions with its parent, so it is not watched.
+        if self.full or self.pid != os.getpid():
+            return False
+        if "part" not in self.settings or threading.current_thread() is threading.main_thread():
+            return True
+        return bool(context.get().task or call_sites.stack())  # in a live kernel, other threads may be our own
 
     def catch_up(self, kind: str = "") -> None:
         """Called before each call is noted, and by whoever reads the trace while the process goes on."""
@@ -159,6 +177,10 @@ class Recorder:
         found = self._known.get(id(thing))
         return found[1] if found and found[0]() is thing else None
 
+    def remembered_fits(self) -> set[str]:
+        """The keys of the fits whose models still exist."""
+        return {value for _, value in list(self._known.values()) if isinstance(value, str)}
+
     def array(self, values: Array) -> ArrayRef:
         with self._lock:
             return self._arrays.add(values)
@@ -194,8 +216,7 @@ Handler = Callable[[Recorder, Any, Arguments], Any]
 
 def dispatch(handler: Handler, original: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     recorder = current
-    # A plain fork shares our files' positions with its parent, so it is not watched.
-    if recorder is None or recorder.full or recorder.pid != os.getpid():
+    if recorder is None or not recorder.is_recording:
         return original(*args, **kwargs)
     try:
         return handler(recorder, original, Arguments(args, kwargs))

@@ -57,17 +57,29 @@ def _start(settings: dict[str, Any]) -> None:
             )
 
 
+def attach(settings: dict[str, Any], shell: Any) -> recorder.Recorder:
+    """Start in the user's own kernel."""
+    _start(settings)
+    patching.reach_into(shell.user_ns)
+    assert recorder.current
+    return recorder.current
+
+
+def detach(shell: Any) -> None:
+    """Leave nothing patched."""
+    active, recorder.current = recorder.current, None
+    modules = [vars(module) for module in list(sys.modules.values()) if hasattr(module, "__dict__")]
+    patching.undo([shell.user_ns, *modules])
+    if active:
+        active.close()
+
+
 @contextlib.contextmanager
 def live(channel: str, shell: Any, code: str) -> Iterator[None]:
-    """Watch code in the user's own kernel, and leave nothing patched afterwards."""
-    _start({"channel": channel})
-    patching.reach_into(shell.user_ns)
+    """Watch one cell in the user's own kernel."""
+    attach({"channel": channel}, shell)
     try:
         with call_sites.follow_one_cell(shell, code):
             yield
     finally:
-        active, recorder.current = recorder.current, None
-        modules = [vars(module) for module in list(sys.modules.values()) if hasattr(module, "__dict__")]
-        patching.undo([shell.user_ns, *modules])
-        if active:
-            active.close()
+        detach(shell)

@@ -58,6 +58,8 @@ def load(recorder: Recorder, call: Call, model: Any, data: str, options: dict[st
             random.setstate(python_state)  # the fit may have drawn from them
             sys.modules["numpy"].random.set_state(numpy_state)
             return True
+    if changes.never_train and _file(changes.replay_from, call).exists():
+        raise RuntimeError("the model would have to be trained again, which `--probes always` allows")
     return False
 
 

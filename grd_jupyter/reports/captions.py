@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from grd_jupyter.reports.render import duration, number
@@ -67,3 +68,8 @@ def facts(entry: Entry, run: Run, folder: Path) -> list[tuple[str, str]]:
             how = "`grd research --continue` revises it, and `grd research --write PATH` saves a copy to edit."
             said.append(("Code", f"{run.snapshot} was written for you. {how}"))
     return said
+
+
+def listed(names: Iterable[str], most: int = 5) -> str:
+    names = list(names)
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")

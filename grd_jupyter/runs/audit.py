@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import io
 import json
 import os
 import sys
@@ -17,11 +16,12 @@ from grd_jupyter.claude.client import Claude
 from grd_jupyter.errors import GrdError
 from grd_jupyter.execution import scraps
 from grd_jupyter.execution.kernel import pool
+from grd_jupyter.execution.live_output import copied_output
 from grd_jupyter.execution.runner import Control, Execution
 from grd_jupyter.execution.sandbox.scratch import scratch_folder
 from grd_jupyter.execution.source import Cell, Source, chain, has_cells, load_notebook, load_script
 from grd_jupyter.instrument import call_sites, recording
-from grd_jupyter.runs import claude_review, execute, finalize
+from grd_jupyter.runs import claude_review, execute, finalize, unsaved
 from grd_jupyter.runs.create import Request, create_run
 from grd_jupyter.study.files import relative
 from grd_jupyter.study.objective import Data
@@ -42,7 +42,9 @@ def _columns(store: Store, options: CriticOptions) -> Data:
     return Data(path=path, target=options.target, group=options.group, time=options.time)
 
 
-def _create(store: Store, source: Source, name: str, options: CriticOptions, claude: Claude | None, **more: Any) -> Run:
+def create_audit(
+    store: Store, source: Source, name: str, options: CriticOptions, claude: Claude | None, **more: Any
+) -> Run:
     columns = _columns(store, options)
     store.settings()  # a mistake in them must refuse the audit before it runs
     objective = store.objective() if store.objective_path.exists() else None
@@ -67,12 +69,13 @@ def audit_files(
     store: Store, paths: Sequence[Path], options: CriticOptions, control: Control, claude: Claude | None
 ) -> str:
     """Run notebooks and scripts in this order in one mirror, and judge them. Returns the run's name."""
-    source = chain([_load(path) for path in paths])
-    notes = []
+    sources = [_load(path) for path in paths]
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    source, notes = chain(sources), [note for each in sources for note in unsaved.check(each, shell)]
     if source.stages:
         notes.append(f"Stages, in their order: {', '.join(relative(path, store.root) for path in paths)}.")
     more = {"probes": options.probes, "as_of": options.as_of, "notes": tuple(notes)}
-    run = _create(store, source, paths[-1].stem, options, claude, **more)
+    run = create_audit(store, source, paths[-1].stem, options, claude, **more)
     execute.execute_run(store, run, source, control, claude)
     return run.name
 
@@ -83,12 +86,16 @@ def audit_cell(store: Store, code: str, folder: Path, options: CriticOptions, sh
         raise GrdError("Code can be audited in place only in IPython. Save it to a file, and audit that.")
     from grd_jupyter.critic.gathering import Probing
 
-    source = Source((Cell(code),), folder)
+    source = Source((Cell(code, execution_count=_running_count(shell)),), folder)
     note = "Only this cell was watched: what earlier cells did to the data, and models that they fitted, were not seen."
-    run = _create(store, source, "cell", options, claude, notes=(note,))
+    run = create_audit(store, source, "cell", options, claude, notes=(note,))
     with store.never_left_running(run.name), scratch_folder() as channel:
         began = time.monotonic()
-        with recording.live(str(channel), shell, code), _reporting_to(channel), _copied_output() as printed:
+        with (
+            recording.live(str(channel), shell, code),
+            _reporting_to(channel),
+            copied_output(_MOST_COPIED_CHARACTERS) as printed,
+        ):
             result = shell.run_cell(code)
             error, failure = result.error_before_exec or result.error_in_exec, None
             if error:
@@ -109,6 +116,12 @@ def audit_cell(store: Store, code: str, folder: Path, options: CriticOptions, sh
     return run.name
 
 
+def _running_count(shell: Any) -> int | None:
+    """The number beside the cell that is running."""
+    result = shell.displayhook.exec_result
+    return result.execution_count if result else None
+
+
 @contextlib.contextmanager
 def _reporting_to(channel: Path) -> Iterator[None]:
     (channel / "settings.json").write_text(json.dumps({}))
@@ -117,20 +130,3 @@ def _reporting_to(channel: Path) -> Iterator[None]:
         yield
     finally:
         del os.environ[experiment.CHANNEL]
-
-
-@contextlib.contextmanager
-def _copied_output() -> Iterator[io.StringIO]:
-    copy, stream = io.StringIO(), sys.stdout
-
-    class Tee:
-        def __getattr__(self, name: str) -> Any:
-            return getattr(stream, name)
-
-        def write(self, text: str) -> int:
-            if copy.tell() < _MOST_COPIED_CHARACTERS:
-                copy.write(text)
-            return stream.write(text)
-
-    with contextlib.redirect_stdout(Tee()):
-        yield copy

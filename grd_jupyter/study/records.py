@@ -186,6 +186,10 @@ class Run(Record):
     """Metrics that were reported but are not finite numbers, with what they were."""
     failure: Failure | None = None
     passed_over: tuple[PassedOver, ...] = ()
+    watched: bool = False
+    """It is an audit of what had run in a live kernel."""
+    unseen: tuple[str, ...] = ()
+    """What its scores rest on and the trace does not show. Each is a reason for LOW."""
     sanity: tuple[SanityResult, ...] = ()
     """How the evaluation plans' sanity checks stood when it was last judged."""
 

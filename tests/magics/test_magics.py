@@ -1,6 +1,5 @@
 """The magics, in a real kernel."""
 
-import json
 import os
 import subprocess
 import sys
@@ -11,41 +10,13 @@ import pytest
 from grd_magics.words import split
 from helpers import OBJECTIVE, eventually, logs, write_notebook
 from jupyter_client.manager import start_new_kernel
+from kernels import Kernel
 
 from grd_jupyter import GrdError
 from grd_jupyter.commands.parsing import parse
 from grd_jupyter.commands.verbs import VERBS
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
-
-
-class Outcome:
-    """What a front end would be left showing."""
-
-    def __init__(self, reply, messages):
-        self.reply, self.updates, shown = reply, [], {}
-        self.printed = "".join(m["content"]["text"] for m in messages if m["msg_type"] == "stream")
-        for at, message in enumerate(messages):
-            if message["msg_type"] in ("display_data", "update_display_data", "execute_result"):
-                content = message["content"]
-                shown[content.get("transient", {}).get("display_id", at)] = content["data"]
-                self.updates.append(content["data"].get("text/html", ""))
-        self.shown = list(shown.values())
-
-
-class Kernel:
-    def __init__(self, manager, client):
-        self.manager, self._client = manager, client
-
-    def __call__(self, code, status="ok"):
-        messages = []
-        reply = self._client.execute_interactive(code, output_hook=messages.append, timeout=300, stop_on_error=False)
-        outcome = Outcome(reply["content"], messages)
-        assert outcome.reply["status"] == status, (outcome.reply, outcome.printed)
-        return outcome
-
-    def value(self, expression):
-        return json.loads(self(f"print(__import__('json').dumps({expression}))").printed)
 
 
 @pytest.fixture(scope="module")

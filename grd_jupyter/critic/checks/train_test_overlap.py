@@ -42,6 +42,7 @@ from grd_jupyter.critic.probes.stricter_split import StricterSplit
 from grd_jupyter.critic.probes.target_shuffle import TargetShuffle
 from grd_jupyter.critic.rules import Rule
 from grd_jupyter.critic.scores.claims import Claim
+from grd_jupyter.critic.trace.model import Split
 from grd_jupyter.critic.trace.overlap import fit_that_saw, picture
 from grd_jupyter.study.records import Finding
 
@@ -153,7 +154,10 @@ def _copies(context: Context, claim: Claim, folds: list[Fold]) -> Finding | None
     fit = fit_that_saw(context.trace, fold.fit, fold.scored)
     cause, snippet, site = ".", _SPLIT_FIRST, fit.site
     fix = "Fit on the training rows only, and score on the others."
-    if upsampled:
+    if split := _split_after_the_fit(context, fold):
+        cause, snippet = f", because the split was redone after it, on {split.site}.", ""
+        fix = "Fit the model again on the new training rows."
+    elif upsampled:
         site = sampler.site if sampler else context.split_site(fold)
         site = copying.site if copying else site
         cause, snippet = ", as copies that were made before the split.", _OVERSAMPLE_INSIDE
@@ -178,6 +182,14 @@ def _copies(context: Context, claim: Claim, folds: list[Fold]) -> Finding | None
             ("on both sides", both),
         ),
     )
+
+
+def _split_after_the_fit(context: Context, fold: Fold) -> Split | None:
+    """The split that gave the scored rows, if the model is still that of an earlier one."""
+    split, fit = context.split_of(fold.scored), context.trace.predictions[fold.prediction].fit
+    if split is None or fit is None or split.before_fit <= fit:
+        return None
+    return split if any(other.before_fit <= fit for other in context.trace.splits) else None
 
 
 RULE = Rule(

@@ -15,6 +15,7 @@ from grd_jupyter.critic.screens.pool import Folds, Pool
 from grd_jupyter.critic.trace.model import Fit, Prediction
 from grd_jupyter.evaluator.predictions import compute
 from grd_jupyter.instrument.changes import Changes
+from grd_jupyter.instrument.replay import SLOW_SECONDS
 
 
 def variant(
@@ -24,7 +25,8 @@ def variant(
     fit = pool.fold.fit
     rows = sum(len(train) for train, _ in folds)
     seconds = reruns.fit_seconds(fit) * rows / pool.fitted_rows / (fit.search.candidates * 4 if fit.search else 1)
-    if reruns.mode != "always" and seconds > 2 * reruns.seconds:
+    is_spared = reruns.never_train and reruns.fit_seconds(fit) >= SLOW_SECONDS
+    if is_spared or (reruns.mode != "always" and seconds > 2 * reruns.seconds):
         raise Inconclusive("training the model again would take too long; `--probes always` does it anyway")
     calls = {"fit": fit.key, "predict": context.trace.predictions[pool.fold.prediction].key}
     if sampler:

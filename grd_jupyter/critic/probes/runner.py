@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -72,7 +72,11 @@ class Probing:
     control: Control
     mode: Probes = "auto"
     seconds: float = 60
-    overlay: dict[Path, Path] | None = None
+    overlay: Mapping[Path, Path | None] | None = None
+    obstacle: str = "one cell alone cannot be run again; use `%grd_watch`, or audit the saved notebook"
+    """Why there is no job."""
+    never_train: bool = False
+    """No slow model is trained again, whatever that leaves unchecked."""
 
 
 @dataclass(frozen=True)
@@ -134,9 +138,10 @@ class Reruns:
         self._overlay: dict[Path, Path | None] = {**dict.fromkeys(execution.created), **(probing.overlay or {})}
         self.printed, self.seconds = execution.printed, probing.seconds
         self._fits = {event.call.key: event for event in original.raw.events if isinstance(event, Fitted)}
+        self.never_train = probing.never_train
         self.is_slow = (
             probing.mode != "always"
-            and execution.cpu_seconds > probing.seconds
+            and (probing.never_train or execution.cpu_seconds > probing.seconds)
             and any(event.is_saved for event in self._fits.values())
         )
         last_folds = [folds[-1] for claim in context.claims if (folds := context.folds(claim))]
@@ -227,6 +232,7 @@ class Reruns:
             variant.changes,
             serial=is_quick or bool(variant.changes.refit_calls),
             replay_from="" if variant.trains else str(self._job.channel),
+            never_train=self.never_train,
             stop_at=self._models if variant.stops_at_the_model else [],
         )
 
@@ -265,6 +271,8 @@ class Reruns:
                 for event in raw.events
                 if isinstance(event, Refitted)
             ]
+        if job.replay and change.changes == Changes():  # a live kernel's output is not all seen, so it is no control
+            self.printed = execution.printed
         failure = f"the code {trace.effects[0]}" if trace.effects else ""
         if execution.mirror_limits and not failure:
             failure = f"in the mirror in which it ran again, {execution.mirror_limits[0]}"

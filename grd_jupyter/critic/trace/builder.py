@@ -199,6 +199,7 @@ class TraceBuilder:
             site=self._locate(event.call.stack),
             whole=self._align(event.tables, [train, test]),
             folds=(*earlier, (train, test)),
+            before_fit=len(self._fits),
         )
 
     def _on_fit(self, event: events.Fitted) -> None:

@@ -139,6 +139,8 @@ class Split(Value):
     whole: int
     folds: tuple[tuple[Array, Array], ...]
     """Positions in the whole, on the training and the test side."""
+    before_fit: int = 0
+    """The number of fits that came before it."""
 
 
 class Origin(Value):

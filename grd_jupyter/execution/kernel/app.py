@@ -16,7 +16,7 @@ from ipykernel.iostream import OutStream
 from ipykernel.kernelapp import IPKernelApp
 from traitlets.config import Config
 
-from grd_jupyter.execution import opened_files, passing_over
+from grd_jupyter.execution import opened_files, passing_over, replaying
 from grd_jupyter.execution.kernel.stages import Stages, forget_variables
 from grd_jupyter.execution.sandbox import shell_lines
 from grd_jupyter.instrument import call_sites
@@ -76,6 +76,8 @@ def serve(job: dict[str, Any], before_first_cell: Callable[[], None]) -> None:
         shell_lines.leave_out(app.shell)
     if job["leniency"]:
         _lenient_cells = passing_over.Cells(app.shell)
+    if job["replay"]:
+        replaying.Replayer(app.shell, **job["replay"])
     app.shell.events.register("post_run_cell", _report_error)
     atexit._clear()  # so that `finish` runs the experiment's handlers, and not those that stop the kernel
     before_first_cell()

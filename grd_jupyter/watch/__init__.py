@@ -1,0 +1,1 @@
+"""Watching a live kernel: what each statement did, which of them are behind the latest scores, and their verdict."""
