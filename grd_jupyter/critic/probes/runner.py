@@ -14,7 +14,7 @@ import numpy as np
 
 from grd_jupyter.critic.context import Context, Fold
 from grd_jupyter.critic.evidence import Evidence
-from grd_jupyter.critic.scores.claims import Claim, mean_of, recomputations
+from grd_jupyter.critic.scores.claims import Claim, accuracy_of_report, mean_of, recomputations
 from grd_jupyter.critic.screens.inputs import earlier_forms, rows_of
 from grd_jupyter.critic.trace import loading
 from grd_jupyter.critic.trace.builder import TraceBuilder
@@ -116,9 +116,10 @@ class Rerun:
             )
         else:
             keys = {original.trace.scores[at].key for at in claim.scores}
-            value = mean_of(
-                context.evaluations, tuple(at for at, score in enumerate(context.trace.scores) if score.key in keys)
-            )
+            scores = tuple(at for at, score in enumerate(context.trace.scores) if score.key in keys)
+            value = mean_of(context.evaluations, scores)
+            if value is None and scores:
+                value = accuracy_of_report(context.evaluations, scores)
             keys = {original.trace.predictions[at].key for at in claim.predictions}
             calls = tuple(at for at, call in enumerate(context.trace.predictions) if call.key in keys)
             if value is None and calls and claim.metric:
@@ -153,6 +154,8 @@ class Reruns:
         self.original, self.datasets, self.mode = original, original.datasets, probing.mode
         self._names = itertools.count()
         self.count = 0
+        self.without_later_events: Changes | None = None
+        """Where all rows are predicted at one moment and inputs look past it: the change that closes the leak."""
 
     @property
     def data_file(self) -> Path | None:
@@ -200,6 +203,14 @@ class Reruns:
                     changes.setdefault(reader, []).append((position, path))
         if not changes or source.in_memory:
             raise Inconclusive("we could not see how the data was loaded; read it with pandas or NumPy in this code")
+        return changes
+
+    def taking(self, source: Dataset, rows: Array) -> dict[str, str]:
+        """Has the readers return these rows only."""
+        changes: dict[str, str] = {}
+        for part in source.parts:
+            path = self.store(rows[(rows >= part.start) & (rows < part.start + part.rows)] - part.start)
+            changes |= {reader: path for calls in part.readers.values() for reader, _ in calls}
         return changes
 
     def run(self, changes: Sequence[Variant], label: str) -> list[Rerun]:
