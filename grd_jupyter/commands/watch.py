@@ -12,7 +12,6 @@ from grd_jupyter.errors import GrdError, choices
 
 if TYPE_CHECKING:
     from grd_jupyter.commands.api import Study
-    from grd_jupyter.watch.following import Watch
 
 _STATES = ("on", "off")
 
@@ -50,12 +49,6 @@ class WatchResult(Result):
         return {"message": message}
 
 
-def _after_score(watched: Watch) -> None:
-    from grd_jupyter.watch import hints  # it loads the Critic, which can wait for the first score
-
-    hints.after_score(watched)
-
-
 @verb(
     WatchOptions,
     summary="Watch this IPython kernel. While that is on, a bare `%grd_critic` judges what has run in it.",
@@ -75,6 +68,7 @@ def watch(self: Study, state: str = "on") -> WatchResult:
     """
     from grd_jupyter.experiment import inside_run
     from grd_jupyter.watch import following
+    from grd_jupyter.watch.hints import Hints
 
     if state not in _STATES:
         raise GrdError(f"The watch cannot be {state!r}. {choices(str(state), _STATES)}")
@@ -84,4 +78,4 @@ def watch(self: Study, state: str = "on") -> WatchResult:
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     if shell is None:
         raise GrdError("Only an IPython kernel can be watched. Use `%grd_watch` there, or `grd critic FILE` here.")
-    return WatchResult(True, sorted(following.start(shell, _after_score).variables.unseen))
+    return WatchResult(True, sorted(following.start(shell, Hints().after_score).variables.unseen))

@@ -73,11 +73,6 @@ class Context:
         """What a check raises where the probe that it rests on is missing."""
         if self.probes.turned_off or self.probes.skipped == "probes are turned off":  # as format 1 first stored it
             return ProbesOff(self.probes.skipped)
-        if self.probes.repeat and not self.probes.is_repeatable and self.run.watched:
-            return Unchecked(
-                "the cells behind the score gave another result when they were replayed; give every generator a "
-                "seed, and run them again in order"
-            )
         if self.probes.repeat and not self.probes.is_repeatable:
             return Unchecked("the result differs from run to run; give every generator a seed")
         gave_up = self.probes.inconclusive

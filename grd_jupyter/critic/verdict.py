@@ -154,12 +154,23 @@ def _doubts(context: Context, outcomes: Outcomes) -> list[str]:
         doubts.append("no score was seen, so there was nothing to judge")
     if context.probes.interrupted:
         doubts.append("the probes were interrupted; run it again to have it checked in full")
+    if context.run.watched and context.claims and (reason := _not_replayed(context)):
+        doubts.append(f"the cells behind the score could not be replayed: {reason}")
     if context.unobserved:
         doubts.append(f"the evaluation was not observed: {context.unobserved}")
     for claim in context.claims:
         if claim.logged and claim.found in ("assumed", "nowhere") and (claim.metric or claim is context.claims[0]):
             doubts.append(f"{claim.name} could not be traced to the predictions that were observed")
     return [*doubts, *context.trace.faults, *_gaps(outcomes, by_choice=False)]
+
+
+def _not_replayed(context: Context) -> str:
+    """Only a replay with the same result shows that the watch has found all that is behind a score."""
+    if context.probes.turned_off or context.probes.is_repeatable:
+        return ""
+    if context.probes.repeat:
+        return "they gave another result. Give every generator a seed, and run them again in order"
+    return str(context.needs_probe("repeat"))
 
 
 def _weigh(context: Context, outcomes: Outcomes, unexplained: str) -> tuple[Verdict, Confidence, str]:

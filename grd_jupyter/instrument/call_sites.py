@@ -110,5 +110,7 @@ def stack() -> list[Place]:
             timed = 0
         elif is_users(filename):
             places.append((filename, line))
+        elif watched_cells and frame.f_code.co_name == "run_code":  # a replay has no cell around this one
+            break
         frame = frame.f_back
     return places

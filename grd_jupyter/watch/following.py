@@ -44,8 +44,8 @@ class Watch:
         """`after_score` is called at the end of each cell that computed one."""
         self.shell, self._after_score = shell, after_score
         self.faults: list[str] = []
-        self.said: set[object] = set()
-        """The blockers that have been pointed out."""
+        self.seconds = 0.0
+        """For how long the watched statements have run."""
         self._cleanup = contextlib.ExitStack()
         self._scratch = self._cleanup.enter_context(scratch_folder())
         (self._scratch / "settings.json").touch()  # its time tells the files that the kernel writes from the data
@@ -177,6 +177,7 @@ class Watch:
         if not step.calls.bytes and not (step.folder / GENERATORS_FILE).exists():
             shutil.rmtree(step.folder, ignore_errors=True)
             step.folder = None
+        self.seconds += step.seconds
         self.history.add(step, ast.dump(node))
         self._has_new_score |= step.is_score and not self._is_paused
 

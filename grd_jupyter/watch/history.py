@@ -89,7 +89,8 @@ class History:
         chosen = behind(standing)
         about_scores = set(standing)
         for step in self.steps:  # such as `print(max(scores))`
-            is_free = not (step.folder or step.failed or step.unseen or step.cell.is_replaced)
+            acts = step.folder or step.effects.writes_files
+            is_free = not (acts or step.failed or step.unseen or step.cell.is_replaced)
             if is_free and chosen.issuperset(step.needs) and about_scores.intersection(step.needs):
                 chosen.add(step)
                 about_scores.add(step)

@@ -97,7 +97,7 @@ def test_cells_that_were_edited_or_deleted_do_not_count(kernel):
     evaluate = "results = []\ndef evaluate(model, *rows):\n    results.append(model.fit(*rows).score(X_test, y_test))"
     kernel(f"{READ}{SPLIT}\n{evaluate}")
     assert hints(kernel("evaluate(LogisticRegression(), X, y)", cellId="a"))
-    kernel("LogisticRegression().fit(X_test, y_test).score(X_test[:99], y_test[:99])", cellId="b")
+    kernel("LogisticRegression().fit(X, y).score(X_test, y_test)", cellId="b")
     kernel("evaluate(LogisticRegression(), X_train, y_train)", cellId="a")
     assert critic(kernel, "--probes never")[1] == ["train_test_overlap"]
     kernel("pass", cellId="c", deletedCells=["b"])
@@ -117,7 +117,7 @@ def test_a_later_score_supersedes_a_leak_but_a_baseline_does_not(kernel):
 def test_a_replay_that_differs_gives_low(kernel):
     kernel(f"{READ}X['noise'] = np.random.default_rng().normal(size=600) + X.pop('x0')\n{SPLIT}\n{FIT}\n{SCORE}")
     verdict, _, card = critic(kernel)
-    assert verdict == "PROCEED LOW" and "another result when they were replayed" in card
+    assert verdict == "PROCEED LOW" and "could not be replayed: they gave another result" in card
 
 
 def test_turned_on_late_it_says_what_it_did_not_see(unwatched):
@@ -145,9 +145,9 @@ def test_models_pickle_and_clone_and_off_leaves_nothing_patched(unwatched):
 def test_what_nothing_goes_back_to_is_dropped(kernel):
     watch = "__import__('grd_jupyter').watch.following.current"
     kernel(READ)
-    for seed in range(150):
-        kernel(f"{SPLIT.replace('=0)', f'={seed})')}\n{FIT}")
-    assert kernel.value(f"len({watch}.history.steps)") < 120
+    kernel("\n".join(["a = b = 0", *["a = 1\nb = a"] * 300, SPLIT, "model = LogisticRegression().fit(X, y)", FIT]))
+    assert kernel.value(f"[len({watch}.history.steps) < 250, {watch}.stored_bytes > 0]") == [True, True]
+    assert kernel.value(f"sum(len(step.calls.fits) for step in {watch}.history.steps)") == 1
     kernel(SCORE)
     assert critic(kernel, "--probes never")[:2] == ("PROCEED MEDIUM", [])
 
@@ -162,3 +162,8 @@ def test_a_notebook_that_differs_from_its_last_save_does_not_pass_itself(unwatch
     unwatched(f"{FIT.replace('_train', '')}\n{SCORE}")
     refusal = unwatched(audit, status="error").reply["evalue"]
     assert "differs from its last save" in refusal and "model = LogisticRegression().fit(X, y)" in refusal
+    saved["cells"][0]["source"] = f"{FIT}\n{SCORE}"  # as after an edit, a restart and Run All
+    saved["cells"][0]["execution_count"] = unwatched(f"{FIT}\n{SCORE}  # edited").reply["execution_count"]
+    saved["cells"][1]["execution_count"] = saved["cells"][0]["execution_count"] + 1
+    path.write_text(json.dumps(saved))
+    assert "differs from its last save" in unwatched(audit, status="error").reply["evalue"]
