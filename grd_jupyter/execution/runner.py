@@ -91,6 +91,8 @@ class Job:
     """None to run in place."""
     leniency: Leniency | None = None
     """None to stop at the first error."""
+    stage_parameters: tuple[Mapping[str, str], ...] = ()
+    """For each of the source's stages, where they are the tasks of a plan."""
     replay: Replay | None = None
     """For the cells of a watched kernel: which of their statements to run."""
 
@@ -267,7 +269,8 @@ class _Attempt:
 
         output = self.job.run_folder / "output.ipynb" if self.job.run_folder else None
         notebook = with_parameters(self.job.source, self.job.parameters)
-        driver = self.driver = Driver(notebook, output, self.log, stage_openings(self.job.source))
+        openings = stage_openings(self.job.source, self.job.stage_parameters)
+        driver = self.driver = Driver(notebook, output, self.log, openings)
         done = threading.Event()
 
         def drive() -> None:

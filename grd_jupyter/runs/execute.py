@@ -124,7 +124,9 @@ def gather_evidence(
 ) -> Run:
     """Store what the trace and the probes show, and refer to every data file that the run was seen to read."""
     from grd_jupyter.critic import evidence, faults, gathering
+    from grd_jupyter.critic.probes.runner import Inconclusive
     from grd_jupyter.critic.trace import loading
+    from grd_jupyter.runs import earlier_tasks
 
     builder, met = None, list[str]()
     with faults.logged_in(store.folder(run.name)), faults.contained(met.append):
@@ -145,7 +147,16 @@ def gather_evidence(
     data_refs.write_refs(store, run.name, run.data)
     if builder and not _has_no_score(run):
         with faults.logged_in(store.folder(run.name)):
-            found = gathering.gather(store.root, run, source, builder, execution, probing)
+            found = None
+            if run.task and probing.job and probing.mode != "never" and (earlier := earlier_tasks.behind(store, run)):
+                tasks = ", ".join(dict.fromkeys(each.task.partition(":")[2] for each in earlier))
+                try:
+                    found = earlier_tasks.gather(store, [*earlier, run], source, execution, probing)
+                    run = _amended(store, run, notes=(*run.notes, f"It was probed together with {tasks}."))
+                except Inconclusive as reason:
+                    doubt = f"its data comes from {tasks}, and they could not be probed together: {reason}"
+                    run = _amended(store, run, unseen=(doubt,))
+            found = found or gathering.gather(store.root, run, source, builder, execution, probing)
         evidence.save(store.folder(run.name), found)
     return run
 

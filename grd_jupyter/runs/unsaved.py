@@ -41,7 +41,7 @@ def _last_count_before_the_save(source: Source, ran: list[str]) -> int:
     for count, code in sorted((it.execution_count, it.code.strip()) for it in source.cells if it.execution_count):
         if ran[count : count + 1] == [code]:
             agreeing = count
-        elif count < len(ran) and code not in ran and ran[count] not in saved and _has_python(ran[count]):
+        elif count < len(ran) and ran[count] not in saved and _has_python(ran[count]):
             break
     return agreeing
 

@@ -49,6 +49,28 @@ def test_each_stage_starts_afresh_in_its_own_folder(tmp_path, monkeypatch, overl
     assert contents(tmp_path / "second") == before
 
 
+def test_a_plan_probes_its_own_chain(tmp_path):
+    make_table().assign(zip=np.random.default_rng(1).integers(0, 300, 600)).to_csv(tmp_path / "raw.csv", index=False)
+    (tmp_path / "prep.py").write_text(
+        'import pandas as pd, grd_jupyter\ntable = pd.read_csv("raw.csv")\n'
+        f'{ENCODE}\ntable.drop(columns="zip").to_csv(grd_jupyter.parameters()["output_dir"] + "/t.csv", index=False)'
+    )
+    (tmp_path / "move.py").write_text(
+        'import shutil, grd_jupyter\nshutil.copy(grd_jupyter.parameters()["needs"]["prep"] + "/t.csv", "data.csv")'
+    )
+    write_notebook(tmp_path / "train.ipynb", "assert depth == 2", SOUND, parameters="depth = 1")
+    tasks = [
+        {"id": "prep", "script": "prep.py"},
+        {"id": "move", "script": "move.py", "needs": ["prep"]},
+        {"id": "train", "notebook": "train.ipynb", "needs": ["move"], "parameters": {"depth": 2}},
+    ]
+    study = Study(tmp_path)
+    assert study.run_plan(text=json.dumps({"tasks": tasks})).tasks[-1]["status"] == "BLOCKED"
+    run = study.critic(3)
+    assert (run.findings[0]["file"], run.findings[0]["line"]) == ("prep.py", 3)
+    assert "It was probed together with prep, move." in run.notes
+
+
 def test_a_run_is_no_stage(study):
     with pytest.raises(GrdError, match="Name files only"):
         study.critic(["1", "train.ipynb"])

@@ -17,7 +17,7 @@ from ipykernel.kernelapp import IPKernelApp
 from traitlets.config import Config
 
 from grd_jupyter.execution import opened_files, passing_over, replaying
-from grd_jupyter.execution.kernel.stages import Stages, forget_variables
+from grd_jupyter.execution.kernel.stages import Stages, forget_variables, set_parameters
 from grd_jupyter.execution.sandbox import shell_lines
 from grd_jupyter.instrument import call_sites
 
@@ -96,10 +96,12 @@ def _report_error(result: Any) -> None:
         opened_files.report_error(error, cell=cell, line=line)
 
 
-def begin_stage(file: str, is_script: bool) -> None:
+def begin_stage(file: str, is_script: bool, parameters: dict[str, str]) -> None:
     """The driver calls this before the first cell of each of several files."""
     assert _stages
     _stages.begin(Path(file), is_script=is_script)
+    if parameters:
+        set_parameters(parameters)
     if _lenient_cells:
         _lenient_cells.in_script = is_script
 

@@ -10,7 +10,7 @@ import asyncio
 import json
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from queue import Empty
 from typing import Any
@@ -48,12 +48,19 @@ def with_parameters(source: Source, parameters: Mapping[str, str], prelude: str 
     return notebook
 
 
-def stage_openings(source: Source) -> dict[str, str]:
-    """By the id of each stage's first cell, the code that gives it a fresh start."""
-    return {
-        f"cell-{stage.first_cell + 1}": f"{_APP}.begin_stage({str(source.folder / stage.file)!r}, {stage.is_script})"
-        for stage in source.stages
-    }
+def stage_openings(source: Source, parameters: Sequence[Mapping[str, str]]) -> dict[str, str]:
+    """By a cell's id, the code to run before it: that which gives a stage a fresh start, or its `parameters`."""
+    openings = {}
+    ends = [*(stage.first_cell for stage in source.stages[1:]), len(source.cells)]
+    for at, stage in enumerate(source.stages):
+        own, file = dict(parameters[at]) if parameters else {}, str(source.folder / stage.file)
+        openings[f"cell-{stage.first_cell + 1}"] = f"{_APP}.begin_stage({file!r}, {stage.is_script}, {own!r})"
+        marked = parameters_cell(Source(source.cells[stage.first_cell : ends[at]], source.folder))
+        after = stage.first_cell + (0 if marked is None else marked + 1)
+        if own and not stage.is_script and after < ends[at]:
+            lines = [openings.get(f"cell-{after + 1}", ""), *(f"{name} = {value}" for name, value in own.items())]
+            openings[f"cell-{after + 1}"] = "\n".join(lines)
+    return openings
 
 
 def notebook_text(notebook: Any) -> str:

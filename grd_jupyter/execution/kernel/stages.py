@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import importlib
+import json
 import os
 import random
 import sys
@@ -19,6 +20,14 @@ def forget_variables(shell: Any) -> None:
     for name in set(shell.user_ns) - set(shell.user_ns_hidden):
         del shell.user_ns[name]
     gc.collect()
+
+
+def set_parameters(parameters: dict[str, str]) -> None:
+    """Those that `grd_jupyter.parameters` gives. The file keeps its time, by which the trace tells what is new."""
+    file = Path(os.environ[experiment.CHANNEL], "settings.json")
+    before = file.stat()
+    file.write_text(json.dumps(json.loads(file.read_bytes()) | {"parameters": parameters}), encoding="utf-8")
+    os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
 
 
 class Stages:
