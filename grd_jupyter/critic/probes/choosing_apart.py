@@ -66,7 +66,8 @@ def _cut_offs(context: Context, claim: Claim) -> list[Scored]:
     if (np.diff(fold.predicted[np.argsort(fold.scores, kind="stable")]) < 0).any():
         raise Inconclusive("no cut-off was applied")
     outputs = context.trace.predictions[claim.predictions[0]].outputs
-    if "predict" in outputs and np.array_equal(outputs["predict"], context.trace.scores[claim.scores[0]].given):
+    given = context.trace.scores[claim.scores[0]].given if claim.scores else None
+    if given is None or ("predict" in outputs and np.array_equal(outputs["predict"], given)):
         raise Inconclusive("the labels are the model's own")
     cut_offs = np.unique(np.quantile(fold.scores, np.linspace(0, 1, _CUT_OFFS)))
     return [Scored(fold.truth, (fold.scores >= cut_off).astype(int)) for cut_off in cut_offs]
