@@ -21,7 +21,7 @@ def revise(objective: Objective, recipe: Recipe, critique: Critique) -> tuple[Re
     """
     findings = [finding for finding in critique.findings if not finding.overridden]
     blockers = [finding for finding in findings if finding.severity == "blocker"]
-    if mends := [*_data_mends(objective, recipe, blockers), *_split_mends(objective, recipe, findings)]:
+    if mends := [*_data_mends(objective, recipe, findings), *_split_mends(objective, recipe, findings)]:
         return recipe.model_copy(update={name: value for name, value, _ in mends}), "; ".join(m[2] for m in mends)
     tried = (*recipe.tried, recipe.model)
     family = next((name for name in FAMILIES if name not in tried), None)
@@ -30,12 +30,14 @@ def revise(objective: Objective, recipe: Recipe, critique: Critique) -> tuple[Re
     return None
 
 
-def _data_mends(objective: Objective, recipe: Recipe, blockers: list[Finding]) -> Iterator[tuple[str, Any, str]]:
+def _data_mends(objective: Objective, recipe: Recipe, findings: list[Finding]) -> Iterator[tuple[str, Any, str]]:
+    blockers = [finding for finding in findings if finding.severity == "blocker"]
     named = dict.fromkeys(name for finding in blockers if finding.code in _ABOUT_COLUMNS for name in finding.columns)
     if new := [name for name in named if name not in (*recipe.dropped, objective.data.target)]:
         listed = ", ".join(new) if len(new) <= 3 else f"{new[0]} and {len(new) - 1} other columns"
         yield "dropped", (*recipe.dropped, *new), f"without {listed}"
-    if not recipe.without_repeats and any(finding.code == "duplicate_rows" for finding in blockers):
+    # Beside a leaking column repeats add nothing to the score, and are only a warning. Without it they will.
+    if not recipe.without_repeats and any(each.code == "duplicate_rows" for each in (findings if new else blockers)):
         yield "without_repeats", True, "without repeats"
 
 

@@ -115,7 +115,9 @@ def benchmark(
     words = (word.strip() for tag in ([tags] if isinstance(tags, str) else tags) for word in str(tag).split(","))
     distinct_tags = tuple(dict.fromkeys(filter(None, words)))
     corpus = Corpus(workspace.store)
-    selection = Selection(None if entry is None else str(entry), options.category, distinct_tags, options.recent)
+    selection = BenchmarkSelection(
+        None if entry is None else str(entry), options.category, distinct_tags, options.recent
+    )
     if options.action == "add":
         return _add(corpus, selection, options)
     if options.action == "list":
@@ -143,7 +145,7 @@ def _check_options(options: BenchmarkOptions) -> None:
 
 
 @dataclass(frozen=True)
-class Selection:
+class BenchmarkSelection:
     id: str | None = None
     category: str | None = None
     tags: Sequence[str] = ()
@@ -255,7 +257,7 @@ class ScoresResult(Result):
         return {"action": self._action, "rows": self._rows, "failed": self._failed, "rubrics": rubrics} | self._shared()
 
 
-def _add(corpus: Corpus, selection: Selection, options: BenchmarkOptions) -> EntriesResult:
+def _add(corpus: Corpus, selection: BenchmarkSelection, options: BenchmarkOptions) -> EntriesResult:
     from grd_jupyter.eval_plans.benchmark.corpus import checked_id
     from grd_jupyter.execution.source import load_notebook, load_script
 
@@ -277,14 +279,14 @@ def _add(corpus: Corpus, selection: Selection, options: BenchmarkOptions) -> Ent
     return EntriesResult([entry], [], notes, outcome)
 
 
-def _list(corpus: Corpus, selection: Selection) -> EntriesResult:
+def _list(corpus: Corpus, selection: BenchmarkSelection) -> EntriesResult:
     entries, problems = selection.of(corpus)
     return EntriesResult(entries, problems, [] if entries else [_why_none(corpus)])
 
 
 def _run(
     corpus: Corpus,
-    selection: Selection,
+    selection: BenchmarkSelection,
     options: BenchmarkOptions,
     claude: Claude | None,
     control: Control,
@@ -317,7 +319,7 @@ def _run(
     return ScoresResult("run", rows, not_run, problems, [])
 
 
-def _report(corpus: Corpus, selection: Selection, options: BenchmarkOptions) -> ScoresResult:
+def _report(corpus: Corpus, selection: BenchmarkSelection, options: BenchmarkOptions) -> ScoresResult:
     from grd_jupyter.eval_plans.benchmark import evaluating, scoring
 
     entries, problems = selection.of(corpus)

@@ -63,7 +63,8 @@ def judged(context: Context, relatives: Relatives, finding: Finding, kept_togeth
             f"Trained {kept_together}, {'the model' if result else 'a small forest'} falls from skill "
             f"{drop.control:.2f} to {drop.strict:.2f} (0 is chance, 1 is perfect)."
         )
-    if inflated and result and result.strict_scores:
+    # Stretches of a series still have known rows on both sides, so its correction is a split in time order.
+    if inflated and result and result.strict_scores and relatives.kind != "time":
         changes |= {"corrected": result.strict_scores, "corrected_by": f"5-fold cross-validation {kept_together}"}
     severity = "blocker" if inflated or finding.severity == "blocker" else "warning"
     yield finding.model_copy(update=changes | {"severity": severity, "message": f"{finding.message} {measured}"})

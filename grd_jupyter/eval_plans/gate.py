@@ -7,7 +7,7 @@ from pathlib import Path
 
 from grd_jupyter.errors import GrdError, choices
 from grd_jupyter.eval_plans import deferred, parser
-from grd_jupyter.eval_plans.steps import Step, commands_of, steps_of
+from grd_jupyter.eval_plans.steps import PlannedCheck, commands_of, steps_of
 from grd_jupyter.reports import documents
 from grd_jupyter.reports.study_view import StudyView
 from grd_jupyter.study.files import relative
@@ -62,7 +62,7 @@ def open_evaluation(store: Store, path: Path, timeout: float | None, *, all_defe
     return new
 
 
-def approved_steps(store: Store, evaluation: PlanEvaluation) -> list[Step]:
+def approved_steps(store: Store, evaluation: PlanEvaluation) -> list[PlannedCheck]:
     """Read once, so that an edit while they run changes nothing."""
     steps = steps_of(store, store.root / evaluation.plan, all_deferred=evaluation.all_deferred)
     if [each.digest for each in commands_of(store, steps)] != [each.digest for each in evaluation.commands]:
@@ -73,7 +73,7 @@ def approved_steps(store: Store, evaluation: PlanEvaluation) -> list[Step]:
     return steps
 
 
-def answer(store: Store, name: str, choice: str, why: str) -> list[Step] | None:
+def answer(store: Store, name: str, choice: str, why: str) -> list[PlannedCheck] | None:
     """Record a decision, unless it has been made already. Returns the steps if the caller must now run them."""
     from grd_jupyter.loop.decisions import user  # it brings pandas, which showing a gate does not need
 

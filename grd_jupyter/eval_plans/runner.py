@@ -6,7 +6,7 @@ from typing import Any
 
 from grd_jupyter.errors import GrdError
 from grd_jupyter.eval_plans import ablations, recording, shell, targets
-from grd_jupyter.eval_plans.steps import Step
+from grd_jupyter.eval_plans.steps import PlannedCheck
 from grd_jupyter.execution import environment
 from grd_jupyter.execution.runner import Control
 from grd_jupyter.study.files import write_record
@@ -17,7 +17,7 @@ from grd_jupyter.study.store import Store, slug
 _SHOWN = 200
 
 
-def run_checks(store: Store, name: str, steps: list[Step], control: Control) -> None:
+def run_checks(store: Store, name: str, steps: list[PlannedCheck], control: Control) -> None:
     evaluation, described = store.state().evaluations[name], environment.describe(store.root)
     write_record(
         store.evaluations / name / "evaluation.json", EvaluationRecord(started_at=now(), environment=described)
@@ -43,7 +43,7 @@ def run_checks(store: Store, name: str, steps: list[Step], control: Control) -> 
     recording.conclude(store, name, checks, described.git_commit)
 
 
-def _result(store: Store, evaluation: PlanEvaluation, step: Step, control: Control) -> dict[str, Any]:
+def _result(store: Store, evaluation: PlanEvaluation, step: PlannedCheck, control: Control) -> dict[str, Any]:
     check, label = step.check, f"{evaluation.name}:{step.entry.id}"
     if step.action is None:
         item = store.state().deferred.get(step.entry.defer_id or "")

@@ -17,7 +17,7 @@ from grd_jupyter.study.store import Store
 
 
 @dataclass(frozen=True)
-class Step:
+class PlannedCheck:
     check: Check
     entry: CheckEntry
     """What is known of it before it runs."""
@@ -35,7 +35,7 @@ class Step:
         return check.command
 
 
-def steps_of(store: Store, path: Path, *, all_deferred: bool) -> list[Step]:
+def steps_of(store: Store, path: Path, *, all_deferred: bool) -> list[PlannedCheck]:
     plan, state = parser.load(path), deferred.preview_sync(store, path)
     reached = max(state.phase, phase_number(plan.phase))
     steps = [_step(plan, check, check.id) for tier in ("sanity", "proxy", "ablation") for check in plan.tier(tier)]
@@ -53,7 +53,7 @@ def steps_of(store: Store, path: Path, *, all_deferred: bool) -> list[Step]:
     return steps
 
 
-def _step(plan: EvalPlan, check: Check, name: str, *, due: bool = True) -> Step:
+def _step(plan: EvalPlan, check: Check, name: str, *, due: bool = True) -> PlannedCheck:
     key = deferred.key_of(plan, check) if check.tier == "deferred" else None
     redact = Redactor()
     entry = CheckEntry(
@@ -67,10 +67,10 @@ def _step(plan: EvalPlan, check: Check, name: str, *, due: bool = True) -> Step:
         settles=(*check.resolves, *([key] if key else [])),
         confirmed_by=deferred.confirming(plan, check) if check.tier == "proxy" else (),
     )
-    return Step(check, entry, due)
+    return PlannedCheck(check, entry, due)
 
 
-def commands_of(store: Store, steps: list[Step]) -> tuple[Command, ...]:
+def commands_of(store: Store, steps: list[PlannedCheck]) -> tuple[Command, ...]:
     redact = Redactor()
     return tuple(
         Command(

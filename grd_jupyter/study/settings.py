@@ -45,7 +45,7 @@ class Settings(Typed):
     trace: bool = True
     probes: Probes = "auto"
     probe_seconds: Annotated[float, Field(gt=0)] = 60
-    """`auto` probes no run that needs more processor time than this, besides the training of models that can be saved."""
+    """`auto` probes no run that needs more processor time than this, besides training."""
     iteration_limit: Annotated[int, Field(ge=1)] = 5
     data_revision_limit: Annotated[int, Field(ge=1)] = 2
     long_run_seconds: Annotated[float, Field(gt=0)] = 600

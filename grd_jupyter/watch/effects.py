@@ -44,7 +44,7 @@ class Effects:
 
 
 def of(node: ast.stmt) -> Effects:
-    reader = _Reader()
+    reader = _EffectReader()
     reader.visit(node)
     reader.effects.is_compound = hasattr(node, "body") or _is_cell_magic(node)
     named = []
@@ -61,7 +61,7 @@ def _is_cell_magic(node: ast.stmt) -> bool:
     return isinstance(call, ast.Call) and getattr(call.func, "attr", "") == "run_cell_magic"
 
 
-class _Reader(ast.NodeVisitor):
+class _EffectReader(ast.NodeVisitor):
     """Visits the parts in the order in which they run, so that a loop does not need the names that it binds itself."""
 
     def __init__(self, defined: Iterable[str] = ()) -> None:
@@ -185,7 +185,7 @@ class _Reader(ast.NodeVisitor):
         self._define(node, set())
 
     def _define(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef, parameters: set[str]) -> None:
-        inner = _Reader(parameters)
+        inner = _EffectReader(parameters)
         inner._visit_all(node.body)
         body = inner.effects
         for nested in body.definitions.values():

@@ -13,7 +13,7 @@ from grd_jupyter.critic.checks import no_skill
 from grd_jupyter.critic.probes import scheduler
 
 ENCODED = """
-X = X.assign(x4=y.groupby(X.x3).transform("mean"))
+X = X.assign(x4=y.groupby(X.x3.round(2)).transform("mean"))
 log_metric("accuracy", LogisticRegression().fit(X.loc[X_train.index], y_train).score(X.loc[X_test.index], y_test))
 """
 

@@ -64,7 +64,7 @@ def test_the_bad_example_fires_and_the_mended_one_is_quiet(study, code):
     sound = run(mended)
     assert code in sound.passed, sound
     assert (sound.verdict, codes(sound)) == ("PROCEED", []), sound
-    assert sound.confidence != "LOW"
+    assert (sound.confidence == "LOW") == ("eval_run" in mended)  # a plan's commands are outside programs
 
 
 def test_without_evidence_every_check_that_needs_some_declines_with_a_reason(study):

@@ -148,7 +148,7 @@ def everything():
     owners = [pd, np, pd.DataFrame, sklearn.metrics, sklearn.base.BaseEstimator, *LogisticRegression.__mro__]
     return [{{k: v for k, v in vars(o).items() if callable(v)}} for o in owners], train_test_split, finders
 %load_ext grd_jupyter
-import grd_jupyter.researcher.audits, grd_jupyter.critic.gathering
+import grd_jupyter.runs.audit, grd_jupyter.critic.gathering
 before = everything()
 ''').raise_error()
 cell = '''from sklearn.metrics import f1_score

@@ -55,7 +55,13 @@ def test_both_forms_give_the_verdict_the_metric_the_threshold_the_baseline_and_t
 def test_a_failure_shows_its_line_and_what_was_not_checked(study):
     result = study.research(code=logs(0.9) + "total = 1 / 0")
     for text in forms(result):
-        for part in ("REVISE_METHOD", "cell 1, line 3", "total = 1 / 0", "Not checked", "the run did not finish"):
+        for part in (
+            "REVISE_METHOD",
+            'cell 1 ("from grd_jupyter import log_metric"), line 3',
+            "total = 1 / 0",
+            "Not checked",
+            "the run did not finish",
+        ):
             assert part in text
         assert "✓" not in text and "override" not in text
 

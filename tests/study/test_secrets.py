@@ -54,8 +54,9 @@ def test_what_a_run_prints_shows_glues_logs_or_raises(study, ending):
     write_notebook(study.root / "n.ipynb", *cells, SHOWS, ending)
     (study.root / "s.py").write_text("\n".join([*cells, ending]))
     results = [study.research(notebook="n.ipynb"), study.research(script="s.py"), study.critic("s.py")]
+    status = "complete" if ending == "pass" else "failed"
+    assert [result.status for result in results] == [status, status, "complete"]  # an audit passes over that error
     for result in results:
-        assert result.status == ("complete" if ending == "pass" else "failed")
         assert result.metrics["[$SERVICE_TOKEN]"] == 1 and MARK not in repr(result)
         study.report(result)
     study.research(notebook="n.ipynb", manual=True)

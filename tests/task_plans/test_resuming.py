@@ -17,15 +17,15 @@ def probed(study):
 @pytest.mark.parametrize("more", [{}, {"grid": {"depth": [0, 1]}}], ids=["task", "sweep"])
 def test_a_score_whose_probes_were_stopped_is_not_taken_over(probed, monkeypatch, more):
     name = plan(probed, task("fit", LEAKY, **more), task("then", needs="fit"))
-    real = scheduler.run_probes
+    real = scheduler.Scheduler.run
 
-    def stop_now(case, sources, reruns, mode):
+    def stop_now(self):
         probed._workspace.control.cancelled.set()
-        reruns._workspace.control.cancelled.set()
-        return real(case, sources, reruns, mode)
+        self._reruns._control.cancelled.set()
+        return real(self)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(scheduler, "run_probes", stop_now)
+        patch.setattr(scheduler.Scheduler, "run", stop_now)
         probed.run_plan(name)
     assert probed._workspace.control.so_far.tasks[0]["status"] == "SKIPPED"
     for _ in range(2):

@@ -13,7 +13,7 @@ CELLS = {
     "fit": "model = LogisticRegression().fit(X_train, y_train)",
     "score": "model.score(X_test, y_test)",
     "critic": "%grd_critic",
-    "leak": f"wide = X.assign(**{{{MARKUP!r}: y}})\n"
+    "leak": f"wide = X.assign(**{{{MARKUP!r}: 20 * y + X.x4}})\n"
     "LogisticRegression().fit(wide[:400], y[:400]).score(wide[400:], y[400:])",
     "own": "%grd_critic watch.ipynb",
 }

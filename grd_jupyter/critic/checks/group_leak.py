@@ -38,12 +38,14 @@ It needs the group column to be in a file that the code reads, and most rows to 
 
 from __future__ import annotations
 
+import contextlib
+import itertools
 from collections.abc import Iterator
 
 import numpy as np
 
 from grd_jupyter.critic import relatives
-from grd_jupyter.critic.context import Context, NotApplicable
+from grd_jupyter.critic.context import Context, NotApplicable, Unchecked
 from grd_jupyter.critic.probes import corrections
 from grd_jupyter.critic.probes.stricter_split import StricterSplit
 from grd_jupyter.critic.rules import Rule
@@ -69,8 +71,22 @@ def check(context: Context) -> Iterator[Finding]:
         yield from relatives.judged(
             context, each, finding.model_copy(update={"question": question}), f"with each {name} on one side"
         )
-    if not suspected and not context.relatives("entities"):
-        raise NotApplicable("no group column is named, and none was found")
+    if not context.relatives("entities"):
+        notes = list(_suggested(context))
+        if not notes:
+            raise NotApplicable("no group column is named, and none was found")
+        yield from notes
+
+
+def _suggested(context: Context) -> Iterator[Finding]:
+    """A column that the model is given may be a category, such as a shop, which new rows will share. So only a note."""
+    screens = context.evidence.screens if context.evidence else ()
+    for column in [name for screen in screens for name in screen.likely_groups if name in screen.features][:1]:
+        with contextlib.suppress(Unchecked):
+            for finding in itertools.islice(_declared(context, column), 1):
+                fix = "If the model is meant for new ones, name it: --group, or `group:` in the objective."
+                message = f"{column} looks like a group column. {finding.message}"
+                yield finding.model_copy(update={"severity": "note", "message": message, "fix": fix, "snippet": ""})
 
 
 def _declared(context: Context, column: str) -> Iterator[Finding]:

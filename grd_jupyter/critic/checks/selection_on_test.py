@@ -50,6 +50,8 @@ from grd_jupyter.study.records import Finding
 _MANY = 8
 """With this many candidates, reporting the best is no coincidence."""
 _LOOKS = 3
+_CHANCE_OVERLAP = 0.1
+"""Two sets of rows that share no more than this are different ones, with a few rows that look alike."""
 _SEARCH = """\
 search = GridSearchCV(model, candidates, cv=5).fit(X_train, y_train)  # choose on the training rows
 score = search.score(X_test, y_test)  # then look at the test rows once"""
@@ -173,13 +175,24 @@ def _searched(context: Context, claim: Claim, folds: list[Fold]) -> Finding | No
 
 def _is_validation(context: Context, claim: Claim) -> bool:
     """In an audit: whether other rows, which this score did not touch, are scored as well."""
-    own = context.folds(claim)
+    own, shared = context.folds(claim), context.evaluations.shared
+
+    def is_untouched(fold: Fold) -> bool:
+        was_watched = any(shared(fold.scored_at, rows).count for rows in fold.fit.watched)
+        was_scored = any(shared(fold.scored_at, mine.scored_at).share > _CHANCE_OVERLAP for mine in own)
+        return not (was_watched or was_scored or context.evaluations.seen(fold.prediction).count)
+
+    def is_outer_fold(fold: Fold) -> bool:
+        """Of a nested cross-validation: its model comes later, and is trained on all the rows of the inner one."""
+        rows = [mine.scored_at for mine in own]
+        is_apart = not any(shared(fold.scored_at, each).count for each in rows)
+        is_later = all(fold.prediction > mine.prediction for mine in own)
+        return is_apart and is_later and all(shared(each, fold.fit.rows).share > 1 - _CHANCE_OVERLAP for each in rows)
+
     return not claim.logged and any(
-        not any(context.evaluations.shared(fold.scored_at, mine.scored_at).share > 0.1 for mine in own)
-        and not context.evaluations.seen(fold.prediction).count
-        and not any(context.evaluations.shared(fold.scored_at, rows).count for rows in fold.fit.watched)
+        is_untouched(fold) and (len(other.predictions) == 1 or is_outer_fold(fold))
         for other in context.claims
-        if other.site != claim.site and len(other.predictions) == 1
+        if other.site != claim.site
         for fold in context.folds(other)
     )
 

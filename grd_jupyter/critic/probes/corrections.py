@@ -14,7 +14,7 @@ import numpy as np
 
 from grd_jupyter.critic import leaks
 from grd_jupyter.critic.context import Context, Fold
-from grd_jupyter.critic.evidence import Correction
+from grd_jupyter.critic.evidence import Correction, Relatives
 from grd_jupyter.critic.probes import refit
 from grd_jupyter.critic.probes.runner import Inconclusive, Rerun, Reruns, Variant, moved, shuffled
 from grd_jupyter.critic.scores import recomputing
@@ -29,6 +29,8 @@ from grd_jupyter.instrument.hashing import Array
 from grd_jupyter.study.records import Finding
 
 _MAX_FOLD_RERUNS = 10
+_MOST_TRAINING_SHARE = 0.8
+"""Of a series. A smaller rest, such as one fold of twenty, says little."""
 _LABEL = "pricing the leak"
 
 
@@ -296,4 +298,14 @@ def by_time(leak: Leak) -> Correction:
             with contextlib.suppress(Inconclusive):
                 return leak.rerun("a re-run without the events after the moment of prediction", changes)
         return _inputs_as_noise(leak, ahead.columns)
+    if not leak.context.run.columns.time and (series := leak.context.relatives("time")):
+        return _on_later_rows(leak, series[0])
     return _resplit(leak, leak.context.run.columns.time, by_time=True)
+
+
+def _on_later_rows(leak: Leak, series: Relatives) -> Correction:
+    pool, blocks = Pool.of(leak.context, leak.context.fold_of(series.prediction)), series.groups
+    assert pool
+    cut = np.quantile(blocks[blocks >= 0], min(pool.fitted_rows / len(blocks), _MOST_TRAINING_SHARE))
+    folds = [(np.flatnonzero((blocks >= 0) & (blocks < cut)), np.flatnonzero(blocks >= cut))]
+    return _refitted(leak, pool, folds, "training on the earlier rows, and scoring the later ones")

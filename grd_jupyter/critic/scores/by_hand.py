@@ -16,7 +16,7 @@ import numpy as np
 from grd_jupyter.critic.scores import recomputing
 from grd_jupyter.critic.scores.claims import agrees
 from grd_jupyter.critic.scores.folds import Calls
-from grd_jupyter.critic.trace.model import History, Prediction, Score, Trace
+from grd_jupyter.critic.trace.model import EpochScores, Prediction, Score, Trace
 from grd_jupyter.evaluator.metrics import KNOWN, Known, known
 from grd_jupyter.evaluator.predictions import compute
 from grd_jupyter.instrument.hashing import Array
@@ -81,7 +81,7 @@ def with_scores_by_hand(trace: Trace, printed: str, logged: Mapping[str, float])
     return trace.model_copy(update={"scores": _in_order(trace.scores, added), "fits": tuple(fits)})
 
 
-def _reported_epoch(history: History, shown: _Shown, logged: Mapping[str, float]) -> float | None:
+def _reported_epoch(history: EpochScores, shown: _Shown, logged: Mapping[str, float]) -> float | None:
     metric, values = known(history.name), history.values
     best = max(values) if metric and metric.higher_is_better else min(values)
     reported = {

@@ -24,7 +24,8 @@ def interpolated_rows(values: Array, labels: Array) -> Array | None:
     fine = [column for column in values.T if _is_continuous(column)]
     if len(fine) < _FEWEST_COLUMNS:
         return None
-    points = np.column_stack([(column - column.mean()) / column.std() for column in fine])
+    points = np.column_stack(fine).astype(float)
+    points = (points - points.mean(axis=0)) / points.std(axis=0)
     if np.linalg.matrix_rank(points, tol=1e-3 * np.sqrt(len(points))) < _FEWEST_COLUMNS:
         return None
     tried = np.random.default_rng(0).permutation(len(points))[:_TRIED_FIRST]
@@ -49,6 +50,7 @@ def _between(points: Array, labels: Array, rows: Array) -> Array:
         near = np.argpartition(distances, min(_NEIGHBOURS, len(points) - 1))[:_NEIGHBOURS]
         near = near[np.isfinite(distances[near])]
         directions = points[near] - points[row]
+        directions = directions[directions.any(axis=1)]
         directions /= np.linalg.norm(directions, axis=1, keepdims=True)
         if (directions @ directions.T < _STRAIGHT - 1).any():
             found.append(row)

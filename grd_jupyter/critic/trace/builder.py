@@ -16,8 +16,8 @@ from grd_jupyter.critic.trace.lineage import Lineage
 from grd_jupyter.critic.trace.model import (
     ColumnWrite,
     Copying,
+    EpochScores,
     Fit,
-    History,
     Origin,
     Prediction,
     Raised,
@@ -62,7 +62,7 @@ class TraceBuilder:
         self._diagnostics: set[str] = set()
         self._unscored_from = 0
         self._scores: list[Score] = []
-        self._histories: list[History] = []
+        self._histories: list[EpochScores] = []
         self._loaded: set[str] = set()
         self._splits: dict[str, Split] = {}
         self._assignments: list[ColumnWrite] = []
@@ -217,7 +217,7 @@ class TraceBuilder:
         at, truth = len(self._predictions) - 1, self.raw.array(event.truth)
         self._diagnostics.add(self._predictions[at].key)  # it is no evaluation unless a number of it is reported
         if np.isfinite(event.values).all():
-            self._histories.append(History(name=event.name, values=tuple(event.values), prediction=at, truth=truth))
+            self._histories.append(EpochScores(name=event.name, values=tuple(event.values), prediction=at, truth=truth))
 
     def _on_split(self, event: events.SplitMade) -> None:
         key, train, test = event.call.key, self.raw.array(event.train), self.raw.array(event.test)

@@ -134,7 +134,7 @@ class Score(Value):
     weighted: bool = False
 
 
-class History(Value):
+class EpochScores(Value):
     """A metric's value on a network's validation rows, after each epoch."""
 
     name: str
@@ -194,7 +194,7 @@ class Trace(Value):
     fits: tuple[Fit, ...] = ()
     predictions: tuple[Prediction, ...] = ()
     scores: tuple[Score, ...] = ()
-    histories: tuple[History, ...] = ()
+    histories: tuple[EpochScores, ...] = ()
     splits: tuple[Split, ...] = ()
     assignments: tuple[ColumnWrite, ...] = ()
     copyings: tuple[Copying, ...] = ()

@@ -43,7 +43,9 @@ _MIN_IDENTIFIER_SHARE = 1 / 3
 _MIN_DISTINCT_SHARE = 0.7
 """To outweigh a contradiction, the columns that agree must tell more than this share of the rows apart."""
 _MAX_OVERWRITTEN_COLUMNS = 2
-"""A guess is dropped when more named columns than this all contradict it, whatever the labels say."""
+"""When more named columns than this all contradict a guess, only labels that equal the data's can bear it out."""
+_MIN_CHANGES_OF_LABELS_ALONE = 24
+"""So many changes from row to row line up with a wrong guess less than once in a million times."""
 
 # These only bound the time that matching takes.
 _SAMPLED_ROWS = 300
@@ -220,10 +222,15 @@ class RowMatcher:
             elif not (has_enough_rows and is_informative(values) and support.add_if_explained(values, column, ids)):
                 support.contradicted = True
         is_refuted = support.contradicted and not support.agrees and len(named) > _MAX_OVERWRITTEN_COLUMNS
-        if is_refuted or not has_enough_rows:
+        if not has_enough_rows:
             return support
 
         columns = source.matrix(ids)
+        if is_refuted:
+            # X.div(X.sum(axis=1), axis=0) keeps every name and changes every value.
+            if labels is not None and _are_irregular(labels[positions]) and equals(columns, labels[positions]).any():
+                return _Support(agrees=True)
+            return support
         if labels is not None and _changes_often(labels[positions]):
             if support.add_if_explained(labels[positions], columns, ids):
                 # Irregular labels that all line up outweigh an overwritten column.
@@ -334,6 +341,11 @@ def _is_sorted(columns: Array) -> Array:
 
 def _changes_often(values: Array) -> bool:
     return is_informative(values) and int(np.count_nonzero(np.diff(values))) >= _MIN_CHANGES
+
+
+def _are_irregular(labels: Array) -> bool:
+    changes = int(np.count_nonzero(np.diff(labels)))
+    return changes >= _MIN_CHANGES_OF_LABELS_ALONE and not _is_periodic(labels)
 
 
 def _is_periodic(values: Array) -> bool:

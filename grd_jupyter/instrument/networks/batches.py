@@ -27,7 +27,7 @@ def to_array(tensor: Any) -> Array:
 class Drawn:
     """What a `DataLoader` handed out."""
 
-    dataset: datasets.Dataset
+    dataset: datasets.KnownDataset
     positions: list[int] | None
     labels: Any
 

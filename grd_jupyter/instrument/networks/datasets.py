@@ -39,7 +39,7 @@ class Items:
 
 
 @dataclass(frozen=True)
-class Dataset:
+class KnownDataset:
     number: int
     items: Items | None
 
@@ -61,10 +61,10 @@ def record_fetched(recorder: Recorder, table: str, items: Items | None) -> None:
         recorder.emit(RowsFetched(table=table, sources=sources.tolist(), places=places))
 
 
-def look_into(recorder: Recorder, dataset: Any) -> Dataset:
-    known: Dataset | None = recorder.recall(dataset)
+def look_into(recorder: Recorder, dataset: Any) -> KnownDataset:
+    known: KnownDataset | None = recorder.recall(dataset)
     if known is None:
-        known = Dataset(next(_serials), _items(recorder, dataset))
+        known = KnownDataset(next(_serials), _items(recorder, dataset))
         recorder.remember(dataset, known)
     return known
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from grd_jupyter.instrument.networks.batches import Drawn
-from grd_jupyter.instrument.networks.datasets import Dataset
+from grd_jupyter.instrument.networks.datasets import KnownDataset
 
 _LABEL_KEYS = ("label", "labels", "target", "targets", "y")
 
@@ -17,7 +17,7 @@ _LABEL_KEYS = ("label", "labels", "target", "targets", "y")
 class Epoch:
     """One iteration over a loader."""
 
-    dataset: Dataset
+    dataset: KnownDataset
     ordered: deque[Any] = field(default_factory=deque)
     """The positions of each batch that was asked for. Workers fetch some ahead."""
 
