@@ -6,8 +6,6 @@ import contextlib
 import re
 from pathlib import Path
 
-import numpy as np
-
 from grd_jupyter.critic import faults, leaks
 from grd_jupyter.critic.context import Context
 from grd_jupyter.critic.evidence import Correction, Evidence, ProbeResults
@@ -19,6 +17,7 @@ from grd_jupyter.critic.probes.scheduler import Scheduler
 from grd_jupyter.critic.rules import rules
 from grd_jupyter.critic.scores.by_hand import with_scores_by_hand
 from grd_jupyter.critic.scores.claims import mean_of
+from grd_jupyter.critic.scores.printed import PrintedNumbers
 from grd_jupyter.critic.screens import columns
 from grd_jupyter.critic.trace.builder import TraceBuilder
 from grd_jupyter.critic.verdict import run_checks
@@ -102,19 +101,14 @@ def _times_printed(context: Context, printed: str) -> dict[str, int]:
     """In code that logs nothing, a score that is printed more often than its rivals is the one being reported."""
     if any(claim.logged for claim in context.claims):
         return {}
-    texts = re.findall(r"(?<![\w.])\d+\.\d{2,}", printed[:2_000_000])
-    numbers = np.array([float(text) for text in texts])
-    slack = np.array([0.51 * 10.0 ** -min(len(text.partition(".")[2]), 9) for text in texts])
+    numbers = PrintedNumbers(printed)
     values = {
         value
         for scores in context.evaluations.of_scores[:3000]
         if (value := mean_of(context.evaluations, scores)) is not None
     }
     values |= {fit.search.value for fit in context.trace.fits if fit.search}
-    return {
-        repr(value): int(sum((np.abs(numbers - abs(value) * scale) <= slack).sum() for scale in (1, 100)))
-        for value in values
-    }
+    return {repr(value): numbers.count(value) for value in values}
 
 
 def _unseeded_line(source: Source) -> Site | None:

@@ -6,16 +6,15 @@ A number that the code showed is linked to the predictions that give it, and fro
 from __future__ import annotations
 
 import itertools
-import re
 import statistics
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from grd_jupyter.critic.scores import recomputing
 from grd_jupyter.critic.scores.claims import agrees
 from grd_jupyter.critic.scores.folds import Calls
+from grd_jupyter.critic.scores.printed import PrintedNumbers
 from grd_jupyter.critic.trace.model import EpochScores, Prediction, Score, Trace
 from grd_jupyter.evaluator.metrics import KNOWN, Known, known
 from grd_jupyter.evaluator.predictions import compute
@@ -23,44 +22,10 @@ from grd_jupyter.instrument.hashing import Array
 
 _OF_CLASSES = ("accuracy", "balanced_accuracy", "f1", "precision", "recall", "roc_auc")
 _OF_VALUES = ("rmse", "mse", "mae", "r2", "mape")
-_DECIMAL = re.compile(r"(?<![\w.])\d+\.\d+(?![\d.]*e[-+]?\d)")
-_PROGRESS = re.compile(r" - (val_)?loss: |val_\w+ (improved|did not improve) from")
-"""Keras's own report of each epoch."""
-_FEWEST_DIGITS = 3
-"""A number with fewer agrees with some score by accident, and counts only on a line that names the metric."""
 _FEWEST_ROWS = 10
 """Fewer predictions are a demonstration."""
-_MOST_PREDICTIONS, _MOST_CHARACTERS = 2000, 2_000_000
-"""The latest so many are looked at. Both only bound the time."""
-
-
-@dataclass(frozen=True)
-class _Shown:
-    numbers: Array
-    slack: Array
-    """Half of each number's last decimal place."""
-    is_long: Array
-    named: list[set[Known | None]]
-    """The metrics that each number's line names."""
-
-    @classmethod
-    def in_output(cls, printed: str) -> _Shown:
-        texts, named = [], []
-        for line in printed[-_MOST_CHARACTERS:].splitlines():
-            if not _PROGRESS.search(line) and (found := _DECIMAL.findall(line)):
-                texts += found
-                named += [set(map(known, re.findall(r"[^\W\d]\w*", line)))] * len(found)
-        places = np.array([min(len(text.partition(".")[2]), 6) for text in texts])  # single precision has no more
-        digits = np.array([len(text.replace(".", "").lstrip("0")) for text in texts])
-        return cls(np.array(texts, float), 0.51 * 10.0**-places, digits >= _FEWEST_DIGITS, named)
-
-    def has(self, value: float, metric: Known | None) -> bool:
-        for scaled in (abs(value), 100 * abs(value)):
-            gaps = np.abs(self.numbers - scaled)
-            for at in np.flatnonzero(gaps <= self.slack + 1e-6 * scaled):
-                if self.is_long[at] or gaps[at] <= 1e-6 * scaled or (metric and metric in self.named[at]):
-                    return True
-        return False
+_MOST_PREDICTIONS = 2000
+"""The latest so many are looked at, which only bounds the time."""
 
 
 def with_scores_by_hand(trace: Trace, printed: str, logged: Mapping[str, float]) -> Trace:
@@ -70,7 +35,7 @@ def with_scores_by_hand(trace: Trace, printed: str, logged: Mapping[str, float])
         printed, unscored = "", []
     if not (unscored or trace.histories):
         return trace
-    shown, fits = _Shown.in_output(printed), list(trace.fits)
+    shown, fits = PrintedNumbers(printed), list(trace.fits)
     added = list(_of_predictions(trace, unscored[-_MOST_PREDICTIONS:], shown))
     for history in trace.histories:
         call = trace.predictions[history.prediction]
@@ -81,7 +46,7 @@ def with_scores_by_hand(trace: Trace, printed: str, logged: Mapping[str, float])
     return trace.model_copy(update={"scores": _in_order(trace.scores, added), "fits": tuple(fits)})
 
 
-def _reported_epoch(history: EpochScores, shown: _Shown, logged: Mapping[str, float]) -> float | None:
+def _reported_epoch(history: EpochScores, shown: PrintedNumbers, logged: Mapping[str, float]) -> float | None:
     metric, values = known(history.name), history.values
     best = max(values) if metric and metric.higher_is_better else min(values)
     reported = {
@@ -92,7 +57,7 @@ def _reported_epoch(history: EpochScores, shown: _Shown, logged: Mapping[str, fl
     return values[-1] if values[-1] in reported else None
 
 
-def _of_predictions(trace: Trace, unscored: list[int], shown: _Shown) -> Iterator[Score]:
+def _of_predictions(trace: Trace, unscored: list[int], shown: PrintedNumbers) -> Iterator[Score]:
     """If one score of a line is shown, all of that line's count: the others are the candidates that it beat."""
     lines: dict[str, dict[int | None, list[int]]] = {}
     for at in unscored:
@@ -106,7 +71,7 @@ def _of_predictions(trace: Trace, unscored: list[int], shown: _Shown) -> Iterato
             yield from scores if scores or pooled == singly else _if_shown(trace, singly, KNOWN[name], shown)
 
 
-def _if_shown(trace: Trace, evaluations: Sequence[Calls], metric: Known, shown: _Shown) -> list[Score]:
+def _if_shown(trace: Trace, evaluations: Sequence[Calls], metric: Known, shown: PrintedNumbers) -> list[Score]:
     scores = [score for calls in evaluations if (score := _computed(trace, calls, metric))]
     values = [score.value for score in scores if score.value is not None]
     is_shown = values and any(shown.has(value, metric) for value in (*values, statistics.fmean(values)))

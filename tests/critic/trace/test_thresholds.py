@@ -113,9 +113,10 @@ def test_against_a_contradiction_what_agrees_must_tell_the_rows_apart(distinct, 
     assert is_in_file_order(dataset(code=code, a=noise(100)), {"code": code, "a": noise(100, 1)}) is expected
 
 
-@pytest.mark.parametrize("overwritten, expected", [(2, True), (3, False)])
-def test_irregular_labels_outweigh_a_few_overwritten_columns(overwritten, expected):
-    labels, names = (noise(100) > 0).astype(float), "abc"[:overwritten]
+@pytest.mark.parametrize("overwritten, changes, expected", [(2, 23, True), (3, 23, False), (3, 24, True)])
+def test_irregular_labels_outweigh_overwritten_columns(overwritten, changes, expected):
+    at = np.random.default_rng(0).choice(np.arange(1, 100), changes, replace=False)
+    labels, names = np.cumsum(np.isin(np.arange(100), at)) % 2.0, "abc"[:overwritten]
     source = dataset(y=labels, **dict.fromkeys(names, noise(100, 1)))
     assert is_in_file_order(source, dict.fromkeys(names, noise(100, 2)), labels) is expected
 

@@ -1,0 +1,53 @@
+"""The numbers in a run's output, among which its scores are looked for."""
+
+from __future__ import annotations
+
+import re
+
+import numpy as np
+
+from grd_jupyter.evaluator.metrics import Known, known
+from grd_jupyter.instrument.hashing import Array
+
+_DECIMAL = re.compile(r"(?<![\w.])\d+\.\d+(?![\d.]*e[-+]?\d)")
+_PROGRESS = re.compile(r" - (val_)?loss: |val_\w+ (improved|did not improve) from")
+"""Keras's own report of each epoch."""
+_FEWEST_DIGITS = 3
+"""A number with fewer agrees with some score by accident, and counts only on a line that names the metric."""
+_MOST_PLACES = 6
+"""Single precision has no more."""
+_MOST_CHARACTERS = 2_000_000
+"""The latest so many are looked at, which only bounds the time."""
+
+
+class PrintedNumbers:
+    def __init__(self, printed: str) -> None:
+        texts: list[str] = []
+        self._named: list[set[Known]] = []
+        """The metrics that each number's line names."""
+        for line in printed[-_MOST_CHARACTERS:].splitlines():
+            if not _PROGRESS.search(line) and (found := _DECIMAL.findall(line)):
+                texts += found
+                self._named += [set(filter(None, map(known, re.findall(r"[^\W\d]\w*", line))))] * len(found)
+        self._numbers = np.array(texts, float)
+        self._places = np.array([min(len(text.partition(".")[2]), _MOST_PLACES) for text in texts])
+        self._digits = np.array([len(text.replace(".", "").lstrip("0")) for text in texts])
+
+    def _matches(self, value: float) -> tuple[Array, Array]:
+        """Which numbers are this value rounded, also as a percentage, and which are exactly it."""
+        scaled = np.array([[abs(value)], [100 * abs(value)]])
+        gaps = np.abs(self._numbers - scaled) - 1e-6 * scaled
+        return (gaps <= 0.51 * 10.0**-self._places).any(axis=0), (gaps <= 0).any(axis=0)
+
+    def has(self, value: float, metric: Known | None) -> bool:
+        rounded, exact = self._matches(value)
+        return any(
+            self._digits[at] >= _FEWEST_DIGITS or exact[at] or metric in self._named[at]
+            for at in np.flatnonzero(rounded)
+        )
+
+    def count(self, value: float) -> int:
+        """Any table has a 1.0 or a 62.5, so a number with one decimal counts only beside a metric's name."""
+        rounded, exact = self._matches(value)
+        is_precise = exact | (self._digits >= _FEWEST_DIGITS)
+        return sum(bool(self._places[at] > 1 or (is_precise[at] and self._named[at])) for at in np.flatnonzero(rounded))
