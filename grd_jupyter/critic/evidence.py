@@ -26,7 +26,7 @@ RelativesKind = Literal["repeats", "texts", "augmented", "entities", "time"]
 _MATERIAL_DROP, _LIKELY_Z = 0.10, 1.65
 _SMALL_DROP, _CLEAR_Z = 0.05, 3.0
 """For copies. They are many small groups, so a smaller drop can be told from noise."""
-_MATERIAL_ERROR_RATIO = 2.0
+_MATERIAL_ERROR_RATIO, _SUSPECT_ERROR_RATIO = 2.0, 1.25
 """A strong trend keeps R² near 1 under any split, and an accuracy of 0.98 may really be 0.93."""
 
 
@@ -51,6 +51,13 @@ class Relatives(Value):
     by_trees: Drop
     persistence: float = 0.0
     """For time: how much each label resembles the one before it."""
+
+    @property
+    def is_suspected(self) -> bool:
+        """Whether the user's own model is to be tried. It may profit more than ten trees do."""
+        trees = self.by_trees
+        errors_grow = 1 - trees.strict >= _SUSPECT_ERROR_RATIO * (1 - trees.control)
+        return self.matters(trees) or (errors_grow and trees.z >= _CLEAR_Z)
 
     def matters(self, drop: Drop) -> bool:
         lost = drop.control - drop.strict

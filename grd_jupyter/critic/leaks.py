@@ -74,6 +74,14 @@ def leaking_assignments(context: Context, probe: LabelSwapResult) -> list[Column
     return [each for each in moved if each.column in names] or moved
 
 
+def windows_over_labels(context: Context, probe: LabelSwapResult) -> list[ColumnWrite]:
+    """The same, if the rows are a series and each such assignment is a window over them."""
+    screen = context.screen_of(context.fold_of(probe.prediction).scored)
+    leaking = [each for each in leaking_assignments(context, probe) if each.column in probe.columns]
+    are_windows = all(each.site in context.trace.uses_order for each in leaking)
+    return leaking if screen and screen.may_look_ahead and are_windows else []
+
+
 def other_folds(context: Context, claim: Claim) -> Calls:
     """All the folds of the cross-validation from which a claim reports just one; empty if it does not."""
     if not claim.logged or len(claim.scores) != 1:

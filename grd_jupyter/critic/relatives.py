@@ -22,10 +22,10 @@ def confirmation(context: Context, relatives: Relatives) -> StricterSplitResult 
 
 def inflate_the_score(context: Context, relatives: Relatives) -> bool | None:
     """None if trees profit from them and it is not known whether the user's model does."""
-    if not relatives.matters(relatives.by_trees):
-        return False
     if result := confirmation(context, relatives):
         return relatives.matters(result.drop)
+    if not relatives.matters(relatives.by_trees):
+        return False
     return True if _recorded_predictions_show_it(context, relatives) else None
 
 

@@ -118,6 +118,10 @@ class Recorder:
         self._counts.clear()
 
     @property
+    def is_probe(self) -> bool:
+        return self.settings.get("changes") is not None
+
+    @property
     def is_recording(self) -> bool:
         # A plain fork shares our files' positions with its parent, so it is not watched.
         if self.full or self.pid != os.getpid():

@@ -81,7 +81,9 @@ def check(context: Context) -> Iterator[Finding]:
 def _suggested(context: Context) -> Iterator[Finding]:
     """A column that the model is given may be a category, such as a shop, which new rows will share. So only a note."""
     screens = context.evidence.screens if context.evidence else ()
-    for column in [name for screen in screens for name in screen.likely_groups if name in screen.features][:1]:
+    suspects = {name for screen in screens for suspect in screen.suspects for name in suspect.columns}
+    given = [name for screen in screens for name in screen.likely_groups if name in set(screen.features) - suspects]
+    for column in given[:1]:
         with contextlib.suppress(Unchecked):
             for finding in itertools.islice(_declared(context, column), 1):
                 fix = "If the model is meant for new ones, name it: --group, or `group:` in the objective."

@@ -81,7 +81,8 @@ def check(context: Context) -> Iterator[Finding]:
     )
     shuffle = probes.shuffle
     if swap := leaks.features_depend_on_labels(context):
-        if not leaks.synthesiser(context, context.fold_of(swap.prediction)):
+        has_another_cause = leaks.synthesiser(context, context.fold_of(swap.prediction))
+        if not (has_another_cause or leaks.windows_over_labels(context, swap)):
             yield _by_labels(context)
     elif context.label_swap is None and shuffle is None:
         raise context.needs_probe(LabelSwap.name)

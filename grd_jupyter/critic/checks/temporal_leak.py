@@ -5,7 +5,7 @@
 Scored rows that are earlier, by the objective's `time` column, than a row in their model's fit. With none declared, a
 shuffled series on which the model [loses skill](../critic.md#stricter-splits) when whole stretches are held out. And
 inputs that change when only later data is changed: centred windows, negative shifts, back-fills, smoothing, and
-events after the moment of prediction.
+events after the moment of prediction. A window over the target that ends at the predicted row counts too.
 
 ## Why it matters
 
@@ -46,10 +46,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from grd_jupyter.critic import relatives
+from grd_jupyter.critic import leaks, relatives
 from grd_jupyter.critic.context import Context, NotApplicable, Unchecked
 from grd_jupyter.critic.evidence import Relatives
 from grd_jupyter.critic.probes import corrections
+from grd_jupyter.critic.probes.label_swap import LabelSwap
 from grd_jupyter.critic.probes.look_ahead import LookAhead
 from grd_jupyter.critic.probes.stricter_split import StricterSplit
 from grd_jupyter.critic.rules import Rule
@@ -58,14 +59,18 @@ from grd_jupyter.critic.trace.overlap import picture
 from grd_jupyter.study.records import Finding
 
 _BLOCKING_SHARE = 0.01
-_SERIES = 0.9
-"""Labels that resemble their neighbours this much are a series. A file sorted by region or by maker stays below it."""
+_SERIES, _DATED_SERIES = 0.9, 0.5
+"""Labels that resemble their neighbours this much are a series. A file sorted by region or by maker stays below the
+first; in the order of a date column, there is no such doubt."""
 
 
 def check(context: Context) -> Iterator[Finding]:
     context.require_complete()
     declared, screens = context.run.columns.time, context.evidence.screens if context.evidence else ()
-    yield from _looking_ahead(context)
+    ahead = list(_looking_ahead(context))
+    yield from ahead
+    if not any(finding.severity == "blocker" for finding in ahead):
+        yield from _own_label_in_window(context)
     if declared and not (context.run.as_of and all(declared not in screen.columns for screen in screens)):
         yield from _out_of_order(context, declared)
     elif context.relatives("time"):
@@ -111,9 +116,27 @@ def _looking_ahead(context: Context) -> Iterator[Finding]:
     )
 
 
+def _own_label_in_window(context: Context) -> Iterator[Finding]:
+    probe = leaks.features_depend_on_labels(context)
+    if probe is None or not (windows := leaks.windows_over_labels(context, probe)):
+        return
+    columns = tuple(dict.fromkeys(each.column for each in windows))
+    yield Finding(
+        code="temporal_leak",
+        severity="blocker",
+        message=f"Inputs are made from the value that is to be predicted ({', '.join(columns[:5])}): when a scored "
+        "row's label was changed, that row's own inputs changed with it.",
+        fix="End each window one row earlier, as in `.shift(1).rolling(5)`.",
+        site=windows[0].site,
+        reported=context.reported(next(claim for claim in context.claims if probe.prediction in claim.predictions)),
+        columns=columns,
+    )
+
+
 def _shuffled_series(context: Context, series: Relatives) -> Iterator[Finding]:
     order, total = series.column or "the file's order", len(context.fold_of(series.prediction).scored)
-    inflated, is_series = relatives.inflate_the_score(context, series), series.persistence >= _SERIES
+    inflated = relatives.inflate_the_score(context, series)
+    is_series = series.persistence >= (_DATED_SERIES if series.column else _SERIES)
     pool = Pool.of(context, context.fold_of(series.prediction))
     # Classes also come in long runs where a file was put together class by class.
     if inflated is False and not (is_series and pool and pool.is_regression):
@@ -169,6 +192,6 @@ RULE = Rule(
     category="score",
     rank=80,
     needed_for_high="whether the model saw the future",
-    probes=(LookAhead, StricterSplit),
+    probes=(LookAhead, StricterSplit, LabelSwap),
     correct=corrections.by_time,
 )

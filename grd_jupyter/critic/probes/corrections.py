@@ -298,6 +298,9 @@ def by_time(leak: Leak) -> Correction:
             with contextlib.suppress(Inconclusive):
                 return leak.rerun("a re-run without the events after the moment of prediction", changes)
         return _inputs_as_noise(leak, ahead.columns)
+    swap = leaks.features_depend_on_labels(leak.context)
+    if swap and leak.finding.site in [each.site for each in leaks.windows_over_labels(leak.context, swap)]:
+        return _inputs_as_noise(leak, leak.finding.columns)
     if not leak.context.run.columns.time and (series := leak.context.relatives("time")):
         return _on_later_rows(leak, series[0])
     return _resplit(leak, leak.context.run.columns.time, by_time=True)

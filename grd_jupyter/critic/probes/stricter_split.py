@@ -21,7 +21,7 @@ class StricterSplit(Probe):
     def plan(self, context: Context) -> Sequence[Variant]:
         if self.reads:
             return []
-        suspected = [each for each in context.relatives() if each.matters(each.by_trees)]
+        suspected = [each for each in context.relatives() if each.is_suspected]
         self._trials: list[tuple[Relatives, Pool, Folds]] = []
         for relatives in suspected[:_MOST_CONFIRMED]:
             pool = Pool.of(context, context.fold_of(relatives.prediction))

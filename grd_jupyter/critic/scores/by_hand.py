@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import itertools
 import statistics
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -63,19 +63,29 @@ def _of_predictions(trace: Trace, unscored: list[int], shown: PrintedNumbers) ->
     for at in unscored:
         call = trace.predictions[at]
         lines.setdefault(call.place, {}).setdefault(call.fit, []).append(at)
-    for by_model in lines.values():
+    explained: set[tuple[str, float | None]] = set()
+    for by_model in reversed(lines.values()):  # a final score equals that of the last epoch, and is the one shown
         pooled = [tuple(calls) for calls in by_model.values()]  # batch by batch, or row by row
         singly = [(at,) for calls in pooled for at in calls]
         for name in _OF_CLASSES if _are_classes(trace.predictions[singly[0][0]]) else _OF_VALUES:
-            scores = _if_shown(trace, pooled, KNOWN[name], shown)
-            yield from scores if scores or pooled == singly else _if_shown(trace, singly, KNOWN[name], shown)
+            scores = _if_shown(trace, pooled, KNOWN[name], shown, explained)
+            if not scores and pooled != singly:
+                scores = _if_shown(trace, singly, KNOWN[name], shown, explained)
+            explained.update((score.name, score.value) for score in scores)
+            yield from scores
 
 
-def _if_shown(trace: Trace, evaluations: Sequence[Calls], metric: Known, shown: PrintedNumbers) -> list[Score]:
+def _if_shown(
+    trace: Trace, evaluations: Sequence[Calls], metric: Known, shown: PrintedNumbers, explained: Container[object]
+) -> list[Score]:
     scores = [score for calls in evaluations if (score := _computed(trace, calls, metric))]
     values = [score.value for score in scores if score.value is not None]
-    is_shown = values and any(shown.has(value, metric) for value in (*values, statistics.fmean(values)))
-    return scores if is_shown else []
+    if not values:
+        return []
+    new = {value for value in (*values, statistics.fmean(values)) if (metric.name, value) not in explained}
+    # An earlier line still counts if its best is that number: then it is the sweep that chose the final model.
+    best = max(values) if metric.higher_is_better else min(values)
+    return scores if any(shown.has(value, metric) for value in (*new, best)) else []
 
 
 def _are_classes(call: Prediction) -> bool:

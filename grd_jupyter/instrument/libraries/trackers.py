@@ -12,7 +12,7 @@ from grd_jupyter.instrument.adapter import Adapter
 
 def _probes_folder() -> Path | None:
     active = recorder.current
-    return Path(active.settings["channel"]) if active and active.settings.get("changes") is not None else None
+    return Path(active.settings["channel"]) if active and active.is_probe else None
 
 
 def _divert_mlflow(mlflow: Any) -> None:
