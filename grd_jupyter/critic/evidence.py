@@ -26,6 +26,8 @@ RelativesKind = Literal["repeats", "texts", "augmented", "entities", "time"]
 _MATERIAL_DROP, _LIKELY_Z = 0.10, 1.65
 _SMALL_DROP, _CLEAR_Z = 0.05, 3.0
 """For copies. They are many small groups, so a smaller drop can be told from noise."""
+_MOSTLY_COPIES = 0.5
+"""With this share, the score is mainly one of memory, and a quarter more errors on new rows is enough."""
 _MATERIAL_ERROR_RATIO, _SUSPECT_ERROR_RATIO = 2.0, 1.25
 """A strong trend keeps R² near 1 under any split, and an accuracy of 0.98 may really be 0.93."""
 
@@ -48,6 +50,8 @@ class Relatives(Value):
     """For the fitted rows and then the scored ones; -1 for a row that is left out."""
     count: int
     """The scored rows with a relative in the fit."""
+    share: float = 0.0
+    """The same, as a share of the scored rows."""
     by_trees: Drop
     persistence: float = 0.0
     """For time: how much each label resembles the one before it."""
@@ -66,6 +70,8 @@ class Relatives(Value):
             return lost >= _MATERIAL_DROP and drop.z >= _LIKELY_Z
         if self.kind == "time":
             return (lost >= _MATERIAL_DROP or errors_grow) and drop.z >= _LIKELY_Z
+        if self.share >= _MOSTLY_COPIES and 1 - drop.strict >= _SUSPECT_ERROR_RATIO * (1 - drop.control):
+            return drop.z >= _LIKELY_Z
         return lost >= _SMALL_DROP and drop.z >= (_LIKELY_Z if errors_grow else _CLEAR_Z)
 
 
@@ -143,6 +149,8 @@ class LabelSwapResult(Value):
     """The column assignments whose values changed."""
     scores_moved: tuple[int, ...] = ()
     """The metric calls that were given other predictions."""
+    follows_own_label: bool = False
+    """The inputs moved in the rows whose labels were changed, and in no others."""
 
 
 class ShuffleResult(Value):

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from grd_jupyter.explorer.bands import edges_of_bands
 from grd_jupyter.explorer.columns import Column, Floats, Integers, column_of, columns_of
 from grd_jupyter.explorer.formulas import formula
 from grd_jupyter.explorer.report import Suspect
@@ -30,6 +31,8 @@ _STAND_IN = 0.74
 _CLASS_STRONG, _CLASS_LEAK, _CLASS_CERTAIN = 0.85, 0.90, 0.96
 _NUMBER_STRONG, _NUMBER_LEAK = 0.96, 0.98
 _IDENTIFIER = 0.15
+_BANDS_SKILL = 0.2
+"""A flag for the top tenth of the target has more. Weaker columns are not worth the time."""
 _SORT_KEY_SKILL, _SORT_KEY_LEAD = 0.25, 1.5
 _FEWEST_IN_A_SORT_KEY = 100
 """Distinct values. A file that is sorted by a category, or by age in years, is an ordinary one."""
@@ -86,7 +89,8 @@ def examine(columns: Sequence[Column], target: Column, *, regression: bool) -> S
     scored.sort(key=lambda one: one.error)
     clocks = [column for column in columns if column.calendar and not column.missing.any()]
 
-    suspects = [found for one in scored if one.column.key and (found := _identifier(one, target, clocks))]
+    keys = [one for one in scored if one.column.key and len(columns) > 1]  # the only input, x = 1, 2, 3, is no id
+    suspects = [found for one in keys if (found := _identifier(one, target, clocks))]
     rest = [one for one in scored if not one.column.key]
     while found := _too_strong(rest, target, clocks):
         suspects.append(found)
@@ -94,6 +98,7 @@ def examine(columns: Sequence[Column], target: Column, *, regression: bool) -> S
     if not regression and (found := _sort_key(rest, clocks)):
         suspects.append(found)
     if regression:
+        suspects += [found for one in rest if one.skill >= _BANDS_SKILL and (found := _bands(one, target))]
         leaks = {name for suspect in suspects if suspect.kind == "leak" for name in suspect.columns}
         if parts := formula([column for column in columns if column.name not in leaks], target.values):
             suspects = [suspect for suspect in suspects if not set(suspect.columns) & set(parts.columns)]
@@ -154,6 +159,17 @@ def _sort_key(scored: Sequence[_Scored], clocks: Sequence[Column]) -> Suspect | 
         f"{skill:.2f} against {scored[1].skill:.2f} (0 is chance, 1 is perfect)."
     )
     return Suspect(columns=(column.name,), kind="leak", skill=skill, description=description)
+
+
+def _bands(one: _Scored, target: Column) -> Suspect | None:
+    edges = edges_of_bands(one.column, target)
+    if not edges:
+        return None
+    listed = _listed([f"{edge:.3g}" for edge in edges])
+    description = (
+        f"{one.column.name} is the target cut into bands: it changes sharply where the target passes {listed}."
+    )
+    return Suspect(columns=(one.column.name,), kind="leak", skill=one.skill, description=description)
 
 
 def _too_strong(scored: Sequence[_Scored], target: Column, clocks: Sequence[Column]) -> Suspect | None:

@@ -45,7 +45,7 @@ _LARGE_GAP, _LARGE_RATIO = 0.1, 1.5
 
 def check(context: Context) -> Iterator[Finding]:
     trace, compared = context.trace, False
-    for claim, folds in context.observed():
+    for claim, folds in reversed(list(context.observed())):  # one warning, for the latest model, says it
         fits = {trace.predictions[fold.prediction].fit for fold in folds}
         sides: dict[tuple[str, bool], list[float]] = {}
         for score in trace.scores:
@@ -75,7 +75,7 @@ def check(context: Context) -> Iterator[Finding]:
                     site=folds[0].fit.site,
                     reported=context.reported(claim),
                 )
-                break
+                return
     if not compared:
         raise NotApplicable("the code computes no training score")
 

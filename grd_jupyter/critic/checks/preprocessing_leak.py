@@ -41,6 +41,7 @@ from collections.abc import Iterator
 
 from grd_jupyter.critic import leaks
 from grd_jupyter.critic.context import Context, Fold, Unchecked
+from grd_jupyter.critic.evidence import LabelSwapResult
 from grd_jupyter.critic.probes import corrections
 from grd_jupyter.critic.probes.label_swap import LabelSwap, OtherLabelSwaps
 from grd_jupyter.critic.probes.repeat import Repeat
@@ -81,8 +82,7 @@ def check(context: Context) -> Iterator[Finding]:
     )
     shuffle = probes.shuffle
     if swap := leaks.features_depend_on_labels(context):
-        has_another_cause = leaks.synthesiser(context, context.fold_of(swap.prediction))
-        if not (has_another_cause or leaks.windows_over_labels(context, swap)):
+        if not _has_another_cause(context, swap):
             yield _by_labels(context)
     elif context.label_swap is None and shuffle is None:
         raise context.needs_probe(LabelSwap.name)
@@ -94,6 +94,12 @@ def check(context: Context) -> Iterator[Finding]:
     ):
         yield _by_shuffle(context)
     _require_all_probed(context)
+
+
+def _has_another_cause(context: Context, swap: LabelSwapResult) -> bool:
+    """A sampler, a window, or an input that is made from its row's own label. Each is another check's finding."""
+    fold = context.fold_of(swap.prediction)
+    return bool(swap.follows_own_label or leaks.synthesiser(context, fold) or leaks.windows_over_labels(context, swap))
 
 
 def _require_all_probed(context: Context) -> None:

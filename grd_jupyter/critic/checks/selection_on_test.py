@@ -26,9 +26,10 @@ log_metric("accuracy", search.score(X_test, y_test))
 
 ## Blind spots
 
-A choice that a person made by eye from a few candidates, and then typed in, looks like no choice. In an audit of
-code that logs nothing, a sweep is a blocker only if its best score is singled out in the output, or if the code names
-or uses the winner of eight or more.
+A choice that a person made by eye from a few candidates, or in code that is gone, looks like no choice. In an audit of
+code that logs nothing, a sweep is a blocker only if its best score is singled out in the output, if the code names or
+uses the winner of eight or more, or if a later model has the settings of a good candidate. Any other sweep of eight or
+more gives LOW.
 """
 
 from __future__ import annotations
@@ -38,14 +39,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from grd_jupyter.critic import leaks
-from grd_jupyter.critic.context import Context, Fold
+from grd_jupyter.critic.context import Context, Fold, Unchecked
 from grd_jupyter.critic.probes.choosing_apart import without_the_choice
 from grd_jupyter.critic.probes.label_swap import LabelSwap
 from grd_jupyter.critic.probes.winner_swap import FEWEST_IN_A_SWEEP, WinnerSwap
 from grd_jupyter.critic.rules import Rule
 from grd_jupyter.critic.scores.candidates import Candidates, contests
 from grd_jupyter.critic.scores.claims import Claim, agrees, recomputations
-from grd_jupyter.study.records import Finding
+from grd_jupyter.study.records import Finding, Site
 
 _MANY = 8
 """With this many candidates, reporting the best is no coincidence."""
@@ -111,11 +112,19 @@ def check(context: Context) -> Iterator[Finding]:
             snippet="",
             site=None,
         )
+    if sweep := next((each for each in found if each.severity == "warning" and _is_open_sweep(context, each)), None):
+        raise Unchecked(f"the sweep on {sweep.site} has used the test rows; score the one that you choose on new rows")
     for claim in context.claims:
         if claim.logged and claim.name not in context.probes.follows_winner and contests(context.evaluations, claim):
             raise context.needs_probe(
                 WinnerSwap.name, f"a probe could not tell whether {claim.name} was picked among the other scores"
             )
+
+
+def _is_open_sweep(context: Context, finding: Finding) -> bool:
+    """Many settings were scored and nothing is logged, so we cannot see which score a person will take from them."""
+    own = [claim for claim in context.claims if claim.site == finding.site and not claim.logged]
+    return len({context.evaluations.model_of(claim.predictions) for claim in own}) >= _MANY
 
 
 def _own_best(context: Context, claim: Claim) -> Finding | None:
@@ -223,9 +232,42 @@ def _picked(context: Context, claim: Claim) -> Finding | None:
             )
             best = contest.entries[contest.values.index(contest.best)]
             winner = next((each for each in context.claims if each.scores == best), claim)
+            if not _singled_out(context, contest) and (final := _typed_in(context, contest, site)):
+                message = (
+                    f"{count} {what} were compared, and {spread}. The model on {context.folds(final)[0].fit.site} has "
+                    "the settings of one of the better ones, and is scored on those rows again."
+                )
+                return _finding(context, final, message, site=site)
             blocks = _singled_out(context, contest) or _announced(context, in_loop)
             return _finding(context, winner, message, site=site, severity="blocker" if blocks else "warning")
     return None
+
+
+def _typed_in(context: Context, contest: Candidates, loop: Site) -> Claim | None:
+    """The score of a later model that has a good candidate's settings, as when k is read off a plot."""
+    trace, model_of = context.trace, context.evaluations.model_of
+    entries = dict(zip(contest.entries, contest.values, strict=True))
+    swept = {entry: value for entry, value in entries.items() if trace.scores[entry[0]].site == loop}
+    models = {model_of(trace.scores[entry[0]].predictions): value for entry, value in swept.items()}
+    if len(models) < FEWEST_IN_A_SWEEP:
+        return None
+    sign, middle = 1 if contest.higher_is_better else -1, np.median(list(models.values()))
+    good = {model for model, value in models.items() if sign * value >= sign * middle}
+    swept_calls = [at for entry in swept for score in entry for at in trace.scores[score].predictions]
+    # Settings that were used before the sweep, or that a search or other rows also favour, did not come from it.
+    good -= {model_of([at]) for at in range(min(swept_calls)) if trace.predictions[at].site != loop}
+    good -= {fit.search.winner for fit in trace.fits if fit.search}
+    rows = trace.predictions[swept_calls[0]].rows
+    later = [claim for claim in context.claims if context.folds(claim) and min(claim.predictions) > max(swept_calls)]
+    on_the_same_rows = [
+        claim
+        for claim in later
+        if context.evaluations.shared(context.folds(claim)[0].scored_at, rows).share > 1 - _CHANCE_OVERLAP
+    ]
+    good -= {
+        model_of(claim.predictions) for claim in context.claims if claim.site != loop and claim not in on_the_same_rows
+    }
+    return next((claim for claim in on_the_same_rows if model_of(claim.predictions) in good), None)
 
 
 def _picked_by_hand(context: Context, claim: Claim) -> Finding | None:

@@ -3,7 +3,7 @@
 ## What it detects
 
 Inputs of the model, also joined and computed ones, that alone predict the target almost perfectly while all the others
-together do far worse; a word in a text that spells out the label; the target itself among the features; and a label
+together do far worse; a word in a text that spells out the label; the target itself, or something computed from it, among the features; and a label
 that the code computes from the features. A column that only dominates is a warning.
 
 ## Why it matters
@@ -44,7 +44,7 @@ from collections.abc import Iterator
 
 from grd_jupyter.critic import leaks
 from grd_jupyter.critic.context import Context
-from grd_jupyter.critic.evidence import DataScreen
+from grd_jupyter.critic.evidence import DataScreen, LabelSwapResult
 from grd_jupyter.critic.probes import corrections
 from grd_jupyter.critic.probes.label_formula import LabelFormula
 from grd_jupyter.critic.probes.label_swap import LabelSwap
@@ -79,6 +79,10 @@ def check(context: Context) -> Iterator[Finding]:
                 reported=context.reported_from(screen),
             )
             yield from leaks.about_columns(context, screen, finding)
+    swap = leaks.features_depend_on_labels(context)
+    is_given_as_it_is = any(screen.target in screen.features for screen in context.all_screens())
+    if swap and swap.follows_own_label and not is_given_as_it_is:
+        yield _made_from_the_label(context, swap)
     formula = context.probes.label_formula
     if formula and formula.follows_features:
         yield _computed_label(context, formula.compared)
@@ -97,6 +101,22 @@ def _has_another_cause(context: Context, screen: DataScreen, columns: tuple[str,
 def _made_from(context: Context, columns: tuple[str, ...]) -> str:
     sources = [f"{each.column} in {each.table}" for each in context.probes.sources if set(each.feeds) & set(columns)]
     return f" It is made from {' and '.join(sources)}." if sources else ""
+
+
+def _made_from_the_label(context: Context, swap: LabelSwapResult) -> Finding:
+    assignments, fold = leaks.leaking_assignments(context, swap), context.fold_of(swap.prediction)
+    columns = swap.columns or tuple(dict.fromkeys(each.column for each in assignments))
+    screen = context.screen_of(fold.scored)
+    return Finding(
+        code="target_leak",
+        severity="blocker",
+        message=f"The code makes {' and '.join(columns[:5]) or 'an input'} from the label itself: when {swap.changed:,} "
+        "scored rows' labels were exchanged, the inputs of just those rows changed.",
+        fix="Leave out whatever is computed from the target.",
+        site=assignments[0].site if assignments else (screen and screen.target_used_at) or fold.fit.site,
+        columns=columns,
+        reported=context.reported(next(claim for claim in context.claims if swap.prediction in claim.predictions)),
+    )
 
 
 def _computed_label(context: Context, compared: int) -> Finding:

@@ -159,7 +159,7 @@ def _resampling_inside(leak: Leak) -> Correction:
 
 
 def _inputs_as_noise(leak: Leak, names: Sequence[str]) -> Correction:
-    """For inputs that the code made."""
+    """For inputs that cannot be changed alone where the data is read."""
     pool, inputs = _pool(leak), leak.folds[-1].trained.names
     noise = [at for at, name in enumerate(inputs) if name in names or f"{name} (as changed by the code)" in names]
     noise = noise or [
@@ -220,9 +220,7 @@ def without_repeats(leak: Leak) -> Correction:
 def without_columns(leak: Leak) -> Correction:
     source = leak.sources[leak.folds[-1].trained.origin]
     screen = leak.context.screen_of(leak.folds[-1].trained)
-    if screen and screen.target in leak.finding.columns:
-        raise Inconclusive("the target cannot be taken from the features alone")
-    if screen and set(leak.finding.columns) & set(screen.engineered):
+    if screen and set(leak.finding.columns) & {screen.target, *screen.engineered}:
         return _inputs_as_noise(leak, leak.finding.columns)
     if not set(leak.finding.columns) & set(source.names) - set(source.of_kind("prose")):
         raise Inconclusive("no column can be left out without the honest signal")

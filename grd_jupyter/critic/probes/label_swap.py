@@ -22,6 +22,8 @@ from grd_jupyter.instrument.changes import Changes
 from grd_jupyter.instrument.hashing import Array, sorted_set
 
 _MOST_RERUNS = 4
+_NEARLY_ALL = 0.9
+"""Of the changed rows. A feature that is the label rounded may stay as it is in a few."""
 
 
 @dataclass(frozen=True)
@@ -188,6 +190,9 @@ def _read(context: Context, probe: _Swap, rerun: Rerun, reruns: Reruns) -> tuple
             inputs = reruns.moved_inputs(probe.fold, rerun)
             columns = [name for name in scored.names if name in inputs and inputs[name][compared].any()]
     labels = probe.fold.fit.target
+    others_moved = features[~probe.changed].any() or not np.array_equal(
+        probe.fold.trained.row_hashes, trained.row_hashes
+    )
     result = LabelSwapResult(
         prediction=probe.fold.prediction,
         changed=int(probe.changed.sum()),
@@ -203,6 +208,7 @@ def _read(context: Context, probe: _Swap, rerun: Rerun, reruns: Reruns) -> tuple
         assignments=tuple(assignments),
         columns=tuple(columns),
         scores_moved=tuple(scores_moved),
+        follows_own_label=bool(features[probe.changed].mean() >= _NEARLY_ALL and not others_moved),
     )
     own = (features & probe.changed)[probe.sequence]
     return result, int(np.argmax(own)) if own.any() and not result.features_moved else None

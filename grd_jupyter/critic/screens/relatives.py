@@ -63,6 +63,7 @@ class RelativesSearch:
                 prediction=pool.fold.prediction,
                 groups=kept.astype(np.int32),
                 count=count,
+                share=count / len(scored),
                 by_trees=trees,
                 persistence=persistence(pool.labels, self._times(column)) if kind == "time" else 0.0,
             )
