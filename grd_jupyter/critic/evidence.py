@@ -27,8 +27,11 @@ _MATERIAL_DROP, _LIKELY_Z = 0.10, 1.65
 _SMALL_DROP, _CLEAR_Z = 0.05, 3.0
 """For copies. They are many small groups, so a smaller drop can be told from noise."""
 _MOSTLY_COPIES = 0.5
-"""With this share, the score is mainly one of memory, and a quarter more errors on new rows is enough."""
-_MATERIAL_ERROR_RATIO, _SUSPECT_ERROR_RATIO = 2.0, 1.25
+"""With this share, the score is mainly one of memory, and a small drop is enough."""
+_SERIES, _DATED_SERIES = 0.9, 0.5
+"""Labels that resemble their neighbours this much are a series. A file sorted by region or by maker stays below the
+first; in the order of a date column, there is no such doubt."""
+_MATERIAL_ERROR_RATIO, _SMALL_ERROR_RATIO = 2.0, 1.1
 """A strong trend keeps R² near 1 under any split, and an accuracy of 0.98 may really be 0.93."""
 
 
@@ -38,6 +41,14 @@ class Drop(Value):
     strict: float
     control: float
     z: float
+
+    def multiplies_errors(self, ratio: float) -> bool:
+        return 1 - self.strict >= ratio * (1 - self.control)
+
+    @property
+    def is_clear(self) -> bool:
+        """Perhaps small, but no noise."""
+        return self.multiplies_errors(_SMALL_ERROR_RATIO) and self.z >= _CLEAR_Z
 
 
 class Relatives(Value):
@@ -55,24 +66,37 @@ class Relatives(Value):
     by_trees: Drop
     persistence: float = 0.0
     """For time: how much each label resembles the one before it."""
+    can_be_forecast: bool = False
+    """For time: the labels are quantities, and the order is that of dates or at least of no input."""
 
     @property
     def is_suspected(self) -> bool:
         """Whether the user's own model is to be tried. It may profit more than ten trees do."""
-        trees = self.by_trees
-        errors_grow = 1 - trees.strict >= _SUSPECT_ERROR_RATIO * (1 - trees.control)
-        return self.matters(trees) or (errors_grow and trees.z >= _CLEAR_Z)
+        return self.matters(self.by_trees) or self.by_trees.is_clear or self.is_tried_on_later_rows
+
+    @property
+    def is_tried_on_later_rows(self) -> bool:
+        """A price comes back to its old levels, so held-out stretches do not show that a model cannot go beyond them."""
+        return self.can_be_forecast and self.is_series
+
+    @property
+    def are_most_rows(self) -> bool:
+        return self.share >= _MOSTLY_COPIES
+
+    @property
+    def is_series(self) -> bool:
+        return self.persistence >= (_DATED_SERIES if self.column else _SERIES)
 
     def matters(self, drop: Drop) -> bool:
-        lost = drop.control - drop.strict
-        errors_grow = 1 - drop.strict >= _MATERIAL_ERROR_RATIO * (1 - drop.control)
+        lost, errors_double = drop.control - drop.strict, drop.multiplies_errors(_MATERIAL_ERROR_RATIO)
         if self.kind == "entities":
             return lost >= _MATERIAL_DROP and drop.z >= _LIKELY_Z
         if self.kind == "time":
-            return (lost >= _MATERIAL_DROP or errors_grow) and drop.z >= _LIKELY_Z
-        if self.share >= _MOSTLY_COPIES and 1 - drop.strict >= _SUSPECT_ERROR_RATIO * (1 - drop.control):
+            is_large = (lost >= _MATERIAL_DROP or errors_double) and drop.z >= _LIKELY_Z
+            return is_large or (bool(self.column) and self.is_series and drop.is_clear)
+        if self.are_most_rows and drop.multiplies_errors(_SMALL_ERROR_RATIO):
             return drop.z >= _LIKELY_Z
-        return lost >= _SMALL_DROP and drop.z >= (_LIKELY_Z if errors_grow else _CLEAR_Z)
+        return lost >= _SMALL_DROP and drop.z >= (_LIKELY_Z if errors_double else _CLEAR_Z)
 
 
 class Interpolated(Value):
@@ -178,6 +202,15 @@ class StricterSplitResult(Value):
     drop: Drop
     strict_scores: dict[str, float]
     control_scores: dict[str, float]
+    on_later_rows: Drop | None = None
+    """For a series: trained on the earlier rows, against the control on the same later ones."""
+
+    @property
+    def fails_on_later_rows(self) -> bool:
+        drop = self.on_later_rows
+        return bool(
+            drop and drop.multiplies_errors(_MATERIAL_ERROR_RATIO) and drop.control - drop.strict >= _SMALL_DROP
+        )
 
 
 class SourceColumn(Value):

@@ -9,10 +9,12 @@ import numpy as np
 from grd_jupyter.critic.context import Context
 from grd_jupyter.critic.evidence import Relatives, StricterSplitResult
 from grd_jupyter.critic.screens.pool import Pool
+from grd_jupyter.evaluator.metrics import known
 from grd_jupyter.study.records import Finding
 
 _FEWEST_ON_EACH_SIDE = 20
 _CLEAR_Z = 3
+_NOTICEABLE_LOSS = 0.03
 
 
 def confirmation(context: Context, relatives: Relatives) -> StricterSplitResult | None:
@@ -23,10 +25,22 @@ def confirmation(context: Context, relatives: Relatives) -> StricterSplitResult 
 def inflate_the_score(context: Context, relatives: Relatives) -> bool | None:
     """None if trees profit from them and it is not known whether the user's model does."""
     if result := confirmation(context, relatives):
-        return relatives.matters(result.drop)
+        is_material = relatives.matters(result.drop) and not _are_few_and_cheap(relatives, result)
+        return is_material or result.fails_on_later_rows
     if not relatives.matters(relatives.by_trees):
         return False
     return True if _recorded_predictions_show_it(context, relatives) else None
+
+
+def _are_few_and_cheap(relatives: Relatives, result: StricterSplitResult) -> bool:
+    """Real collections repeat some messages or orders. That is a mistake only if what the user reports moves."""
+    if relatives.kind not in ("repeats", "texts") or relatives.are_most_rows:
+        return False
+    bounded = [name for name in result.strict_scores if (metric := known(name)) and metric.higher_is_better]
+    losses = [
+        result.control_scores[name] - result.strict_scores[name] for name in bounded if name in result.control_scores
+    ]
+    return bool(losses) and min(losses) < _NOTICEABLE_LOSS
 
 
 def _recorded_predictions_show_it(context: Context, relatives: Relatives) -> bool:
@@ -50,7 +64,12 @@ def judged(context: Context, relatives: Relatives, finding: Finding, kept_togeth
     fold = context.fold_of(relatives.prediction)
     claim = next(claim for claim in context.claims if relatives.prediction in claim.predictions)
     changes: dict[str, object] = {"site": finding.site or context.split_site(fold), "reported": context.reported(claim)}
-    if result and claim.name in result.strict_scores.keys() & result.control_scores.keys():
+    if result and result.on_later_rows and result.fails_on_later_rows:
+        measured = (
+            f"Trained on the earlier rows alone, the model's skill on the later ones falls from "
+            f"{result.on_later_rows.control:.2f} to {result.on_later_rows.strict:.2f} (0 is chance, 1 is perfect)."
+        )
+    elif result and claim.name in result.strict_scores.keys() & result.control_scores.keys():
         measured = (
             f"Trained again {kept_together}, the model's {claim.name} is {result.strict_scores[claim.name]:.3g}, "
             f"against {result.control_scores[claim.name]:.3g} on random folds."

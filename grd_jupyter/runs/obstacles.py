@@ -53,11 +53,16 @@ def as_it_ran(job: Job, execution: Execution) -> Job:
 
 def notes(store: Store, execution: Execution) -> Iterator[str]:
     redact = Redactor()
+    found = {
+        written: relative(paths[0], store.root) for written, paths in execution.relocated.items() if len(paths) == 1
+    }
+    if len(found) > _MOST_LISTED:
+        yield redact(f"{len(found)} files are not at their paths, so these were read: {', '.join(found.values())}.")
+    else:
+        yield from (redact(f"{old} is not there, so {new} was read in its place.") for old, new in found.items())
     for written, candidates in execution.relocated.items():
         names = [relative(path, store.root) for path in candidates]
-        if len(names) == 1:
-            yield redact(f"{written} is not there, so {names[0]} was read in its place.")
-        elif names:
+        if len(names) > 1:
             listed = ", ".join(names[:_MOST_LISTED])
             yield redact(f"{written} is not there, and {len(names)} files have its name: {listed}. Choose with --data.")
     # With a dot, it is a part that an installed package no longer has.

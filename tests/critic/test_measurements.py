@@ -212,3 +212,46 @@ def test_a_file_that_was_oversampled_before_it_was_saved(audit):
     X, y = SMOTE(random_state=0).fit_resample(table.drop(columns="label"), table.label)
     finding = blocker(audit(X.assign(label=y), ALL_COLUMNS + SPLIT + scored(TREES)), "train_test_overlap")
     assert "before it was saved" in finding["message"] and finding["corrected"]["accuracy"] < 0.76
+
+
+def walk(rows=400):
+    return pd.DataFrame({"price": np.random.default_rng(0).normal(size=rows).cumsum().round(3) + 100})
+
+
+def test_a_window_that_ends_at_the_predicted_row(audit):
+    code = (
+        'table["mean"] = table.price{}.rolling(5).mean()\ntable = table.dropna()\nX, y = table[["mean"]], table.price\n'
+        + SPLIT.replace("random_state=0", "shuffle=False")
+        + scored("LinearRegression()")
+    )
+    result = audit(walk(), code.format(""))
+    assert [each["code"] for each in result.findings if each["severity"] == "blocker"] == ["temporal_leak"]
+    assert blocker(result, "temporal_leak")["line"] == line_of(code, "rolling")
+    assert passes(audit(walk(), code.format(".shift()")))
+
+
+def test_sliding_windows_in_numpy_are_traced_by_their_labels(audit):
+    code = (
+        "series = table.price.to_numpy() / 100\n"
+        "X, y = np.array([series[at : at + 8] for at in range(len(series) - 8)]), series[8:]\n"
+    )
+    model = scored("ExtraTreesRegressor(20, random_state=0)")
+    assert passes(audit(walk(), code + SPLIT.replace("random_state=0", "shuffle=False") + model))
+    assert blocker(audit(walk(), code + SPLIT + model), "temporal_leak")
+
+
+def test_an_input_that_is_computed_from_its_own_label(audit):
+    code = f'table["hint"] = table.label + table.x4\n{ALL_COLUMNS}{SPLIT}{scored(LINEAR)}'
+    finding = blocker(audit(noise(300), code), "target_leak")
+    assert (finding["line"], finding["columns"]) == (line_of(code, "hint"), ["hint"])
+    assert finding["corrected"]["accuracy"] < 0.65 < finding["reported"]["accuracy"]
+
+
+def test_a_setting_that_is_typed_in_after_a_sweep_on_the_test_rows(audit):
+    sweep = (
+        f"{ALL_COLUMNS}{SPLIT}"
+        "scores = {k: KNeighborsClassifier(k).fit(X_train, y_train).score(X_test, y_test) for k in range(1, 40, 4)}\n"
+    )
+    assert audit(make_table(300), sweep).confidence == "LOW"
+    finding = blocker(audit(make_table(300), sweep + scored("KNeighborsClassifier(33)")), "selection_on_test")
+    assert "has the settings of one of the better ones" in finding["message"]

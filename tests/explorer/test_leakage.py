@@ -140,3 +140,16 @@ def test_there_is_no_verdict_without_enough_to_compare(features, label):
 def test_a_very_strong_column_is_only_a_warning(features, rng):
     target = features.x0 + rng.normal(scale=0.17, size=ROWS)
     assert found(features, 10 * target, regression=True) == [("dominant", "x0")]
+
+
+def test_a_target_that_is_cut_into_bands_is_a_leak_and_a_category_that_goes_with_it_is_not():
+    rng = np.random.default_rng(0)
+    mark = rng.normal(size=1000)
+    others = pd.DataFrame({"hours": mark + rng.normal(size=1000), "age": rng.normal(size=1000)})
+
+    def leaks(blur):
+        grade = np.digitize(mark + blur * rng.normal(size=1000), [-0.7, 0.7])
+        found = screen(others.assign(grade=grade), pd.Series(mark), regression=True)
+        return [each.columns for each in found if each.kind == "leak"]
+
+    assert (leaks(0), leaks(0.2)) == ([("grade",)], [])

@@ -249,7 +249,9 @@ def _typed_in(context: Context, contest: Candidates, loop: Site) -> Claim | None
     entries = dict(zip(contest.entries, contest.values, strict=True))
     swept = {entry: value for entry, value in entries.items() if trace.scores[entry[0]].site == loop}
     models = {model_of(trace.scores[entry[0]].predictions): value for entry, value in swept.items()}
-    if len(models) < FEWEST_IN_A_SWEEP:
+    fits = [trace.predictions[at].fit for entry in swept for at in trace.scores[entry[0]].predictions]
+    kinds = {trace.fits[at].name for at in fits if at is not None}
+    if len(models) < (FEWEST_IN_A_SWEEP if len(kinds) == 1 else _MANY):  # a few kinds of model are a comparison
         return None
     sign, middle = 1 if contest.higher_is_better else -1, np.median(list(models.values()))
     good = {model for model, value in models.items() if sign * value >= sign * middle}

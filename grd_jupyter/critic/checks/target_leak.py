@@ -3,8 +3,8 @@
 ## What it detects
 
 Inputs of the model, also joined and computed ones, that alone predict the target almost perfectly while all the others
-together do far worse; a word in a text that spells out the label; the target itself, or something computed from it, among the features; and a label
-that the code computes from the features. A column that only dominates is a warning.
+together do far worse; a word in a text that spells out the label; the target, or something computed from it, among
+the features; and a label that the code computes from the features. A column that only dominates is a warning.
 
 ## Why it matters
 
@@ -81,7 +81,7 @@ def check(context: Context) -> Iterator[Finding]:
             yield from leaks.about_columns(context, screen, finding)
     swap = leaks.features_depend_on_labels(context)
     is_given_as_it_is = any(screen.target in screen.features for screen in context.all_screens())
-    if swap and swap.follows_own_label and not is_given_as_it_is:
+    if swap and swap.follows_own_label and not (is_given_as_it_is or leaks.windows_over_labels(context, swap)):
         yield _made_from_the_label(context, swap)
     formula = context.probes.label_formula
     if formula and formula.follows_features:
@@ -110,8 +110,8 @@ def _made_from_the_label(context: Context, swap: LabelSwapResult) -> Finding:
     return Finding(
         code="target_leak",
         severity="blocker",
-        message=f"The code makes {' and '.join(columns[:5]) or 'an input'} from the label itself: when {swap.changed:,} "
-        "scored rows' labels were exchanged, the inputs of just those rows changed.",
+        message=f"The code makes {' and '.join(columns[:5]) or 'an input'} from the label itself: when "
+        f"{swap.changed:,} scored rows' labels were exchanged, the inputs of just those rows changed.",
         fix="Leave out whatever is computed from the target.",
         site=assignments[0].site if assignments else (screen and screen.target_used_at) or fold.fit.site,
         columns=columns,

@@ -59,9 +59,6 @@ from grd_jupyter.critic.trace.overlap import picture
 from grd_jupyter.study.records import Finding
 
 _BLOCKING_SHARE = 0.01
-_SERIES, _DATED_SERIES = 0.9, 0.5
-"""Labels that resemble their neighbours this much are a series. A file sorted by region or by maker stays below the
-first; in the order of a date column, there is no such doubt."""
 
 
 def check(context: Context) -> Iterator[Finding]:
@@ -135,8 +132,7 @@ def _own_label_in_window(context: Context) -> Iterator[Finding]:
 
 def _shuffled_series(context: Context, series: Relatives) -> Iterator[Finding]:
     order, total = series.column or "the file's order", len(context.fold_of(series.prediction).scored)
-    inflated = relatives.inflate_the_score(context, series)
-    is_series = series.persistence >= (_DATED_SERIES if series.column else _SERIES)
+    inflated, is_series = relatives.inflate_the_score(context, series), series.is_series
     pool = Pool.of(context, context.fold_of(series.prediction))
     # Classes also come in long runs where a file was put together class by class.
     if inflated is False and not (is_series and pool and pool.is_regression):

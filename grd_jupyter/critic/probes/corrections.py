@@ -29,8 +29,6 @@ from grd_jupyter.instrument.hashing import Array
 from grd_jupyter.study.records import Finding
 
 _MAX_FOLD_RERUNS = 10
-_MOST_TRAINING_SHARE = 0.8
-"""Of a series. A smaller rest, such as one fold of twenty, says little."""
 _LABEL = "pricing the leak"
 
 
@@ -305,8 +303,7 @@ def by_time(leak: Leak) -> Correction:
 
 
 def _on_later_rows(leak: Leak, series: Relatives) -> Correction:
-    pool, blocks = Pool.of(leak.context, leak.context.fold_of(series.prediction)), series.groups
+    pool = Pool.of(leak.context, leak.context.fold_of(series.prediction))
     assert pool
-    cut = np.quantile(blocks[blocks >= 0], min(pool.fitted_rows / len(blocks), _MOST_TRAINING_SHARE))
-    folds = [(np.flatnonzero((blocks >= 0) & (blocks < cut)), np.flatnonzero(blocks >= cut))]
-    return _refitted(leak, pool, folds, "training on the earlier rows, and scoring the later ones")
+    how = "training on the earlier rows, and scoring the later ones"
+    return _refitted(leak, pool, [pool.later_fold(series.groups)], how)

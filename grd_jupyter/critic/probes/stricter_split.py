@@ -27,7 +27,8 @@ class StricterSplit(Probe):
             pool = Pool.of(context, context.fold_of(relatives.prediction))
             assert pool
             folds = pool.grouped_folds(relatives.groups, in_turn=relatives.kind == "time")
-            self._trials.append((relatives, pool, folds + pool.control_folds(folds)))
+            later = [pool.later_fold(relatives.groups)] if relatives.is_tried_on_later_rows else []
+            self._trials.append((relatives, pool, folds + pool.control_folds(folds) + later))
         return [refit.variant(context, self.reruns, pool, folds) for _, pool, folds in self._trials]
 
     def read(self, context: Context, done: Sequence[Rerun]) -> tuple[StricterSplitResult, ...]:
@@ -35,13 +36,19 @@ class StricterSplit(Probe):
         for (relatives, pool, folds), rerun in zip(self._trials, done, strict=True):
             with contextlib.suppress(Inconclusive):
                 refitted = refit.predictions(context, pool, folds, rerun)
+                predicted = [each.outputs["predict"] for each in refitted]
                 half = len(folds) // 2
+                strict, control, both = slice(half), slice(half, 2 * half), slice(2 * half)
+                later = None
+                if relatives.is_tried_on_later_rows:
+                    later = pool.drop_on(folds[-1][1], predicted[-1], folds[control], predicted[control])
                 result = StricterSplitResult(
                     kind=relatives.kind,
                     column=relatives.column,
-                    drop=pool.drop(relatives.groups, folds, [each.outputs["predict"] for each in refitted]),
-                    strict_scores=refit.scores(context, pool, refitted[:half]),
-                    control_scores=refit.scores(context, pool, refitted[half:]),
+                    drop=pool.drop(relatives.groups, folds[both], predicted[both]),
+                    strict_scores=refit.scores(context, pool, refitted[strict]),
+                    control_scores=refit.scores(context, pool, refitted[control]),
+                    on_later_rows=later,
                 )
                 results.append(result)
         if not results:

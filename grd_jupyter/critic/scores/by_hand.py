@@ -63,7 +63,7 @@ def _of_predictions(trace: Trace, unscored: list[int], shown: PrintedNumbers) ->
     for at in unscored:
         call = trace.predictions[at]
         lines.setdefault(call.place, {}).setdefault(call.fit, []).append(at)
-    explained: set[tuple[str, float | None]] = set()
+    explained = {(metric.name, score.value) for score in trace.scores if (metric := known(score.name))}
     for by_model in reversed(lines.values()):  # a final score equals that of the last epoch, and is the one shown
         pooled = [tuple(calls) for calls in by_model.values()]  # batch by batch, or row by row
         singly = [(at,) for calls in pooled for at in calls]
@@ -85,7 +85,9 @@ def _if_shown(
     new = {value for value in (*values, statistics.fmean(values)) if (metric.name, value) not in explained}
     # An earlier line still counts if its best is that number: then it is the sweep that chose the final model.
     best = max(values) if metric.higher_is_better else min(values)
-    return scores if any(shown.has(value, metric) for value in (*new, best)) else []
+    if len(values) > 1:
+        new.add(best)
+    return scores if any(shown.has(value, metric) for value in new) else []
 
 
 def _are_classes(call: Prediction) -> bool:

@@ -13,6 +13,8 @@ from grd_jupyter.instrument.hashing import Array
 FOLDS = 5
 _MOST_CLASSES = 10
 """A model that names no classes, and has more distinct labels than this, is a regression."""
+_MOST_TRAINING_SHARE = 0.8
+"""Of a series. A smaller rest, such as one fold of twenty, says little."""
 Folds = list[tuple[Array, Array]]
 
 
@@ -52,6 +54,19 @@ class Pool:
         names, codes = np.unique(groups[used], return_inverse=True)
         places = np.arange(len(names)) if in_turn else np.random.default_rng(0).permutation(len(names))
         return _folds(used, places[codes] % FOLDS)
+
+    def later_fold(self, blocks: Array) -> tuple[Array, Array]:
+        """The earlier blocks of a series and the later ones, in the proportion of the user's own split."""
+        cut = np.quantile(blocks[blocks >= 0], min(self.fitted_rows / len(blocks), _MOST_TRAINING_SHARE))
+        return np.flatnonzero((blocks >= 0) & (blocks < cut)), np.flatnonzero(blocks >= cut)
+
+    def drop_on(self, rows: Array, predicted: Array, control: Folds, control_predictions: list[Array]) -> Drop:
+        """For a regression: against what the control predicts for the same rows. They are one stretch, so z is 0."""
+        by_row = np.full(len(self.labels), np.nan)
+        for (_, test), each in zip(control, control_predictions, strict=True):
+            by_row[test] = each
+        errors = [np.mean((each - self.labels[rows]) ** 2) / self.labels.var() for each in (predicted, by_row[rows])]
+        return Drop(strict=1 - float(errors[0]), control=1 - float(errors[1]), z=0.0)
 
     def control_folds(self, folds: Folds) -> Folds:
         """The same folds, with the rows shuffled among them within each class."""

@@ -18,6 +18,7 @@ from grd_jupyter.critic.screens.inputs import earlier_forms, rows_of
 from grd_jupyter.critic.screens.pool import Pool
 from grd_jupyter.critic.screens.series import persistence
 from grd_jupyter.critic.trace.builder import TraceBuilder
+from grd_jupyter.explorer.columns import Column
 from grd_jupyter.instrument.events import DataRead
 from grd_jupyter.instrument.hashing import Array
 
@@ -34,6 +35,8 @@ _TIME_BLOCKS = 20
 """Dealt out in turn. Five long blocks would make a model extrapolate, and sound work lose skill too."""
 _LEAST_PERSISTENCE = {"dates": 0.1, "file order": 0.5}
 """How much a label must resemble the one before it. Many a file is loosely sorted by something else than time."""
+_OUT_OF_ORDER = 0.02
+"""A ranking whose figures were updated later has a few steps in the wrong direction."""
 _MOSTLY_KNOWN = 0.5
 
 
@@ -65,8 +68,16 @@ class RelativesSearch:
                 count=count,
                 share=count / len(scored),
                 by_trees=trees,
-                persistence=persistence(pool.labels, self._times(column)) if kind == "time" else 0.0,
+                persistence=self._persistence(column) if kind == "time" else 0.0,
+                can_be_forecast=kind == "time"
+                and pool.is_regression
+                and bool(column or not self._is_sorted_by_input()),
             )
+
+    def _is_sorted_by_input(self) -> bool:
+        ids = np.unique(self._pool.ids[self._pool.ids >= 0])
+        columns = (Column(name, self._dataset.column(name)[ids]) for name in self._screen.features)
+        return any(column.monotonic for column in columns)
 
     def interpolated(self) -> Interpolated | None:
         pool = self._pool
@@ -120,12 +131,23 @@ class RelativesSearch:
     def _times(self, column: str) -> Array:
         return self._per_row(self._screen.ranks[column]) if column else self._pool.ids
 
+    def _in_time_order(self, column: str) -> Array:
+        """The labels, each row's once: an oversampled row's copies would look like a steady stretch."""
+        ids, first = np.unique(self._pool.ids, return_index=True)
+        first = first[ids >= 0]
+        return np.asarray(self._pool.labels[first][np.argsort(self._times(column)[first], kind="stable")])
+
+    def _persistence(self, column: str) -> float:
+        labels = self._in_time_order(column)
+        return persistence(labels, np.arange(len(labels)))
+
     def _time_blocks(self) -> Iterator[tuple[RelativesKind, str, Array]]:
         column = next(iter(self._screen.likely_times), "")
         times, pool = self._times(column), self._pool
-        steps = np.diff(pool.labels[np.argsort(times, kind="stable")])
-        is_sorted_by_label = (steps >= 0).all() or (steps <= 0).all() or np.count_nonzero(steps) < _TIME_BLOCKS
-        is_series = persistence(pool.labels, times) >= _LEAST_PERSISTENCE["dates" if column else "file order"]
+        steps = np.diff(self._in_time_order(column))
+        rises, falls = int((steps > 0).sum()), int((steps < 0).sum())
+        is_sorted_by_label = min(rises, falls) <= _OUT_OF_ORDER * (rises + falls) or rises + falls < _TIME_BLOCKS
+        is_series = self._persistence(column) >= _LEAST_PERSISTENCE["dates" if column else "file order"]
         fitted, scored = times[: pool.fitted_rows], times[pool.fitted_rows :]
         is_interleaved = np.mean((scored > fitted.min()) & (scored < fitted.max())) > 0.5 and _is_shuffled(pool, times)
         if is_series and is_interleaved and not is_sorted_by_label:

@@ -160,7 +160,7 @@ def _by_key(columns: list[Column], source: Dataset, span: slice, *, trust_names:
             break
         if joined and (joined.is_conclusive or len(used) >= _MAX_KEY_COLUMNS):
             break
-    if joined is None:
+    if joined is None or _merges_different_rows(joined, columns):
         return None
     named = sum(name in source.kinds for name, _ in columns)
     named_in_key = sum(name in used for name, _ in joined.key)
@@ -179,6 +179,15 @@ def _by_key(columns: list[Column], source: Dataset, span: slice, *, trust_names:
     if invents_copies or not uses_most_columns:
         return None
     return replace(joined, counts=np.maximum(joined.counts, 2))
+
+
+def _merges_different_rows(joined: Joined, columns: list[Column]) -> bool:
+    """Whether a key that many rows share ran out of candidates, so that rows which are no copies got one id."""
+    vague = joined.counts > 1
+    if not _has_repeats(joined.positions[vague]):
+        return False
+    contents = hash_rows(np.column_stack([values[vague] for _, values in columns]))
+    return len(sorted_set(contents)) > len(sorted_set(joined.positions[vague]))
 
 
 def _has_repeats(positions: Array) -> bool:

@@ -6,7 +6,8 @@ recovered from content, by the first of these that holds:
 1. The same values in the same order were seen before, or one side of a split that was seen has them.
 2. A guess (the frame's index, file order, a table of the same length) is borne out by the labels or by columns.
 3. Its rows are among those of an earlier table, and chance does not explain that.
-4. Its columns and labels, joined against the data's, pick rows out.
+4. Its labels are an unbroken stretch of a column.
+5. Its columns and labels, joined against the data's, pick rows out.
 
 A row that looks like several of the data's gets one of their ids, and is marked as not sure.
 """
@@ -19,6 +20,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from grd_jupyter.critic.trace import stretches
 from grd_jupyter.critic.trace.datasets import (
     LABELS_COLUMN,
     Dataset,
@@ -156,7 +158,7 @@ class RowMatcher:
         if labels is not None and (labels.ndim != 1 or len(labels) != len(table)):
             labels = None
         identity = self._by_content.get(table.content) or self._by_guess(table, labels)
-        identity = identity or self._by_containment(table) or self._by_join(table, labels)
+        identity = identity or self._by_containment(table) or self._by_stretch(labels) or self._by_join(table, labels)
         if identity is None:
             identity = self._new_source(table, labels)
         elif identity.parent is None and self.sources[identity.origin].in_memory:
@@ -265,6 +267,14 @@ class RowMatcher:
                     sure &= found.sure
                 basis = next(self._bases) if ambiguous.any() else found.basis
                 return RowIds(found.origin, found.ids, None if sure.all() else sure, basis, other)
+        return None
+
+    def _by_stretch(self, labels: Array | None) -> RowIds | None:
+        """For `X = [series[i : i + 10] for i in ...]`, whose rows are those that their labels come from."""
+        for origin, source in enumerate(self.sources):
+            if labels is not None and not source.in_memory:
+                for ids in stretches.rows_with_labels(source, labels):
+                    return RowIds(origin, ids)
         return None
 
     def _by_join(self, table: RawTable, labels: Array | None) -> RowIds | None:

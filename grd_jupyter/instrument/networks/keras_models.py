@@ -146,7 +146,7 @@ def _scores(model: Any) -> dict[str, float]:
     results = {name: float(to_numpy(value)) for name, value in model.get_metrics_result().items() if not value.shape}
     scores = {_METRICS.get(name, name): value for name, value in results.items() if name != "loss"}
     loss = str(getattr(model.loss, "name", model.loss))
-    if loss in _METRICS or not scores:
+    if "loss" in results and (loss in _METRICS or not scores):
         scores.setdefault("log_loss" if loss in _LOSSES else _METRICS.get(loss, "loss"), results["loss"])
     return scores
 
