@@ -26,6 +26,8 @@ RelativesKind = Literal["repeats", "texts", "augmented", "entities", "time"]
 _MATERIAL_DROP, _LIKELY_Z = 0.10, 1.65
 _SMALL_DROP, _CLEAR_Z = 0.05, 3.0
 """For copies. They are many small groups, so a smaller drop can be told from noise."""
+_LEAST_SKILL = 0.2
+"""A model with less, such as a straight line through a series, reads nothing off a row's neighbours."""
 _MOSTLY_COPIES = 0.5
 """With this share, the score is mainly one of memory, and a small drop is enough."""
 _SERIES, _DATED_SERIES = 0.9, 0.5
@@ -76,7 +78,7 @@ class Relatives(Value):
 
     @property
     def is_tried_on_later_rows(self) -> bool:
-        """A price comes back to its old levels, so held-out stretches do not show that a model cannot go beyond them."""
+        """A price comes back to old levels, so held-out stretches do not show that a model cannot go beyond them."""
         return self.can_be_forecast and self.is_series
 
     @property
@@ -92,6 +94,8 @@ class Relatives(Value):
         if self.kind == "entities":
             return lost >= _MATERIAL_DROP and drop.z >= _LIKELY_Z
         if self.kind == "time":
+            if drop.control < _LEAST_SKILL:
+                return False
             is_large = (lost >= _MATERIAL_DROP or errors_double) and drop.z >= _LIKELY_Z
             return is_large or (bool(self.column) and self.is_series and drop.is_clear)
         if self.are_most_rows and drop.multiplies_errors(_SMALL_ERROR_RATIO):
@@ -173,6 +177,8 @@ class LabelSwapResult(Value):
     """The column assignments whose values changed."""
     scores_moved: tuple[int, ...] = ()
     """The metric calls that were given other predictions."""
+    cut_offs_moved: tuple[int, ...] = ()
+    """Those of them that scored the same model, whose own outputs had not moved."""
     follows_own_label: bool = False
     """The inputs moved in the rows whose labels were changed, and in no others."""
 

@@ -203,8 +203,11 @@ def _too_strong(scored: Sequence[_Scored], target: Column, clocks: Sequence[Colu
         apart = rest >= 3 * head.error + 0.02
         # In a small table of easy classes, an honest measurement can separate them without a single miss.
         large = len(target.values) >= 250
-        certain = head.skill >= _CLASS_CERTAIN and (large or rest > 0.3)
-        leak = apart and (mirror is not None or certain or (head.skill >= _CLASS_LEAK and large and rest > 0.4))
+        # Several do so where the classes are easy indeed, such as the ill and the healthy by their blood tests.
+        is_easy = not large and rest <= 0.3
+        certain = head.skill >= _CLASS_CERTAIN and not is_easy
+        mirrors = mirror is not None and not (is_easy and any(one.stand_in is None for one in group))
+        leak = apart and (mirrors or certain or (head.skill >= _CLASS_LEAK and large and rest > 0.4))
         leak = leak or (mirror is not None and rest > 0.03 and _errs_at_random(mirror, head.outcome, rows, losses))
     if not leak and not (apart and rest > 0.6):
         return None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -13,13 +14,16 @@ from grd_jupyter.instrument.events import UntracedImport
 
 _ADAPTERS = libraries.adapters()
 _UNTRACED = ("tensorflow", "jax", "prophet")
+_CALLS_FORWARD = re.compile(r"\w\.forward\(")
+"""`model.forward(x)`, and not `super().forward(x)`."""
 _SETTINGS = ("channel", "columns", "changes", "save_fits")
 
 
 def begin(job: dict[str, Any], prepare_worker: Callable[[], None]) -> None:
     """Called just before the user's code, in a process that ends with it. Each new worker calls `prepare_worker`."""
     if job.get("trace"):
-        _start({name: job[name] for name in _SETTINGS if name in job} | {"prepare_worker": prepare_worker})
+        more = {"prepare_worker": prepare_worker, "calls_forward": bool(_CALLS_FORWARD.search(job["code"]))}
+        _start({name: job[name] for name in _SETTINGS if name in job} | more)
 
 
 def join(settings: dict[str, Any]) -> None:

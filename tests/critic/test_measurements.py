@@ -255,3 +255,11 @@ def test_a_setting_that_is_typed_in_after_a_sweep_on_the_test_rows(audit):
     assert audit(make_table(300), sweep).confidence == "LOW"
     finding = blocker(audit(make_table(300), sweep + scored("KNeighborsClassifier(33)")), "selection_on_test")
     assert "has the settings of one of the better ones" in finding["message"]
+
+
+def test_predictions_that_are_scored_against_themselves(audit):
+    code = (
+        f"{ALL_COLUMNS}{SPLIT}model = {LINEAR}.fit(X_train, y_train)\nprint(model.score(X_test, model.predict(X_test)))"
+    )
+    finding = blocker(audit(noise(300), code), "metric_mismatch")
+    assert finding["corrected"]["accuracy"] < 0.65 and finding["reported"]["accuracy"] == 1

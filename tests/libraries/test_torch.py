@@ -187,6 +187,14 @@ print(evaluate(DataLoader(texts[400:], 7, collate_fn=pad))[0])
     assert "train_test_overlap" in blockers(audit(code))
 
 
+def test_a_network_whose_forward_is_called_by_name_is_followed(audit):
+    code = """\
+nn.functional.cross_entropy(net.forward(X), y).backward()
+print((net.forward(X[400:]).argmax(1) == y[400:]).float().mean())
+"""
+    assert "train_test_overlap" in blockers(audit(code))
+
+
 def test_a_network_whose_parts_are_called_one_by_one_is_not_vouched_for(audit):
     code = """\
 nn.functional.cross_entropy(net[3](net[0](X)), y).backward()

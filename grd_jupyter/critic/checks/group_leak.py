@@ -49,6 +49,7 @@ from grd_jupyter.critic.context import Context, NotApplicable, Unchecked
 from grd_jupyter.critic.probes import corrections
 from grd_jupyter.critic.probes.stricter_split import StricterSplit
 from grd_jupyter.critic.rules import Rule
+from grd_jupyter.instrument.hashing import Array
 from grd_jupyter.study.records import Finding, Severity
 
 _BLOCKING_SHARE = 0.01
@@ -82,13 +83,23 @@ def _suggested(context: Context) -> Iterator[Finding]:
     """A column that the model is given may be a category, such as a shop, which new rows will share. So only a note."""
     screens = context.evidence.screens if context.evidence else ()
     suspects = {name for screen in screens for suspect in screen.suspects for name in suspect.columns}
-    given = [name for screen in screens for name in screen.likely_groups if name in set(screen.features) - suspects]
+    given = [
+        name
+        for screen in screens
+        for name in screen.likely_groups
+        if name in set(screen.features) - suspects and _comes_in_blocks(screen.ranks[name])
+    ]
     for column in given[:1]:
         with contextlib.suppress(Unchecked):
             for finding in itertools.islice(_declared(context, column), 1):
                 fix = "If the model is meant for new ones, name it: --group, or `group:` in the objective."
                 message = f"{column} looks like a group column. {finding.message}"
                 yield finding.model_copy(update={"severity": "note", "message": message, "fix": fix, "snippet": ""})
+
+
+def _comes_in_blocks(ranks: Array) -> bool:
+    """As one patient's visits do in a file, and equal values of a measurement do not."""
+    return bool(np.count_nonzero(np.diff(ranks)) < len(np.unique(ranks)))
 
 
 def _declared(context: Context, column: str) -> Iterator[Finding]:

@@ -2,10 +2,10 @@
 
 ## What it detects
 
-Another metric under this one's name, truth and predictions in each other's places, an error left on a log scale,
- one fold for the mean of all, a
-class average that flatters a binary metric, a score on part of the test rows, and a number that does not move with
-the labels. A value that cannot be traced at all is a warning, and lowers the confidence.
+Another metric under this one's name, truth and predictions in each other's places, predictions that are scored
+against themselves, an error left on a log scale, one fold for the mean of all, a class average that flatters a binary
+metric, a score on part of the test rows, and a number that does not move with the labels. A value
+that cannot be traced at all is a warning, and lowers the confidence.
 
 ## Why it matters
 
@@ -49,6 +49,10 @@ from grd_jupyter.evaluator.predictions import compute, constant
 from grd_jupyter.study.records import Finding, Severity
 
 
+_NEARLY_ALL = 0.99
+"""A few of the labels that we traced may be those of rows that only look alike."""
+
+
 def check(context: Context) -> Iterator[Finding]:
     context.require_complete()
     shuffle = context.probes.shuffle
@@ -68,9 +72,9 @@ def check(context: Context) -> Iterator[Finding]:
     for claim in context.claims:
         metric = known(claim.name)
         for test in (
-            (_swapped, _one_fold, _other_metric, _other_class, _other_scale, _averaged, _untraced)
+            (_against_itself, _swapped, _one_fold, _other_metric, _other_class, _other_scale, _averaged, _untraced)
             if claim.logged
-            else (_swapped,)
+            else (_against_itself, _swapped)
         ):
             if finding := test(context, claim, metric):
                 yield finding
@@ -102,6 +106,23 @@ def _held_out_value(context: Context, claim: Claim) -> float | None:
         if metric and claim.predictions
         else None
     )
+
+
+def _against_itself(context: Context, claim: Claim, _: Known | None) -> Finding | None:
+    """A perfect score, where the rows' labels are known and the predictions are not those."""
+    for call in (context.trace.scores[at] for at in claim.scores[:1]):
+        if len(call.predictions) != 1 or call.value is None:
+            continue
+        prediction = context.trace.predictions[call.predictions[0]]
+        labels, predicted = prediction.truth, prediction.outputs.get("predict")
+        if labels is None or predicted is None or labels.shape != predicted.shape:
+            continue
+        if np.isclose(labels, predicted).mean() > _NEARLY_ALL:
+            continue
+        if np.array_equal(call.truth, predicted) and (call.given is None or np.array_equal(call.given, predicted)):
+            message = f"{claim.name} compares the model's predictions with themselves, and not with the labels."
+            return _finding(claim, message, "Pass the true labels.", _held_out_value(context, claim))
+    return None
 
 
 def _swapped(context: Context, claim: Claim, metric: Known | None) -> Finding | None:

@@ -40,6 +40,7 @@ import numpy as np
 
 from grd_jupyter.critic import leaks
 from grd_jupyter.critic.context import Context, Fold, Unchecked
+from grd_jupyter.critic.evidence import LabelSwapResult
 from grd_jupyter.critic.probes.choosing_apart import without_the_choice
 from grd_jupyter.critic.probes.label_swap import LabelSwap
 from grd_jupyter.critic.probes.winner_swap import FEWEST_IN_A_SWEEP, WinnerSwap
@@ -98,7 +99,7 @@ def check(context: Context) -> Iterator[Finding]:
             found.append(finding)
             yield finding
     if not any(finding.severity == "blocker" for finding in found):
-        yield from _by_labels(context)
+        yield from (finding for probe in context.label_swaps for finding in _by_labels(context, probe))
     if context.earlier_looks >= max(_LOOKS - 1, context.run.best_of):
         yield _finding(
             context,
@@ -303,13 +304,10 @@ def _singled_out(context: Context, contest: Candidates) -> bool:
     return bool(context.times_printed(contest.best) > usual * contest.values.count(contest.best))
 
 
-def _by_labels(context: Context) -> Iterator[Finding]:
+def _by_labels(context: Context, probe: LabelSwapResult) -> Iterator[Finding]:
     """The same inputs gave other predictions, so something that we did not see consulted the scored labels."""
-    probe = context.label_swap
-    if (
-        probe
-        and probe.predictions_moved
-        and not (probe.features_moved or probe.training_features_moved or probe.training_labels_moved)
+    if probe.predictions_moved and not (
+        probe.features_moved or probe.training_features_moved or probe.training_labels_moved
     ):
         claims = [claim for claim in context.claims if probe.prediction in claim.predictions]
         claim = next((claim for claim in claims if set(claim.scores) & set(probe.scores_moved)), claims[0])
@@ -323,7 +321,12 @@ def _by_labels(context: Context) -> Iterator[Finding]:
             "predictions changed although "
             "the model's inputs did not. A setting or a cut-off is chosen by those labels."
         )
-        if claim.logged or all(contest.are_epochs for contest in contests(context.evaluations, claim)):
+        # Without a log, the best of a few models that are shown side by side moves too, and is no mistake.
+        if (
+            claim.logged
+            or probe.cut_offs_moved
+            or all(contest.are_epochs for contest in contests(context.evaluations, claim))
+        ):
             yield _finding(context, claim, message)
 
 

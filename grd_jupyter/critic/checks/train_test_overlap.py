@@ -206,7 +206,7 @@ def _copies(context: Context, claim: Claim, folds: list[Fold]) -> Finding | None
 def _split_after_the_fit(context: Context, fold: Fold) -> Split | None:
     """The split that gave the scored rows, if the model is still that of an earlier one."""
     split, fit = context.split_of(fold.scored), context.trace.predictions[fold.prediction].fit
-    if split is None or fit is None or split.before_fit <= fit:
+    if split is None or fit is None or split.before_fit <= fit or len(split.folds) > 1:
         return None
     return split if any(other.before_fit <= fit for other in context.trace.splits) else None
 

@@ -164,7 +164,10 @@ def _read(context: Context, probe: _Swap, rerun: Rerun, reruns: Reruns) -> tuple
     for method in before.outputs.keys() & after.outputs.keys():
         outputs |= moved(before.outputs[method], after.outputs[method])
     again = {score.key: score.given for score in trace.scores}
-    scores_moved = []
+    same_model = {
+        score.key for score in trace.scores if [trace.predictions[at].key for at in score.predictions] == [before.key]
+    }
+    scores_moved, model_moved = [], outputs.any()
     for at in (at for claim in context.claims for at in claim.scores):
         score = context.trace.scores[at]
         given = again.get(score.key)
@@ -208,6 +211,9 @@ def _read(context: Context, probe: _Swap, rerun: Rerun, reruns: Reruns) -> tuple
         assignments=tuple(assignments),
         columns=tuple(columns),
         scores_moved=tuple(scores_moved),
+        cut_offs_moved=tuple(
+            at for at in scores_moved if context.trace.scores[at].key in same_model and not model_moved
+        ),
         follows_own_label=bool(features[probe.changed].mean() >= _NEARLY_ALL and not others_moved),
     )
     own = (features & probe.changed)[probe.sequence]

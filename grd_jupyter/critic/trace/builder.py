@@ -299,7 +299,8 @@ class TraceBuilder:
             earlier = self._predictions[at]
             if fit is not None and (earlier.fit, earlier.rows) == (fit, rows):
                 known = earlier.outputs.get(event.method)
-                if known is None or np.array_equal(known, output[event.method]):
+                # A forest's threads add its trees up in any order.
+                if known is None or np.allclose(known, output[event.method], rtol=1e-12, atol=1e-15, equal_nan=True):
                     self._predictions[at] = earlier.model_copy(update={"outputs": earlier.outputs | output})
                     return
         if event.is_diagnostic:

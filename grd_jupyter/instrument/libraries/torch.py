@@ -138,7 +138,18 @@ def _plateau_step(recorder: Recorder, original: Any, given: Arguments) -> Any:
     return result
 
 
+def _follow_forward(recorder: Recorder, original: Any, given: Arguments) -> None:
+    """At a module's creation. Only for code that calls `forward` itself, since TorchScript cannot compile a wrapper."""
+    given.pass_to(original)
+    kind = type(given.args[0])
+    is_whole_model = not kind.__module__.startswith("torch.") or kind.__name__ == "Sequential"
+    if is_whole_model and "forward" in vars(kind) and not hasattr(kind.forward, "__wrapped__"):
+        _patch(kind, "forward", _call)
+
+
 def _set_up(torch: Any) -> None:
+    if recorders.current and recorders.current.settings.get("calls_forward"):
+        _patch(torch.nn.Module, "__init__", _follow_forward)
     _patch(torch.nn.Module, "__call__", _call)
     for name in _TOUCH_WEIGHTS:
         _patch(torch.nn.Module, name, _touch_weights)
