@@ -45,7 +45,7 @@ def mistakes(case, verdict, confidence, blockers):
 
 
 def run_case(folder, case):
-    """The verdict, the confidence and the blockers' codes."""
+    """The verdict, the confidence, the blockers' codes and the card's first sentence."""
     root = Path(tempfile.mkdtemp(dir=folder))
     (root / "data").symlink_to(Path(folder, "data"))
     (root / "experiment.py").write_text(case["code"], encoding="utf-8")
@@ -53,7 +53,7 @@ def run_case(folder, case):
     study.objective(text=case["objective"])
     run = study.research(notebook="experiment.py")
     blockers = {finding["code"] for finding in run.findings if finding["severity"] == "blocker"}
-    return run.verdict, run.confidence, sorted(blockers)
+    return run.verdict, run.confidence, sorted(blockers), repr(run).splitlines()[1]
 
 
 def score(cases):
@@ -63,13 +63,13 @@ def score(cases):
     with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(PROCESSES, spawn) as pool:
         subprocess.run([sys.executable, HERE / "make_data.py", Path(folder, "data")], check=True)
         answers = pool.map(partial(run_case, folder), cases)
-        for case, (verdict, confidence, blockers) in zip(cases, answers, strict=True):
+        for case, (verdict, confidence, blockers, summary) in zip(cases, answers, strict=True):
             wrong = mistakes(case, verdict, confidence, blockers)
             sets[case["name"].split("/")[0]].update(["flawed" if case["blockers"] else "sound", *wrong])
             if wrong:
                 got = f"{verdict} {confidence} with {', '.join(blockers) or 'no blocker'}"
                 expected = " or ".join(case["blockers"]) or "PROCEED above LOW"
-                print(f"{case['name']} ({', '.join(wrong)}): got {got}, expected {expected}", flush=True)
+                print(f"{case['name']} ({', '.join(wrong)}): got {got}, expected {expected}\n  {summary}", flush=True)
     return sets
 
 

@@ -263,3 +263,13 @@ def test_predictions_that_are_scored_against_themselves(audit):
     )
     finding = blocker(audit(noise(300), code), "metric_mismatch")
     assert finding["corrected"]["accuracy"] < 0.65 and finding["reported"]["accuracy"] == 1
+
+
+def test_rows_are_not_taken_for_those_of_their_own_lags(audit):
+    table = walk().assign(heat=np.random.default_rng(1).normal(size=400).round(3))
+    code = """from sklearn.model_selection import TimeSeriesSplit
+X, y = np.column_stack([table.heat.clip(0), table.heat.shift(), table.price.shift()])[1:], table.price.to_numpy()[1:]
+folds = TimeSeriesSplit(3).split(X)
+print(np.mean([LinearRegression().fit(X[past], y[past]).score(X[ahead], y[ahead]) for past, ahead in folds]))
+"""
+    assert passes(audit(table, code))

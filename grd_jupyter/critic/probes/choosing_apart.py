@@ -12,6 +12,7 @@ from grd_jupyter.critic.context import Context
 from grd_jupyter.critic.evidence import Correction
 from grd_jupyter.critic.probes.corrections import Leak, restricted
 from grd_jupyter.critic.probes.runner import Inconclusive
+from grd_jupyter.critic.probes.winner_swap import FEWEST_IN_A_SWEEP
 from grd_jupyter.critic.scores import recomputing
 from grd_jupyter.critic.scores.candidates import Candidates, contests
 from grd_jupyter.critic.scores.claims import Claim, folds_of
@@ -26,19 +27,20 @@ _CUT_OFFS = 50
 
 
 def without_the_choice(leak: Leak) -> Correction:
-    for claim in leak.claims:
+    cut = {at for swap in leak.context.label_swaps for at in swap.cut_offs_moved}
+    for claim in [claim for claim in leak.claims if cut & set(claim.scores)] or leak.claims:
         with contextlib.suppress(Inconclusive):
-            value, how = _chosen_apart(leak.context, claim)
+            value, how = _chosen_apart(leak.context, claim, is_cut=bool(cut & set(claim.scores)))
             return Correction(values={claim.name: value}, how=how)
     raise Inconclusive("the candidates' predictions were not recorded")
 
 
-def _chosen_apart(context: Context, claim: Claim) -> tuple[float, str]:
+def _chosen_apart(context: Context, claim: Claim, *, is_cut: bool) -> tuple[float, str]:
     metric, scores = claim.metric, context.trace.scores
     if metric is None:
         raise Inconclusive("the metric is not known")
     found = [each for each in contests(context.evaluations, claim) if known(scores[each.entries[0][0]].name) == metric]
-    if not found:
+    if not found or (is_cut and len(found[0].entries) < FEWEST_IN_A_SWEEP):
         value = _by_halves(metric, _cut_offs(context, claim))
         return value, "choosing the cut-off on half of the scored rows, and scoring the other half"
     contest = found[0]

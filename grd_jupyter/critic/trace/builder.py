@@ -53,7 +53,7 @@ class TraceBuilder:
         self._fits: list[tuple[Fit, RawTable]] = []
         self.lineage = Lineage(self._fits)
         self._matcher = RowMatcher(self.datasets)
-        self._hints = labels.hints(raw)
+        self._hints, self._labels_of_folds = labels.hints(raw), labels.put_together(raw)
         self._labels = labels.KnownLabels()
         self._rows: list[Rows] = []
         self._rows_at: dict[str, int] = {}
@@ -156,7 +156,8 @@ class TraceBuilder:
         return self._labels.add_to(prediction, fits, self._rows, self.datasets)
 
     def identify(self, table: RawTable) -> RowIds:
-        return self._matcher.resolve(table, self.raw.array(self._hints.get(table.key)))
+        hint = self.raw.array(self._hints.get(table.key))
+        return self._matcher.resolve(table, self._labels_of_folds.get(table.key) if hint is None else hint)
 
     def _table(self, key: str) -> int:
         """The place of a stored table among the trace's."""

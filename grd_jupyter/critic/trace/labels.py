@@ -43,6 +43,27 @@ def hints(raw: RawTrace) -> dict[str, events.ArrayRef]:
     return found
 
 
+def put_together(raw: RawTrace) -> dict[str, Array]:
+    """The labels of each table that was split without them, as in `folds.split(X)`, from its folds' fits and scores."""
+    found: dict[str, Array] = {}
+    waiting: dict[type, tuple[str, Array]] = {}
+    for event in raw.events:
+        if isinstance(event, events.SplitMade) and len(event.tables) == 1:
+            (key,) = event.tables
+            found.setdefault(key, np.full(len(raw.tables[key]), np.nan))
+            waiting = {
+                events.Fitted: (key, raw.array(event.train)),
+                events.MetricComputed: (key, raw.array(event.test)),
+            }
+        elif isinstance(event, events.Fitted | events.MetricComputed) and type(event) in waiting:
+            key, positions = waiting[type(event)]
+            labels = event.target if isinstance(event, events.Fitted) else event.truth
+            if labels and tuple(labels.shape) == positions.shape:
+                found[key][positions] = raw.array(labels)
+                del waiting[type(event)]
+    return {key: labels for key, labels in found.items() if not np.isnan(labels).any()}
+
+
 class KnownLabels:
     """The label vectors that splits were given."""
 
