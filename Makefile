@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test test-libraries test-critic test-install lint lab bench
+.PHONY: install demo test test-libraries test-examples test-critic test-install lint lab bench
 
 install: .venv/.installed
 
@@ -14,7 +14,8 @@ demo: install
 	$(BIN)/python example_notebooks/demo.py
 
 test: install
-	$(BIN)/python -m pytest -n 2 --dist loadfile --ignore tests/libraries
+	$(BIN)/python -m pytest -n 2 --dist loadfile --ignore tests/libraries \
+		--ignore tests/test_examples.py --ignore tests/critic/test_metamorphic.py
 
 # The release of PyTorch that is tested. One that is already installed, such as a CPU build of it, is kept.
 .venv/.libraries: .venv/.installed
@@ -24,7 +25,11 @@ test: install
 test-libraries: .venv/.libraries
 	$(BIN)/python -m pytest -n 2 --dist loadfile tests/libraries
 
+test-examples: install
+	$(BIN)/python -m pytest -n 2 tests/test_examples.py
+
 test-critic: install
+	$(BIN)/python -m pytest -n 2 tests/critic/test_metamorphic.py
 	$(BIN)/python benchmarks/critic/score.py
 
 test-install: install

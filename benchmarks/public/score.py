@@ -35,7 +35,7 @@ def outcome(notebook: dict, answer: dict) -> str:
     blockers = {each["code"] for each in answer.get("findings", []) if each["severity"] == "blocker"}
     if notebook["sound"] == "no" and blockers & set(notebook["blockers"].split(",")):
         return "caught"
-    if "verdict" not in answer or "run_failed" in blockers:
+    if "verdict" not in answer or "execution_failed" in blockers:
         return "did not run"
     if answer["verdict"] != "PROCEED":
         return "blocked" if notebook["sound"] == "yes" else "blocked for another reason"

@@ -28,6 +28,7 @@ _SMALL_DROP, _CLEAR_Z = 0.05, 3.0
 """For copies. They are many small groups, so a smaller drop can be told from noise."""
 _LEAST_SKILL = 0.2
 """A model with less, such as a straight line through a series, reads nothing off a row's neighbours."""
+_NEARLY_ALL_COPIES = 0.9
 _MOSTLY_COPIES = 0.5
 """With this share, the score is mainly one of memory, and a small drop is enough."""
 _SERIES, _DATED_SERIES = 0.9, 0.5
@@ -46,6 +47,10 @@ class Drop(Value):
 
     def multiplies_errors(self, ratio: float) -> bool:
         return 1 - self.strict >= ratio * (1 - self.control)
+
+    @property
+    def doubles_errors(self) -> bool:
+        return self.multiplies_errors(_MATERIAL_ERROR_RATIO)
 
     @property
     def is_clear(self) -> bool:
@@ -86,11 +91,22 @@ class Relatives(Value):
         return self.share >= _MOSTLY_COPIES
 
     @property
+    def are_nearly_all_rows(self) -> bool:
+        """Then the run's own score says next to nothing about new rows."""
+        return self.kind in ("repeats", "texts") and self.share >= _NEARLY_ALL_COPIES
+
+    @property
+    def are_proven_by_trees(self) -> bool:
+        """Whatever one of the user's models does on a stricter split, its others may fall as the trees do."""
+        trees = self.by_trees
+        return self.are_nearly_all_rows and trees.control - trees.strict >= _MATERIAL_DROP and trees.z >= _CLEAR_Z
+
+    @property
     def is_series(self) -> bool:
         return self.persistence >= (_DATED_SERIES if self.column else _SERIES)
 
     def matters(self, drop: Drop) -> bool:
-        lost, errors_double = drop.control - drop.strict, drop.multiplies_errors(_MATERIAL_ERROR_RATIO)
+        lost, errors_double = drop.control - drop.strict, drop.doubles_errors
         if self.kind == "entities":
             return lost >= _MATERIAL_DROP and drop.z >= _LIKELY_Z
         if self.kind == "time":
@@ -214,9 +230,7 @@ class StricterSplitResult(Value):
     @property
     def fails_on_later_rows(self) -> bool:
         drop = self.on_later_rows
-        return bool(
-            drop and drop.multiplies_errors(_MATERIAL_ERROR_RATIO) and drop.control - drop.strict >= _SMALL_DROP
-        )
+        return bool(drop and drop.doubles_errors and drop.control - drop.strict >= _SMALL_DROP)
 
 
 class SourceColumn(Value):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from grd_jupyter.critic.context import Context
+from grd_jupyter.critic.context import Context, Unchecked
 from grd_jupyter.critic.evidence import Relatives, StricterSplitResult
 from grd_jupyter.critic.screens.pool import Pool
 from grd_jupyter.evaluator.metrics import known
@@ -24,6 +24,8 @@ def confirmation(context: Context, relatives: Relatives) -> StricterSplitResult 
 
 def inflate_the_score(context: Context, relatives: Relatives) -> bool | None:
     """None if trees profit from them and it is not known whether the user's model does."""
+    if relatives.are_proven_by_trees:
+        return True
     if result := confirmation(context, relatives):
         is_material = relatives.matters(result.drop) and not _are_few_and_cheap(relatives, result)
         return is_material or result.fails_on_later_rows
@@ -35,6 +37,8 @@ def inflate_the_score(context: Context, relatives: Relatives) -> bool | None:
 def _are_few_and_cheap(relatives: Relatives, result: StricterSplitResult) -> bool:
     """Real collections repeat some messages or orders. That is a mistake only if what the user reports moves."""
     if relatives.kind not in ("repeats", "texts") or relatives.are_most_rows:
+        return False
+    if relatives.kind == "repeats" and result.drop.doubles_errors:
         return False
     bounded = [name for name in result.strict_scores if (metric := known(name)) and metric.higher_is_better]
     losses = [
@@ -61,6 +65,8 @@ def _recorded_predictions_show_it(context: Context, relatives: Relatives) -> boo
 def judged(context: Context, relatives: Relatives, finding: Finding, kept_together: str) -> Iterator[Finding]:
     """`finding` with the measurement. `kept_together` names the split, as in "with the repeats on one side"."""
     inflated, result = inflate_the_score(context, relatives), confirmation(context, relatives)
+    if result and relatives.are_proven_by_trees and not relatives.matters(result.drop):
+        result = None  # the finding rests on the trees, so it gives their figures
     fold = context.fold_of(relatives.prediction)
     claim = next(claim for claim in context.claims if relatives.prediction in claim.predictions)
     changes: dict[str, object] = {"site": finding.site or context.split_site(fold), "reported": context.reported(claim)}
@@ -89,3 +95,5 @@ def judged(context: Context, relatives: Relatives, finding: Finding, kept_togeth
     yield finding.model_copy(update=changes | {"severity": severity, "message": f"{finding.message} {measured}"})
     if inflated is None and severity != "blocker":
         raise context.needs_probe("stricter_splits")
+    if relatives.are_nearly_all_rows and severity != "blocker":
+        raise Unchecked("hardly any of the scored rows is new to the model; remove the repeats before the split")

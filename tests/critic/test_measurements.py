@@ -273,3 +273,11 @@ folds = TimeSeriesSplit(3).split(X)
 print(np.mean([LinearRegression().fit(X[past], y[past]).score(X[ahead], y[ahead]) for past, ahead in folds]))
 """
     assert passes(audit(table, code))
+
+
+def test_rows_that_a_join_repeated_with_one_column_changed(audit):
+    rng = np.random.default_rng(0)
+    table = noise(150).assign(label=rng.normal(size=150).round(4)).sample(450, replace=True, random_state=0)
+    code = ALL_COLUMNS + SPLIT + scored("ExtraTreesRegressor(20, random_state=0)")
+    finding = blocker(audit(table.assign(x4=rng.normal(size=450).round(3)), code), "duplicate_rows")
+    assert "in all but x4" in finding["message"] and finding["corrected"]["r2"] < 0.1 < finding["reported"]["r2"]

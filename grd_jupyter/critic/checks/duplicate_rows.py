@@ -3,8 +3,9 @@
 ## What it detects
 
 Scored rows that equal a fitted row in every column of the file, apart from running numbers, or whose text is nearly
-the same. It is a blocker if the model [loses skill](../critic.md#stricter-splits) when they are kept on one side, and
-otherwise a warning.
+the same; for a regression, also rows that differ in one input only. It is a blocker if the model
+[loses skill](../critic.md#stricter-splits) when they are kept on one side, and otherwise a warning. Where nine in ten
+scored rows are repeats, the confidence is LOW at best.
 
 ## Why it matters
 
@@ -68,7 +69,12 @@ def check(context: Context) -> Iterator[Finding]:
         )
         if is_worth_telling and not leaks.copied_in_code(context, fold):
             are, kept_together = _HOW[each.kind]
+            if each.column:
+                are = f"equal a row in the fit, also in their label, in all but {each.column}"
             finding = _finding(f"{each.count:,} of {len(fold.scored):,} scored rows {are}.", "warning")
+            if each.column:
+                snippet = f"table = table.drop_duplicates(subset=table.columns.drop({each.column!r}))"
+                finding = finding.model_copy(update={"snippet": snippet})
             yield from relatives.judged(context, each, finding, kept_together)
     for claim, folds in observed:
         screen = context.screen_of(folds[0].scored)

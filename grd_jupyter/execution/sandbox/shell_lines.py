@@ -12,7 +12,7 @@ _ONLY_SHOWS = re.compile(
     rf"\s*(({_SHOWS})|(.*python\S* -m )?pip3? (install|list|show|freeze)|python3? (-V|--version))(\s|$)"
 )
 _HANDLES_FILES = "mkdir|rmdir|cp|mv|rm|touch|chmod|cd|unzip|zip|tar|gzip|gunzip|sort|uniq|cut|grep|sed|tr"
-_STAYS_IN_THE_MIRROR = re.compile(rf"\s*({_SHOWS}|{_HANDLES_FILES})(\s|$)")
+_STAYS_IN_THE_MIRROR = re.compile(rf"\s*({_SHOWS}|{_HANDLES_FILES}|pip3? (list|show|freeze))(\s|$)")
 
 
 def only_shows(command: str) -> bool:
