@@ -6,6 +6,7 @@ small, which is the hard case: the trace costs the same for each batch, whatever
 
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from grd_jupyter import Study
@@ -41,15 +42,18 @@ log_metric("cpu_seconds", time.process_time() - began)
 """
 
 
-def main(epochs=80):
+def run(trace, epochs):
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "data.csv").write_text("x,label\n" + "".join(f"{row},{row % 2}\n" for row in range(100)))
         study = Study(folder)
         study.objective(text=OBJECTIVE)
-        metrics = {}
-        for trace in (False, True):
-            Path(folder, ".planning/config.yaml").write_text(f"trace: {trace}\nprobes: never\n")
-            metrics[trace] = study.research(code=TRAINING.format(epochs=epochs)).metrics
+        Path(folder, ".planning/config.yaml").write_text(f"trace: {trace}\nprobes: never\n")
+        return study.research(code=TRAINING.format(epochs=epochs)).metrics
+
+
+def main(epochs=110):
+    with ThreadPoolExecutor(2) as pool:  # side by side, so that both meet the same machine
+        metrics = dict(zip((False, True), pool.map(run, (False, True), (epochs, epochs)), strict=True))
     assert metrics[True]["accuracy"] == metrics[False]["accuracy"], metrics
     plain, watched = metrics[False]["cpu_seconds"], metrics[True]["cpu_seconds"]
     print(f"{epochs} epochs: {plain:.1f} s to {watched:.1f} s of CPU time ({watched / plain - 1:+.0%})")

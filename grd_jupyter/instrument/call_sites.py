@@ -102,12 +102,18 @@ def stack() -> list[Place]:
     timed = 0
     frame: FrameType | None = sys._getframe(1)
     while frame is not None:
-        filename, line = frame.f_code.co_filename, frame.f_lineno or 0
+        filename = frame.f_code.co_filename
+        if filename.startswith(_INSTALLED) and frame.f_code.co_name != "run_code":  # most are, and this runs often
+            frame = frame.f_back
+            continue
+        line = frame.f_lineno or 0
         if filename in _TIMED:  # the body of a %%time cell, which starts on the cell's second line
             timed = timed or line * (filename == _TIMED[0])
         elif place := cell_line(filename, line + timed):
             places.append(place)
             timed = 0
+            if frame.f_code.co_name == "<module>" and not watched_cells:  # beyond a cell lies only the kernel
+                break
         elif is_users(filename):
             places.append((filename, line))
         elif watched_cells and frame.f_code.co_name == "run_code":  # a replay has no cell around this one

@@ -91,6 +91,29 @@ def within(**changes: Any) -> Iterator[None]:
         context.reset(token)
 
 
+_OUTERMOST, _MUTED = context.get(), CallContext(muted=True)
+
+
+class _Safely:
+    """A class and no generator, since a training loop enters several for every batch."""
+
+    def __init__(self, recorder: Recorder, what: str) -> None:
+        self._recorder, self._what = recorder, what
+
+    def __enter__(self) -> None:
+        now = context.get()
+        self._token = context.set(_MUTED if now is _OUTERMOST else replace(now, muted=True, inner=None))
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> bool:
+        context.reset(self._token)
+        if not isinstance(error, Exception):
+            return False
+        with contextlib.suppress(Exception):
+            message = f"{self._what} could not be recorded ({type(error).__name__}: {error})"[:300]
+            self._recorder.emit(RecordingFault(message=message, traceback="".join(traceback.format_exception(error))))
+        return True
+
+
 class Recorder:
     def __init__(self, settings: dict[str, Any]) -> None:
         self.changes = Changes(**settings.get("changes") or {})
@@ -160,16 +183,9 @@ class Recorder:
                 self.full = True
                 self.emit(RecordingFault(message="the trace reached its size limit, and later calls were not observed"))
 
-    @contextlib.contextmanager
-    def safely(self, what: str) -> Iterator[None]:
+    def safely(self, what: str) -> _Safely:
         """A fault in watching is recorded, and never reaches the experiment."""
-        try:
-            with within(muted=True, inner=None):
-                yield
-        except Exception as error:
-            with contextlib.suppress(Exception):
-                message = f"{what} could not be recorded ({type(error).__name__}: {error})"[:300]
-                self.emit(RecordingFault(message=message, traceback=traceback.format_exc()))
+        return _Safely(self, what)
 
     def remember(self, thing: Any, value: Any) -> None:
         """Kept here, and not on the user's object, so that it pickles as it would have."""

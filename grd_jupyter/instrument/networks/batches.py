@@ -44,11 +44,15 @@ class Batch:
     is_trained_on: bool = False
     is_masked: bool = False
     """The loss took only some of its rows, as it does of a graph's nodes."""
+    kept_rows: dict[int, Array] | None = None
+    """By their position in the dataset, in the place of `inputs`."""
 
     def __len__(self) -> int:
         return int(self.output.shape[0])
 
     def rows(self) -> Array:
+        if self.kept_rows is not None and self.drawn and self.drawn.positions:
+            return joined_rows([self.kept_rows[position][None] for position in self.drawn.positions])
         parts = [to_array(tensor).reshape(len(self), -1) for tensor in self.inputs]
         return parts[0] if len(parts) == 1 else np.hstack(parts)
 
@@ -100,6 +104,7 @@ class TrainingRows:
         self.parts: list[_Part] = []
         self.count = self._cells = 0
         self._positions: dict[int, set[int]] = {}
+        self._rows_at: dict[int, dict[int, Array]] = {}
         self._dataset_of: dict[int, int] = {}
         self._latest: tuple[Any, int] = (None, 0)
         self.stored: StoredRows | None = None
@@ -116,7 +121,10 @@ class TrainingRows:
         if batch.drawn and batch.drawn.positions:
             # By position, so that a row which is augmented anew in each epoch still counts once.
             dataset, positions = batch.drawn.dataset.number, batch.drawn.positions
-            if self._positions.setdefault(dataset, set()).issuperset(positions):
+            seen, kept = self._positions.setdefault(dataset, set()), self._rows_at.get(dataset, {})
+            if seen.issuperset(positions):
+                if len(kept) == len(seen):  # holding an epoch's inputs would give each batch fresh, slow memory
+                    batch.inputs, batch.kept_rows = [], kept
                 return
         else:
             dataset, positions = -1 - len(self.parts), list(range(len(batch)))
@@ -146,6 +154,8 @@ class TrainingRows:
         self.parts.append(part)
         self.count += len(part.rows)
         self._positions.setdefault(part.dataset, set()).update(part.positions)
+        if part.dataset >= 0:
+            self._rows_at.setdefault(part.dataset, {}).update(zip(part.positions, part.rows, strict=True))
         self._dataset_of.update(dict.fromkeys(part.hashes, part.dataset))
         self.stored = None
 

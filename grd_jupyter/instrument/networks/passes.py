@@ -28,8 +28,8 @@ class Pass:
     def record(self, recorder: Recorder, batches: list[Batch]) -> None:
         network = self.network
         trained = network.rows.store(recorder)
-        rows = joined_rows([batch.rows() for batch in batches])
-        table = recorder.table(rows)
+        scored = network.scored_rows(recorder, self.stack, joined_rows([batch.rows() for batch in batches]))
+        table = scored.table
         datasets.record_fetched(recorder, table, datasets.joined([batch.items() for batch in batches]))
         reading = outputs.read(np.concatenate([to_array(batch.output) for batch in batches]), trained.labels)
         fit = network.fit_for(recorder, table)
@@ -48,7 +48,7 @@ class Pass:
             recorder.emit(
                 MetricComputed(call=score, name=name, value=value, truth=recorder.vector(labels), table=table)
             )
-        if network.rows.share_known(rows) < _TRAINING_SHARE:
+        if scored.share_trained_on < _TRAINING_SHARE:
             network.looks.append(_look(batches, reading, labels, table, network.step))
 
 

@@ -124,7 +124,9 @@ class Loop:
         self.recorder.held_back = self._catch_up
 
     def _is_same(self, first: Batch, batch: Batch) -> bool:
-        return len(batch) > 1 and bool(self._torch.equal(first.inputs[0].cpu(), batch.inputs[0].cpu()))
+        if len(batch) == 1 or not first.inputs:
+            return False
+        return bool(self._torch.equal(first.inputs[0].cpu(), batch.inputs[0].cpu()))
 
     def _on_gradient(self, network: Network, stack: tuple[Place, ...], batch: Batch, gradient: Any) -> None:
         if batch.is_trained_on or not network.is_followed:

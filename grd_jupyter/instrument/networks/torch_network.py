@@ -7,7 +7,10 @@ import itertools
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from grd_jupyter.instrument.events import Fitted, Place
+from grd_jupyter.instrument.hashing import Array
 from grd_jupyter.instrument.networks import choices
 from grd_jupyter.instrument.networks.batches import Batch, NotFollowed, TrainingRows, to_array
 from grd_jupyter.instrument.networks.weights import Weights, stride
@@ -30,6 +33,15 @@ class Checkpoint:
     """Shared with the network, so it also has those that came later."""
 
 
+@dataclass(frozen=True)
+class ScoredRows:
+    rows: Array
+    table: str
+    share_trained_on: float
+    as_of: tuple[object, ...]
+    """The training rows, and the part of the trace, for which that holds."""
+
+
 class Network:
     def __init__(self, module: Any) -> None:
         self.name = type(module).__name__
@@ -47,6 +59,14 @@ class Network:
         self.looks: list[choices.Look] = []
         self._fit: str | None = None
         self._predicted: set[str] = set()
+        self._scored: dict[tuple[Place, ...], ScoredRows] = {}
+
+    def scored_rows(self, recorder: Recorder, stack: tuple[Place, ...], rows: Array) -> ScoredRows:
+        """Most loops score the same rows after every epoch, and comparing them is far cheaper than hashing them."""
+        last, as_of = self._scored.get(stack), (self.rows.count, recorder.settings.get("part"))
+        if last is None or last.as_of != as_of or not np.array_equal(last.rows, rows):
+            last = self._scored[stack] = ScoredRows(rows, recorder.table(rows), self.rows.share_known(rows), as_of)
+        return last
 
     def learn(self, batch: Batch, stack: tuple[Place, ...]) -> None:
         if batch.is_masked:
