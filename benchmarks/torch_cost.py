@@ -1,7 +1,7 @@
-"""What watching costs a PyTorch training: `python benchmarks/torch_cost.py [EPOCHS]`.
+"""What watching costs a PyTorch training of about a minute: `python benchmarks/torch_cost.py [convolutional] [dense]`.
 
-It gives the CPU time of the training's own process, which other work on the machine disturbs least. The network is
-small, which is the hard case: the trace costs the same for each batch, whatever the network does with it.
+It gives the CPU time of the training's own process, which other work on the machine disturbs least. The trace costs
+the same for each batch, whatever the network does with it, so the small dense network is the hard case.
 """
 
 import sys
@@ -27,7 +27,7 @@ torch.manual_seed(0)
 torch.set_num_threads(1)
 X = torch.randn(12_000, 784)
 train, test = random_split(TensorDataset(X, X[:, :10].argmax(1)), [10_000, 2_000])
-net = nn.Sequential(nn.Linear(784, 256), nn.ReLU(), nn.Linear(256, 128), nn.ReLU(), nn.Linear(128, 10))
+net = nn.Sequential({layers})
 optimizer = torch.optim.Adam(net.parameters())
 began = time.process_time()
 for _ in range({epochs}):
@@ -42,22 +42,35 @@ log_metric("cpu_seconds", time.process_time() - began)
 """
 
 
-def run(trace, epochs):
+NETWORKS = {
+    "convolutional": (
+        "nn.Unflatten(1, (1, 28, 28)), nn.Conv2d(1, 8, 3), nn.ReLU(), nn.MaxPool2d(2), nn.Conv2d(8, 16, 3), nn.ReLU(), "
+        "nn.MaxPool2d(2), nn.Flatten(), nn.Linear(400, 10)",
+        25,
+    ),
+    "dense": ("nn.Linear(784, 256), nn.ReLU(), nn.Linear(256, 128), nn.ReLU(), nn.Linear(128, 10)", 110),
+}
+"""The layers, and the number of epochs."""
+
+
+def run(trace, network):
+    layers, epochs = NETWORKS[network]
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "data.csv").write_text("x,label\n" + "".join(f"{row},{row % 2}\n" for row in range(100)))
         study = Study(folder)
         study.objective(text=OBJECTIVE)
         Path(folder, ".planning/config.yaml").write_text(f"trace: {trace}\nprobes: never\n")
-        return study.research(code=TRAINING.format(epochs=epochs)).metrics
+        return study.research(code=TRAINING.format(layers=layers, epochs=epochs)).metrics
 
 
-def main(epochs=110):
+def main(network):
     with ThreadPoolExecutor(2) as pool:  # side by side, so that both meet the same machine
-        metrics = dict(zip((False, True), pool.map(run, (False, True), (epochs, epochs)), strict=True))
+        metrics = dict(zip((False, True), pool.map(run, (False, True), (network, network)), strict=True))
     assert metrics[True]["accuracy"] == metrics[False]["accuracy"], metrics
     plain, watched = metrics[False]["cpu_seconds"], metrics[True]["cpu_seconds"]
-    print(f"{epochs} epochs: {plain:.1f} s to {watched:.1f} s of CPU time ({watched / plain - 1:+.0%})")
+    print(f"{network}: {plain:.1f} s to {watched:.1f} s of CPU time ({watched / plain - 1:+.0%})")
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    for name in sys.argv[1:] or NETWORKS:
+        main(name)

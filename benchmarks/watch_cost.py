@@ -45,7 +45,7 @@ NOTEBOOK = [
     SPLIT.format(0),
     "scaler = StandardScaler().fit(X_train)\nX_train, X_test = scaler.transform(X_train), scaler.transform(X_test)",
     "cross_val_score(LogisticRegression(), X_train, y_train).mean()",
-    "model = Forest(100, min_samples_leaf=5, random_state=0).fit(X_train, y_train)",
+    "model = Forest(200, min_samples_leaf=5, random_state=0).fit(X_train, y_train)",
     "print(roc_auc_score(y_test, model.predict_proba(X_test)[:, 1]))",
     "print(classification_report(y_test, model.predict(X_test)))",
 ]
