@@ -36,16 +36,19 @@ class Notebook:
 
     def start(self, cell):
         """Run a cell without waiting for it, and return its outputs."""
+        self._command("notebook:run-cell", cell)
+        return self.outputs(cell)
+
+    def _command(self, name, cell):
         self.page.evaluate(
-            """cell => {
+            """([name, cell]) => {
                 const notebook = jupyterapp.shell.currentWidget.content;
                 notebook.activeCellIndex = cell;
                 notebook.deselectAll();
-                void jupyterapp.commands.execute("notebook:run-cell");
+                void jupyterapp.commands.execute(name);
             }""",
-            cell,
+            [name, cell],
         )
-        return self.outputs(cell)
 
     def run(self, cell):
         outputs = self.start(cell)
@@ -63,7 +66,7 @@ class Notebook:
         return self.cell(cell).locator(".jp-Cell-outputArea")
 
     def delete(self, cell):
-        self.page.evaluate("cell => jupyterapp.shell.currentWidget.content.model.sharedModel.deleteCell(cell)", cell)
+        self._command("notebook:delete-cell", cell)
 
     def sources(self):
         cells = "jupyterapp.shell.currentWidget.content.model.cells"
