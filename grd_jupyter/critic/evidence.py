@@ -96,8 +96,8 @@ class Relatives(Value):
         return self.kind in ("repeats", "texts") and self.share >= _NEARLY_ALL_COPIES
 
     @property
-    def are_proven_by_trees(self) -> bool:
-        """Whatever one of the user's models does on a stricter split, its others may fall as the trees do."""
+    def carry_the_trees(self) -> bool:
+        """Nearly all rows are copies, and the trees clearly owe their skill to that."""
         trees = self.by_trees
         return self.are_nearly_all_rows and trees.control - trees.strict >= _MATERIAL_DROP and trees.z >= _CLEAR_Z
 

@@ -24,7 +24,7 @@ def confirmation(context: Context, relatives: Relatives) -> StricterSplitResult 
 
 def inflate_the_score(context: Context, relatives: Relatives) -> bool | None:
     """None if trees profit from them and it is not known whether the user's model does."""
-    if relatives.are_proven_by_trees:
+    if _is_shown_by_trees(context, relatives):
         return True
     if result := confirmation(context, relatives):
         is_material = relatives.matters(result.drop) and not _are_few_and_cheap(relatives, result)
@@ -32,6 +32,12 @@ def inflate_the_score(context: Context, relatives: Relatives) -> bool | None:
     if not relatives.matters(relatives.by_trees):
         return False
     return True if _recorded_predictions_show_it(context, relatives) else None
+
+
+def _is_shown_by_trees(context: Context, relatives: Relatives) -> bool:
+    """Only one model is trained again. Where the code compares several kinds, the trees stand for the others."""
+    kinds = {fold.fit.name for claim in context.claims for fold in context.folds(claim)}
+    return len(kinds) > 1 and relatives.carry_the_trees
 
 
 def _are_few_and_cheap(relatives: Relatives, result: StricterSplitResult) -> bool:
@@ -65,7 +71,7 @@ def _recorded_predictions_show_it(context: Context, relatives: Relatives) -> boo
 def judged(context: Context, relatives: Relatives, finding: Finding, kept_together: str) -> Iterator[Finding]:
     """`finding` with the measurement. `kept_together` names the split, as in "with the repeats on one side"."""
     inflated, result = inflate_the_score(context, relatives), confirmation(context, relatives)
-    if result and relatives.are_proven_by_trees and not relatives.matters(result.drop):
+    if result and _is_shown_by_trees(context, relatives) and not relatives.matters(result.drop):
         result = None  # the finding rests on the trees, so it gives their figures
     fold = context.fold_of(relatives.prediction)
     claim = next(claim for claim in context.claims if relatives.prediction in claim.predictions)

@@ -73,7 +73,7 @@ log_metric("r2", Ridge().fit(Z[:300], t[:300]).score(Z[300:], t[300:]))"""
     (leak,) = (
         each for each in study.research(code=code.format(0), probes="auto").findings if each["severity"] == "blocker"
     )
-    assert (leak["code"], leak["line"]) == ("preprocessing_leak", 7)
+    assert (leak["code"], leak["line"]) == ("temporal_leak", 7)
 
 
 @settings(derandomize=True, max_examples=50, deadline=None)

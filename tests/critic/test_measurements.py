@@ -214,7 +214,7 @@ def test_a_file_that_was_oversampled_before_it_was_saved(audit):
     assert "before it was saved" in finding["message"] and finding["corrected"]["accuracy"] < 0.76
 
 
-def walk(rows=400):
+def undated_walk(rows=400):
     return pd.DataFrame({"price": np.random.default_rng(0).normal(size=rows).cumsum().round(3) + 100})
 
 
@@ -224,10 +224,10 @@ def test_a_window_that_ends_at_the_predicted_row(audit):
         + SPLIT.replace("random_state=0", "shuffle=False")
         + scored("LinearRegression()")
     )
-    result = audit(walk(), code.format(""))
+    result = audit(undated_walk(), code.format(""))
     assert [each["code"] for each in result.findings if each["severity"] == "blocker"] == ["temporal_leak"]
     assert blocker(result, "temporal_leak")["line"] == line_of(code, "rolling")
-    assert passes(audit(walk(), code.format(".shift()")))
+    assert passes(audit(undated_walk(), code.format(".shift()")))
 
 
 def test_sliding_windows_in_numpy_are_traced_by_their_labels(audit):
@@ -236,8 +236,8 @@ def test_sliding_windows_in_numpy_are_traced_by_their_labels(audit):
         "X, y = np.array([series[at : at + 8] for at in range(len(series) - 8)]), series[8:]\n"
     )
     model = scored("ExtraTreesRegressor(20, random_state=0)")
-    assert passes(audit(walk(), code + SPLIT.replace("random_state=0", "shuffle=False") + model))
-    assert blocker(audit(walk(), code + SPLIT + model), "temporal_leak")
+    assert passes(audit(undated_walk(), code + SPLIT.replace("random_state=0", "shuffle=False") + model))
+    assert blocker(audit(undated_walk(), code + SPLIT + model), "temporal_leak")
 
 
 def test_an_input_that_is_computed_from_its_own_label(audit):
@@ -266,7 +266,7 @@ def test_predictions_that_are_scored_against_themselves(audit):
 
 
 def test_rows_are_not_taken_for_those_of_their_own_lags(audit):
-    table = walk().assign(heat=np.random.default_rng(1).normal(size=400).round(3))
+    table = undated_walk().assign(heat=np.random.default_rng(1).normal(size=400).round(3))
     code = """from sklearn.model_selection import TimeSeriesSplit
 X, y = np.column_stack([table.heat.clip(0), table.heat.shift(), table.price.shift()])[1:], table.price.to_numpy()[1:]
 folds = TimeSeriesSplit(3).split(X)

@@ -48,7 +48,6 @@ from grd_jupyter.evaluator.metrics import KNOWN, Known, known
 from grd_jupyter.evaluator.predictions import compute, constant
 from grd_jupyter.study.records import Finding, Severity
 
-
 _NEARLY_ALL = 0.99
 """A few of the labels that we traced may be those of rows that only look alike."""
 
