@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+EXAMPLE_TESTS := tests/test_examples.py tests/test_docs.py
+CRITIC_TESTS := tests/critic/test_metamorphic.py tests/critic/test_cases.py
 
 .PHONY: install demo test test-libraries test-examples test-critic test-install lint lab bench
 
@@ -14,8 +16,7 @@ demo: install
 	$(BIN)/python example_notebooks/demo.py
 
 test: install
-	$(BIN)/python -m pytest -n 2 --dist loadfile --ignore tests/libraries \
-		--ignore tests/test_examples.py --ignore tests/critic/test_metamorphic.py
+	$(BIN)/python -m pytest -n 2 --dist loadfile $(addprefix --ignore ,tests/libraries $(EXAMPLE_TESTS) $(CRITIC_TESTS))
 
 # The release of PyTorch that is tested. One that is already installed, such as a CPU build of it, is kept.
 .venv/.libraries: .venv/.installed
@@ -26,10 +27,10 @@ test-libraries: .venv/.libraries
 	$(BIN)/python -m pytest -n 2 --dist loadfile tests/libraries
 
 test-examples: install
-	$(BIN)/python -m pytest -n 2 tests/test_examples.py
+	$(BIN)/python -m pytest -n 2 $(EXAMPLE_TESTS)
 
 test-critic: install
-	$(BIN)/python -m pytest -n 2 tests/critic/test_metamorphic.py
+	$(BIN)/python -m pytest -n 2 $(CRITIC_TESTS)
 	$(BIN)/python benchmarks/critic/score.py
 
 test-install: install

@@ -1,4 +1,4 @@
-"""The benchmark's script, and a few of its cases. `make test-critic` runs them all."""
+"""The benchmark's script, and a few of its cases. The script itself runs them all."""
 
 import runpy
 import subprocess
