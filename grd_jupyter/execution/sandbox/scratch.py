@@ -36,7 +36,7 @@ def remove_abandoned() -> None:
     """Remove the scratch folders whose owner has died: the system has then released its lock."""
     for marker in _parent().glob(f"{_PREFIX}*/{_LOCKED}"):
         with contextlib.suppress(Timeout, OSError):  # it is in use, or another user's
-            with FileLock(marker.with_name(_LOCK), blocking=False):
+            with FileLock(marker.with_name(_LOCK), timeout=0):
                 marker.unlink()
             _remove(marker.parent)
 
