@@ -52,37 +52,10 @@ class ClaudeAuthor:
     def write(self) -> Draft:
         material = self._material() | {"wish": self.wish}
         answer = self.claude.ask("researcher", Notebook, material, keep=self.store.planning / exchanges.FOLDER)
-        source = Source(cells_of(answer), self.store.root)
-        return self._draft(None, source, answer.name, answer.explanation)
+        return _draft(self.claude, None, Source(cells_of(answer), self.store.root), answer)
 
     def revise(self, run: Run) -> Draft | None:
-        critique, share = self.store.critique(run.name), self.claude.settings.share_data
-        if critique is None:
-            return None
-        before = snapshot.load(self.store, run)
-        material = self._material() | {
-            "code": claude_context.code(before),
-            "imported_modules": claude_context.modules(self.store, run),
-            "result": claude_context.result(self.store, run, critique, share),
-            "earlier_critiques": claude_context.earlier(self.store, run, share),
-        }
-        answer = self.claude.ask(
-            "researcher",
-            Revision,
-            material,
-            keep=self.store.planning / exchanges.FOLDER,
-            prompt="reviser",
-            difficulty="critical" if (run.iteration or 0) >= 3 else None,
-        )
-        edits = {edit.cell: edit.text for edit in answer.edits}
-        if unknown := edits.keys() - range(1, len(before.cells) + 1):
-            raise BadReply(f"Claude's reply is malformed (there is no cell {min(unknown)}). Ask again.")
-        cells = tuple(
-            replace(cell, code=edits.get(number, cell.code), first_line=1 if before.is_script else None)
-            for number, cell in enumerate(before.cells, 1)
-        )
-        after = replace(before, cells=cells)
-        return self._draft(before, after, answer.name, answer.explanation) if after.code != before.code else None
+        return revision(self.store, run, snapshot.load(self.store, run), self.claude, "reviser", self._material())
 
     def _material(self) -> dict[str, Any]:
         report = data_report.report_for(self.store, self.objective.data)
@@ -91,16 +64,49 @@ class ClaudeAuthor:
             "data_report": claude_context.data(report, self.claude.settings.share_data),
         }
 
-    def _draft(self, before: Source | None, after: Source, name: str, explanation: str) -> Draft:
-        note = f"Claude {'revised' if before else 'wrote'} this code, and says: {explanation}"
-        return Draft(
-            after,
-            name,
-            gates=("generated_code",),
-            notes=(note,),
-            diff=diff(before, after),
-            exchanges=tuple(self.claude.kept[-1:]),
-        )
+
+def revision(
+    store: Store, run: Run, before: Source, claude: Claude, prompt: str, about: dict[str, Any] | None = None
+) -> Draft | None:
+    """Claude's edit of a judged run's code, if it makes one. `about` is sent too."""
+    critique, share = store.critique(run.name), claude.settings.share_data
+    if critique is None:
+        return None
+    material = (about or {}) | {
+        "code": claude_context.code(before),
+        "imported_modules": claude_context.modules(store, run),
+        "result": claude_context.result(store, run, critique, share),
+        "earlier_critiques": claude_context.earlier(store, run, share),
+    }
+    answer = claude.ask(
+        "researcher",
+        Revision,
+        material,
+        keep=store.planning / exchanges.FOLDER,
+        prompt=prompt,
+        difficulty="critical" if (run.iteration or 0) >= 3 else None,
+    )
+    edits = {edit.cell: edit.text for edit in answer.edits}
+    if unknown := edits.keys() - range(1, len(before.cells) + 1):
+        raise BadReply(f"Claude's reply is malformed (there is no cell {min(unknown)}). Ask again.")
+    cells = tuple(
+        replace(cell, code=edits.get(number, cell.code), first_line=1 if before.is_script else None)
+        for number, cell in enumerate(before.cells, 1)
+    )
+    after = replace(before, cells=cells)
+    return _draft(claude, before, after, answer) if after.code != before.code else None
+
+
+def _draft(claude: Claude, before: Source | None, after: Source, answer: Notebook | Revision) -> Draft:
+    note = f"Claude {'revised' if before else 'wrote'} this code, and says: {answer.explanation}"
+    return Draft(
+        after,
+        answer.name,
+        gates=("generated_code",),
+        notes=(note,),
+        diff=diff(before, after),
+        exchanges=tuple(claude.kept[-1:]),
+    )
 
 
 def cells_of(answer: Notebook) -> tuple[Cell, ...]:

@@ -8,6 +8,7 @@ from grd_jupyter.commands.eval_plan import eval_plan
 from grd_jupyter.commands.eval_run import eval_run
 from grd_jupyter.commands.evaluate import evaluate
 from grd_jupyter.commands.explore import explore
+from grd_jupyter.commands.fix import fix
 from grd_jupyter.commands.graduate import graduate
 from grd_jupyter.commands.objective import objective
 from grd_jupyter.commands.report import report
@@ -48,6 +49,7 @@ class Study:
     objective = objective
     research = research
     critic = critic
+    fix = fix
     watch = watch
     evaluate = evaluate
     compare = compare

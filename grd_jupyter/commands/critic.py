@@ -58,7 +58,7 @@ class CriticOptions:
     code: str | None = cell_body("code to run and audit in this IPython kernel")
 
 
-def _is_file_name(subject: object) -> bool:
+def is_file_name(subject: object) -> bool:
     return isinstance(subject, str | os.PathLike) and bool(Path(subject).suffix)
 
 
@@ -109,10 +109,10 @@ def critic(
     elif options.code is not None:
         name = audit.audit_cell(store, options.code, workspace.folder, options, shell, reviewer)
     elif isinstance(subject, Sequence) and not isinstance(subject, str):
-        if not subject or not all(map(_is_file_name, subject)):
+        if not subject or not all(map(is_file_name, subject)):
             raise GrdError("Stages are notebooks or scripts, in their order. Name files only, or one run alone.")
         name = audit.audit_files(store, list(map(workspace.path, subject)), options, workspace.control, reviewer)
-    elif isinstance(subject, str | os.PathLike) and _is_file_name(subject):
+    elif isinstance(subject, str | os.PathLike) and is_file_name(subject):
         name = audit.audit_files(store, [workspace.path(subject)], options, workspace.control, reviewer)
     else:
         name = workspace.run_name(os.fspath(subject) if isinstance(subject, os.PathLike) else subject)

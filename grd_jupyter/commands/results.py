@@ -63,12 +63,12 @@ class Result:
         return render(f"{self._template}.txt.j2", **self._values()).rstrip()
 
 
-def _site_json(site: Site | None) -> dict[str, Any]:
+def site_json(site: Site | None) -> dict[str, Any]:
     return {key: getattr(site, key, None) for key in ("cell", "line", "file", "execution_count")}
 
 
 def _finding_json(finding: Finding) -> dict[str, Any]:
-    return finding.model_dump(mode="json", exclude={"site", "picture", "stated_category"}) | _site_json(finding.site)
+    return finding.model_dump(mode="json", exclude={"site", "picture", "stated_category"}) | site_json(finding.site)
 
 
 class RunResult(Result):
@@ -143,7 +143,7 @@ class RunResult(Result):
             "not_checked": [item.model_dump() for item in critique.not_checked] if critique else [],
             "not_applicable": list(critique.not_applicable) if critique else [],
             "passed_over": [
-                {"message": error.message, "cost": error.cost, **_site_json(error.site)}
+                {"message": error.message, "cost": error.cost, **site_json(error.site)}
                 for error in view.run.passed_over
             ],
             "notes": list(view.notes),

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from grd_jupyter.critic.evidence import Correction
     from grd_jupyter.critic.probes.corrections import Leak
     from grd_jupyter.critic.probes.probe import Probe
+    from grd_jupyter.critic.repairs.editing import Edit
+    from grd_jupyter.critic.repairs.mistake import Mistake
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,9 @@ class Rule:
     """Those whose results it reads."""
     correct: Callable[[Leak], Correction] | None = None
     """Obtains the score without the mistake."""
+    repair: Callable[[Mistake], Iterator[Edit]] | None = None
+    """Proposes edits to the user's code, the best first. It imports `repairs` itself, since libcst is slow to load."""
+    repairs_warnings: bool = False
 
 
 @functools.cache

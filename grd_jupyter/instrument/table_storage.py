@@ -25,7 +25,7 @@ _FOR_DATA = _Allowance(cells=40_000_000, sample_rows=20_000, dtype="<f8")
 _FOR_INPUTS = _Allowance(cells=1_000_000, sample_rows=500, dtype="<f4")
 """A run has one or two tables of data, and may have thousands of inputs to models."""
 _MOST_TEXTS, _LONGEST_TEXT = 100_000, 2000
-_LAST_PART = re.compile(r"[\W_]+[^\W_]*(\.\w{2,4})?$")
+LAST_PART_OF_AN_ID = re.compile(r"[\W_]+[^\W_]*(\.\w{2,4})?$")
 """The "_3.wav" of "speaker07_3.wav"."""
 _FEWEST_COLUMNS = 3
 _WIDEST = 5000
@@ -79,7 +79,7 @@ class TableToStore:
             for at in (at for at, kind in enumerate(table.kinds) if kind == "text"):
                 ids = list(map(str, table.column(at)))
                 if len(set(ids)) > table.rows / 2:
-                    shortened = np.array([_LAST_PART.sub("", each) for each in ids], dtype=object)
+                    shortened = np.array([LAST_PART_OF_AN_ID.sub("", each) for each in ids], dtype=object)
                     stems[at] = arrays.add(hashing.encode(shortened)[0])
         return stems
 

@@ -66,6 +66,10 @@ def start(
     run = store.run(name)
     if not run.background:
         execute.execute_run(store, run, source, control, claude)
+        if run.mends:
+            from grd_jupyter.fixing import by_claude
+
+            by_claude.conclude(store, name, source)
     elif detach:
         background.detach(store, name)
     else:

@@ -21,7 +21,7 @@ from grd_jupyter.study import data_refs, exchanges
 from grd_jupyter.study.files import relative, write_text
 from grd_jupyter.study.objective import Data, Objective
 from grd_jupyter.study.plans import CHECK_VARIABLE
-from grd_jupyter.study.records import DataRef, Gate, Kind, Recipe, Run, now
+from grd_jupyter.study.records import DataRef, Gate, Kind, Mending, Recipe, Run, now
 from grd_jupyter.study.secrets import Redactor
 from grd_jupyter.study.settings import Probes
 from grd_jupyter.study.state import Entry, State
@@ -61,6 +61,7 @@ class Request:
     inherited: Mapping[str, str] = field(default_factory=dict)
     """Parameters of an earlier run, as the expressions that were injected."""
     continues: str | None = None
+    mends: Mending | None = None
     resume_from: Path | None = None
     recipe: Recipe | None = None
     gates: tuple[Gate, ...] = ()
@@ -161,9 +162,9 @@ def create_run(store: Store, request: Request) -> Run:
             entry, state.runs.values(), described.hardware, _rows(store, data) if size else None
         )
         gates, timeout = request.gates, request.timeout
-        if request.manual or request.kind == "audit":
+        if request.manual:
             gates = ()
-        elif not check:
+        elif not check and request.kind != "audit":
             long_run, timeout = start_gates.gates_and_timeout(
                 store, estimate, timeout, request.task.allowance, unattended=request.unattended
             )
@@ -184,10 +185,11 @@ def create_run(store: Store, request: Request) -> Run:
             is_script=source.is_script,
             modules=snapshot.save(store, name, source),
             code_sha256=code_sha256,
-            parameters={} if request.kind == "audit" else injected | given,
+            parameters=given if request.kind == "audit" else injected | given,
             given=tuple(given),
             recipe=request.recipe,
             continues=request.continues,
+            mends=request.mends,
             task=request.task.task,
             gates=gates,
             background=bool(request.options and request.options.background),

@@ -180,23 +180,30 @@ def _amended(store: Store, run: Run, **changes: object) -> Run:
     return run
 
 
+def as_ended(run: Run, execution: Execution) -> Run:
+    metrics = execution.metrics
+    ending = {
+        "status": execution.status,
+        "finished_at": now(),
+        "seconds": round(execution.seconds, 3),
+        "peak_memory_bytes": execution.peak_memory,
+        "metrics": metrics.values,
+        "per_fold": metrics.per_fold,
+        "unusable_metrics": metrics.unusable,
+        "failure": execution.failure,
+        "passed_over": execution.passed_over,
+    }
+    return run.model_copy(update=ending)
+
+
 def conclude(store: Store, run: Run, source: Source, execution: Execution) -> Run:
     """Store how the run ended."""
-    metrics, seconds = execution.metrics, round(execution.seconds, 3)
-    flat = {**metrics.values, "execution_time_seconds": seconds}
+    run = as_ended(run, execution)
+    flat = {**run.metrics, "execution_time_seconds": run.seconds}
     write_text(store.folder(run.name) / "metrics.json", json.dumps(flat, indent=2) + "\n")
     return _amended(
         store,
         run,
-        status=execution.status,
-        finished_at=now(),
-        seconds=seconds,
-        peak_memory_bytes=execution.peak_memory,
-        metrics=metrics.values,
-        per_fold=metrics.per_fold,
-        unusable_metrics=metrics.unusable,
-        failure=execution.failure,
-        passed_over=execution.passed_over,
-        notes=(*run.notes, *metrics.notes, *obstacles.notes(store, execution)),
+        notes=(*run.notes, *execution.metrics.notes, *obstacles.notes(store, execution)),
         modules=snapshot.save_modules(store, run.name, source, execution.modules, run.modules),
     )

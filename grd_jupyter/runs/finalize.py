@@ -12,9 +12,10 @@ from grd_jupyter.evaluator.predictions import Scored
 from grd_jupyter.evaluator.scorecard import build_scorecard
 from grd_jupyter.reports import documents
 from grd_jupyter.runs import baselines, claude_review, data_revision, machine
+from grd_jupyter.study import fixes
 from grd_jupyter.study.files import write_record
 from grd_jupyter.study.objective import Data
-from grd_jupyter.study.records import Run
+from grd_jupyter.study.records import Critique, Run
 from grd_jupyter.study.scorecard import Scorecard
 from grd_jupyter.study.state import Entry, State
 from grd_jupyter.study.store import Store
@@ -61,23 +62,35 @@ def _earlier_looks(state: State, entry: Entry, rows: str | None) -> int:
     return len(looks) if entry.kind not in exempt else 0
 
 
+def _overrides(state: State) -> dict[str, str]:
+    return {key: f"{decision.by}: {decision.why}" for decision in state.decisions for key in decision.overrides}
+
+
+def critique_of(store: Store, state: State, context: Context) -> tuple[Critique, Context]:
+    """The verdict on the evidence, and the context with the scorecard behind it. Nothing is stored."""
+    name = context.run.name
+    scorecard, notes = _scorecard(store, state, context)
+    looks = _earlier_looks(state, state.runs[name], context.scored_rows)
+    context = context.changed(scorecard=scorecard, earlier_looks=looks)
+    with faults.logged_in(store.folder(name)):
+        critique = judge(context, _overrides(state))
+    return critique.model_copy(update={"notes": (*critique.notes, *notes)}), context
+
+
 def judge_run(store: Store, run: Run, claude: Claude | None = None) -> None:
     """Judge from what is stored. A gate that a person has answered opens again only if the verdict changes."""
     state = store.state()
     if (sanity := state.sanity(state.runs[run.name])) != run.sanity:
         run = run.model_copy(update={"sanity": sanity})
         store.save_run(run)
-    context = load_context(store, run)
-    overrides = {key: f"{decision.by}: {decision.why}" for decision in state.decisions for key in decision.overrides}
-    (scorecard, notes), rows = _scorecard(store, state, context), context.scored_rows
-    context = context.changed(scorecard=scorecard, earlier_looks=_earlier_looks(state, state.runs[run.name], rows))
-    with faults.logged_in(store.folder(run.name)):
-        critique = judge(context, overrides)
-    critique = critique.model_copy(update={"notes": (*critique.notes, *notes)})
+    critique, context = critique_of(store, state, load_context(store, run))
+    scorecard, rows = context.scorecard, context.scored_rows
+    if fix := fixes.load(store, run.name):
+        critique = critique.model_copy(update={"findings": tuple(map(fix.correcting, critique.findings))})
     if claude and run.status == "complete" and run.kind != "baseline":
         claude_review.review(store, claude, context, critique)
     if review := claude_review.stored(store, run.name):
-        critique = with_opinion(critique, review, run, overrides)
+        critique = with_opinion(critique, review, run, _overrides(state))
     critical = data_revision.ask_explorer(store, run, critique, claude)
 
     with store.locked():

@@ -130,6 +130,14 @@ class SanityResult(Value):
     status: str
 
 
+class Mending(Value):
+    """What an audit of Claude's repair is for."""
+
+    run: str
+    output: str | None = None
+    """Where the copy goes, if not beside the original."""
+
+
 class Run(Record):
     """run.json: what ran, on what, and how it ended. Paths are relative to the study."""
 
@@ -154,6 +162,7 @@ class Run(Record):
     """The names of the parameters that a person gave."""
     recipe: Recipe | None = None
     continues: str | None = None
+    mends: Mending | None = None
     task: str = ""
     """The task of a plan that it carries out, as `plan_NNN:ID`."""
     best_of: int = 0

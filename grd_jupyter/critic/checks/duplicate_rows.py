@@ -41,6 +41,7 @@ Rows of numbers that differ in a time stamp or a last digit are not found. Name 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from grd_jupyter.critic import leaks, relatives
 from grd_jupyter.critic.context import Context, Unchecked
@@ -48,6 +49,10 @@ from grd_jupyter.critic.probes import corrections
 from grd_jupyter.critic.probes.stricter_split import StricterSplit
 from grd_jupyter.critic.rules import Rule
 from grd_jupyter.study.records import Finding, Severity
+
+if TYPE_CHECKING:
+    from grd_jupyter.critic.repairs.editing import Edit
+    from grd_jupyter.critic.repairs.mistake import Mistake
 
 _LEAST_SHARE = 0.01
 _BLOCKING_SHARE = 0.05
@@ -102,6 +107,14 @@ def _finding(message: str, severity: Severity) -> Finding:
     )
 
 
+def repair(mistake: Mistake) -> Iterator[Edit]:
+    from grd_jupyter.critic.repairs import repeats
+
+    yield from repeats.remove(mistake)
+    if mistake.context.relatives("texts"):
+        yield from repeats.keep_similar_texts_together(mistake)
+
+
 RULE = Rule(
     "duplicate_rows",
     check,
@@ -110,4 +123,5 @@ RULE = Rule(
     needed_for_high="whether repeated rows are on both sides of the split",
     probes=(StricterSplit,),
     correct=corrections.without_repeats,
+    repair=repair,
 )

@@ -39,6 +39,7 @@ A feature that mixes the barred column with others, such as a ratio, is traced b
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from grd_jupyter.critic import leaks
 from grd_jupyter.critic.context import Context, NotApplicable, Unchecked
@@ -46,6 +47,10 @@ from grd_jupyter.critic.probes import corrections
 from grd_jupyter.critic.probes.source_columns import SourceColumns
 from grd_jupyter.critic.rules import Rule
 from grd_jupyter.study.records import Finding
+
+if TYPE_CHECKING:
+    from grd_jupyter.critic.repairs.editing import Edit
+    from grd_jupyter.critic.repairs.mistake import Mistake
 
 
 def check(context: Context) -> Iterator[Finding]:
@@ -79,6 +84,12 @@ def check(context: Context) -> Iterator[Finding]:
             raise context.needs_probe(SourceColumns.name, f"{screen.engineered[0]} may be made from it")
 
 
+def repair(mistake: Mistake) -> Iterator[Edit]:
+    from grd_jupyter.critic.repairs import columns
+
+    yield from columns.drop(mistake, mistake.finding.columns)
+
+
 RULE = Rule(
     "excluded_feature",
     check,
@@ -87,4 +98,5 @@ RULE = Rule(
     needed_for_high="whether an excluded column was used",
     probes=(SourceColumns,),
     correct=corrections.without_columns,
+    repair=repair,
 )

@@ -41,6 +41,7 @@ from __future__ import annotations
 import contextlib
 import itertools
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -51,6 +52,10 @@ from grd_jupyter.critic.probes.stricter_split import StricterSplit
 from grd_jupyter.critic.rules import Rule
 from grd_jupyter.instrument.hashing import Array
 from grd_jupyter.study.records import Finding, Severity
+
+if TYPE_CHECKING:
+    from grd_jupyter.critic.repairs.editing import Edit
+    from grd_jupyter.critic.repairs.mistake import Mistake
 
 _BLOCKING_SHARE = 0.01
 
@@ -127,6 +132,12 @@ def _finding(column: str, message: str, severity: Severity) -> Finding:
     )
 
 
+def repair(mistake: Mistake) -> Iterator[Edit]:
+    from grd_jupyter.critic.repairs import groups
+
+    yield from groups.by_column(mistake, mistake.finding.columns[0])
+
+
 RULE = Rule(
     "group_leak",
     check,
@@ -135,4 +146,5 @@ RULE = Rule(
     needed_for_high="whether a group is on both sides of the split",
     probes=(StricterSplit,),
     correct=corrections.by_group,
+    repair=repair,
 )

@@ -40,6 +40,7 @@ later rows.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -48,6 +49,10 @@ from grd_jupyter.critic.context import Context
 from grd_jupyter.critic.probes import corrections
 from grd_jupyter.critic.rules import Rule
 from grd_jupyter.study.records import Finding
+
+if TYPE_CHECKING:
+    from grd_jupyter.critic.repairs.editing import Edit
+    from grd_jupyter.critic.repairs.mistake import Mistake
 
 
 def check(context: Context) -> Iterator[Finding]:
@@ -78,6 +83,12 @@ def _extrapolates(context: Context) -> bool:
     return bool(folds) and all(np.min(fold.scored.ids) > np.max(fold.trained.ids) for fold in folds)
 
 
+def repair(mistake: Mistake) -> Iterator[Edit]:
+    from grd_jupyter.critic.repairs import columns
+
+    yield from columns.drop(mistake, mistake.finding.columns)
+
+
 RULE = Rule(
     "id_feature",
     check,
@@ -85,4 +96,5 @@ RULE = Rule(
     rank=30,
     needed_for_high="whether an identifier carries the signal",
     correct=corrections.without_columns,
+    repair=repair,
 )

@@ -36,6 +36,7 @@ import math
 import statistics
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -47,6 +48,10 @@ from grd_jupyter.critic.scores.claims import Claim, agrees, folds_of, mean_of, r
 from grd_jupyter.evaluator.metrics import KNOWN, Known, known
 from grd_jupyter.evaluator.predictions import compute, constant
 from grd_jupyter.study.records import Finding, Severity
+
+if TYPE_CHECKING:
+    from grd_jupyter.critic.repairs.editing import Edit
+    from grd_jupyter.critic.repairs.mistake import Mistake
 
 _NEARLY_ALL = 0.99
 """A few of the labels that we traced may be those of rows that only look alike."""
@@ -297,4 +302,10 @@ def _untraced(context: Context, claim: Claim, metric: Known | None) -> Finding |
     )
 
 
-RULE = Rule("metric_mismatch", check, category="score", rank=100, probes=(TargetShuffle,))
+def repair(mistake: Mistake) -> Iterator[Edit]:
+    from grd_jupyter.critic.repairs import slips
+
+    yield from slips.pass_the_truth_first(mistake)
+
+
+RULE = Rule("metric_mismatch", check, category="score", rank=100, probes=(TargetShuffle,), repair=repair)

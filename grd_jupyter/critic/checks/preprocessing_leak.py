@@ -38,6 +38,7 @@ rows goes unnoticed. Encoders that learn only which categories exist are passed 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from grd_jupyter.critic import leaks
 from grd_jupyter.critic.context import Context, Fold, Unchecked
@@ -50,6 +51,10 @@ from grd_jupyter.critic.rules import Rule
 from grd_jupyter.critic.scores.claims import Claim
 from grd_jupyter.critic.trace.overlap import picture
 from grd_jupyter.study.records import Finding
+
+if TYPE_CHECKING:
+    from grd_jupyter.critic.repairs.editing import Edit
+    from grd_jupyter.critic.repairs.mistake import Mistake
 
 _PIPELINE = """\
 from sklearn.pipeline import make_pipeline
@@ -187,6 +192,21 @@ def _by_shuffle(context: Context) -> Finding:
     )
 
 
+def repair(mistake: Mistake) -> Iterator[Edit]:
+    from grd_jupyter.critic.repairs import columns, label_statistics, resampling, steps
+
+    context = mistake.context
+    if any(step.site == mistake.finding.site for step, _ in leaks.steps_that_saw(context, mistake.fold)):
+        yield from resampling.move_sampler(mistake)
+        yield from steps.fit_on_training_rows(mistake)
+    else:
+        yield from label_statistics.from_training_rows(mistake)
+        if (swap := leaks.features_depend_on_labels(context)) and (made := set(swap.columns)):
+            screen = context.screen_of(mistake.fold.scored)
+            if screen and not made & set(screen.columns):  # a column of the data itself is worth keeping
+                yield from columns.drop(mistake, swap.columns)
+
+
 RULE = Rule(
     "preprocessing_leak",
     check,
@@ -195,4 +215,6 @@ RULE = Rule(
     needed_for_high="whether your own feature code uses the test labels",
     probes=(Repeat, LabelSwap, OtherLabelSwaps, TargetShuffle),
     correct=corrections.refitting_steps,
+    repair=repair,
+    repairs_warnings=True,
 )

@@ -35,6 +35,7 @@ more gives LOW.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -48,6 +49,10 @@ from grd_jupyter.critic.rules import Rule
 from grd_jupyter.critic.scores.candidates import Candidates, contests
 from grd_jupyter.critic.scores.claims import Claim, agrees, recomputations
 from grd_jupyter.study.records import Finding, Site
+
+if TYPE_CHECKING:
+    from grd_jupyter.critic.repairs.editing import Edit
+    from grd_jupyter.critic.repairs.mistake import Mistake
 
 _MANY = 8
 """With this many candidates, reporting the best is no coincidence."""
@@ -330,6 +335,20 @@ def _by_labels(context: Context, probe: LabelSwapResult) -> Iterator[Finding]:
             yield _finding(context, claim, message)
 
 
+def repair(mistake: Mistake) -> Iterator[Edit]:
+    from grd_jupyter.critic.repairs import choosing, sweeps
+
+    if mistake.claim.fit is not None:
+        yield from choosing.nest_the_search(mistake)
+        return
+    if mistake.fold.fit.watched:
+        yield from choosing.stop_on_validation_rows(mistake)
+    if any(fit.search and fit.site == mistake.finding.site for fit in mistake.context.trace.fits):
+        yield from choosing.search_on_training_rows(mistake)
+    yield from choosing.cut_off_from_cross_validation(mistake)
+    yield from sweeps.on_validation_rows(mistake)
+
+
 RULE = Rule(
     "selection_on_test",
     check,
@@ -338,4 +357,6 @@ RULE = Rule(
     needed_for_high="whether the model was chosen on the test rows",
     probes=(LabelSwap, WinnerSwap),
     correct=without_the_choice,
+    repair=repair,
+    repairs_warnings=True,
 )

@@ -41,6 +41,7 @@ changes. A leak that is weak, or spread over many columns, looks like honest sig
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from grd_jupyter.critic import leaks
 from grd_jupyter.critic.context import Context
@@ -51,6 +52,10 @@ from grd_jupyter.critic.probes.label_swap import LabelSwap
 from grd_jupyter.critic.probes.source_columns import SourceColumns
 from grd_jupyter.critic.rules import Rule
 from grd_jupyter.study.records import Finding
+
+if TYPE_CHECKING:
+    from grd_jupyter.critic.repairs.editing import Edit
+    from grd_jupyter.critic.repairs.mistake import Mistake
 
 
 def check(context: Context) -> Iterator[Finding]:
@@ -134,6 +139,12 @@ def _computed_label(context: Context, compared: int) -> Finding:
     )
 
 
+def repair(mistake: Mistake) -> Iterator[Edit]:
+    from grd_jupyter.critic.repairs import columns
+
+    yield from columns.drop(mistake, mistake.finding.columns)
+
+
 RULE = Rule(
     "target_leak",
     check,
@@ -142,4 +153,5 @@ RULE = Rule(
     needed_for_high="whether an input gives the answer away",
     probes=(LabelSwap, LabelFormula, SourceColumns),
     correct=corrections.without_columns,
+    repair=repair,
 )

@@ -43,6 +43,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -57,6 +58,10 @@ from grd_jupyter.critic.rules import Rule
 from grd_jupyter.critic.screens.pool import Pool
 from grd_jupyter.critic.trace.overlap import picture
 from grd_jupyter.study.records import Finding
+
+if TYPE_CHECKING:
+    from grd_jupyter.critic.repairs.editing import Edit
+    from grd_jupyter.critic.repairs.mistake import Mistake
 
 _BLOCKING_SHARE = 0.01
 
@@ -182,6 +187,20 @@ def _out_of_order(context: Context, column: str) -> Iterator[Finding]:
         yield finding
 
 
+def repair(mistake: Mistake) -> Iterator[Edit]:
+    from grd_jupyter.critic.repairs import columns, time_order, windows
+
+    context, named = mistake.context, set(mistake.finding.columns)
+    times = {context.run.columns.time, *(each.column for each in context.relatives("time"))}
+    if named <= times:
+        yield from time_order.split_in_order(mistake)
+    elif mistake.finding.severity == "blocker":
+        if context.probes.look_ahead and context.probes.look_ahead.through_events:
+            yield from windows.earlier_events(mistake)
+        yield from windows.look_back(mistake)
+        yield from columns.drop(mistake, mistake.finding.columns)
+
+
 RULE = Rule(
     "temporal_leak",
     check,
@@ -190,4 +209,6 @@ RULE = Rule(
     needed_for_high="whether the model saw the future",
     probes=(LookAhead, StricterSplit, LabelSwap),
     correct=corrections.by_time,
+    repair=repair,
+    repairs_warnings=True,
 )

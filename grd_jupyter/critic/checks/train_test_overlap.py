@@ -33,6 +33,7 @@ score on exactly the training rows is passed over when the code also has a held-
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -45,6 +46,10 @@ from grd_jupyter.critic.scores.claims import Claim
 from grd_jupyter.critic.trace.model import Split
 from grd_jupyter.critic.trace.overlap import fit_that_saw, picture
 from grd_jupyter.study.records import Finding
+
+if TYPE_CHECKING:
+    from grd_jupyter.critic.repairs.editing import Edit
+    from grd_jupyter.critic.repairs.mistake import Mistake
 
 _MOSTLY_KNOWN = 0.5
 """With this share of each side told apart, an overlap would show among those rows."""
@@ -211,6 +216,17 @@ def _split_after_the_fit(context: Context, fold: Fold) -> Split | None:
     return split if any(other.before_fit <= fit for other in context.trace.splits) else None
 
 
+def repair(mistake: Mistake) -> Iterator[Edit]:
+    from grd_jupyter.critic.repairs import groups, repeats, resampling, rows
+
+    yield from resampling.move_sampler(mistake)
+    yield from groups.by_join_key(mistake)
+    yield from rows.separate(mistake)
+    if leaks.copying_line(mistake.context, mistake.fold):
+        yield from resampling.move_copying(mistake)
+        yield from repeats.remove(mistake)
+
+
 RULE = Rule(
     "train_test_overlap",
     check,
@@ -219,4 +235,5 @@ RULE = Rule(
     needed_for_high="whether test rows were in the fit",
     probes=(TargetShuffle,),
     correct=corrections.without_overlap,
+    repair=repair,
 )

@@ -33,11 +33,16 @@ Runs fix Python's hash seed, so an order that comes from a set of strings repeat
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from grd_jupyter.critic.context import Context, Unchecked
 from grd_jupyter.critic.probes.repeat import Repeat
 from grd_jupyter.critic.rules import Rule
 from grd_jupyter.study.records import Finding
+
+if TYPE_CHECKING:
+    from grd_jupyter.critic.repairs.editing import Edit
+    from grd_jupyter.critic.repairs.mistake import Mistake
 
 
 def check(context: Context) -> Iterator[Finding]:
@@ -73,4 +78,10 @@ def check(context: Context) -> Iterator[Finding]:
     )
 
 
-RULE = Rule("unseeded", check, category="protocol", rank=130, probes=(Repeat,))
+def repair(mistake: Mistake) -> Iterator[Edit]:
+    from grd_jupyter.critic.repairs import slips
+
+    yield from slips.seed_generators(mistake)
+
+
+RULE = Rule("unseeded", check, category="protocol", rank=130, probes=(Repeat,), repair=repair)
