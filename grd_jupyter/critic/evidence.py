@@ -24,8 +24,10 @@ class Shift(Value):
 RelativesKind = Literal["repeats", "texts", "augmented", "entities", "time"]
 
 _MATERIAL_DROP, _LIKELY_Z = 0.10, 1.65
-_SMALL_DROP, _CLEAR_Z = 0.05, 3.0
+_SMALL_DROP, CLEAR_Z = 0.05, 3.0
 """For copies. They are many small groups, so a smaller drop can be told from noise."""
+_POSSIBLE_Z = 1.0
+"""Thirty people give so little power that a real drop often stays below the z for a blocker."""
 _LEAST_SKILL = 0.2
 """A model with less, such as a straight line through a series, reads nothing off a row's neighbours."""
 _NEARLY_ALL_COPIES = 0.9
@@ -53,9 +55,14 @@ class Drop(Value):
         return self.multiplies_errors(_MATERIAL_ERROR_RATIO)
 
     @property
+    def is_possible(self) -> bool:
+        """Too large to call the rows harmless, even if it proves no harm."""
+        return self.control - self.strict >= _SMALL_DROP and self.z >= _POSSIBLE_Z
+
+    @property
     def is_clear(self) -> bool:
         """Perhaps small, but no noise."""
-        return self.multiplies_errors(_SMALL_ERROR_RATIO) and self.z >= _CLEAR_Z
+        return self.multiplies_errors(_SMALL_ERROR_RATIO) and self.z >= CLEAR_Z
 
 
 class Relatives(Value):
@@ -99,7 +106,7 @@ class Relatives(Value):
     def carry_the_trees(self) -> bool:
         """Nearly all rows are copies, and the trees clearly owe their skill to that."""
         trees = self.by_trees
-        return self.are_nearly_all_rows and trees.control - trees.strict >= _MATERIAL_DROP and trees.z >= _CLEAR_Z
+        return self.are_nearly_all_rows and trees.control - trees.strict >= _MATERIAL_DROP and trees.z >= CLEAR_Z
 
     @property
     def is_series(self) -> bool:
@@ -116,7 +123,7 @@ class Relatives(Value):
             return is_large or (bool(self.column) and self.is_series and drop.is_clear)
         if self.are_most_rows and drop.multiplies_errors(_SMALL_ERROR_RATIO):
             return drop.z >= _LIKELY_Z
-        return lost >= _SMALL_DROP and drop.z >= (_LIKELY_Z if errors_double else _CLEAR_Z)
+        return lost >= _SMALL_DROP and drop.z >= (_LIKELY_Z if errors_double else CLEAR_Z)
 
 
 class Interpolated(Value):

@@ -7,13 +7,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from grd_jupyter.critic.context import Context, Unchecked
-from grd_jupyter.critic.evidence import Relatives, StricterSplitResult
+from grd_jupyter.critic.evidence import CLEAR_Z, Relatives, StricterSplitResult
 from grd_jupyter.critic.screens.pool import Pool
 from grd_jupyter.evaluator.metrics import known
 from grd_jupyter.study.records import Finding
 
 _FEWEST_ON_EACH_SIDE = 20
-_CLEAR_Z = 3
 _NOTICEABLE_LOSS = 0.03
 
 
@@ -32,6 +31,13 @@ def inflate_the_score(context: Context, relatives: Relatives) -> bool | None:
     if not relatives.matters(relatives.by_trees):
         return False
     return True if _recorded_predictions_show_it(context, relatives) else None
+
+
+def may_inflate_the_score(context: Context, relatives: Relatives) -> bool:
+    """Whether the measurement leaves that open, or shows it."""
+    result = confirmation(context, relatives)
+    drop = result.drop if result else relatives.by_trees
+    return drop.is_possible or inflate_the_score(context, relatives) is not False
 
 
 def _is_shown_by_trees(context: Context, relatives: Relatives) -> bool:
@@ -65,7 +71,7 @@ def _recorded_predictions_show_it(context: Context, relatives: Relatives) -> boo
     if min(map(len, sides)) < _FEWEST_ON_EACH_SIDE:
         return False
     error = np.sqrt(sum(right.var() / len(side) for side in sides))
-    return bool(sides[0].mean() - sides[1].mean() > _CLEAR_Z * error)
+    return bool(sides[0].mean() - sides[1].mean() > CLEAR_Z * error)
 
 
 def judged(context: Context, relatives: Relatives, finding: Finding, kept_together: str) -> Iterator[Finding]:
@@ -86,7 +92,7 @@ def judged(context: Context, relatives: Relatives, finding: Finding, kept_togeth
             f"Trained again {kept_together}, the model's {claim.name} is {result.strict_scores[claim.name]:.3g}, "
             f"against {result.control_scores[claim.name]:.3g} on random folds."
         )
-    elif inflated is False:
+    elif not may_inflate_the_score(context, relatives):
         measured = "That hardly moves the score."
     else:
         drop = result.drop if result else relatives.by_trees

@@ -47,6 +47,9 @@ def keep(store: Store, original: Audited, mended: Mended, output: Path | None, l
         for finding in original.critique.findings
         if finding.code in codes and finding.reported and not finding.overridden
     ]
+    if not scores:  # as for a missing seed, which is about no one score
+        before, after = run.metrics or original.critique.observed, copy.context.run.metrics or copy.critique.observed
+        scores = [Scores(code="", before=before, after={name: after[name] for name in before if name in after})]
     fix = Fix(
         run=run.name,
         path=relative(path, store.root),

@@ -30,11 +30,6 @@ class Mended:
     changes: tuple[str, ...] = ()
 
 
-def repairable_warnings(audited: Audited) -> list[Finding]:
-    warnings = [each for each in audited.critique.findings if each.severity == "warning" and each.site]
-    return [each for each in warnings if each.code in rules() and rules()[each.code].repairs_warnings]
-
-
 class Search:
     def __init__(self, original: Audited, trials: Trials) -> None:
         self._original, self._trials = original, trials
@@ -51,7 +46,7 @@ class Search:
         if mended is None:
             return None
         given_up: set[str] = set()
-        while warnings := [each for each in repairable_warnings(mended.copy) if each.code not in given_up]:
+        while warnings := [each for each in self._warnings(mended.copy) if each.code not in given_up]:
             if better := next((each for each in self._repaired(mended, warnings[0]) if self._is_done(each)), None):
                 mended = better
             else:
@@ -63,14 +58,25 @@ class Search:
     def left(self) -> tuple[Left, ...]:
         """What stands in the way, after all that could be repaired."""
         copy = self._furthest.copy
-        return tuple(map(self._left, copy.blockers or repairable_warnings(copy)))
+        return tuple(map(self._left, copy.blockers or self._warnings(copy)))
+
+    def _warnings(self, audited: Audited) -> list[Finding]:
+        """Those that have a repair. A question that only the copy raises is one that the user has not answered."""
+        asked = {each.code for each in self._original.critique.findings}
+        repairable = {code for code, rule in rules().items() if rule.repairs_warnings}
+        return [
+            each
+            for each in audited.critique.findings
+            if each.severity == "warning" and each.site and each.code in repairable
+            if each.code in asked or not each.question
+        ]
 
     def _left(self, finding: Finding) -> Left:
         reason, site = self._reasons.get(finding.code, _UNKNOWN), finding.site
         repaired = " and ".join(dict.fromkeys(each.code for each in self._furthest.findings))
         if repaired and finding.severity == "blocker":
             reason += f". This is what remains after a repair of {repaired}"
-            # The copy is not written, so its line numbers would mean nothing.
+        if repaired:  # lines count in the user's own file
             own = (each.site for each in self._original.critique.findings if each.site)
             site = next((each for each in own if site and each.code == site.code), None)
         reason = f"{reason[0].upper()}{reason[1:]}."

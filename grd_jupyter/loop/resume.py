@@ -10,6 +10,7 @@ from grd_jupyter.authoring.authors import Author, Draft
 from grd_jupyter.errors import GrdError
 from grd_jupyter.execution import snapshot
 from grd_jupyter.reports import documents
+from grd_jupyter.reports.views import RunView
 from grd_jupyter.runs.create import Request
 from grd_jupyter.study.files import relative
 from grd_jupyter.study.objective import Objective
@@ -60,7 +61,9 @@ def next_draft(store: Store, run: Run, author: Author) -> Draft:
     if unapproved:
         diff = (store.folder(run.name) / "code/changes.diff").read_text(encoding="utf-8").removesuffix("\n")
         return Draft(same, run.description, gates=("generated_code",), diff=diff)
-    return Draft(same, run.description, run.recipe)
+    offer = RunView.load(store, run.name).repair_offer
+    notes = (f"The code is the same as in {run.name}. {offer}",) if offer else ()
+    return Draft(same, run.description, run.recipe, notes=notes)
 
 
 def continuation_of(store: Store, run: Run, request: Request) -> Request:

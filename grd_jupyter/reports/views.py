@@ -12,8 +12,10 @@ from grd_jupyter.reports import captions
 from grd_jupyter.reports.render import number
 from grd_jupyter.reports.tiers import Tiers
 from grd_jupyter.reports.trail import Trail, history
+from grd_jupyter.study import fixes
 from grd_jupyter.study.exchanges import Review, tokens_used
 from grd_jupyter.study.files import read_record, relative
+from grd_jupyter.study.fixes import Fix
 from grd_jupyter.study.objective import SYMBOLS
 from grd_jupyter.study.records import Critique, Decision, Finding, Run
 from grd_jupyter.study.scorecard import Difference, Interval, Scorecard
@@ -66,6 +68,7 @@ class RunView:
     tokens: int | None
     diff: str
     tiers: Tiers
+    fix: Fix | None
 
     @classmethod
     def load(cls, store: Store, name: str, state: State | None = None) -> RunView:
@@ -90,6 +93,7 @@ class RunView:
             tokens=tokens_used(folder),
             diff=diff.read_text(encoding="utf-8", errors="replace").rstrip("\n") if diff.exists() else "",
             tiers=Tiers(state, state.evaluated(entry)),
+            fix=fixes.load(store, name),
         )
 
     @property
@@ -241,7 +245,25 @@ class RunView:
         )
 
     @property
+    def can_be_fixed(self) -> bool:
+        """It has a blocker in its own file, of a kind for which `fix` has repairs."""
+        blockers = [each for each in self.findings if each.severity == "blocker" and not each.opinion]
+        own = [each for each in blockers if not (each.site and each.site.file)]
+        is_file = self.run.source is not None and not self.run.mends and not self.entry.archived
+        return is_file and any(each.category in ("data", "score") for each in own)
+
+    @property
+    def repair_offer(self) -> str:
+        if self.fix:
+            return f"A mended copy is in {self.fix.path}."
+        return f"`grd fix {self.entry.number}` mends a copy for you, and checks it." if self.can_be_fixed else ""
+
+    @property
     def next_step(self) -> str:
+        return f"{self.repair_offer} {self._next_in_the_loop}".strip()
+
+    @property
+    def _next_in_the_loop(self) -> str:
         entry = self.entry
         if entry.gate:
             first, others = self.suggested, [choice for choice in self.choices if choice != self.suggested]

@@ -11,6 +11,7 @@ import ipywidgets
 
 from grd_jupyter.commands.api import Study, workspace_of
 from grd_jupyter.commands.eval_run import EvaluationResult
+from grd_jupyter.commands.fix import FixResult
 from grd_jupyter.commands.results import Result, RunResult
 from grd_jupyter.critic.overrides import open_questions
 from grd_jupyter.study.records import Finding
@@ -34,6 +35,7 @@ _TOOLTIPS = {
     "reformulate": "Archive this hypothesis's runs, to state another",
     "cancel": "Do not run it",
 }
+_FIX_TOOLTIP = "Write a mended copy of the file, if it runs and passes the audit. This answers each question with no"
 
 
 class Controls:
@@ -48,6 +50,8 @@ class Controls:
         """Show the buttons of the result's open gate, or take away those that were there."""
         if isinstance(result, EvaluationResult):
             EvaluationControls(self._study, self._card, self._below).offer(result)
+        elif isinstance(result, FixResult) and result.waiting:
+            self.offer(self._study.decide(run=result.waiting))
         elif isinstance(result, RunResult) and result.gate:
             self._below.put_widget(self._buttons(result), f"To decide: %grd_decide CHOICE --run {result.run}")
         elif self._below.used:
@@ -58,8 +62,8 @@ class Controls:
         self._offer_stop(self._study, result.run)
         result.work.add_done_callback(lambda work: self._finish(work, result.run))
 
-    def _offer_stop(self, study: Study, run: str) -> None:
-        stop = ipywidgets.Button(description="Stop", tooltip="Stop this run; it is kept as interrupted", layout=_BUTTON)
+    def _offer_stop(self, study: Study, run: str, tooltip: str = "Stop this run; it is kept as interrupted") -> None:
+        stop = ipywidgets.Button(description="Stop", tooltip=tooltip, layout=_BUTTON)
         stop.on_click(lambda _: workspace_of(study).control.cancelled.set())
         self._below.put_widget(stop, f"{run} is running in the background.")
 
@@ -88,6 +92,23 @@ class Controls:
 
         self._offer_stop(study, run)
         background.in_thread(approve).add_done_callback(lambda work: self._finish(work, run))
+
+    def _fix(self, run: str) -> None:
+        """In a thread, as `_start` does. The run's card comes back with its corrected score, over that of the fix."""
+        from grd_jupyter.runs import background
+
+        study = Study(workspace_of(self._study).folder)
+        workspace_of(study).control.on_progress = progress_in(self._card)
+        done: list[FixResult] = []
+
+        def show(work: Future[None]) -> None:
+            result, error = self._study.decide(run=run), work.exception()
+            self._card.put_card(result, *done, error=error if isinstance(error, Exception) else None)
+            self.offer(done[0] if done and done[0].waiting else result)
+            self._on_change()
+
+        self._offer_stop(study, run, "Stop trying repairs")
+        background.in_thread(lambda: done.append(study.fix(run))).add_done_callback(show)
 
     def _decide(self, result: RunResult, choice: str, why: str, findings: list[str] | None) -> None:
         if choice == "approve" and result.verdict is None:
@@ -144,7 +165,16 @@ class Controls:
             else:
                 why.value = typed
 
+        def fix(_: object) -> None:
+            nonlocal answered
+            if not answered:
+                answered = True
+                self._fix(result.run)
+
         buttons = []
+        if result.view.can_be_fixed and not result.view.fix:
+            buttons.append(ipywidgets.Button(description="Fix it", tooltip=_FIX_TOOLTIP, layout=_BUTTON))
+            buttons[0].on_click(fix)
         for choice in choices:
             tooltip = _TOOLTIPS[choice] if result.verdict or choice != "approve" else "Start the run"
             # At an escalation the card gives the reason for it too, and Override answers that as well.

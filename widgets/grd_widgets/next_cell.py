@@ -63,6 +63,8 @@ def _comments(view: RunView) -> Iterator[str]:
         paragraphs += [f"Fix: {as_magics(finding.fix)}", *(f"    {line}" for line in finding.snippet.splitlines())]
     if len(paragraphs) == 1:
         paragraphs.append("The Critic found nothing.")
+    if view.repair_offer:
+        paragraphs += ["", as_magics(view.repair_offer)]
     if view.decisions and view.decisions[-1].why:
         paragraphs += ["", f"Your reason: {view.decisions[-1].why}"]
     for paragraph in paragraphs:

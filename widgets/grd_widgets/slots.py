@@ -61,15 +61,20 @@ class Slot:
             heir._handle, heir.used, self._handle = self._handle, self.used, None
         return heir
 
-    def put_card(self, result: Result) -> None:
-        self.put({"text/html": result._repr_html_(), "text/plain": as_magics(repr(result))})
+    def put_card(self, *results: Result, error: BaseException | None = None) -> None:
+        """One under the other."""
+        html = [result._repr_html_() for result in results]
+        text = [as_magics(repr(result)) for result in results]
+        if error:
+            html.append(render("error.html.j2", message=explain(error)))
+            text.append(explain(error))
+        self.put({"text/html": "\n".join(html), "text/plain": "\n\n".join(text)})
 
     def put_widget(self, widget: Any, instead: str) -> None:
         self.put({**widget._repr_mimebundle_(), "text/plain": instead})
 
     def put_error(self, error: BaseException) -> None:
-        message = explain(error)
-        self.put({"text/html": render("error.html.j2", message=message), "text/plain": message})
+        self.put_card(error=error)
 
 
 def progress_in(slot: Slot) -> Callable[[Progress], None]:

@@ -4,7 +4,8 @@
 
 Values of the objective's `group` column that occur in both the fitted and the scored rows, whatever splitter the
 code used. With no group declared, each unused column that could name one is tried, also as a row id less its last
-part; it is a blocker if the model [loses skill](../critic.md#stricter-splits) when the groups are kept whole.
+part; it is a blocker if the model [loses skill](../critic.md#stricter-splits) when the groups are kept whole. A loss
+that is too small or too uncertain for that is a warning, and the confidence is LOW.
 
 ## Why it matters
 
@@ -46,7 +47,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from grd_jupyter.critic import relatives
-from grd_jupyter.critic.context import Context, NotApplicable, Unchecked
+from grd_jupyter.critic.context import Context, Fold, NotApplicable, Unchecked
 from grd_jupyter.critic.probes import corrections
 from grd_jupyter.critic.probes.stricter_split import StricterSplit
 from grd_jupyter.critic.rules import Rule
@@ -58,6 +59,10 @@ if TYPE_CHECKING:
     from grd_jupyter.critic.repairs.mistake import Mistake
 
 _BLOCKING_SHARE = 0.01
+_IN_FOLDS = "cross_val_score(model, X, y, groups=table[{column!r}], cv=GroupKFold(5))"
+_HOLDOUT = """\
+train, test = next(GroupShuffleSplit(test_size=0.25, random_state=42).split(X, groups=table[{column!r}]))
+X_train, X_test, y_train, y_test = X.iloc[train], X.iloc[test], y.iloc[train], y.iloc[test]"""
 
 
 def check(context: Context) -> Iterator[Finding]:
@@ -65,18 +70,18 @@ def check(context: Context) -> Iterator[Finding]:
         yield from _declared(context, declared)
         return
     context.require_complete()
-    suspected = [
-        each for each in context.relatives("entities") if relatives.inflate_the_score(context, each) is not False
-    ]
+    suspected = [each for each in context.relatives("entities") if relatives.may_inflate_the_score(context, each)]
+    suspected.sort(key=lambda each: not relatives.inflate_the_score(context, each))
     for each in suspected[:1]:
-        name, total = each.column, len(context.fold_of(each.prediction).scored)
-        finding = _finding(
-            name, f"{each.count:,} of {total:,} scored rows belong, by {name}, with rows in the fit.", "warning"
-        )
+        name, fold = each.column, context.fold_of(each.prediction)
+        message = f"{each.count:,} of {len(fold.scored):,} scored rows belong, by {name}, with rows in the fit."
+        finding = _finding(context, fold, name, message, "warning")
         question = f"Will the model only ever be used for values of {name} that it was trained on?"
         yield from relatives.judged(
             context, each, finding.model_copy(update={"question": question}), f"with each {name} on one side"
         )
+        if not relatives.inflate_the_score(context, each):
+            raise Unchecked(f"the score may owe something to {name} being on both sides; split by {name} to know")
     if not context.relatives("entities"):
         notes = list(_suggested(context))
         if not notes:
@@ -117,17 +122,22 @@ def _declared(context: Context, column: str) -> Iterator[Finding]:
                 f"{count:,} of {total:,} scored rows share their {column} with rows in the fit; "
                 f"{len(np.unique(np.concatenate(crossing))):,} values of {column} are on both sides."
             )
-            finding = _finding(column, message, "blocker" if count >= _BLOCKING_SHARE * total else "warning")
-            yield finding.model_copy(update={"site": context.split_site(folds[0]), "reported": context.reported(claim)})
+            severity: Severity = "blocker" if count >= _BLOCKING_SHARE * total else "warning"
+            finding = _finding(context, folds[0], column, message, severity)
+            yield finding.model_copy(update={"reported": context.reported(claim)})
 
 
-def _finding(column: str, message: str, severity: Severity) -> Finding:
+def _finding(context: Context, fold: Fold, column: str, message: str, severity: Severity) -> Finding:
+    split, site = context.split_of(fold.scored), context.split_site(fold)
+    snippet = _IN_FOLDS if split and len(split.folds) > 1 else _HOLDOUT
     return Finding(
         code="group_leak",
         severity=severity,
         message=message,
-        fix=f"Split by {column}, with the groups taken from the same rows, in the same order, as X.",
-        snippet=f"cross_val_score(model, X, y, groups=table[{column!r}], cv=GroupKFold(5))",
+        fix=f"Replace the split on {site} with one by {column}. Take the groups from the same rows, in the same "
+        "order, as X.",
+        snippet=snippet.format(column=column),
+        site=site,
         columns=(column,),
     )
 

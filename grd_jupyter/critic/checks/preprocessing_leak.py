@@ -133,7 +133,8 @@ def _steps(context: Context, claim: Claim, folds: list[Fold]) -> Iterator[Findin
             code="preprocessing_leak",
             severity="blocker" if step.uses_target else "warning",
             message=seen + effect,
-            fix="Put the step into a pipeline with the model, so that it is fitted on training rows only.",
+            fix=f"Remove the fit on {step.site}, and put the step into a pipeline with the model, so that it is "
+            "fitted on training rows only.",
             snippet=_PIPELINE.format(step=step.name).replace("sklearn", "imblearn" if step.is_sampler else "sklearn"),
             site=step.site,
             reported=context.reported(claim),
@@ -156,6 +157,7 @@ def _by_labels(context: Context) -> Finding:
     names = list(probe.columns or dict.fromkeys(each.column for each in assignments))
     screen = context.screen_of(folds[-1].scored)
     rows = probe.features_moved + probe.training_features_moved
+    maker = assignments[0].site if assignments else screen and screen.target_used_at
     return Finding(
         code="preprocessing_leak",
         severity="blocker",
@@ -164,13 +166,14 @@ def _by_labels(context: Context) -> Finding:
         f"when {probe.changed:,} of those labels were exchanged, the features of {rows:,} "
         f"row{'s' * (rows != 1)} changed.",
         fix=(
-            "Compute whatever uses the target from the training rows alone, after the split, and then apply it "
+            (f"Remove {maker}. " if maker else "")
+            + "Compute whatever uses the target from the training rows alone, after the split, and then apply it "
             "to the rest."
         ),
         snippet=_ENCODER
         if "groupby" in (assignments[0].site.code if assignments else "") and "fillna" not in assignments[0].site.code
         else "",
-        site=assignments[0].site if assignments else (screen and screen.target_used_at) or folds[-1].fit.site,
+        site=maker or folds[-1].fit.site,
         reported=context.reported(claim),
     )
 

@@ -68,11 +68,13 @@ model.fit(X_fit, y_fit, eval_set=[(X_stop, y_stop)])"""
 
 
 def _finding(context: Context, claim: Claim, message: str, **fields: object) -> Finding:
+    site = fields.get("site", claim.site)
     usual = {
         "code": "selection_on_test",
         "severity": "blocker",
         "fix": (
-            "Choose on a validation set or by cross-validation within the training rows, and score the test rows once."
+            f"Take the test rows out of the comparison{f' on {site}' if site else ''}. Choose on a validation set or "
+            "by cross-validation within the training rows, and score the test rows once."
         ),
         "snippet": _SEARCH,
         "site": claim.site,
@@ -164,7 +166,8 @@ def _stopped_early(context: Context, claim: Claim, folds: list[Fold]) -> Finding
                 message,
                 site=fold.fit.site,
                 snippet=_STOP,
-                fix="Stop on rows that are cut from the training side.",
+                fix=f"Take the test rows out of the fit on {fold.fit.site}, and stop on rows that are cut from the "
+                "training side.",
             )
     return None
 
@@ -238,13 +241,13 @@ def _picked(context: Context, claim: Claim) -> Finding | None:
             )
             best = contest.entries[contest.values.index(contest.best)]
             winner = next((each for each in context.claims if each.scores == best), claim)
-            if not _singled_out(context, contest) and (final := _typed_in(context, contest, site)):
+            if not _singled_out(context, contest, site) and (final := _typed_in(context, contest, site)):
                 message = (
                     f"{count} {what} were compared, and {spread}. The model on {context.folds(final)[0].fit.site} has "
                     "the settings of one of the better ones, and is scored on those rows again."
                 )
                 return _finding(context, final, message, site=site)
-            blocks = _singled_out(context, contest) or _announced(context, in_loop)
+            blocks = _singled_out(context, contest, site) or _announced(context, in_loop)
             return _finding(context, winner, message, site=site, severity="blocker" if blocks else "warning")
     return None
 
@@ -304,7 +307,11 @@ def _announced(context: Context, candidates: int) -> bool:
     return candidates >= _MANY and context.probes.follows_winner.get("", False)
 
 
-def _singled_out(context: Context, contest: Candidates) -> bool:
+def _singled_out(context: Context, contest: Candidates, loop: Site) -> bool:
+    """Whether the best score is printed more often than the others, and not as that of a model before the loop."""
+    first = next(at for at, score in enumerate(context.trace.scores) if score.site == loop)
+    if contest.best in [score.value for score in context.trace.scores[:first]]:
+        return False
     usual = np.median([context.times_printed(value) / contest.values.count(value) for value in contest.values])
     return bool(context.times_printed(contest.best) > usual * contest.values.count(contest.best))
 

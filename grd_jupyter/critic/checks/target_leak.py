@@ -112,13 +112,14 @@ def _made_from_the_label(context: Context, swap: LabelSwapResult) -> Finding:
     assignments, fold = leaks.leaking_assignments(context, swap), context.fold_of(swap.prediction)
     columns = swap.columns or tuple(dict.fromkeys(each.column for each in assignments))
     screen = context.screen_of(fold.scored)
+    site = assignments[0].site if assignments else screen and screen.target_used_at
     return Finding(
         code="target_leak",
         severity="blocker",
         message=f"The code makes {' and '.join(columns[:5]) or 'an input'} from the label itself: when "
         f"{swap.changed:,} scored rows' labels were exchanged, the inputs of just those rows changed.",
-        fix="Leave out whatever is computed from the target.",
-        site=assignments[0].site if assignments else (screen and screen.target_used_at) or fold.fit.site,
+        fix="Leave whatever is computed from the target out of the features" + (f", as on {site}." if site else "."),
+        site=site or fold.fit.site,
         columns=columns,
         reported=context.reported(next(claim for claim in context.claims if swap.prediction in claim.predictions)),
     )
@@ -141,7 +142,10 @@ def _computed_label(context: Context, compared: int) -> Finding:
 
 def repair(mistake: Mistake) -> Iterator[Edit]:
     from grd_jupyter.critic.repairs import columns
+    from grd_jupyter.critic.repairs.mistake import NoRepair
 
+    if not mistake.finding.columns:
+        raise NoRepair("the label follows from the inputs themselves, so only other data can mend that")
     yield from columns.drop(mistake, mistake.finding.columns)
 
 

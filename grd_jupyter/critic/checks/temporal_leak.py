@@ -56,6 +56,7 @@ from grd_jupyter.critic.probes.look_ahead import LookAhead
 from grd_jupyter.critic.probes.stricter_split import StricterSplit
 from grd_jupyter.critic.rules import Rule
 from grd_jupyter.critic.screens.pool import Pool
+from grd_jupyter.critic.screens.relatives import FEWEST_ROWS
 from grd_jupyter.critic.trace.overlap import picture
 from grd_jupyter.study.records import Finding
 
@@ -64,6 +65,7 @@ if TYPE_CHECKING:
     from grd_jupyter.critic.repairs.mistake import Mistake
 
 _BLOCKING_SHARE = 0.01
+_IN_ORDER = "Sort by {order}, oldest first, and replace the split on {split} with one that scores only later rows."
 
 
 def check(context: Context) -> Iterator[Finding]:
@@ -78,13 +80,23 @@ def check(context: Context) -> Iterator[Finding]:
     elif context.relatives("time"):
         yield from _shuffled_series(context, context.relatives("time")[0])
     elif not context.unobserved and any(screen.likely_times for screen in screens):
-        with contextlib.suppress(Unchecked):
-            yield from _out_of_order(context, next(name for screen in screens for name in screen.likely_times))
+        yield from _dated(context, next(name for screen in screens for name in screen.likely_times))
     if any(screen.may_look_ahead for screen in screens):
         if context.probes.look_ahead is None or not context.probes.is_repeatable:
             raise context.needs_probe(LookAhead.name)
     elif not declared and not context.relatives("time"):
         raise NotApplicable("no time column is named, and the rows are no series")
+
+
+def _dated(context: Context, column: str) -> Iterator[Finding]:
+    """Rows with dates in which no series was found. In a small table, none was looked for."""
+    notes: list[Finding] = []
+    with contextlib.suppress(Unchecked):
+        notes += _out_of_order(context, column)
+    yield from notes
+    folds = context.folds(context.main_claim)
+    if notes and any(len(fold.trained) + len(fold.scored) < FEWEST_ROWS for fold in folds):
+        raise Unchecked(f"there are too few rows to measure what shuffling {column} is worth; split in time order")
 
 
 def _looking_ahead(context: Context) -> Iterator[Finding]:
@@ -111,7 +123,7 @@ def _looking_ahead(context: Context) -> Iterator[Finding]:
         severity="blocker" if probe.columns else "warning",
         message=message,
         question=f"Will {listed} be known at the time of prediction?",
-        fix=fix,
+        fix=f"Replace {sites[0]}. {fix}" if sites else fix,
         site=sites[0] if sites else context.fold_of(probe.prediction).fit.site,
         reported=context.reported(claim),
         columns=columns,
@@ -128,7 +140,7 @@ def _own_label_in_window(context: Context) -> Iterator[Finding]:
         severity="blocker",
         message=f"Inputs are made from the value that is to be predicted ({', '.join(columns[:5])}): when a scored "
         "row's label was changed, that row's own inputs changed with it.",
-        fix="End each window one row earlier, as in `.shift(1).rolling(5)`.",
+        fix=f"End the window on {windows[0].site} one row earlier, as in `.shift(1).rolling(5)`.",
         site=windows[0].site,
         reported=context.reported(next(claim for claim in context.claims if probe.prediction in claim.predictions)),
         columns=columns,
@@ -148,7 +160,7 @@ def _shuffled_series(context: Context, series: Relatives) -> Iterator[Finding]:
         message=f"The rows are a series by {order}, and the split shuffles it: {series.count:,} of {total:,} scored "
         "rows have their neighbours in the fit.",
         question="Is the model meant to fill in between known rows, and not to predict later ones?",
-        fix=f"Sort by {order}, oldest first, and score only on rows after those in the fit.",
+        fix=_IN_ORDER.format(order=order, split=context.split_site(context.fold_of(series.prediction))),
         snippet="train_test_split(X, y, shuffle=False)",
         columns=(series.column,) if series.column else (),
     )
@@ -172,7 +184,7 @@ def _out_of_order(context: Context, column: str) -> Iterator[Finding]:
             severity="blocker" if count >= _BLOCKING_SHARE * total else "warning",
             message=f"{count:,} of {total:,} scored rows are earlier, by {column}, "
             f"than rows in the fit on {fold.fit.site}.",
-            fix=f"Sort by {column}, oldest first, and score only on rows after those in the fit.",
+            fix=_IN_ORDER.format(order=column, split=context.split_site(fold)),
             snippet=f"table = table.sort_values({column!r})\n"
             "cross_val_score(model, X, y, cv=TimeSeriesSplit(5))  # X and y in that order",
             site=context.split_site(fold),

@@ -144,7 +144,7 @@ def _synthetic(context: Context, claim: Claim, folds: list[Fold]) -> Finding | N
         message=f"{sampler.name} on {sampler.site} ran on rows that were scored later, so the model was trained on "
         f"rows that it made from test rows."
         + (f" {made:,} of the {total:,} scored rows are themselves synthetic." if made else ""),
-        fix="Split first, and resample the training rows only.",
+        fix=f"Remove the resampling on {sampler.site}. Split first, and resample the training rows only.",
         snippet=_SAMPLE_INSIDE.format(sampler=sampler.name),
         site=sampler.site,
         reported=context.reported(claim),
@@ -177,7 +177,7 @@ def _copies(context: Context, claim: Claim, folds: list[Fold]) -> Finding | None
     copying = leaks.copying_line(context, fold) if upsampled and not sampler else None
     fit = fit_that_saw(context.trace, fold.fit, fold.scored)
     cause, snippet, site = ".", _SPLIT_FIRST, fit.site
-    fix = "Fit on the training rows only, and score on the others."
+    fix = f"Replace the fit on {fit.site} with one on the training rows only, and score on the others."
     if split := _split_after_the_fit(context, fold):
         cause, snippet = f", because the split was redone after it, on {split.site}.", ""
         fix = "Fit the model again on the new training rows."
@@ -190,7 +190,11 @@ def _copies(context: Context, claim: Claim, folds: list[Fold]) -> Finding | None
             fix = "Split first, and resample the training rows only."
     if copying and copying.by == "merge":
         cause = ", because a join repeats each row once for each of its matches."
-        fix, snippet = "Aggregate the joined table to one row for each key first, or split by that key.", ""
+        fix = (
+            f"Aggregate the joined table to one row for each key before the join on {copying.site}, or replace the "
+            f"split on {context.split_site(fold)} with one by that key."
+        )
+        snippet = ""
     return Finding(
         code="train_test_overlap",
         severity="blocker" if count >= 0.01 * total and not beside_held_out else "warning",
@@ -218,7 +222,10 @@ def _split_after_the_fit(context: Context, fold: Fold) -> Split | None:
 
 def repair(mistake: Mistake) -> Iterator[Edit]:
     from grd_jupyter.critic.repairs import groups, repeats, resampling, rows
+    from grd_jupyter.critic.repairs.mistake import NoRepair
 
+    if _saved_oversampled(mistake.context, mistake.claim, mistake.fold):
+        raise NoRepair("the data file was oversampled before it was saved; start from the data as it was collected")
     yield from resampling.move_sampler(mistake)
     yield from groups.by_join_key(mistake)
     yield from rows.separate(mistake)

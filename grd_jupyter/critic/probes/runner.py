@@ -107,14 +107,8 @@ class Rerun:
         if claim.logged:
             value = context.run.metrics.get(claim.name)
         elif claim.fit is not None:
-            value = next(
-                (
-                    fit.search.value
-                    for fit in context.trace.fits
-                    if fit.search and fit.key == original.trace.fits[claim.fit].key
-                ),
-                None,
-            )
+            fits = [fit for fit in context.trace.fits if fit.key == original.trace.fits[claim.fit].key]
+            value = next((fit.search.value if fit.search else fit.out_of_bag for fit in fits), None)
         else:
             keys = {original.trace.scores[at].key for at in claim.scores}
             scores = tuple(at for at, score in enumerate(context.trace.scores) if score.key in keys)

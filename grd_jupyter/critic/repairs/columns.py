@@ -8,7 +8,7 @@ import libcst as cst
 
 from grd_jupyter.critic.repairs import nodes
 from grd_jupyter.critic.repairs.editing import Edit
-from grd_jupyter.critic.repairs.mistake import Mistake, NoRepair
+from grd_jupyter.critic.repairs.mistake import Mistake
 from grd_jupyter.critic.repairs.program import Statement
 
 _EXCLUDES = "drop|difference"
@@ -20,8 +20,6 @@ _MOST_PLACES = 3
 
 def drop(mistake: Mistake, names: Sequence[str]) -> Iterator[Edit]:
     program, columns = mistake.program, list(names)
-    if not columns:
-        raise NoRepair("no column can be left out that would mend it")
     description = f"Leave {' and '.join(columns)} out of the features."
     fit, split = mistake.statement_at(mistake.fold.fit.site), mistake.split
     of_the_model = [*program.behind(fit), fit]

@@ -68,18 +68,22 @@ def find(program: Program) -> Iterator[Split]:
                     yield FoldLoop(statement, call, arrays)
 
 
-def number_of_folds(program: Program, split: Split) -> str:
+def _splitter(program: Program, split: Split) -> tuple[cst.BaseExpression | None, cst.BaseExpression | None]:
+    """As the split is given it, and as it was made."""
     given = nodes.receiver(split.call) if isinstance(split, FoldLoop) else nodes.argument(split.call, None, "cv")
-    splitter = program.resolved(given, split.statement) if given else None
-    if isinstance(splitter, cst.Call):
-        splitter = nodes.argument(splitter, 0, "n_splits")
-    return nodes.code(splitter) if splitter else _USUAL_FOLDS
+    return given, program.resolved(given, split.statement) if given else None
+
+
+def _number_of_folds(splitter: cst.BaseExpression | None) -> str:
+    number = nodes.argument(splitter, 0, "n_splits") if isinstance(splitter, cst.Call) else splitter
+    return nodes.code(number) if number else _USUAL_FOLDS
 
 
 def change_folds(edit: Edit, split: Split, splitter: str, groups: str | None = None) -> None:
     """Has a cross-validation use the class `splitter` of scikit-learn."""
     name = edit.imported(f"sklearn.model_selection.{splitter}", split.statement)
-    folds = f"{name}({number_of_folds(edit.program, split)})"
+    own, made = _splitter(edit.program, split)
+    folds = nodes.code(own) if own and nodes.called(made) == splitter else f"{name}({_number_of_folds(made)})"
     if isinstance(split, FoldLoop):
         edit.replace(
             split.call, f"{folds}.split({nodes.listed(*split.arrays)}{f', groups={groups}' if groups else ''})"

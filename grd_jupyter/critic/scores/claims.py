@@ -225,6 +225,8 @@ def _computed(evaluations: Evaluations) -> list[Claim]:
         if fit.search and all(evaluations.shared(rows, fit.rows).share > 0.5 for rows in tested):
             name = meaning.name if (meaning := known(fit.search.metric)) else fit.search.metric
             claims.append(Claim(name, fit.search.value, "search", fit=at, site=fit.site, measures=name))
+        if fit.out_of_bag is not None and not held_out:
+            claims.append(Claim("out_of_bag_score", fit.out_of_bag, "out_of_bag", fit=at, site=fit.site))
     if held_out or any(fit.search or fit.out_of_bag for fit in trace.fits):
         claims = [
             claim

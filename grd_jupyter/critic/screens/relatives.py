@@ -22,7 +22,8 @@ from grd_jupyter.explorer.columns import Column
 from grd_jupyter.instrument.events import DataRead
 from grd_jupyter.instrument.hashing import Array, hash_rows
 
-_FEWEST_ROWS = 50
+FEWEST_ROWS = 50
+"""In fewer, five folds measure only noise."""
 _MOST_ROWS = 6000
 """A larger pool is thinned by whole groups."""
 _LEAST_SHARE = 0.02
@@ -52,14 +53,14 @@ class RelativesSearch:
 
     def find(self) -> Iterator[Relatives]:
         pool = self._pool
-        if len(pool.ids) < _FEWEST_ROWS:
+        if len(pool.ids) < FEWEST_ROWS:
             return
         for kind, column, groups in self._candidates():
             fitted, scored = groups[: pool.fitted_rows], groups[pool.fitted_rows :]
             count = int((np.isin(scored, fitted) & (scored >= 0)).sum())
             if count < _LEAST_SHARE * len(scored):
                 continue
-            kept = _thinned(groups)
+            kept = _thinned(np.where(self._copies_in_the_fit, -1, groups))
             folds = pool.grouped_folds(kept, in_turn=kind == "time")
             if len(folds) < 2 or self._matrix is None:
                 continue
@@ -79,6 +80,14 @@ class RelativesSearch:
                 and bool(column or not self._is_sorted_by_input()),
             )
 
+    @cached_property
+    def _copies_in_the_fit(self) -> Array:
+        """As from oversampling the training rows. Random folds would part them, and so flatter the control."""
+        trained = self._pool.fold.trained
+        is_copy = trained.certain.copy()
+        is_copy[np.unique(trained.ids, return_index=True)[1]] = False
+        return np.concatenate([is_copy, np.zeros(len(self._pool.fold.scored), bool)])
+
     def _is_sorted_by_input(self) -> bool:
         ids = np.unique(self._pool.ids[self._pool.ids >= 0])
         columns = (Column(name, self._dataset.column(name)[ids]) for name in self._screen.features)
@@ -86,7 +95,7 @@ class RelativesSearch:
 
     def interpolated(self) -> Interpolated | None:
         pool = self._pool
-        if self.texts or len(pool.ids) < _FEWEST_ROWS or (pool.ids < 0).any():
+        if self.texts or len(pool.ids) < FEWEST_ROWS or (pool.ids < 0).any():
             return None
         rows = interpolation.interpolated_rows(self._dataset.matrix(pool.ids, self._numeric_features()), pool.labels)
         return None if rows is None else Interpolated(prediction=pool.fold.prediction, rows=rows)
