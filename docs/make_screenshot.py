@@ -28,6 +28,15 @@ def caught_leak(lab):
     return notebook, 1, 1
 
 
+def fix(lab):
+    start, data, *_ = code_cells(EXAMPLE / "02_caught_leak.ipynb")
+    shutil.copy(EXAMPLE / "analysis.ipynb", lab.root)
+    notebook = lab.open(lab.root / "fix.ipynb", f"{start}\n{data}", "%grd_fix analysis.ipynb", "")
+    notebook.run(0)
+    notebook.run(1).get_by_text("is a mended copy").wait_for()
+    return notebook, 1, 1
+
+
 def watch(lab):
     cells = [*code_cells(ROOT / "example_notebooks/07_watch/07_watch.ipynb")[:7], "%grd_critic"]
     notebook = lab.open(lab.root / "watch.ipynb", *cells, "")
@@ -37,7 +46,7 @@ def watch(lab):
     return notebook, 4, 7
 
 
-PICTURES = {"caught-leak": caught_leak, "watch": watch}
+PICTURES = {"caught-leak": caught_leak, "fix": fix, "watch": watch}
 """Each returns its notebook, and the first and the last cell to show."""
 
 

@@ -7,7 +7,7 @@ import importlib
 import pkgutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from grd_jupyter.critic import checks
 from grd_jupyter.study.records import Category, Finding
@@ -38,7 +38,8 @@ class Rule:
     """Obtains the score without the mistake."""
     repair: Callable[[Mistake], Iterator[Edit]] | None = None
     """Proposes edits to the user's code, the best first. It imports `repairs` itself, since libcst is slow to load."""
-    repairs_warnings: bool = False
+    repairs_warnings: Literal["never", "without_blockers", "always"] = "never"
+    """A larger edit is made for a warning only where the run has nothing graver."""
 
 
 @functools.cache

@@ -23,11 +23,7 @@ def fix_run(store: Store, run: Run, output: Path | None, control: Control) -> Fi
     original = trials.stored(store, run, subject.source_of(store, run))
     if run.status != "complete":
         reason = "The code did not run through, so its method was not judged."
-        left = [
-            Left(code=each.code, severity="blocker", message=each.message, site=each.site, reason=reason)
-            for each in original.blockers
-        ]
-        return Fix(run=run.name, left=tuple(left))
+        return Fix(run=run.name, left=tuple(Left.of(each, reason) for each in original.blockers))
     search = Search(original, Trials(store, run, control))
     with faults.logged_in(store.folder(run.name)):
         mended = search.run()

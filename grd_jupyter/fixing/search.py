@@ -61,26 +61,27 @@ class Search:
         return tuple(map(self._left, copy.blockers or self._warnings(copy)))
 
     def _warnings(self, audited: Audited) -> list[Finding]:
-        """Those that have a repair. A question that only the copy raises is one that the user has not answered."""
-        asked = {each.code for each in self._original.critique.findings}
-        repairable = {code for code, rule in rules().items() if rule.repairs_warnings}
+        """Those that are to be repaired."""
+        codes = {code for code, rule in rules().items() if rule.repairs_warnings == "always"}
+        if not self._original.blockers:
+            own = {each.code for each in self._original.critique.findings}
+            codes |= {code for code, rule in rules().items() if rule.repairs_warnings != "never" and code in own}
         return [
             each
             for each in audited.critique.findings
-            if each.severity == "warning" and each.site and each.code in repairable
-            if each.code in asked or not each.question
+            if each.severity == "warning" and each.site and each.code in codes
         ]
 
     def _left(self, finding: Finding) -> Left:
-        reason, site = self._reasons.get(finding.code, _UNKNOWN), finding.site
+        reason = self._reasons.get(finding.code, _UNKNOWN)
         repaired = " and ".join(dict.fromkeys(each.code for each in self._furthest.findings))
-        if repaired and finding.severity == "blocker":
+        if repaired and finding.severity == "blocker":  # that copy is not written, so its lines would mean nothing
             reason += f". This is what remains after a repair of {repaired}"
-        if repaired:  # lines count in the user's own file
-            own = (each.site for each in self._original.critique.findings if each.site)
-            site = next((each for each in own if site and each.code == site.code), None)
-        reason = f"{reason[0].upper()}{reason[1:]}."
-        return Left(code=finding.code, severity=finding.severity, message=finding.message, site=site, reason=reason)
+            own = (
+                each for each in self._original.blockers if (each.code, each.columns) == (finding.code, finding.columns)
+            )
+            finding = next(own, finding.model_copy(update={"site": None}))
+        return Left.of(finding, f"{reason[0].upper()}{reason[1:]}.")
 
     def _without_blockers(self, so_far: Mended) -> Mended | None:
         if not so_far.copy.blockers:

@@ -10,13 +10,19 @@ _FILE = "fix.json"
 
 
 class Left(Value):
-    """A finding that was not repaired."""
+    """A finding that was not repaired. Its line is in the copy if one was written."""
 
     code: str
     severity: Severity
     message: str
     site: Site | None = None
     reason: str
+
+    @classmethod
+    def of(cls, finding: Finding, reason: str) -> Left:
+        return cls(
+            code=finding.code, severity=finding.severity, message=finding.message, site=finding.site, reason=reason
+        )
 
 
 class Scores(Value):

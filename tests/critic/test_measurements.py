@@ -281,3 +281,30 @@ def test_rows_that_a_join_repeated_with_one_column_changed(audit):
     code = ALL_COLUMNS + SPLIT + scored("ExtraTreesRegressor(20, random_state=0)")
     finding = blocker(audit(table.assign(x4=rng.normal(size=450).round(3)), code), "duplicate_rows")
     assert "in all but x4" in finding["message"] and finding["corrected"]["r2"] < 0.1 < finding["reported"]["r2"]
+
+
+def test_oversampling_the_training_rows_makes_no_group_of_an_unused_column(audit):
+    table = make_table(600).assign(state=[f"s{at % 40}" for at in range(600)])
+    code = 'X, y = table.drop(columns=["label", "state"]), table["label"]\n' + SPLIT
+    code += "X_train = X_train.sample(frac=3, replace=True, random_state=0)\ny_train = y_train[X_train.index]\n"
+    assert passes(audit(table, code + scored(TREES)))
+
+
+def test_a_shuffled_split_of_too_few_dated_rows_is_not_vouched_for(audit):
+    table = make_table(40).assign(day=pd.date_range("2020-01-01", periods=40))
+    result = audit(table, 'X, y = table[["x0", "x1", "x2"]], table["label"]\n' + SPLIT + scored(LINEAR))
+    assert result.confidence == "LOW" and "too few rows to measure" in repr(result)
+
+
+def test_an_out_of_bag_score_is_judged(audit):
+    forest = "ExtraTreesClassifier(20, bootstrap=True, oob_score=True, random_state=0)"
+    code = f'X, y = table, table["label"]\nprint({forest}.fit(X, y).oob_score_)\n'
+    assert blocker(audit(make_table(200), code), "target_leak")["columns"] == ["label"]
+
+
+def test_a_perfect_class_in_a_report_does_not_announce_the_best_of_a_later_plot(audit):
+    code = "from sklearn.datasets import load_iris\nX, y = load_iris(return_X_y=True)\n" + SPLIT
+    code += "print(classification_report(y_test, KNeighborsClassifier(60).fit(X_train, y_train).predict(X_test)))\n"
+    code += "errors = []\nfor k in range(1, 30):\n    model = KNeighborsClassifier(k).fit(X_train, y_train)\n"
+    code += "    errors.append(np.mean(model.predict(X_test) != y_test))\n"
+    assert audit(make_table(20), code).verdict == "PROCEED"

@@ -219,5 +219,5 @@ RULE = Rule(
     probes=(Repeat, LabelSwap, OtherLabelSwaps, TargetShuffle),
     correct=corrections.refitting_steps,
     repair=repair,
-    repairs_warnings=True,
+    repairs_warnings="always",
 )

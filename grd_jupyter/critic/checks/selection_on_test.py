@@ -365,5 +365,5 @@ RULE = Rule(
     probes=(LabelSwap, WinnerSwap),
     correct=without_the_choice,
     repair=repair,
-    repairs_warnings=True,
+    repairs_warnings="without_blockers",
 )

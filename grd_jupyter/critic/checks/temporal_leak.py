@@ -222,5 +222,5 @@ RULE = Rule(
     probes=(LookAhead, StricterSplit, LabelSwap),
     correct=corrections.by_time,
     repair=repair,
-    repairs_warnings=True,
+    repairs_warnings="without_blockers",
 )

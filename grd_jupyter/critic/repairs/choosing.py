@@ -94,7 +94,7 @@ def _features_and_labels(program: Program, data: cst.BaseExpression, at: Stateme
 def cut_off_from_cross_validation(mistake: Mistake) -> Iterator[Edit]:
     program, context = mistake.program, mistake.context
     predicting = mistake.statement_at(context.trace.predictions[mistake.fold.prediction].site)
-    fitting = mistake.statement_at(mistake.fold.fit.site)
+    fitting = mistake.fit
     calls, fits = predicting.calls("predict_proba|decision_function"), fitting.calls("fit")
     if not (calls and fits and isinstance(predicting.target, cst.Name) and predicting.value):
         return

@@ -21,7 +21,7 @@ _MOST_PLACES = 3
 def drop(mistake: Mistake, names: Sequence[str]) -> Iterator[Edit]:
     program, columns = mistake.program, list(names)
     description = f"Leave {' and '.join(columns)} out of the features."
-    fit, split = mistake.statement_at(mistake.fold.fit.site), mistake.split
+    fit, split = mistake.fit, mistake.split
     of_the_model = [*program.behind(fit), fit]
 
     edit = Edit(program, description)

@@ -50,9 +50,7 @@ class _Grouping:
 def from_training_rows(mistake: Mistake) -> Iterator[Edit]:
     split = mistake.split
     behind = mistake.program.behind(split.statement, split.arrays[0])
-    behind += [
-        each for each in mistake.program.behind(mistake.statement_at(mistake.fold.fit.site)) if each not in behind
-    ]
+    behind += [each for each in mistake.program.behind(mistake.fit) if each not in behind]
     groupings = list(_groupings(behind))
     by_class = [each for each in groupings if _is_target(mistake, each.by, each.statement)]
     if by_class:

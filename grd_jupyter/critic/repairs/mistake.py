@@ -57,6 +57,12 @@ class Mistake:
         raise NoRepair("the model behind the score was not observed")
 
     @property
+    def fit(self) -> Statement:
+        """The line that trains the model, also one that scores itself, as a search or a forest does."""
+        fit = self.fold.fit if self.claim.fit is None else self.context.trace.fits[self.claim.fit]
+        return self.statement_at(fit.site)
+
+    @property
     def target(self) -> str | None:
         screens = self.context.evidence.screens if self.context.evidence else ()
         return next((screen.target for screen in screens), None)
@@ -86,7 +92,7 @@ class Mistake:
     @cached_property
     def split(self) -> Split:
         """The split behind the score. Where the rows are cut by hand, the fit stands for it."""
-        fit = self.statement_at(self.fold.fit.site)
+        fit = self.fit
         behind = [*self.program.behind(fit), fit]
         if own := [split for split in self.splits if split.statement in behind]:
             return next((split for split in own if split.statement is fit), own[0])

@@ -151,10 +151,9 @@ class Replacer(cst.CSTTransformer):
     def on_leave(self, original_node: cst.CSTNode, updated_node: cst.CSTNode) -> cst.CSTNode:  # type: ignore[override]
         if original_node not in self._replacements:
             return updated_node
-        replacement = self._replacements.pop(original_node)
-        if isinstance(replacement, type(original_node)):  # it may have kept parts that are to be replaced too
-            return replacement.visit(self)  # type: ignore[return-value]
-        return replacement
+        # The replacement may have kept parts of the original that are to be replaced too, or the original itself.
+        others = {old: new for old, new in self._replacements.items() if old is not original_node}
+        return cast(cst.CSTNode, self._replacements[original_node].visit(Replacer(others)))
 
 
 def substituted(node: cst.BaseExpression, mapping: Mapping[str, str]) -> cst.BaseExpression:

@@ -12,6 +12,8 @@ from grd_jupyter.instrument.hashing import Array
 _DECIMAL = re.compile(r"(?<![\w.])\d+\.\d+(?![\d.]*e[-+]?\d)")
 _PROGRESS = re.compile(r" - (val_)?loss: |val_\w+ (improved|did not improve) from")
 """Keras's own report of each epoch."""
+_REPORT_ROW = re.compile(r"^ *\S.* {4,}[01]\.\d\d+ {4,}[01]\.\d\d+ {4,}[01]\.\d\d+ +\d+$")
+"""A class's row in `classification_report`. That call is observed, and its 1.00 is no other model's score."""
 _FEWEST_DIGITS = 3
 """A number with fewer agrees with some score by accident, and counts only on a line that names the metric."""
 _MOST_PLACES = 6
@@ -26,7 +28,7 @@ class PrintedNumbers:
         self._named: list[set[Known]] = []
         """The metrics that each number's line names."""
         for line in printed[-_MOST_CHARACTERS:].splitlines():
-            if not _PROGRESS.search(line) and (found := _DECIMAL.findall(line)):
+            if not (_PROGRESS.search(line) or _REPORT_ROW.match(line)) and (found := _DECIMAL.findall(line)):
                 texts += found
                 self._named += [set(filter(None, map(known, re.findall(r"[^\W\d]\w*", line))))] * len(found)
         self._numbers = np.array(texts, float)
