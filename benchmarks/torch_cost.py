@@ -1,7 +1,8 @@
 """What watching costs a PyTorch training of about a minute: `python benchmarks/torch_cost.py [convolutional] [dense]`.
 
 It gives the CPU time of the training's own process, which other work on the machine disturbs least. The trace costs
-the same for each batch, whatever the network does with it, so the small dense network is the hard case.
+the same for each batch, whatever the network does with it, so the small dense network is the hard case. Each pair
+runs side by side, so that both meet the same machine. The first pair is plain against plain, and shows the noise.
 """
 
 import sys
@@ -46,11 +47,12 @@ NETWORKS = {
     "convolutional": (
         "nn.Unflatten(1, (1, 28, 28)), nn.Conv2d(1, 8, 3), nn.ReLU(), nn.MaxPool2d(2), nn.Conv2d(8, 16, 3), nn.ReLU(), "
         "nn.MaxPool2d(2), nn.Flatten(), nn.Linear(400, 10)",
-        25,
+        36,
     ),
-    "dense": ("nn.Linear(784, 256), nn.ReLU(), nn.Linear(256, 128), nn.ReLU(), nn.Linear(128, 10)", 110),
+    "dense": ("nn.Linear(784, 256), nn.ReLU(), nn.Linear(256, 128), nn.ReLU(), nn.Linear(128, 10)", 120),
 }
 """The layers, and the number of epochs."""
+PAIRS = 3
 
 
 def run(trace, network):
@@ -63,12 +65,19 @@ def run(trace, network):
         return study.research(code=TRAINING.format(layers=layers, epochs=epochs)).metrics
 
 
+def compare(network, trace):
+    with ThreadPoolExecutor(2) as pool:
+        plain, other = pool.map(run, (False, trace), (network, network))
+    assert plain["accuracy"] == other["accuracy"], (plain, other)
+    before, after = plain["cpu_seconds"], other["cpu_seconds"]
+    against = "watched" if trace else "plain"
+    print(f"{network}: plain {before:.1f} s, {against} {after:.1f} s ({after / before - 1:+.1%})", flush=True)
+
+
 def main(network):
-    with ThreadPoolExecutor(2) as pool:  # side by side, so that both meet the same machine
-        metrics = dict(zip((False, True), pool.map(run, (False, True), (network, network)), strict=True))
-    assert metrics[True]["accuracy"] == metrics[False]["accuracy"], metrics
-    plain, watched = metrics[False]["cpu_seconds"], metrics[True]["cpu_seconds"]
-    print(f"{network}: {plain:.1f} s to {watched:.1f} s of CPU time ({watched / plain - 1:+.0%})")
+    compare(network, trace=False)
+    for _ in range(PAIRS):
+        compare(network, trace=True)
 
 
 if __name__ == "__main__":
