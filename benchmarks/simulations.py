@@ -152,6 +152,7 @@ SIMULATIONS = (
     Simulation("holdout", "f1", 600, BALANCED, holdout, fresh_rows=10_000),
     Simulation("near perfect", "accuracy", 300, Population(cuts=(0.0,), noise=0.02, overlap=0.999)),
     Simulation("rare class", "roc_auc", 600, RARE, fresh_rows=4000),
+    Simulation("a few positives", "roc_auc", 2000, Population(cuts=(2.17,)), holdout, fresh_rows=40_000),
     Simulation("rare class, precision", "average_precision", 600, RARE, fresh_rows=4000),
     Simulation("three classes", "f1_macro", 400, Population(cuts=(-0.3, 0.8))),
     Simulation("probabilities", "log_loss", 400, BALANCED),

@@ -40,7 +40,7 @@ def test_the_tutorial_and_the_python_page(tmp_path):
         done = shell(tmp_path, block)
         assert done.returncode == ("# exit status 1" in block), done.stdout + done.stderr
         printed += done.stdout
-    assert "[blocker] train_test_overlap" in printed and "GRADUATED" in printed and "\nroc_auc: [0." in printed
+    assert "[blocker] train_test_overlap" in printed and "GRADUATED" in printed and "\nroc_auc: 0." in printed
     subprocess.run([sys.executable, "-c", *blocks("docs/python.md", "python")], cwd=tmp_path, check=True)
     assert grd_jupyter.Study(tmp_path).status().runs[-1]["decision"] == "approve"
 

@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from grd_jupyter.authoring.named_columns import named_in
 from grd_jupyter.errors import GrdError, choices
 from grd_jupyter.evaluator.metrics import KNOWN, known
 from grd_jupyter.explorer.report import DataReport, Target
@@ -67,7 +68,11 @@ def parse_metric(typed: str) -> RequestedMetric:
 
 
 def draft(
-    hypothesis: str, report: DataReport, wishes: Sequence[RequestedMetric], advice: Sequence[str] = ()
+    hypothesis: str,
+    report: DataReport,
+    wishes: Sequence[RequestedMetric],
+    advice: Sequence[str] = (),
+    features: Sequence[str] = (),
 ) -> ObjectiveDraft:
     target = report.target
     assert target and report.path, "a draft is made from the report of a file with a target"
@@ -98,17 +103,31 @@ def draft(
     criteria, why = _falsification(metrics[0], _chance(metrics[0].name, report, target))
     group, time, adopted = _roles(report)
     evaluation = _evaluation(report, target, group, time, regression=regression)
-    reasons += [*adopted, evaluation.justification, why]
+    features, chosen = _features(hypothesis, report, features, (target.name, group, time))
+    reasons += [chosen, *adopted, evaluation.justification, why]
 
     baselines = {
         "mean" if regression else "majority_class": "what a model without skill scores",
         "linear": "what a simple model scores; anything more complex should beat it",
     }
+    if regression and time and (group or report.column(time).distinct == report.rows):
+        baselines = {
+            "last_value": "what the previous value scores; a forecast should beat it",
+            "seasonal_naive": "what the value of one season earlier scores",
+            "linear": baselines["linear"],
+        }
     if own := [metric.name for metric in metrics if not known(metric.name)]:
         baselines = {}
         near = "".join(f" Did you mean {name}?" for name in difflib.get_close_matches(own[0], KNOWN, 1, 0.8))
         cautions.append(f"{own[0]} is not a standard metric, so your own code must log it, for any baseline too.{near}")
-    data = {"path": report.path, "target": target.name, "group": group, "time": time, "read": _read(report, time)}
+    data: dict[str, Any] = {
+        "path": report.path,
+        "target": target.name,
+        "group": group,
+        "time": time,
+        "features": features,
+    }
+    data["read"] = _read(report, time)
     text = render(
         "OBJECTIVE.md.j2",
         yaml=_yaml,
@@ -123,6 +142,26 @@ def draft(
         cautions=cautions,
     )
     return ObjectiveDraft(text, reasons, cautions)
+
+
+def _features(
+    hypothesis: str, report: DataReport, given: Sequence[str], roles: Sequence[str | None]
+) -> tuple[list[str], str]:
+    """The columns to test, and how they were chosen."""
+    usable = [name for name in report.kinds if name not in roles]
+    for name in given:
+        if name not in usable:
+            raise GrdError(
+                f"{name!r} is not a column of {report.source} that can be a feature. {choices(name, usable)}"
+            )
+    if given:
+        return list(dict.fromkeys(given)), f"Only {', '.join(given)} will be tested, as --features says."
+    if named := [name for name in named_in(hypothesis, report.kinds) if name in usable]:
+        return (
+            named,
+            f"The hypothesis names {', '.join(named)}, so the model gets no other column. --features sets others.",
+        )
+    return [], "The hypothesis names no column of the data, so all are used. To test some, give --features."
 
 
 def _is_regression(report: DataReport, target: Target, wishes: Sequence[RequestedMetric]) -> bool:
@@ -191,7 +230,8 @@ def _falsification(metric: Metric, chance: float | None) -> tuple[list[Criterion
         level = metric.threshold - miss if worse == "less_than" else metric.threshold + miss
         why = "misses the threshold by more than tuning tends to mend"
     else:
-        level, why = chance + 0.2 * (metric.threshold - chance), "is hardly better than no skill at all"
+        # The whole interval must be on the far side, which a level nearer to chance would hardly ever allow.
+        level, why = (chance + metric.threshold) / 2, "is nearer to no skill at all than to the threshold"
     if not compare(metric.threshold, worse, _rounded(level)):
         level = _rounded(level)
     criterion = Criterion(metric=metric.name, comparison=worse, threshold=level)

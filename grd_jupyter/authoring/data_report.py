@@ -63,6 +63,7 @@ def explore_data(
     What is not given is taken from the objective if that names the same file, and with `concerns` from the last report.
     An empty name says that there is no such column.
     """
+    from grd_jupyter.explorer.remarks import remarks
     from grd_jupyter.explorer.survey import survey
 
     path = relative(data, store.root) if isinstance(data, Path) else None
@@ -74,8 +75,9 @@ def explore_data(
         usual if given is None else str(given) or None
         for given, usual in ((target, known.target), (group, known.group), (time, known.time))
     )
+    table = _table(store, data, options, "the DataFrame")
     report = survey(
-        _table(store, data, options, "the DataFrame"),
+        table,
         root=store.root,
         path=path,
         read=options,
@@ -83,6 +85,7 @@ def explore_data(
         test=None if test is None else _table(store, test, options, "the test DataFrame"),
         group=group,
         time=time,
+        remarks=list(remarks(data, options, table.frame, target)) if isinstance(data, Path) else (),
     )
     if claude:
         opinion = claude_advice.interpret(claude, report, concerns or "", store.planning / exchanges.FOLDER)

@@ -13,6 +13,9 @@ from grd_jupyter.explorer.profile import profile
 from grd_jupyter.explorer.table import Table
 from grd_jupyter.study.objective import Evaluation
 
+_SEASONS = {1: 7, 7: 52, 30: 12, 91: 4, 365: 1}
+"""By the days from one row to the next."""
+
 
 @dataclass(frozen=True)
 class Features:
@@ -66,6 +69,16 @@ def features(frame: Any, table: Table, names: list[str]) -> Features:
         gaps=infinities or any(table.frame[name].hasnans for name in (*numbers, *dates, *durations)),
         infinities=infinities,
     )
+
+
+def season(times: Any) -> int:
+    """The rows in the usual cycle: a day of hours, a week of days, a year of weeks, months or quarters."""
+    if times.dtype.kind != "M":
+        return _SEASONS[1]
+    days = times.drop_duplicates().sort_values().diff().median() / pd.Timedelta(days=1)
+    if days < 1:
+        return round(1 / float(days))
+    return _SEASONS[min(_SEASONS, key=lambda step: abs(math.log(step / days)))]
 
 
 def date_format(table: Table, name: str) -> str | None:

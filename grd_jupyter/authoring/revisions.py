@@ -14,6 +14,10 @@ FAMILIES = ("linear", "boosting", "forest")
 _ABOUT_COLUMNS = ("target_leak", "id_feature", "excluded_feature")
 
 
+def untried(recipe: Recipe) -> tuple[str, ...]:
+    return tuple(name for name in FAMILIES if name not in (*recipe.tried, recipe.model))
+
+
 def revise(objective: Objective, recipe: Recipe, critique: Critique) -> tuple[Recipe, str] | None:
     """The next recipe and a few words for the change, or None if nothing is left to try.
 
@@ -23,8 +27,7 @@ def revise(objective: Objective, recipe: Recipe, critique: Critique) -> tuple[Re
     blockers = [finding for finding in findings if finding.severity == "blocker"]
     if mends := [*_data_mends(objective, recipe, findings), *_split_mends(objective, recipe, findings)]:
         return recipe.model_copy(update={name: value for name, value, _ in mends}), "; ".join(m[2] for m in mends)
-    tried = (*recipe.tried, recipe.model)
-    family = next((name for name in FAMILIES if name not in tried), None)
+    tried, family = (*recipe.tried, recipe.model), next(iter(untried(recipe)), None)
     if family and {finding.category for finding in blockers} == {"shortfall"}:
         return recipe.model_copy(update={"model": family, "tried": tried}), family
     return None

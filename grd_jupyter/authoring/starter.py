@@ -19,10 +19,12 @@ from grd_jupyter.study.files import relative
 from grd_jupyter.study.objective import Data, Objective
 from grd_jupyter.study.records import Recipe
 from grd_jupyter.study.store import Store
-from grd_jupyter.study.tables import advice, reader
+from grd_jupyter.study.tables import advice, for_the_objective, reader
 
 _POSITIVE = ("1", "1.0", "true", "yes", "y", "positive")
 _WIDTH = 120
+USELESS_KINDS = ("identifier", "constant", "empty")
+_FORECASTS = ("last_value", "seasonal_naive")
 
 
 def first_recipe(store: Store, objective: Objective) -> Recipe:
@@ -30,8 +32,8 @@ def first_recipe(store: Store, objective: Objective) -> Recipe:
     data, report = objective.data, load_report(store)
     if not (report and data.path and report.path == relative(store.root / data.path, store.root)):
         return Recipe(model=FAMILIES[0])
-    useless = [name for name, kind in report.kinds.items() if kind in ("identifier", "constant", "empty")]
-    roles = (data.target, data.group, data.time)
+    useless = [name for name, kind in report.kinds.items() if kind in USELESS_KINDS]
+    roles = (data.target, data.group, data.time, *data.features)
     return Recipe(model=FAMILIES[0], dropped=tuple(name for name in useless if name not in roles))
 
 
@@ -60,13 +62,17 @@ def write_text(root: Path, objective: Objective, recipe: Recipe, *, script: bool
     regression = metrics[objective.primary.name].is_regression
     _check_model(recipe.model, objective.primary.name, regression=regression)
 
-    frame = _read(root / data.path, data)
+    frame, amounts = _read(root / data.path, data)
     table = Table.of(frame, data.path)
     indexed, numbered = len(table.frame.columns) > len(frame.columns), not all(isinstance(n, str) for n in frame)
     frame = (frame.reset_index() if indexed else frame).rename(columns=str)
     group, time = data.group or recipe.group, data.time or recipe.time
     roles = list(dict.fromkeys(filter(None, (data.target, group, time))))
-    for name in roles:
+    if recipe.model in _FORECASTS and not time:
+        raise GrdError(
+            f"The {recipe.model} baseline needs a time column. Name it under `data: {{time: ...}}` in the objective."
+        )
+    for name in (*roles, *data.features):
         table.require(name)
     rows = table.frame.dropna(subset=roles)
     labels = frame[data.target].dropna()
@@ -74,7 +80,7 @@ def write_text(root: Path, objective: Objective, recipe: Recipe, *, script: bool
     _check_target(labels, objective.primary.name, regression=regression, logarithm=logarithm)
 
     unused = [name for name in dict.fromkeys([*roles, *data.exclude_features, *recipe.dropped]) if name in frame]
-    used = [name for name in frame if name not in unused]
+    used = [name for name in frame if name not in unused and name in (data.features or frame)]
     if not used and recipe.model in FAMILIES:
         raise GrdError(f"No column of {data.path} is left to learn from. Add features, or exclude fewer.")
     multiclass = not regression and labels.nunique() > 2
@@ -99,6 +105,9 @@ def write_text(root: Path, objective: Objective, recipe: Recipe, *, script: bool
         positive=None if regression or multiclass else _positive_label(labels),
         coded=multiclass and "average_precision" in named,
         unused=unused,
+        chosen=used if data.features else [],
+        amounts=amounts,
+        season=preparation.season(rows[time]) if recipe.model == "seasonal_naive" else None,
         features=preparation.features(frame, table, used if recipe.model in FAMILIES else []),
         splits=preparation.splits(objective.evaluation, rows, group, time, regression=regression),
         scoring={name: _scorer(metric, multiclass=multiclass) for name, metric in metrics.items()},
@@ -107,28 +116,31 @@ def write_text(root: Path, objective: Objective, recipe: Recipe, *, script: bool
     return text.rstrip() + "\n"
 
 
-def _read(path: Path, data: Data) -> Any:
-    """The table, unless a model would be given something else than the file means."""
+def _read(path: Path, data: Data) -> tuple[Any, list[str]]:
+    """The table, unless a model would be given something else than the file means, and its columns like $1,200."""
     from grd_jupyter.explorer.misreads import read_checked
-    from grd_jupyter.explorer.spellings import spelled_numbers
+    from grd_jupyter.explorer.spellings import AMOUNT_SIGNS, is_amount, spelled_numbers
 
+    amounts = []
     try:
         frame = read_checked(path, data.read)
         declared = data.read.get("dtype", {})
         if reader(path, data.read)[0] in ("read_csv", "read_excel") and isinstance(declared, dict):
-            exempt = {*declared, *data.exclude_features, data.target, data.group, data.time}
-            for name, series in frame.items():
-                if series.dtype.kind == "O" and name not in exempt and (found := spelled_numbers(series)):
+            for name in [name for name in frame if frame[name].dtype.kind == "O" and name not in declared]:
+                is_unused = name in (*data.exclude_features, data.group, data.time) or name not in (
+                    data.features or frame
+                )
+                if is_amount(frame[name]):
+                    frame[name] = frame[name].replace(AMOUNT_SIGNS, "", regex=True).astype(float)
+                    amounts.append(name)
+                elif not is_unused and name != data.target and (found := spelled_numbers(frame[name])):
                     raise GrdError(
                         f"{path.name} has numbers stored as text in the column {name}, such as {found.example!r}. Save "
                         f"them as plain numbers; if the column is text, add {advice(dtype=declared | {name: 'str'})}."
                     )
     except GrdError as error:
-        if "`--read " in str(error) and "in the objective" not in str(error):
-            where = "In the objective, `--read NAME=VALUE` is written `data: {read: {NAME: VALUE}}`."
-            raise GrdError(f"{error} {where}") from error
-        raise
-    return frame
+        raise GrdError(for_the_objective(str(error))) from error
+    return frame, amounts
 
 
 def _listed(opening: str, items: Iterable[str], closing: str) -> str:
@@ -156,15 +168,22 @@ def _known_metrics(objective: Objective) -> dict[str, Known]:
 
 
 def _check_model(model: str, metric: str, *, regression: bool) -> None:
-    constants = ("mean",) if regression else ("majority_class", "random_classifier")
+    constants = ("mean", *_FORECASTS) if regression else ("majority_class", "random_classifier")
     if model not in (*constants, *FAMILIES):
         raise GrdError(f"The {model} baseline does not suit {metric}. Use {constants[0]} or linear.")
 
 
 def _check_target(labels: Any, metric: str, *, regression: bool, logarithm: bool) -> None:
+    from grd_jupyter.explorer.spellings import labels_alike
+
     name, kind = labels.name, labels.dtype.kind
     if labels.nunique() < 2:
         raise GrdError(f"The target {name} does not vary, so there is nothing to predict. Name another column.")
+    if kind == "O" and (alike := labels_alike(labels)):
+        raise GrdError(
+            f"The target {name} has the labels {alike[0]!r} and {alike[1]!r}, which would count as two classes. "
+            "Spell them alike in the file."
+        )
     if regression and kind not in "biuf":
         raise GrdError(f"{metric} needs numbers, and {name} holds other things. Clean it, or use a metric for classes.")
     if logarithm and labels.min() < 0:

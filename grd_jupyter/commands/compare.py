@@ -10,7 +10,7 @@ from grd_jupyter.commands.declaration import (
     option,
     verb,
 )
-from grd_jupyter.commands.evaluate import blocker_warnings, finished_run
+from grd_jupyter.commands.evaluate import cautions, finished_run
 from grd_jupyter.commands.results import Json, Key, Result
 from grd_jupyter.errors import GrdError
 
@@ -98,6 +98,7 @@ def _compare(store: Store, first: str, second: str) -> ComparisonResult:
     from grd_jupyter.evaluator.comparison import difference, shared_metrics
     from grd_jupyter.evaluator.differences import differences
     from grd_jupyter.evaluator.samples import Sample
+    from grd_jupyter.reports.views import RunView
     from grd_jupyter.runs import finalize
 
     if first == second:
@@ -114,5 +115,5 @@ def _compare(store: Store, first: str, second: str) -> ComparisonResult:
         difference(metric, Sample.of_run(before, metric.name, folds), Sample.of_run(after, metric.name, folds))
         for metric in metrics
     ]
-    notes = blocker_warnings([store.state().runs[name] for name in (first, second)])
+    notes = [caution for name in (first, second) for caution in cautions(RunView.load(store, name))]
     return ComparisonResult(_RunComparison(first, second, compared, differences(store, before, after), notes))

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from grd_jupyter.commands.declaration import (
+    AGAIN,
     CLAUDE,
     DRY_RUN,
     GROUP,
@@ -53,6 +54,7 @@ class CriticOptions:
     time: str | None = shared(TIME)
     as_of: str | None = option("--as-of", "the moment of prediction: a date, or the column that holds it", "DATE|COL")
     probes: Probes | None = shared(PROBES)
+    again: bool = shared(AGAIN)
     claude: bool | None = shared(CLAUDE)
     dry_run: bool = shared(DRY_RUN)
     code: str | None = cell_body("code to run and audit in this IPython kernel")
@@ -78,6 +80,7 @@ def critic(
     time: str | None = None,
     as_of: str | None = None,
     probes: Probes | None = None,
+    again: bool = False,
     claude: bool | None = None,
     dry_run: bool = False,
 ) -> RunResult:
@@ -98,6 +101,7 @@ def critic(
     options = workspace.resolve(CriticOptions, locals())
     store, reviewer = workspace.store, workspace.claude(options.claude, options.dry_run)
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    earlier, reuse = set(store.state().runs), workspace.reuses_runs and not (options.again or options.dry_run)
     if options.code is not None and subject is not None:
         raise GrdError("A cell and a file cannot be audited together. Give one of them.")
     if subject is None and (watch := current_watch()):
@@ -113,7 +117,8 @@ def critic(
             raise GrdError("Stages are notebooks or scripts, in their order. Name files only, or one run alone.")
         name = audit.audit_files(store, list(map(workspace.path, subject)), options, workspace.control, reviewer)
     elif isinstance(subject, str | os.PathLike) and is_file_name(subject):
-        name = audit.audit_files(store, [workspace.path(subject)], options, workspace.control, reviewer)
+        name = audit.audit_files(store, [workspace.path(subject)], options, workspace.control, reviewer, reuse=reuse)
+        return RunResult(store, name, reused=name in earlier)
     else:
         name = workspace.run_name(os.fspath(subject) if isinstance(subject, os.PathLike) else subject)
         audit.audit_run(store, name, options, reviewer)

@@ -152,6 +152,7 @@ def _with_parameters(method: Callable[..., Any], arguments: tuple[Argument, ...]
 PROBES = Argument(
     "--probes", "when to re-run the experiment on changed input", "WHEN", choices=("auto", "always", "never")
 )
+AGAIN = Argument("--again", "in a magic: run it although nothing has changed since a stored run")
 READ = Argument("--read", "an option for the pandas reader, such as skiprows=2", "NAME=VALUE", "parameters")
 CLAUDE = Argument("--claude", "also ask Claude, which sends it the code and a description of the data")
 DRY_RUN = Argument("--dry-run", "show what would be sent to Claude, and do nothing else")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -20,7 +19,6 @@ if TYPE_CHECKING:
     from grd_jupyter.reports.views import RunView
     from grd_jupyter.study.records import Run
     from grd_jupyter.study.scorecard import Scorecard
-    from grd_jupyter.study.state import Entry
     from grd_jupyter.study.store import Store
 
 
@@ -77,7 +75,7 @@ class ScorecardResult(Result):
         return self._scorecard.model_dump(mode="json") | {"notes": self._notes()}
 
     def _notes(self) -> list[str]:
-        notes, scores = blocker_warnings([self._view.entry]), self._scorecard.metrics
+        notes, scores = cautions(self._view), self._scorecard.metrics
         if bare := [name for name, score in scores.items() if score.mean is not None and not score.interval]:
             notes.append(f"No interval for {', '.join(bare)}: that needs recorded predictions or per-fold values.")
         if not self._scorecard.baselines and self._view.run.kind != "baseline":
@@ -113,9 +111,17 @@ def finished_run(store: Store, name: str) -> Run:
     return run.model_copy(update={"metrics": run.metrics or entry.metrics})
 
 
-def blocker_warnings(entries: Sequence[Entry]) -> list[str]:
-    return [
-        f"Do not rely on {entry.name}: the Critic found {', '.join(codes)}. See `grd critic {entry.number}`."
-        for entry in entries
-        if (codes := entry.blockers_besides("shortfall", "no_result"))
-    ]
+def cautions(view: RunView) -> list[str]:
+    """What to keep in mind about a run's score."""
+    entry, said = view.entry, []
+    if codes := entry.blockers_besides("shortfall", "no_result"):
+        said.append(
+            f"Do not rely on {entry.name}: the Critic found {', '.join(codes)}. See `grd critic {entry.number}`."
+        )
+    if view.run.best_of > 1:
+        said.append(
+            f"The score of {entry.name} is the best of {view.run.best_of} in a sweep, and so partly the luckiest."
+        )
+    if view.critique and view.critique.left_out:
+        said.append(f"The score of {entry.name} leaves out {view.critique.left_out}.")
+    return said

@@ -30,6 +30,10 @@ if TYPE_CHECKING:
     from grd_jupyter.study.store import Store
 
 
+_LARGEST_CHECKED_BYTES = 50_000_000
+"""Saving an objective should not take as long as reading a large table."""
+
+
 @dataclass(frozen=True)
 class ObjectiveOptions:
     """The arguments of `objective`."""
@@ -39,6 +43,9 @@ class ObjectiveOptions:
     target: str | None = shared(TARGET)
     group: str | None = shared(GROUP)
     time: str | None = shared(TIME)
+    features: Sequence[str] | None = option(
+        "--features", "the columns that the hypothesis is about; by default, those that it names", "COL", kind="several"
+    )
     metrics: Sequence[str] = option("--metric", 'what counts as success, such as "rmse<5"', "GOAL", kind="repeated")
     read: Mapping[str, Any] | None = shared(READ)
     claude: bool | None = shared(CLAUDE)
@@ -61,6 +68,7 @@ def objective(
     metrics: Sequence[str] = (),
     group: str | None = None,
     time: str | None = None,
+    features: Sequence[str] | None = None,
     read: Mapping[str, Any] | None = None,
     claude: bool | None = None,
     dry_run: bool = False,
@@ -79,7 +87,7 @@ def objective(
     workspace = self._workspace
     options = workspace.resolve(ObjectiveOptions, locals())
     for_a_draft = (options.hypothesis, options.data, options.target, options.group, options.time, options.read)
-    if not options.metrics and all(given is None for given in for_a_draft):
+    if not (options.metrics or options.features) and all(given is None for given in for_a_draft):
         if options.dry_run:
             raise GrdError("Only a draft asks Claude, so a dry run has nothing to show. Give a hypothesis.")
         return _show(workspace.store, options.text)
@@ -123,6 +131,7 @@ class ObjectiveResult(Result):
             ),
             "Evaluation": f"{objective.evaluation}, seed {objective.evaluation.random_state}",
             "Data": ", ".join(filter(None, [data.path, *roles])),
+            "Features": ", ".join(data.features),
             "Excluded": ", ".join(data.exclude_features),
             "Baselines": ", ".join(
                 baseline.name
@@ -150,6 +159,8 @@ def _show(store: Store, text: str | None) -> ObjectiveResult:
         notes.append(
             f"{objective.data.path} does not exist yet. The path counts from the folder that holds .planning/."
         )
+    elif text is not None:
+        notes += _trouble_with_the_target(store, objective)
     if not objective.baselines:
         notes.append("No baseline is listed. A `## Baselines` table gives a score something to be compared with.")
     if not (objective.falsification or objective.criteria_in_prose):
@@ -167,6 +178,29 @@ def _show(store: Store, text: str | None) -> ObjectiveResult:
     ]
     step = f"Run the baseline: {baselines.command(first[0])}." if first else "`grd research --notebook PATH`"
     return ObjectiveResult(objective, notes, step)
+
+
+def _trouble_with_the_target(store: Store, objective: Objective) -> list[str]:
+    """Labels such as Yes and yes. Any other trouble with the file is for `explore` and the run to report."""
+    from grd_jupyter.explorer.spellings import labels_alike
+    from grd_jupyter.study.tables import read_table
+
+    data = objective.data
+    if (
+        not (data.path and data.target)
+        or (store.root / Path(data.path).expanduser()).stat().st_size > _LARGEST_CHECKED_BYTES
+    ):
+        return []
+    try:
+        labels = read_table(store.root / data.path, data.read).get(data.target)
+    except GrdError:
+        return []
+    if labels is None or labels.dtype.kind != "O" or not (alike := labels_alike(labels)):
+        return []
+    return [
+        f"The target {data.target} has the labels {alike[0]!r} and {alike[1]!r}, which count as two classes. "
+        "Spell them alike."
+    ]
 
 
 def _draft(store: Store, options: ObjectiveOptions, claude: Claude | None) -> ObjectiveResult:
@@ -192,6 +226,7 @@ def _draft(store: Store, options: ObjectiveOptions, claude: Claude | None) -> Ob
     read = remembered_options(store, data) if options.read is None else dict(options.read)
     report = explore_data(store, data, target=target or "", group=group or "", time=time or "", read=read)
     drafted, said = None, []
+    features = [options.features] if isinstance(options.features, str) else list(map(str, options.features or ()))
     if claude:
         fixed: dict[str, object] = {"target": target, "group": group, "time": time, "metrics": metrics}
         try:
@@ -211,12 +246,13 @@ def _draft(store: Store, options: ObjectiveOptions, claude: Claude | None) -> Ob
                 explore_data(store, data, read=read, target=roles["target"], group=roles["group"], time=roles["time"]),
                 goals,
                 said,
+                features,
             )
         except GrdError as error:
             if target is None:
                 raise
             said = [f"This draft was made without Claude. {error}"]
-    drafted = drafted or architect.draft(hypothesis, report, wishes, said)
+    drafted = drafted or architect.draft(hypothesis, report, wishes, said, features)
     last = store.planning / "last_draft.md"
     if last.exists() and last.read_bytes() == drafted.text.encode() and store.objective_path.exists():
         shown = _show(store, None)

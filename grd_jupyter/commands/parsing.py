@@ -38,6 +38,8 @@ def parser_for(verb: Verb, *, magic: bool) -> Parser:
             options["action"] = "append"
         if argument.flag.startswith("-"):
             options["dest"] = argument.name
+            if argument.kind == "several":
+                options["nargs"] = "+"
         elif argument.kind == "several":
             options["nargs"] = "*"
         elif not argument.required:

@@ -71,6 +71,7 @@ class ReproductionResult(Result):
     def __init__(self, store: Store, repetition: Reproduction, script: Path | None = None) -> None:
         from grd_jupyter.evaluator.differences import ChangedValue, changes, packages
         from grd_jupyter.execution.snapshot import edited_modules
+        from grd_jupyter.study import data_refs
 
         self._store, self._repetition, self._script = store, repetition, script
         self.exit_status = int(not repetition.reproduced)
@@ -82,6 +83,11 @@ class ReproductionResult(Result):
                 ChangedValue(name=then.path, first=then.sha256, second=now.sha256)
                 for then, now in zip(original.data, run.data, strict=True)
                 if then.sha256 != now.sha256
+            ],
+            "settings": [
+                ChangedValue(name=ref.path, first="as it was read", second="changed")
+                for ref in original.settings
+                if ref.path in data_refs.changed(store, original)
             ],
             "code": [ChangedValue(name=name, first="as it ran", second="changed") for name in edited],
             "packages": list(changes(packages(original), packages(run))),
@@ -111,6 +117,14 @@ class ReproductionResult(Result):
         }
 
     def _message(self) -> str:
+        original = self._store.state().runs[self._repetition.original.name]
+        if codes := original.blockers_besides("shortfall", "no_result"):
+            return (
+                f"{self._outcome()} {original.name} is blocked by {', '.join(codes)}, which repeating it does not mend."
+            )
+        return self._outcome()
+
+    def _outcome(self) -> str:
         from grd_jupyter.study.files import relative
 
         repetition, differing = self._repetition, [part for part, its in self._differences.items() if its]

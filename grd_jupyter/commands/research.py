@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from grd_jupyter.commands.declaration import (
+    AGAIN,
     CLAUDE,
     DRY_RUN,
     PROBES,
@@ -39,13 +40,17 @@ class ResearchOptions:
         "-p", "a parameter: a Python literal, or else text", "NAME=VALUE", kind="parameters"
     )
     baseline: str | None = option(
-        "--baseline", "run as this baseline; built in: majority_class, random_classifier, mean, linear", "NAME"
+        "--baseline",
+        "run as this baseline; built in: majority_class, random_classifier, mean, linear, last_value, seasonal_naive",
+        "NAME",
     )
     skip_baseline: bool = option("--skip-baseline", "run although the primary baseline is missing; this is recorded")
     write: Path | None = option(
         "--write", "write the experiment into this new .ipynb or .py file, and run that", "PATH", resolve="path"
     )
     resume: bool = option("--continue", "go on from the latest run: its code, parameters and checkpoint")
+    run: str | None = option("--run", "with --continue: go on from this run, and not the latest", "RUN", resolve="run")
+    again: bool = shared(AGAIN)
     iteration: int | None = option("--iteration", "count the run as this iteration", "N", kind="count")
     limit: int | None = option("--limit", "escalate after this many iterations without a PROCEED", "N", kind="count")
     from_archive: str | None = option(
@@ -81,6 +86,8 @@ def research(
     skip_baseline: bool = False,
     write: PathLike | None = None,
     resume: bool = False,
+    run: RunLike | None = None,
+    again: bool = False,
     iteration: int | None = None,
     limit: int | None = None,
     from_archive: RunLike | None = None,
@@ -111,10 +118,12 @@ def research(
     options = workspace.resolve(ResearchOptions, locals())
     client = workspace.claude(options.claude, options.dry_run)
     _check_combination(options)
+    store, reuse = workspace.store, workspace.reuses_runs and not (options.again or options.manual or options.dry_run)
+    earlier = set(store.state().runs)
     name, work = run_experiment(
-        workspace.store, options, workspace.folder, workspace.control, client, detach=workspace.detach
+        store, options, workspace.folder, workspace.control, client, detach=workspace.detach, reuse=reuse
     )
-    return RunResult(workspace.store, name, work)
+    return RunResult(store, name, work, reused=name in earlier and not options.collect)
 
 
 def _check_combination(options: ResearchOptions) -> None:
@@ -136,6 +145,8 @@ def _check_combination(options: ResearchOptions) -> None:
     ):
         typed = options.description
         raise GrdError(f"{typed} would only name the run. To run that file, write --notebook {typed} or --script.")
+    if options.run and not options.resume:
+        raise GrdError("--run names the run to go on from. Add --continue.")
     for name in ("iteration", "limit"):
         if (count := getattr(options, name)) is not None and (not isinstance(count, int) or count < 1):
             raise GrdError(f"--{name} is {count!r}. Give a whole number from 1 up.")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, overload
 
 if TYPE_CHECKING:
@@ -83,6 +84,9 @@ class RunResult(Result):
     gate = Key[str | None]()
     decision = Key[str | None]()
     refuted = Key[bool]()
+    inconclusive = Key[bool]()
+    columns = Key[dict[str, float | None]]()
+    added = Key[Json | None]()
     choices = Key[list[str]]()
     passed = Key[list[str]]()
     not_applicable = Key[list[str]]()
@@ -96,11 +100,11 @@ class RunResult(Result):
 
     _template = "run"
 
-    def __init__(self, store: Store, name: str, work: Future[None] | None = None) -> None:
+    def __init__(self, store: Store, name: str, work: Future[None] | None = None, *, reused: bool = False) -> None:
         from grd_jupyter.reports.views import RunView
 
         self._store, self.work = store, work
-        self.view = RunView.load(store, name)
+        self.view = replace(RunView.load(store, name), reused=reused)
 
     def wait(self) -> RunResult:
         """Wait for a run that is going on in the background, and bring this result up to date."""
@@ -136,6 +140,9 @@ class RunResult(Result):
             "gate": entry.gate,
             "gate_reason": entry.gate_reason if entry.gate else "",
             "refuted": entry.refuted,
+            "inconclusive": bool(entry.inconclusive),
+            "columns": dict(critique.columns) if critique else {},
+            "added": view.added.difference.model_dump(mode="json") if view.added else None,
             "choices": list(view.choices),
             "decision": view.decisions[-1].choice if view.decisions else None,
             "findings": [_finding_json(finding) for finding in view.findings],

@@ -36,10 +36,14 @@ def status(self: Study) -> StatusResult:
     >>> Study().status().runs[-1]["verdict"]  # doctest: +SKIP
     """
     from grd_jupyter.eval_plans import deferred
+    from grd_jupyter.reports import documents
 
     workspace = self._workspace
     with contextlib.suppress(OSError):  # a study that cannot be written to is shown as it was last recorded
         deferred.sync(workspace.store)
+        state = workspace.store.state()
+        if any(state.runs[name].status == "interrupted" for name in state.running):
+            documents.refresh(workspace.store)
     return StatusResult(workspace.store)
 
 

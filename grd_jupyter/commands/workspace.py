@@ -32,6 +32,8 @@ class Workspace:
         self.control = Control()
         self.detach = False
         """Whether a background run gets a process of its own, because this one is about to end."""
+        self.reuses_runs = False
+        """Whether a run that would only repeat a stored one gives way to that, as in a magic."""
 
     def begin_call(self) -> None:
         """Forget the cancellation and the partial result of the previous call."""

@@ -21,6 +21,8 @@ from grd_jupyter.study.objective import Objective
 from grd_jupyter.study.records import Run, Site
 from grd_jupyter.study.scorecard import Scorecard
 
+_NOTABLE_SHARE = 0.01
+
 
 class Unchecked(Exception):
     """Raised by a check that applies and could not cover all that it is about, with the reason and the way on."""
@@ -273,6 +275,28 @@ class Context:
 
         declared = self.run.columns
         return [replace(fold, groups=column(declared.group, fold), times=column(declared.time, fold)) for fold in folds]
+
+    @property
+    def left_out(self) -> str:
+        """How many of the data's rows are behind neither the main score nor its fits, as a clause."""
+        if not self.claims:
+            return ""
+        files = [origin for origin in self.trace.origins if not origin.in_memory]
+        folds, scores = self.folds(self.main_claim), self.main_claim.scores
+        sides = [rows for fold in folds for rows in (fold.trained, fold.scored)]
+        if sides and all(rows.certain.all() and rows.origin == sides[0].origin for rows in sides):
+            total = self.trace.origins[sides[0].origin].rows
+            wholes = [
+                whole
+                for split in self.trace.splits
+                if (whole := self.trace.tables[split.whole]).origin == sides[0].origin
+            ]
+            used = len(sorted_set(np.concatenate([rows.ids for rows in (*sides, *wholes)])))
+        elif not folds and len(scores) == len(files) == len(self.trace.scores) == 1 and not self.trace.splits:
+            total, used = files[0].rows, len(self.trace.scores[scores[0]].truth)
+        else:
+            return ""
+        return f"{total - used:,} of the data's {total:,} rows" if total - used >= _NOTABLE_SHARE * total else ""
 
     @property
     def scored_rows(self) -> str | None:

@@ -160,6 +160,8 @@ class DataScreen(Value):
     may_look_ahead: bool = False
     """Its rows have an order in time, and some input may be made from other rows."""
     suspects: tuple[Suspect, ...] = ()
+    skills: dict[str, float] = Field(default_factory=dict)
+    """What each input predicts alone: 0 is chance, and 1 is perfect."""
     screened: bool = False
     first_copy: Array | None = None
     """For each row, the first one that equals it. Only where repeats go beyond chance."""

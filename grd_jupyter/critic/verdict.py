@@ -104,6 +104,8 @@ def judge(context: Context, overrides: Mapping[str, str]) -> Critique:
         not_checked=tuple(NotChecked(code=code, reason=str(reasons[code])) for code in rules() if code in reasons),
         not_applicable=tuple(outcomes.not_applicable),
         observed=_observed(context, findings),
+        columns=_columns(context),
+        left_out=context.left_out,
         notes=tuple(_notes(context)),
     )
 
@@ -226,6 +228,12 @@ def _observed(context: Context, findings: list[Finding]) -> dict[str, float]:
         elif sites[claim.site] <= 4 and claim.value not in observed.values() and len(observed) < 8:
             observed.setdefault(f"{claim.name} ({claim.site})", claim.value)
     return observed
+
+
+def _columns(context: Context) -> dict[str, float | None]:
+    screens = context.evidence.screens if context.evidence and context.run.kind != "baseline" else ()
+    named = [screen for screen in screens[:1] if screen.named]
+    return {name: screen.skills.get(name) for screen in named for name in (*screen.features, *screen.engineered)}
 
 
 def _notes(context: Context) -> list[str]:

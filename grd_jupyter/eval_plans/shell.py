@@ -41,7 +41,7 @@ def run(command: str, *, root: Path, log_path: Path, timeout: float, label: str,
         console, began, exit_code = scratch / "console.log", time.monotonic(), None
         with console.open("ab") as output:
             process = subprocess.Popen(
-                [bash, "-c", command],
+                [bash, "-o", "pipefail", "-c", command],
                 cwd=root,
                 env=_environment(scratch / "bin", label),
                 stdin=subprocess.DEVNULL,

@@ -7,6 +7,7 @@ import json
 from collections.abc import Mapping
 
 from grd_jupyter.errors import DamagedRecord
+from grd_jupyter.execution import parameters, snapshot
 from grd_jupyter.study.files import Value
 from grd_jupyter.study.records import Run
 from grd_jupyter.study.store import Store
@@ -59,7 +60,7 @@ def differences(store: Store, first: Run, second: Run) -> Differences:
     recorded = {"data": all(data), "packages": bool(ours and theirs)}
     return Differences(
         code=tuple(code),
-        parameters=changes(_parameters(first), _parameters(second)),
+        parameters=changes(_parameters(store, first, second), _parameters(store, second, first)),
         data=changes(*data) if recorded["data"] and set(data[0].values()) != set(data[1].values()) else (),
         packages=changes(ours, theirs) if recorded["packages"] else (),
         not_compared=tuple(part for part, known in recorded.items() if not known),
@@ -74,9 +75,12 @@ def changes(first: Mapping[str, str], second: Mapping[str, str]) -> tuple[Change
     )
 
 
-def _parameters(run: Run) -> dict[str, str]:
+def _parameters(store: Store, run: Run, other: Run) -> dict[str, str]:
+    """With the code's own default for each that only the other run was given, and each file of settings."""
+    defaults = parameters.defaults(snapshot.load(store, run)) if set(other.given) - set(run.given) else {}
     given = {name: value for name, value in run.parameters.items() if name not in _OWN_TO_EACH_RUN}
-    return given | {"random_seed": str(run.seed)}
+    unchanged = {name: defaults[name] for name in other.given if name in defaults}
+    return unchanged | given | {"random_seed": str(run.seed)} | {ref.path: ref.sha256[:12] for ref in run.settings}
 
 
 def packages(run: Run) -> dict[str, str]:

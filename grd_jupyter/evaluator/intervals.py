@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import statistics
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,6 +22,8 @@ unstable one. The predictions cannot show which, so this allowance is set by ben
 
 _BIASED_ON_FEW_ROWS = ("average_precision", "r2")
 _ROWS_WITHOUT_BIAS = 100_000
+_ENOUGH_IN_A_CLASS = 50
+_GRID_STEP = 0.0005
 _NORMAL_CRITICAL = statistics.NormalDist().inv_cdf(0.975)
 
 
@@ -40,6 +43,8 @@ def interval(metric: Known, folds: Sequence[Scored]) -> Interval | None:
             mean.value,
             *(end for value in {mean.value, mean.value - bias} for end in _ends(metric, value, each, folds)),
         ]
+        if metric.name == "roc_auc":
+            ends += _of_few_positives(mean.value, folds)
         if not all(map(math.isfinite, ends)):
             return None
         candidates.append(Interval(lower=min(ends), upper=max(ends), method=f"from {each.spread().basis}"))
@@ -75,7 +80,23 @@ def _ends(metric: Known, value: float, sampled: Units, folds: Sequence[Scored]) 
         spread = sampled.spread()
         lower, upper = _of_share((value + 1) / 2, Spread(spread.error / 2, spread.freedom, spread.basis), trials)
         return 2 * lower - 1, 2 * upper - 1
-    return _of_share(value, sampled.spread(), trials)
+    spread = sampled.spread()
+    if metric.needs == "ranking":  # nearly all of the variance is that of the rare class
+        spread = replace(spread, freedom=max(min(spread.freedom, trials - 1), 1))
+    return _of_share(value, spread, trials)
+
+
+def _of_few_positives(auc: float, folds: Sequence[Scored]) -> list[float]:
+    """Newcombe's score interval, which needs only the classes' sizes. Five positives cannot show their own spread."""
+    counts = np.bincount(np.concatenate([fold.truth.ravel() for fold in folds]).astype(np.intp))
+    few, many = int(counts[counts > 0].min()), int(counts.max())
+    if few >= _ENOUGH_IN_A_CLASS:
+        return []
+    truths = np.linspace(0, 1, round(1 / _GRID_STEP) + 1)
+    pairs = ((few + many) / 2 - 1) * ((1 - truths) / (2 - truths) + truths / (1 + truths))
+    variance = truths * (1 - truths) * (1 + pairs) / (few * many)
+    possible = truths[np.abs(truths - auc) <= _NORMAL_CRITICAL * np.sqrt(variance) + _GRID_STEP]
+    return [float(possible[0]), float(possible[-1])]
 
 
 def _informative_rows(metric: Known, folds: Sequence[Scored]) -> int:

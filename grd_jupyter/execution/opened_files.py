@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import contextlib
+import hashlib
 import os
+import re
 import sys
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from grd_jupyter import experiment
 from grd_jupyter.execution.sandbox.copies import original_of
 from grd_jupyter.instrument.call_sites import is_installed
 
 MAX_FILES = 200
+_MOST_HASHED_BYTES = 20_000_000
 _WRITING = os.O_WRONLY | os.O_RDWR
 _CODE = (".py", ".pyc", ".so", ".pyd", ".ipynb")
 _seen: dict[bool, set[str]] = {True: set(), False: set()}
@@ -23,17 +28,37 @@ def follow(roots: list[str], channel: str) -> None:
     apart = (channel, *(prefix for prefix in (sys.prefix, sys.base_prefix) if prefix.startswith(tuple(prefixes))))
 
     def audit(event: str, args: tuple[Any, ...]) -> None:
-        if event == "open" and isinstance(args[0], str | os.PathLike):
+        if event == "sqlite3.connect" and isinstance(args[0], str | os.PathLike):
+            _note_database(re.sub(r"^file:(//)?|\?.*", "", unquote(os.fsdecode(args[0]))))
+        elif event == "open" and isinstance(args[0], str | os.PathLike):
             path, writing = _users_path(args[0], channel), bool(args[2] & _WRITING)
             seen, inner = _seen[writing], next((path[len(root) :] for root in prefixes if path.startswith(root)), "")
             if not inner or path in seen or len(seen) >= MAX_FILES:
                 return
             if _is_data(inner) and not path.startswith(apart) and not is_installed(path):
                 seen.add(path)
-                experiment.report("opened", path=path, writing=writing, is_new=writing and not Path(path).exists())
+                is_new, content = writing and not Path(path).exists(), None if writing else _content(args[0])
+                experiment.report("opened", path=path, writing=writing, is_new=is_new, content=content)
 
     if roots:
         sys.addaudithook(audit)
+
+
+def _note_database(path: str) -> None:
+    """Its engine opens it natively, where no audit hook sees that. MLflow's own database is a log, and no data."""
+    if Path(path).name != "mlflow.db":
+        with contextlib.suppress(OSError):
+            Path(path).open("rb").close()
+
+
+def _content(path: Any) -> tuple[str, int] | None:
+    """The SHA-256 and the size, since another program may replace the file before the run has ended."""
+    with contextlib.suppress(OSError):
+        file = Path(os.fsdecode(path))
+        if file.is_file() and (size := file.stat().st_size) <= _MOST_HASHED_BYTES:
+            with file.open("rb") as opened:
+                return hashlib.file_digest(opened, "sha256").hexdigest(), size
+    return None
 
 
 def _users_path(given: Any, channel: str) -> str:

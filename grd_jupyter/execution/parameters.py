@@ -68,6 +68,18 @@ def parameters_cell(source: Source) -> int | None:
     return next((at for at, cell in enumerate(source.cells) if "parameters" in cell.tags), None)
 
 
+def defaults(source: Source) -> dict[str, str]:
+    """The expressions in a notebook's parameters cell, or in a script's call of `parameters`."""
+    at, found = parameters_cell(source), {}
+    for name, statement in _assignments(_parse(source.cells[at].code)) if at is not None else ():
+        if isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value:
+            found[name] = ast.unparse(statement.value)
+    for node in ast.walk(_parse(source.code)) if source.is_script else ():
+        if isinstance(node, ast.Call) and ast.unparse(node.func).rpartition(".")[2] == "parameters":
+            found |= {each.arg: ast.unparse(each.value) for each in node.keywords if each.arg}
+    return found
+
+
 def check_names(source: Source, given: Mapping[str, object]) -> None:
     """Refuse a parameter that would silently have no effect."""
     for name in given:

@@ -124,6 +124,8 @@ class Execution:
     printed: str = ""
     read: tuple[Path, ...] = ()
     """Files under the job's roots."""
+    as_read: Mapping[Path, tuple[str, int]] = field(default_factory=dict)
+    """The SHA-256 and the size of each of those at its first reading, unless it is large."""
     written: frozenset[Path] = frozenset()
     created: frozenset[Path] = frozenset()
     """Those of the written files that were not there before."""
@@ -187,6 +189,7 @@ def execute(job: Job, control: Control) -> Execution:
         created=frozenset(Path(report["path"]) for report in opened if report.get("is_new")),
         cpu_seconds=attempt.cpu_seconds,
         read=tuple(Path(report["path"]) for report in opened if not report["writing"]),
+        as_read={Path(report["path"]): tuple(report["content"]) for report in opened if report.get("content")},
         written=frozenset(Path(report["path"]) for report in opened if report["writing"]),
     )
 
@@ -243,14 +246,14 @@ class _Attempt:
             **job.watch,
         }
         self.worker = pool.start(preload(source.code, source.folder), request)
-        done = self.worker.ended
+        done, began = self.worker.ended, time.monotonic()
         try:
             if not source.is_script:
                 done = self._start_driver()
             self._watch(done)
         except KeyboardInterrupt:
             control.cancelled.set()
-            self.stopped = "interrupted"
+            self.stopped, self.seconds = "interrupted", time.monotonic() - began
         finally:
             self.exit_code = self.worker.exit_code  # read first: our own kill is not how the run ended
             self.worker.kill()
@@ -290,6 +293,8 @@ class _Attempt:
                 clock_start = max(began, time.monotonic() - 0.1)
             usage = self._measure()
             self.log.follow(job.channel / "console.log")
+            if job.run_folder:  # if we are killed, its time tells how long the run had gone on
+                (job.run_folder / "logs/training.log").touch()
             cell = self.driver.cell if self.driver else None
             if self.driver:
                 self.driver.save()

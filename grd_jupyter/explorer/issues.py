@@ -9,12 +9,14 @@ from grd_jupyter.explorer.spellings import labels_alike, spelled_numbers
 from grd_jupyter.explorer.table import Table
 from grd_jupyter.study.tables import advice
 
+_PLACEHOLDERS = (-99, -999, -9999, 999, 9999)
 _CRITICAL_SHARE = 0.01
 """Of targets that are missing, or of test rows that are copies."""
 
 
-def issues(report: DataReport, table: Table) -> tuple[Issue, ...]:
+def issues(report: DataReport, table: Table, remarks: Sequence[Issue]) -> tuple[Issue, ...]:
     found = [*_target(report), *_leaks(report), *_rows(report), *_spelling(report, table), *_columns(report)]
+    found += [*remarks, *_placeholders(table)]
     found += _test(report.test, report) if report.test else []
     return tuple(sorted(found, key=lambda issue: (not issue.critical, ("must", "should", "note").index(issue.level))))
 
@@ -115,7 +117,9 @@ def _spelling(report: DataReport, table: Table) -> Iterator[Issue]:
             )
         if column.kind == "category" and column.distinct <= 1000 and (alike := labels_alike(series)):
             message = f"{column.name} has labels that differ only in spaces or case: {alike[0]!r} and {alike[1]!r}."
-            yield Issue(level="should", code="labels_alike", message=message, fix="If they are one, spell them alike.")
+            is_target = report.target is not None and column.name == report.target.name
+            fix = "They count as two classes. Spell them alike." if is_target else "If they are one, spell them alike."
+            yield Issue(level="must" if is_target else "should", code="labels_alike", message=message, fix=fix)
         if len(formats := table.date_formats.get(column.name, [])) > 1:
             yield Issue(
                 level="should",
@@ -131,6 +135,21 @@ def _spelling(report: DataReport, table: Table) -> Iterator[Issue]:
         yield Issue(level="note", code="padded_names", message=message, fix="Remove them, or type them in quotes.")
     if table.empty_rows:
         yield Issue(level="note", code="empty_rows", message=f"Wholly empty rows were left out: {table.empty_rows:,}.")
+
+
+def _placeholders(table: Table) -> Iterator[Issue]:
+    """A code such as -999 that lies further from the other values than those from each other."""
+    for code in _PLACEHOLDERS:
+        names = []
+        for name, series in table.frame.items():
+            if series.dtype.kind in "iuf" and (series == code).any() and len(rest := series[series != code].dropna()):
+                low, high = float(rest.min()), float(rest.max())
+                if max(low - code, code - high) > high - low or code < 0 <= low:
+                    names.append(str(name))
+        if names:
+            message = f"{code} in {listed(names)} looks like a code for a missing value, and counts as a number."
+            fix = f"If so, add {advice(na_values=[code])}."
+            yield Issue(level="should", code="placeholder", message=message, fix=fix)
 
 
 def _columns(report: DataReport) -> Iterator[Issue]:

@@ -6,19 +6,18 @@ columns together are far from it, and is not merely the target's previous value.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from grd_jupyter.explorer.bands import edges_of_bands
-from grd_jupyter.explorer.columns import Column, Floats, Integers, column_of, columns_of
+from grd_jupyter.explorer.columns import Column, Floats, Integers
 from grd_jupyter.explorer.formulas import formula
 from grd_jupyter.explorer.report import Suspect
 from grd_jupyter.explorer.skill import COARSE, EncodedTarget
 
-__all__ = ["Screening", "Suspect", "examine", "screen"]
+__all__ = ["Screening", "Suspect", "examine"]
 
 _FEWEST_ROWS = 50
 _FEWEST_IN_CLASS = 5
@@ -60,13 +59,6 @@ class Screening:
     skills: dict[str, float]
     suspects: list[Suspect]
     not_checked: str = ""
-
-
-def screen(
-    features: Any, target: Any, *, regression: bool, categorical: Collection[str] = (), times: Collection[str] = ()
-) -> list[Suspect]:
-    """The suspect columns of the DataFrame `features`, whose rows are in file order."""
-    return examine(columns_of(features, categorical, times), column_of(target), regression=regression).suspects
 
 
 def examine(columns: Sequence[Column], target: Column, *, regression: bool) -> Screening:

@@ -21,6 +21,8 @@ _STYLES: tuple[tuple[str, dict[str, str]], ...] = (
     (r"[-+]?(\d+|\d{1,3}('\d{3})+)(\.\d+)?", {"thousands": "'"}),
 )
 _DECORATED = r"[-+−(<>]?\s?[$€£¥₹]?\s?-?\d[\d,.\s\xa0\u202f]*[$€£%)-]?"
+_AMOUNT = r"\s*-?[$€£¥₹]?\s?-?(\d+|[1-9]\d{0,2}(,\d{3})+)(\.\d+)?\s?%?\s*"
+AMOUNT_SIGNS = r"[$€£¥₹%,\s]"
 _NO_VALUE = r"(?i)\W*(n\.?[ad]\.?|n/a|nan|null|none|nil|missing|unknown|#.*)?\W*"
 
 
@@ -64,6 +66,14 @@ def spelled_numbers(series: Any) -> SpelledNumbers | None:
     if matching >= 0.95 * len(numbers) and not dotted:
         return SpelledNumbers(example, {}, markers, mendable=False)
     return None
+
+
+def is_amount(series: Any) -> bool:
+    """Whether every value is like $1,200.50 or 12%, with one and the same sign. €1.200 could be either number."""
+    texts = [str(value) for value in series.dropna().unique()]
+    signs = {sign for text in texts for sign in re.findall("[$€£¥₹%]", text)}
+    is_ambiguous = signs == {"€"} and any(re.search(r"[.,]\d{3}\b", text) for text in texts)
+    return len(signs) == 1 and not is_ambiguous and all(re.fullmatch(_AMOUNT, text) for text in texts)
 
 
 def labels_alike(series: Any) -> tuple[str, str] | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import shutil
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from grd_jupyter.explorer import drift, leakage, structure
 from grd_jupyter.explorer.issues import issues
 from grd_jupyter.explorer.profile import describe_target, missing_with, profile, twins
 from grd_jupyter.explorer.repeats import repeats_among
-from grd_jupyter.explorer.report import DataReport, DuplicateRows, Machine
+from grd_jupyter.explorer.report import DataReport, DuplicateRows, Issue, Machine
 from grd_jupyter.explorer.table import Table
 from grd_jupyter.study.tables import advice
 
@@ -34,6 +35,7 @@ def survey(
     test: Table | None = None,
     group: str | None = None,
     time: str | None = None,
+    remarks: Sequence[Issue] = (),
 ) -> DataReport:
     _check_roles(table, target, group, time)
     profiles = {name: profile(table, name) for name in table.columns}
@@ -76,7 +78,7 @@ def survey(
         test=None if test is None else drift.compare(table, test, kinds, target=target, group=group, time=time),
         machine=_machine(root),
     )
-    return report.model_copy(update={"issues": issues(report, table)})
+    return report.model_copy(update={"issues": issues(report, table, remarks)})
 
 
 def _check_roles(table: Table, target: str | None, group: str | None, time: str | None) -> None:

@@ -32,11 +32,7 @@ def change_since(store: Store, run: Run) -> str:
     then = [(cell.code, cell.first_line) for cell in snapshot.load(store, run).cells]
     if original is None or [(redact(cell.code), cell.first_line) for cell in original.cells] != then:
         return run.source or ""
-    for ref in run.data:
-        path = store.root / ref.path
-        if not path.exists() or data_refs.reference(store, path).sha256 != ref.sha256:
-            return ref.path
-    return next(iter(snapshot.edited_modules(store, run)), "")
+    return next(iter([*data_refs.changed(store, run), *snapshot.edited_modules(store, run)]), "")
 
 
 def source_of(store: Store, run: Run) -> Source:

@@ -16,6 +16,7 @@ from grd_jupyter.execution.source import Cell, Source, load_notebook, load_scrip
 from grd_jupyter.loop import auto, decisions, resume
 from grd_jupyter.runs import background, baselines, claude_review, execute, manual
 from grd_jupyter.runs.create import Request, check_baselines, create_run
+from grd_jupyter.runs.reuse import last_of_its_chain, stored_run
 from grd_jupyter.study.objective import Objective
 from grd_jupyter.study.records import Run
 from grd_jupyter.study.store import Store
@@ -25,9 +26,19 @@ if TYPE_CHECKING:
 
 
 def run_experiment(
-    store: Store, options: ResearchOptions, folder: Path, control: Control, claude: Claude | None, *, detach: bool
+    store: Store,
+    options: ResearchOptions,
+    folder: Path,
+    control: Control,
+    claude: Claude | None,
+    *,
+    detach: bool,
+    reuse: bool,
 ) -> tuple[str, Future[None] | None]:
-    """Returns the last run, and its work if that goes on in a thread. A cell of code runs in `folder`."""
+    """Returns the last run, and its work if that goes on in a thread. A cell of code runs in `folder`.
+
+    With `reuse`, a stored run takes the place of one that would only repeat it.
+    """
     if options.collect:
         if claude and claude.dry_run:
             raise GrdError("--collect and --dry-run cannot be used together. Give one of them.")
@@ -40,6 +51,10 @@ def run_experiment(
     author = ClaudeAuthor(store, objective, claude, options.description) if claude else Templates(store, objective)
     request = _request(store, objective, options, folder, author, claude)
     work = None
+    if reuse and (stored := stored_run(store, request)) and not (options.yes and stored.status == "pending"):
+        last = last_of_its_chain(store, stored) if options.auto else stored
+        if not (options.auto and last.recipe and store.state().runs[last.name].gate == "revision"):  # else it can go on
+            return last.name, None
 
     def launch(request: Request) -> Run:
         nonlocal work
@@ -82,9 +97,9 @@ def _request(
 ) -> Request:
     earlier = None
     if options.from_archive:
-        earlier = resume.archived(store, options.from_archive)
+        earlier = resume.named(store, options.from_archive)
     elif options.resume:
-        earlier = resume.latest(store, objective)
+        earlier = resume.named(store, options.run) if options.run else resume.latest(store, objective)
     if claude and claude.dry_run and (options.baseline or options.write):
         raise GrdError("Claude has no part in a baseline or in --write, so a dry run has nothing to show.")
     draft = _given(store, objective, options, folder)

@@ -30,7 +30,7 @@ def latest(store: Store, objective: Objective) -> Run:
     return store.run(runs[-1].name)
 
 
-def archived(store: Store, name: str) -> Run:
+def named(store: Store, name: str) -> Run:
     entry = store.state().runs[name]
     if entry.kind != "experiment":
         raise GrdError(f"{name} is not an experiment, so nothing can go on from it. Audit its file again.")

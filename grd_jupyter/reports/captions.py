@@ -8,14 +8,19 @@ from pathlib import Path
 from grd_jupyter.reports.render import duration, number
 from grd_jupyter.reports.trail import Trail
 from grd_jupyter.study.records import Critique, Run
+from grd_jupyter.study.scorecard import AddedValue
 from grd_jupyter.study.state import Entry
 
 _NOTICEABLE_SECONDS = 60
+_NOTICEABLE_SKILL = 0.02
+_MOST_COLUMNS, _MOST_CARRIERS = 12, 3
 
 
 def lead(entry: Entry, critique: Critique | None) -> str:
     if entry.refuted:
         return "The hypothesis does not hold, and that is a finished result."
+    if entry.inconclusive:
+        return f"Inconclusive: {entry.inconclusive}."
     if critique:
         return critique.summary
     if entry.reproduced is not None:
@@ -24,7 +29,30 @@ def lead(entry: Entry, critique: Critique | None) -> str:
         return "This looks like a long run, so it waits for your approval."
     if entry.gate == "generated_code":
         return "Claude wrote this code. Read it before you let it run."
-    return "It was cancelled before it started." if entry.decision == "cancel" else ""
+    if entry.decision == "cancel":
+        return "It was cancelled before it started."
+    return (
+        "The run was interrupted, so it has no result and uses no iteration." if entry.status == "interrupted" else ""
+    )
+
+
+def columns(critique: Critique | None, added: AddedValue | None) -> list[tuple[str, str]]:
+    """What the model was given, and what of that matters."""
+    said = []
+    if critique and critique.columns:
+        skills = {name: skill for name, skill in critique.columns.items() if skill is not None}
+        best = sorted((name for name in skills if skills[name] >= _NOTICEABLE_SKILL), key=lambda name: -skills[name])
+        text = f"The model used {listed(critique.columns, _MOST_COLUMNS)}."
+        if best:
+            each = ", ".join(f"{name} ({skills[name]:.2f})" for name in best[:_MOST_CARRIERS])
+            text += f" Alone, the most skill is in {each}, where 0 is chance and 1 is perfect."
+        elif skills:
+            text += " None of them predicts the target alone."
+        said.append(("Columns", text))
+    if added:
+        text = f"{listed(added.features)}, added to {listed(added.others)}. {added.difference.explanation}"
+        said.append(("Beside the other columns", text))
+    return said
 
 
 def evidence(entry: Entry, trail: Trail) -> list[tuple[str, str]]:

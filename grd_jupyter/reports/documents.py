@@ -21,7 +21,12 @@ def refresh(store: Store, *names: str) -> None:
     """Render STATE.md, ARCHIVE_SUMMARY.md and the Markdown files of the named runs."""
     with store.locked():
         state = store.state()
-        for name in names:
+        # A run that died with its kernel could not say so itself.
+        died = {name: state.runs[name] for name in state.running if state.runs[name].status == "interrupted"}
+        if died:
+            endings = {name: {"status": entry.status, "seconds": entry.seconds} for name, entry in died.items()}
+            store.record({"type": "stopped", "runs": endings})
+        for name in {*names, *died}:
             with contextlib.suppress(UnreadableRecord):  # said when that run is opened; it must not stop the others
                 view = RunView.load(store, name, state)
                 write_text(view.folder / "README.md", render("README.md.j2", view=view))

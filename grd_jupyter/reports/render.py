@@ -45,6 +45,8 @@ def python_literal(value: Any) -> str:
 def number(value: float | None) -> str:
     if value is None:
         return "–"
+    if isinstance(value, int):
+        return f"{value:,}"
     if 0.01 <= abs(value) < 10:
         return f"{value:.3f}"
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.4g}"

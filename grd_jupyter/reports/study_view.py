@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass
 
 from grd_jupyter.errors import GrdError
@@ -31,6 +32,9 @@ class StudyView:
                 f"{', '.join(lost[:3])}{' and others' if len(lost) > 3 else ''}: on the disk, but not in "
                 ".planning/journal.jsonl. Restore the journal from version control."
             )
+        numbers = Counter(entry.number for entry in state.runs.values())
+        if shared := [name for name, entry in state.runs.items() if numbers[entry.number] > 1]:
+            problems.append(f"{', '.join(shared)}: these share numbers, as after a merge. Name them in full.")
         try:
             objective = store.objective() if store.objective_path.exists() else None
         except GrdError as error:
@@ -48,7 +52,7 @@ class StudyView:
 
     @property
     def iteration(self) -> int:
-        return max((entry.iteration or 0 for entry in self.loop), default=0)
+        return max((entry.iteration or 0 for entry in self.loop if entry.status != "interrupted"), default=0)
 
     @property
     def data_revisions(self) -> int:
@@ -60,9 +64,9 @@ class StudyView:
             own = [e for e in self.state.runs.values() if self.objective and e.hypothesis == self.objective.hypothesis]
             return "archived" if any(entry.decision == "archive" for entry in own) else "not_started"
         latest = self.loop[-1]
-        if latest.gate:
-            return "pending_review"
-        return "validated" if latest.decision == "approve" else "in_progress"
+        if any(each.verdict and each.decision == "approve" and each.goals == latest.goals for each in self.loop):
+            return "validated"
+        return "pending_review" if any(each.gate and not each.overtaken for each in self.loop) else "in_progress"
 
     @property
     def phase(self) -> str:

@@ -38,6 +38,8 @@ class Tiers:
             "Proxy": [f"{check.id} {check.status} ({self.validation(check)})" for check in of("proxy")],
             "Deferred": [f"{item.id} {self.standing(item)}" for item in own],
         }
+        if of("ablation"):
+            lines["Ablations"] = [f"{check.id} {check.status}" for check in of("ablation")]
         return [(label, ", ".join(parts) or "none") for label, parts in lines.items()]
 
     @property

@@ -18,7 +18,7 @@ from grd_jupyter.study.files import read_record, relative
 from grd_jupyter.study.fixes import Fix
 from grd_jupyter.study.objective import SYMBOLS
 from grd_jupyter.study.records import Critique, Decision, Finding, Run
-from grd_jupyter.study.scorecard import Difference, Interval, Scorecard
+from grd_jupyter.study.scorecard import ADDED_VALUE, AddedValue, Difference, Interval, Scorecard
 from grd_jupyter.study.state import CHOICES, NEEDS_REASON, Entry, State
 from grd_jupyter.study.store import Store
 
@@ -69,6 +69,9 @@ class RunView:
     diff: str
     tiers: Tiers
     fix: Fix | None
+    added: AddedValue | None
+    reused: bool = False
+    """It is shown in the place of a new run."""
 
     @classmethod
     def load(cls, store: Store, name: str, state: State | None = None) -> RunView:
@@ -94,6 +97,7 @@ class RunView:
             diff=diff.read_text(encoding="utf-8", errors="replace").rstrip("\n") if diff.exists() else "",
             tiers=Tiers(state, state.evaluated(entry)),
             fix=fixes.load(store, name),
+            added=read_record(folder / ADDED_VALUE, AddedValue) if (folder / ADDED_VALUE).exists() else None,
         )
 
     @property
@@ -125,7 +129,19 @@ class RunView:
     @property
     def facts(self) -> list[tuple[str, str]]:
         used = [] if self.tokens is None else [("Claude", f"{self.tokens:,} tokens; every request is kept in claude/.")]
-        return captions.facts(self.entry, self.run, self.folder) + used
+        return [*self.columns, *self._other_baselines, *captions.facts(self.entry, self.run, self.folder), *used]
+
+    @property
+    def columns(self) -> list[tuple[str, str]]:
+        return captions.columns(self.critique, self.added)
+
+    @property
+    def _other_baselines(self) -> list[tuple[str, str]]:
+        others = [each for each in self.scorecard.baselines[1:] if each.differences] if self.scorecard else []
+        scores = [
+            f"{each.name} ({each.differences[0].metric} {number(each.differences[0].reference)})" for each in others
+        ]
+        return [("Other baselines", f"{', '.join(scores)}.")] if scores else []
 
     @property
     def findings(self) -> tuple[Finding, ...]:
@@ -170,7 +186,8 @@ class RunView:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return (*self.run.notes, *(self.critique.notes if self.critique else ()))
+        reused = ["Nothing has changed since this run, so it was not run again. --again runs it anyway."] * self.reused
+        return (*reused, *self.run.notes, *(self.critique.notes if self.critique else ()))
 
     @property
     def passed_over(self) -> list[str]:

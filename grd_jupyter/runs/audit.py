@@ -23,6 +23,7 @@ from grd_jupyter.execution.source import Cell, Source, chain, has_cells, load_no
 from grd_jupyter.instrument import call_sites, recording
 from grd_jupyter.runs import claude_review, execute, finalize, unsaved
 from grd_jupyter.runs.create import Request, create_run
+from grd_jupyter.runs.reuse import stored_run
 from grd_jupyter.study.files import relative
 from grd_jupyter.study.objective import Data
 from grd_jupyter.study.records import Failure, Run, Status
@@ -42,15 +43,20 @@ def _columns(store: Store, options: CriticOptions) -> Data:
     return Data(path=path, target=options.target, group=options.group, time=options.time)
 
 
-def create_audit(
+def _request(
     store: Store, source: Source, name: str, options: CriticOptions, claude: Claude | None, **more: Any
-) -> Run:
-    columns = _columns(store, options)
+) -> Request:
     store.settings()  # a mistake in them must refuse the audit before it runs
     objective = store.objective() if store.objective_path.exists() else None
     if claude:
         claude_review.preview(store, claude, objective, source)
-    return create_run(store, Request(source, f"audit {name}", "audit", objective, columns, claude=bool(claude), **more))
+    return Request(source, f"audit {name}", "audit", objective, _columns(store, options), claude=bool(claude), **more)
+
+
+def create_audit(
+    store: Store, source: Source, name: str, options: CriticOptions, claude: Claude | None, **more: Any
+) -> Run:
+    return create_run(store, _request(store, source, name, options, claude, **more))
 
 
 def audit_run(store: Store, name: str, options: CriticOptions, claude: Claude | None) -> None:
@@ -66,7 +72,13 @@ def _load(path: Path) -> Source:
 
 
 def audit_files(
-    store: Store, paths: Sequence[Path], options: CriticOptions, control: Control, claude: Claude | None
+    store: Store,
+    paths: Sequence[Path],
+    options: CriticOptions,
+    control: Control,
+    claude: Claude | None,
+    *,
+    reuse: bool = False,
 ) -> str:
     """Run notebooks and scripts in this order in one mirror, and judge them. Returns the run's name."""
     sources = [_load(path) for path in paths]
@@ -75,7 +87,10 @@ def audit_files(
     if source.stages:
         notes.append(f"Stages, in their order: {', '.join(relative(path, store.root) for path in paths)}.")
     more = {"probes": options.probes, "as_of": options.as_of, "notes": tuple(notes)}
-    run = create_audit(store, source, paths[-1].stem, options, claude, **more)
+    request = _request(store, source, paths[-1].stem, options, claude, **more)
+    if reuse and (stored := stored_run(store, request)):
+        return stored.name
+    run = create_run(store, request)
     execute.execute_run(store, run, source, control, claude)
     return run.name
 

@@ -11,13 +11,14 @@ from grd_jupyter.study.objective import Objective
 from grd_jupyter.study.records import DataRef
 from grd_jupyter.study.state import Entry, State
 
-BUILT_IN = ("majority_class", "random_classifier", "mean", "linear")
+BUILT_IN = ("majority_class", "random_classifier", "mean", "linear", "last_value", "seasonal_naive")
 
 
 def protocol(objective: Objective, data: Sequence[DataRef]) -> str:
     """A digest of all that must be the same for two scores to be compared."""
     columns = objective.data
-    parts = [columns.target, columns.group, columns.time, columns.read, [ref.sha256 for ref in data]]
+    parts: list[object] = [columns.target, columns.group, columns.time, columns.read, [ref.sha256 for ref in data]]
+    parts += [columns.features] if columns.features else []
     evaluation = objective.evaluation.model_dump(exclude={"justification"})
     return hashlib.sha256(repr([parts, evaluation]).encode()).hexdigest()[:16]
 

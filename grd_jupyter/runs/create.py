@@ -79,6 +79,10 @@ class Request:
     exchanges: tuple[Path, ...] = ()
     """The requests to Claude that gave the code."""
 
+    @property
+    def asked(self) -> str:
+        return hashlib.sha256(repr([self.objective, self.columns]).encode()).hexdigest()[:16]
+
     def of(self, draft: Draft, description: str = "") -> Request:
         """The same request for other code."""
         return replace(self, resume_from=None, **vars(replace(draft, description=description or draft.description)))
@@ -94,12 +98,16 @@ def check_baselines(store: Store, request: Request) -> None:
     baselines.check_gate(store.state(), request.objective, protocol_of(store, request), skip=request.skip_baseline)
 
 
+def given_parameters(request: Request) -> dict[str, str]:
+    return {**request.inherited, **{name: parameters.expression(value) for name, value in request.parameters.items()}}
+
+
 def create_run(store: Store, request: Request) -> Run:
     check = request.check or os.environ.get(CHECK_VARIABLE, "")
     if check and request.kind == "experiment":  # a plan's command must not use up an iteration or open a gate
         request = replace(request, kind="ablation", continues=None)
     source, objective = request.source, request.objective
-    given = {**request.inherited, **{name: parameters.expression(value) for name, value in request.parameters.items()}}
+    given = given_parameters(request)
     parameters.check_names(source, given | ({"resume_from": ""} if request.resume_from else {}))
     parameters.check_truth_values(source, given)
     redact = Redactor()
@@ -157,6 +165,7 @@ def create_run(store: Store, request: Request) -> Run:
             protocol=protocol,
             goals={metric.name: metric.goal for metric in objective.metrics} if objective else {},
             owner=this_process(),
+            checkout=store.checkout,
         )
         estimate = estimates.estimate(
             entry, state.runs.values(), described.hardware, _rows(store, data) if size else None
@@ -185,6 +194,7 @@ def create_run(store: Store, request: Request) -> Run:
             is_script=source.is_script,
             modules=snapshot.save(store, name, source),
             code_sha256=code_sha256,
+            asked=request.asked,
             parameters=given if request.kind == "audit" else injected | given,
             given=tuple(given),
             recipe=request.recipe,

@@ -17,13 +17,11 @@ from grd_jupyter.runs import claude_review, finalize, obstacles, promotion, trac
 from grd_jupyter.study import data_refs
 from grd_jupyter.study.files import relative, write_text
 from grd_jupyter.study.objective import Data
-from grd_jupyter.study.records import Failure, Run, now
+from grd_jupyter.study.records import DataRef, Failure, Run, now
 from grd_jupyter.study.store import Store
 
 if TYPE_CHECKING:
     from grd_jupyter.critic.gathering import Probing
-
-_MAX_REFS = 50
 
 
 def execute_run(
@@ -55,8 +53,7 @@ def execute_run(
                 cause = next((error for error in run.passed_over if error.cost != "nothing"), run.passed_over[0])
                 run = _amended(store, run, status="failed", failure=cause.as_failure())
             if _has_no_score(run):
-                store.record({"type": "ended", "runs": {run.name: {"status": run.status, "seconds": run.seconds}}})
-                documents.refresh(store, run.name)
+                _end_without_verdict(store, run)
                 return
             if swept:
                 trace_cache.save(store, run.name, channel, execution)
@@ -65,10 +62,22 @@ def execute_run(
                 run = _amended(store, run, status="interrupted", failure=failure)
             else:
                 run = promotion.promote(store, run)
+        if run.status == "interrupted":
+            _end_without_verdict(store, run)
+            return
         if run.claude and not control.cancelled.is_set():
             control.on_progress(Progress(f"{run.name}: Claude is reviewing", seconds=run.seconds or 0))
             claude = claude or claude_review.reviewer(store, run)
         finalize.judge_run(store, run, claude if run.claude and not control.cancelled.is_set() else None)
+    if run.recipe and not control.cancelled.is_set():
+        from grd_jupyter.runs import added_value
+
+        added_value.measure(store, run, control)
+
+
+def _end_without_verdict(store: Store, run: Run) -> None:
+    store.record({"type": "ended", "runs": {run.name: {"status": run.status, "seconds": run.seconds}}})
+    documents.refresh(store, run.name)
 
 
 def judge_sweep_winner(store: Store, run: Run, source: Source, control: Control, best_of: int, threads: int) -> None:
@@ -135,12 +144,7 @@ def gather_evidence(
         run = _amended(store, run, notes=(*run.notes, f"The trace could not be read ({met[0]})."))
     tables = [Path(path) for origin in (builder.trace.origins if builder else ()) for path in origin.paths]
     read = [path for path in dict.fromkeys([*tables, *execution.read]) if path not in execution.written]
-    refs = {ref.path: ref for ref in run.data}
-    for path in [path for path in read if path.exists() and not path.is_relative_to(store.experiments)][:_MAX_REFS]:
-        if relative(path, store.root) not in refs:
-            ref = data_refs.reference(store, path)
-            refs[ref.path] = ref
-    run = run.model_copy(update={"data": tuple(refs.values())})
+    run = _with_files(store, run, read, execution)
     if run.kind == "task" and not run.best_of:
         run = promotion.reclassify(store, run, read)
     run = _amended(store, run, **_applicable(store, run, read) if run.kind == "audit" and run.objective else {})
@@ -159,6 +163,22 @@ def gather_evidence(
             found = found or gathering.gather(store.root, run, source, builder, execution, probing)
         evidence.save(store.folder(run.name), found)
     return run
+
+
+def _with_files(store: Store, run: Run, read: list[Path], execution: Execution) -> Run:
+    refs, notes = {ref.path: ref for ref in (*run.data, *run.settings)}, list(run.notes)
+    own = [path for path in read if path.exists() and not path.is_relative_to(store.experiments)]
+    for path in own[: data_refs.MOST_FILES]:
+        if relative(path, store.root) not in refs:
+            ref = data_refs.reference(store, path)
+            sha256, size = execution.as_read.get(path, (ref.sha256, ref.size_bytes))
+            if sha256 != ref.sha256:
+                ref = DataRef(path=ref.path, sha256=sha256, size_bytes=size)
+                notes.append(f"{ref.path} changed during the run. It is recorded as it was read.")
+            refs[ref.path] = ref
+    settings = tuple(ref for ref in refs.values() if ref.path.lower().endswith(data_refs.SETTINGS_SUFFIXES))
+    data = tuple(ref for ref in refs.values() if ref not in settings)
+    return run.model_copy(update={"data": data, "settings": settings, "notes": tuple(notes)})
 
 
 def _applicable(store: Store, run: Run, read: list[Path]) -> dict[str, object]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from grd_jupyter.authoring import revisions
 from grd_jupyter.claude.client import Claude
 from grd_jupyter.critic import evidence, faults
 from grd_jupyter.critic.claude_opinion import with_opinion
@@ -26,8 +27,11 @@ def load_context(store: Store, run: Run) -> Context:
 
 
 def recorded_folds(store: Store, run: Run) -> dict[str, list[Scored]]:
-    """The predictions behind each of a run's metrics, where they were observed."""
-    return _folds(load_context(store, run))
+    """The predictions behind each of a run's metrics, the objective's or not, where they were observed."""
+    context = load_context(store, run)
+    if run.objective and run.metrics.keys() - run.objective.weights.keys():
+        return _folds(Context(run.model_copy(update={"objective": None}), context.evidence)) | _folds(context)
+    return _folds(context)
 
 
 def _folds(context: Context) -> dict[str, list[Scored]]:
@@ -60,6 +64,11 @@ def _earlier_looks(state: State, entry: Entry, rows: str | None) -> int:
     same = (other for other in state.runs.values() if rows and other.scored_rows == rows and other.kind not in exempt)
     looks = {other.fingerprint for other in same if other.number < entry.number} - {entry.fingerprint}
     return len(looks) if entry.kind not in exempt else 0
+
+
+def _intervals(scorecard: Scorecard | None) -> dict[str, tuple[float, float]]:
+    scores = scorecard.metrics if scorecard else {}
+    return {name: (score.interval.lower, score.interval.upper) for name, score in scores.items() if score.interval}
 
 
 def _overrides(state: State) -> dict[str, str]:
@@ -104,6 +113,8 @@ def judge_run(store: Store, run: Run, claude: Claude | None = None) -> None:
             "seconds": run.seconds,
             "metrics": run.metrics or critique.observed,
             "score": scorecard.composite_score if scorecard else None,
+            "intervals": _intervals(scorecard),
+            "untried": revisions.untried(run.recipe) if run.recipe else None,
             "scored_rows": rows,
             "verdict": critique.verdict,
             "confidence": critique.confidence,
@@ -113,6 +124,7 @@ def judge_run(store: Store, run: Run, claude: Claude | None = None) -> None:
         if won_sweep := before.swept and run.best_of > 0:
             changes["swept"] = False
         after = before.model_copy(update=changes)
+        changes["inconclusive"] = machine.inconclusive(state, after, run.objective)
         changed = (before.verdict, before.confidence, before.blockers) != (
             after.verdict,
             after.confidence,
@@ -121,9 +133,10 @@ def judge_run(store: Store, run: Run, claude: Claude | None = None) -> None:
         if changed or won_sweep or before.decision == "override":
             gate, reason = machine.route(state, after, run.objective, store.settings(), critical)
             changes |= {"gate": gate, "gate_reason": reason, "decision": None}
-            falsified = machine.falsified(after, run.objective) and not machine.supporting_run(state, after)
+            falsified = machine.falsified(state, after, run.objective) and not machine.supporting_run(state, after)
             changes["refuted"] = gate == "escalation" and bool(falsified)
-        store.record({"type": "judged", "runs": {run.name: changes}})
+        overtaken = {name: {"overtaken": True} for name in machine.overtaken_by(state, after)}
+        store.record({"type": "judged", "runs": {run.name: changes, **overtaken}})
         documents.refresh(store, run.name)
 
 
@@ -135,6 +148,8 @@ def judge_again(store: Store, name: str, columns: Data | None = None, claude: Cl
         raise GrdError(f"{name} only repeats {original}, and has no verdict of its own. Name that run.")
     if status in ("running", "pending"):
         raise GrdError(f"{name} is still {status}, so there is nothing to judge yet. See `grd status`.")
+    if status == "interrupted" and not claude:
+        return
     if claude and claude.dry_run and (status != "complete" or run.kind == "baseline"):
         raise GrdError(f"Claude reviews only complete experiments and audits, which {name} is not.")
     if run.status in ("running", "pending"):  # its process died before it could say so

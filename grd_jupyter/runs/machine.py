@@ -6,7 +6,7 @@ from typing import Any
 
 from grd_jupyter.errors import GrdError, choices
 from grd_jupyter.study.journal import Event
-from grd_jupyter.study.objective import Objective, compare
+from grd_jupyter.study.objective import Criterion, Objective, compare
 from grd_jupyter.study.records import Decision, Gate
 from grd_jupyter.study.settings import Settings
 from grd_jupyter.study.state import BEFORE_THE_RUN, CHOICES, EXTRA_ITERATIONS, NEEDS_REASON, Entry, Owner, State
@@ -16,8 +16,8 @@ PROGRESS = 0.005
 
 
 def next_iteration(state: State, hypothesis: str, fingerprint: str) -> int:
-    """Running the same code on the same data with the same parameters again uses no iteration."""
-    loop = state.loop(hypothesis)
+    """Running the same code on the same data and parameters again uses no iteration, nor does a stopped run."""
+    loop = [entry for entry in state.loop(hypothesis) if entry.status != "interrupted"]
     repeated = [entry.iteration for entry in loop if entry.fingerprint == fingerprint and entry.iteration]
     return repeated[-1] if repeated else max((entry.iteration or 0 for entry in loop), default=0) + 1
 
@@ -40,10 +40,10 @@ def route(
     if entry.verdict == "ESCALATE":
         return "escalation", "the Critic could not settle this run"
     if not overridden and entry.kind == "experiment":
-        reason = falsified(entry, objective) or (
+        reason = falsified(state, entry, objective) or (
             entry.verdict != "PROCEED" and (critical or _stuck(state, entry, settings))
         )
-        if reason and (passed := supporting_run(state, entry)) and falsified(entry, objective):
+        if reason and (passed := supporting_run(state, entry)) and falsified(state, entry, objective):
             reason = f"this run met a falsification criterion, although {passed.name} met the same objective"
         if reason:
             return "escalation", reason
@@ -52,24 +52,63 @@ def route(
     return "revision", ""
 
 
-def falsified(entry: Entry, objective: Objective | None) -> str:
-    if objective and entry.kind == "experiment" and entry.believable:
-        for criterion in objective.falsification:
-            if compare(entry.metrics.get(criterion.metric), criterion.comparison, criterion.threshold):
-                return f"the hypothesis is refuted: a sound run met the falsification criterion {criterion}"
+def _criterion_met(entry: Entry, objective: Objective | None) -> Criterion | None:
+    criteria = objective.falsification if objective and entry.kind == "experiment" and entry.believable else ()
+    return next(
+        (each for each in criteria if compare(entry.metrics.get(each.metric), each.comparison, each.threshold)), None
+    )
+
+
+def falsified(state: State, entry: Entry, objective: Objective | None) -> str:
+    if (criterion := _criterion_met(entry, objective)) and not inconclusive(state, entry, objective):
+        return f"the hypothesis is refuted: a sound run met the falsification criterion {criterion}"
     return ""
+
+
+def inconclusive(state: State, entry: Entry, objective: Objective | None) -> str:
+    """Why a score that meets a falsification criterion does not refute the hypothesis yet."""
+    if not (criterion := _criterion_met(entry, objective)):
+        return ""
+    # A line cannot see a bend, so for code that we wrote every kind of model has to fail.
+    models = {each.untried: each for each in _alike(state, entry) if each.untried is not None and each.believable}
+    for run in [entry, *(models.values() if entry.untried is not None else ())]:
+        ends = run.intervals.get(criterion.metric) or (run.metrics.get(criterion.metric),)
+        if not all(compare(end, criterion.comparison, criterion.threshold) for end in ends):
+            whose = "its 95% interval" if run is entry else f"that of {run.name}"
+            return f"the score meets the falsification criterion {criterion}, but {whose} is not clear of it"
+    if entry.untried:
+        others = " and ".join(entry.untried)
+        return f"the score meets the falsification criterion {criterion}, but {others} may still do better"
+    return ""
+
+
+def _alike(state: State, entry: Entry) -> list[Entry]:
+    """The other runs that test the same objective on the same data."""
+    others = (other for other in state.loop(entry.hypothesis) if other.name != entry.name)
+    return [other for other in others if (other.goals, other.protocol) == (entry.goals, entry.protocol)]
 
 
 def supporting_run(state: State, entry: Entry) -> Entry | None:
     """A run that has shown the hypothesis to hold, so that one bad setting cannot refute it."""
-    alike = (other for other in state.loop(entry.hypothesis) if other.goals == entry.goals)
-    passed = (other for other in alike if other.verdict == "PROCEED" and not other.superseded)
-    return next((other for other in passed if other.protocol == entry.protocol and other.name != entry.name), None)
+    return next((other for other in _alike(state, entry) if other.verdict == "PROCEED" and not other.superseded), None)
+
+
+def overtaken_by(state: State, entry: Entry) -> list[str]:
+    """The earlier runs of the same file, or of a cell with the same name, whose results wait at a gate."""
+
+    def what_ran(run: Entry) -> tuple[str, str, str]:
+        return run.kind, run.hypothesis, run.source or run.name.split("_", 2)[2]
+
+    earlier = (other for other in state.open_gates if other.verdict and other.number < entry.number and not other.task)
+    return [other.name for other in earlier if what_ran(other) == what_ran(entry) and not entry.task]
 
 
 def _stuck(state: State, entry: Entry, settings: Settings) -> str:
-    allowed = limit(state, entry.hypothesis, settings)
-    if (entry.iteration or 0) >= allowed:
+    allowed, iteration = limit(state, entry.hypothesis, settings), entry.iteration or 0
+    passed = [each for each in state.loop(entry.hypothesis) if each.verdict == "PROCEED" and each.name != entry.name]
+    if passed and iteration - (passed[-1].iteration or 0) >= allowed:
+        return f"{allowed} iterations since {passed[-1].name} have ended without a PROCEED"
+    if not passed and iteration >= allowed:
         return f"iteration {entry.iteration} of {allowed} ended without a PROCEED"
     # A PROCEED, or a person's choice to go on, starts the counts afresh.
     tries: dict[int | None, Entry] = {}

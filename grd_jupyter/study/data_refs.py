@@ -11,9 +11,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from grd_jupyter.study.files import relative, write_record, write_text
-from grd_jupyter.study.records import DataRef
+from grd_jupyter.study.records import DataRef, Run
 from grd_jupyter.study.store import Store
 
+MOST_FILES = 50
+"""A run refers to no more."""
+SETTINGS_SUFFIXES = (".yaml", ".yml", ".toml", ".ini", ".cfg")
 _CLOCK_TICK_NS = 2_000_000_000
 """The coarsest file time in use (FAT). A file younger than this could change again without its times moving."""
 _CHUNK_BYTES = 1 << 20
@@ -43,6 +46,12 @@ def reference(store: Store, path: Path) -> DataRef:
         size_bytes=sum(file.stat().st_size for file in files),
         lf_sha256=None if lf == exact else lf,
     )
+
+
+def changed(store: Store, run: Run) -> list[str]:
+    """The files of data and of settings that are no longer as the run read them."""
+    paths = {ref: store.root / ref.path for ref in (*run.data, *run.settings)}
+    return [ref.path for ref, path in paths.items() if not path.exists() or reference(store, path).sha256 != ref.sha256]
 
 
 def _hash_listing(digests: dict[str, str]) -> str:

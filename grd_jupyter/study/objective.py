@@ -58,6 +58,11 @@ def _number(given: object) -> object:
 Number = Annotated[float, BeforeValidator(_number), Field(allow_inf_nan=False)]
 
 
+Names = Annotated[
+    tuple[str, ...], BeforeValidator(lambda names: re.split(r",\s*", names) if isinstance(names, str) else names or ())
+]
+
+
 class Typed(Value):
     """Part of a file that a person types, in which an unknown key is a mistake."""
 
@@ -123,10 +128,9 @@ class Data(Typed):
     target: str | None = None
     group: str | None = None
     time: str | None = None
-    exclude_features: Annotated[
-        tuple[str, ...],
-        BeforeValidator(lambda names: re.split(r",\s*", names) if isinstance(names, str) else names or ()),
-    ] = ()
+    features: Names = ()
+    """The columns that the hypothesis is about. With none, it is about all."""
+    exclude_features: Names = ()
     read: dict[str, Any] = Field(default_factory=dict)
 
 

@@ -156,6 +156,8 @@ class Run(Record):
     modules: dict[str, str] = Field(default_factory=dict)
     """Imported local modules: the name under code/, and the original's path."""
     code_sha256: str
+    asked: str = ""
+    """A digest of the objective and the columns that it was started with. An audit may turn out to use fewer."""
     parameters: dict[str, str] = Field(default_factory=dict)
     """Each value as the Python expression that was injected."""
     given: tuple[str, ...] = ()
@@ -179,6 +181,8 @@ class Run(Record):
     as_of: str | None = None
     """The moment of prediction: a date, or the column that holds it."""
     data: tuple[DataRef, ...] = ()
+    settings: tuple[DataRef, ...] = ()
+    """The files of settings that it read, such as YAML. Runs that differ in these are still on the same data."""
     baseline: str | None = None
     baseline_validation_skipped: bool = False
     notes: tuple[str, ...] = ()
@@ -189,7 +193,7 @@ class Run(Record):
     finished_at: str | None = None
     seconds: float | None = None
     peak_memory_bytes: int | None = None
-    metrics: dict[str, float] = Field(default_factory=dict)
+    metrics: dict[str, int | float] = Field(default_factory=dict)
     per_fold: dict[str, tuple[float, ...]] = Field(default_factory=dict)
     unusable_metrics: dict[str, str] = Field(default_factory=dict)
     """Metrics that were reported but are not finite numbers, with what they were."""
@@ -269,6 +273,10 @@ class Critique(Record):
     """The codes in `not_checked` for which there was nothing to check."""
     observed: dict[str, float] = Field(default_factory=dict)
     """The scores that were judged, for an audit of code that logs no metric."""
+    columns: dict[str, float | None] = Field(default_factory=dict)
+    """Those that the model was given, each with the skill that it has alone, where that was measured."""
+    left_out: str = ""
+    """How many of the data's rows reached neither a fit nor a score, as a clause."""
     notes: tuple[str, ...] = ()
     judged_at: str = Field(default_factory=now)
 

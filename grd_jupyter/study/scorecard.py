@@ -22,7 +22,7 @@ class Interval(Value):
 
 
 class MetricScore(Value):
-    mean: float | None
+    mean: int | float | None
     std: float | None
     per_fold: tuple[float, ...]
     threshold: float
@@ -49,6 +49,17 @@ class Difference(Value):
     conclusion: Conclusion = "inconclusive"
     explanation: str = ""
     """The conclusion in plain words, with what it rests on."""
+
+
+ADDED_VALUE = "metrics/added_value.json"
+
+
+class AddedValue(Record):
+    """A model of all usable columns, against one without the hypothesis's own."""
+
+    features: tuple[str, ...]
+    others: tuple[str, ...]
+    difference: Difference
 
 
 class BaselineScore(Value):

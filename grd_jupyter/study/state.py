@@ -77,9 +77,13 @@ class Entry(Value):
     goals: dict[str, str] = Field(default_factory=dict)
     owner: Owner | None = None
     seconds: float | None = None
-    metrics: dict[str, float] = Field(default_factory=dict)
+    metrics: dict[str, int | float] = Field(default_factory=dict)
     score: float | None = None
     """The composite score; higher is better."""
+    intervals: dict[str, tuple[float, float]] = Field(default_factory=dict)
+    """The 95% interval of each metric that has one."""
+    untried: tuple[str, ...] | None = None
+    """For code that we wrote: the model families that are still to come."""
     scored_rows: str | None = None
     """A digest of the rows on which it was evaluated."""
     verdict: Verdict | None = None
@@ -92,6 +96,12 @@ class Entry(Value):
     """Those that follow the open one before the run may start."""
     refuted: bool = False
     """It met a falsification criterion, and nothing is wrong with it."""
+    inconclusive: str = ""
+    """Why it does not refute the hypothesis, although its score meets a criterion."""
+    overtaken: bool = False
+    """Its file has been run again. Its gate can still be answered, but nobody is waiting for that."""
+    checkout: str = ""
+    """A digest of the machine and the folder that it was made in."""
     decision: str | None = None
     repeats: str = ""
     """The run that it reproduces."""
@@ -122,7 +132,7 @@ class Entry(Value):
     def standing(self) -> str:
         """Where the run stands, in a few words."""
         if self.gate:
-            return f"waiting: {self.gate}"
+            return "run again later" if self.overtaken else f"waiting: {self.gate}"
         if self.decision == "cancel" or (self.archived and self.refuted):
             return "refuted" if self.refuted else "cancelled"
         if self.reproduced is not None:
@@ -196,18 +206,21 @@ class State:
         return replace(self, **{name: value.copy() for name, value in vars(self).items()})
 
     def find(self, run: object) -> Entry:
-        """The run with this name or number; if None, the latest that is not a reproduction."""
+        """The run with this name or number; if None, the latest that is no reproduction and no loser of a sweep."""
         if not self.runs:
             raise GrdError("This study has no runs yet. Start one with `grd research` or `grd critic FILE`.")
         if run is None:
-            return max(reversed(self.runs.values()), key=lambda entry: not entry.repeats)
+            return max(reversed(self.runs.values()), key=lambda entry: not (entry.repeats or entry.swept))
         typed = re.split(r"[/\\]", str(getattr(run, "run", run)).rstrip("/\\"))[-1]
         if typed in self.runs:
             return self.runs[typed]
         number = re.fullmatch(r"(?:run_)?([0-9]+)", typed)
-        for entry in self.runs.values():
-            if number and entry.number == int(number[1]):
-                return entry
+        found = [entry for entry in self.runs.values() if number and entry.number == int(number[1])]
+        if len(found) > 1:
+            names = " and ".join(entry.name for entry in found)
+            raise GrdError(f"{names} have the same number, as after a merge. Give the whole name.")
+        if found:
+            return found[0]
         raise GrdError(f"There is no run {typed!r}. {choices(typed, reversed(self.runs))}")
 
     def loop(self, hypothesis: str) -> list[Entry]:
@@ -256,4 +269,4 @@ class State:
 
     @property
     def open_gates(self) -> list[Entry]:
-        return [entry for entry in self.runs.values() if entry.gate]
+        return [entry for entry in self.runs.values() if entry.gate and not entry.overtaken]

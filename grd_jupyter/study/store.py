@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import os
 import platform
 import re
 import threading
 import unicodedata
 from collections.abc import Iterator
+from datetime import datetime
 from pathlib import Path
 
 import psutil
@@ -21,7 +23,7 @@ from grd_jupyter.study.objective import Objective
 from grd_jupyter.study.objective_file import EXAMPLE, LIMIT_MB, parse_objective
 from grd_jupyter.study.records import Critique, Run
 from grd_jupyter.study.settings import Settings, read_settings
-from grd_jupyter.study.state import Owner, State
+from grd_jupyter.study.state import Entry, Owner, State
 
 RUN_FOLDERS = ("code", "data", "logs", "outputs", "checkpoints", "metrics")
 _ABANDONED: set[tuple[Path, str]] = set()
@@ -86,8 +88,16 @@ class Store:
             state = self._folded.copy()
         for entry in [state.runs[name] for name in state.running]:
             if (self.root, entry.name) in _ABANDONED or (entry.owner and _is_dead(entry.owner)):
-                state.runs[entry.name] = entry.model_copy(update={"status": "interrupted"})
+                ending = {"status": "interrupted", "seconds": entry.seconds or self._seconds_alive(entry)}
+                state.runs[entry.name] = entry.model_copy(update=ending)
         return state
+
+    def _seconds_alive(self, entry: Entry) -> float | None:
+        """Of a run whose process died. It touched its log for as long as it ran."""
+        with contextlib.suppress(OSError, ValueError):
+            last = (self.folder(entry.name) / "logs/training.log").stat().st_mtime
+            return round(max(last - datetime.fromisoformat(entry.started_at).timestamp(), 0), 1)
+        return None
 
     def _fold(self, first: int, lines: list[bytes]) -> None:
         if first == 1:
@@ -166,9 +176,22 @@ class Store:
         with self.locked():
             taken = re.findall(r"^run_(\d+)", "\n".join([*self.state().runs, *self._folders()]), re.MULTILINE)
             name = f"run_{max(map(int, taken), default=0) + 1:03d}_{slug(description)}"
+            if self._is_shared():  # a colleague's next run may have this number and this description too
+                name += f"_{self.checkout}"
+            if not (self.planning / ".gitattributes").exists():
+                write_text(self.planning / ".gitattributes", "journal.jsonl merge=union\nSTATE.md merge=union\n")
             for part in RUN_FOLDERS:
                 (self.experiments / name / part).mkdir(parents=True)
         return name
+
+    @property
+    def checkout(self) -> str:
+        return hashlib.sha256(f"{platform.node()} {self.root}".encode(errors="replace")).hexdigest()[:4]
+
+    def _is_shared(self) -> bool:
+        """Whether the study is in git, and has runs that were made in another clone."""
+        others = {entry.checkout for entry in self.state().runs.values()} - {"", self.checkout}
+        return bool(others) and any((folder / ".git").exists() for folder in (self.root, *self.root.parents))
 
     def claim_plan(self) -> Path:
         with self.locked():

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import ast
+import json
+import re
 import shlex
 import warnings
 from pathlib import Path
@@ -64,6 +67,31 @@ def advice(**options: Any) -> str:
     `--read 'sep=;' --read skiprows=2`
     """
     return "`" + " ".join(f"--read {shlex.quote(f'{name}={_literal(value)}')}" for name, value in options.items()) + "`"
+
+
+def for_the_objective(message: str) -> str:
+    """A message whose advice is for `research`, which takes the reader's options from the objective.
+
+    >>> print(for_the_objective(f"Add {advice(sep=';', skiprows=2)}."))
+    Add `"sep": ";", "skiprows": 2`. Such options go into the objective, inside `data: {read: {...}}`.
+    """
+
+    def as_yaml(match: re.Match[str]) -> str:
+        options = {}
+        for name, _, text in (word.partition("=") for word in shlex.split(match[1])[1::2]):
+            try:
+                options[name] = ast.literal_eval(text)
+            except (ValueError, SyntaxError):
+                options[name] = text
+        return f"`{json.dumps(options, ensure_ascii=False)[1:-1]}`"
+
+    message = message.replace("with `--read NAME=VALUE` or ", "")
+    rewritten = re.sub(r"`(--read [^`]+)`", as_yaml, message)
+    return (
+        message
+        if rewritten == message
+        else rewritten + " Such options go into the objective, inside `data: {read: {...}}`."
+    )
 
 
 def _literal(value: Any, *, bare: bool = True) -> str:

@@ -11,6 +11,7 @@ from IPython.core.error import UsageError
 from IPython.core.magic import no_var_expand
 
 import grd_jupyter
+from grd_jupyter.commands.api import workspace_of
 from grd_jupyter.commands.parsing import parse, parser_for
 from grd_jupyter.commands.verbs import VERBS, Verb
 from grd_jupyter.errors import GrdError
@@ -50,4 +51,6 @@ def _call(shell: Any, verb: Verb, line: str, cell: str | None) -> Any:
         options[verb.cell] = cell
     if verb.name == "decide" and "choice" in options and "run" not in options:
         raise GrdError("%grd_decide needs --run, so that running this cell again cannot decide on a later run. Add it.")
-    return show(shell, grd_jupyter.Study(), lambda study: getattr(study, verb.name)(**options))
+    study = grd_jupyter.Study()
+    workspace_of(study).reuses_runs = True
+    return show(shell, study, lambda study: getattr(study, verb.name)(**options))

@@ -3,8 +3,14 @@ import pandas as pd
 import pytest
 from sklearn import datasets
 
-from grd_jupyter.explorer.leakage import screen
+from grd_jupyter.explorer.columns import column_of, columns_of
+from grd_jupyter.explorer.leakage import examine
 from grd_jupyter.explorer.skill import EncodedTarget
+
+
+def screen(features, target, *, regression, categorical=(), times=()):
+    return examine(columns_of(features, categorical, times), column_of(target), regression=regression).suspects
+
 
 ROWS = 600
 

@@ -45,7 +45,7 @@ def draft(store: Store, view: RunView) -> str:
     words = list(_audit(store, run) if run.kind == "audit" else _research(store, run))
     if run.recipe:
         edit = "# This revises the experiment for you. To edit it yourself: %grd_research --write PATH"
-        return f"{comments}\n#\n{edit}\n%grd_research --continue"
+        return f"{comments}\n#\n{edit}\n%grd_research --continue --run {view.entry.number}"
     if run.source:
         return f"{comments}\n%{' '.join(words)}"
     # A cell magic must come first, and comments at the end leave the findings' line numbers true.
@@ -75,7 +75,13 @@ def _comments(view: RunView) -> Iterator[str]:
 
 
 def _research(store: Store, run: Run) -> Iterator[str]:
-    yield from ("grd_research", _word(run.name.split("_", 2)[2]), "--continue")
+    yield from (
+        "grd_research",
+        _word(run.name.split("_", 2)[2]),
+        "--continue",
+        "--run",
+        str(int(run.name.split("_")[1])),
+    )
     if run.source:
         yield from ("--script" if run.is_script else "--notebook", _path(store, run.source))
     for name in run.given:

@@ -73,6 +73,12 @@ def check(context: Context) -> Iterator[Finding]:
             return
     if all(claim.found == "nowhere" for claim in context.claims):
         raise Unchecked(context.unobserved)
+    if (
+        context.run.metrics and not context.trace.fits and context.left_out
+    ):  # as when answers that cannot be parsed are dropped
+        message = f"{context.main_claim.name} leaves out {context.left_out}, and no model was trained on those."
+        fix = "If they were dropped for having no usable prediction, count them as wrong."
+        yield _finding(context.main_claim, message, fix, None, "warning")
     for claim in context.claims:
         metric = known(claim.name)
         for test in (

@@ -5,6 +5,8 @@
 Held-out predictions that are all the same, or that score no better on any judged metric than the best constant
 would. With no objective it is a warning, and a baseline is not held to it.
 
+A model that loses to the primary baseline gets a warning.
+
 ## Why it matters
 
 On lopsided data a constant meets many thresholds, without knowing anything.
@@ -33,11 +35,13 @@ from __future__ import annotations
 import statistics
 from collections.abc import Iterator
 
+import numpy as np
+
 from grd_jupyter.critic.context import Context, NotApplicable, Unchecked
 from grd_jupyter.critic.rules import Rule
 from grd_jupyter.critic.scores.claims import Claim, folds_of
 from grd_jupyter.evaluator.metrics import KNOWN
-from grd_jupyter.evaluator.predictions import compute, constant
+from grd_jupyter.evaluator.predictions import Scored, compute, constant
 from grd_jupyter.study.records import Finding
 
 
@@ -45,6 +49,7 @@ def check(context: Context) -> Iterator[Finding]:
     context.require_complete()
     if context.run.kind == "baseline":
         raise NotApplicable("a baseline need not have skill")
+    yield from _behind_the_baseline(context)
     judged = [(claim, lack) for claim in context.claims if (lack := _lack(context, claim)) is not None]
     if not judged:
         raise Unchecked(context.unobserved or "the metric cannot be computed from the recorded predictions")
@@ -60,6 +65,20 @@ def check(context: Context) -> Iterator[Finding]:
             ),
             site=claim.site,
         )
+
+
+def _behind_the_baseline(context: Context) -> Iterator[Finding]:
+    for baseline in context.scorecard.baselines[:1] if context.scorecard and context.run.objective else ():
+        assert context.run.objective
+        for each in baseline.differences:
+            if each.metric == context.run.objective.primary.name and each.improvement < 0:
+                yield Finding(
+                    code="no_skill",
+                    severity="warning",
+                    message=f"The model loses to the baseline {baseline.name}: its {each.metric} is {each.value:.3g}, "
+                    f"against {each.reference:.3g}.",
+                    fix=f"Use {baseline.name} instead, or give the model what that knows.",
+                )
 
 
 def _lack(context: Context, claim: Claim) -> str | None:
@@ -84,9 +103,27 @@ def _lack(context: Context, claim: Claim) -> str | None:
     if not pairs:
         return None
     own, flat = (statistics.fmean(side) for side in zip(*pairs, strict=True))
+    # A trend leaves each later stretch near its own mean, which no constant that was known beforehand would be.
+    if (
+        metric.is_regression
+        and context.run.columns.time
+        and (known := _training_constant(context, claim, folds)) is not None
+    ):
+        flat = known
     if own > flat + 1e-9 if metric.higher_is_better else own < flat - 1e-9:
         return ""
     return f"The model's {metric.name} is {own:.3g}, and a constant prediction gets {flat:.3g} on the same rows."
+
+
+def _training_constant(context: Context, claim: Claim, folds: list[Scored]) -> float | None:
+    """The score of each fit's mean label."""
+    labels = [fold.fit.target for fold in context.folds(claim)]
+    if claim.metric is None or len(labels) != len(folds) or any(each is None for each in labels):
+        return None
+    means = [float(np.mean(each)) for each in labels if each is not None]
+    pairs = zip(folds, means, strict=True)
+    scores = [compute(claim.metric, Scored(fold.truth, np.full(len(fold.truth), mean))) for fold, mean in pairs]
+    return None if None in scores else statistics.fmean(each for each in scores if each is not None)
 
 
 RULE = Rule("no_skill", check, category="shortfall", rank=160)

@@ -5,6 +5,8 @@
 A single split for a declared cross-validation or the reverse, another number of folds, folds that are not stratified
 or not in time order when they should be, and a test share that is off by more than a third.
 
+A model that uses other columns than the objective's `features` gets a warning.
+
 ## Why it matters
 
 A protocol that is chosen after the results are known is one more thing to pick the best of.
@@ -42,6 +44,7 @@ import numpy as np
 from grd_jupyter.critic import leaks
 from grd_jupyter.critic.context import Context, Fold, Unchecked
 from grd_jupyter.critic.rules import Rule
+from grd_jupyter.explorer.issues import listed
 from grd_jupyter.instrument.hashing import sorted_set
 from grd_jupyter.study.objective import Evaluation
 from grd_jupyter.study.records import Finding
@@ -56,6 +59,7 @@ _SPLITTERS = {
 
 def check(context: Context) -> Iterator[Finding]:
     declared = context.require_objective().evaluation
+    yield from _other_columns(context)
     for claim, folds in context.observed():
         if (
             claim.found == "assumed"
@@ -78,6 +82,20 @@ def check(context: Context) -> Iterator[Finding]:
             )
     if all(claim.found == "assumed" for claim in context.claims):
         raise Unchecked("the reported value could not be traced to an evaluation")
+
+
+def _other_columns(context: Context) -> Iterator[Finding]:
+    meant = context.run.columns.features
+    screens = context.evidence.screens if context.evidence and meant and context.run.kind != "baseline" else ()
+    if others := [name for screen in screens if screen.named for name in screen.features if name not in meant]:
+        yield Finding(
+            code="protocol_mismatch",
+            severity="warning",
+            message=f"The hypothesis is about {listed(meant)}, but the model also uses {listed(others)}. So this score "
+            "does not test it.",
+            fix="Give the model those columns only, or change `features` in the objective.",
+            snippet=f"X = X[{list(meant)!r}]",
+        )
 
 
 def _difference(context: Context, declared: Evaluation, folds: list[Fold], scores: int) -> str:

@@ -23,7 +23,7 @@ from grd_jupyter.critic.trace.key_matching import match
 from grd_jupyter.critic.trace.model import Rows
 from grd_jupyter.execution.source import Source as Code
 from grd_jupyter.explorer import leakage
-from grd_jupyter.explorer.columns import Column
+from grd_jupyter.explorer.columns import Column, column_of, columns_of
 from grd_jupyter.explorer.repeats import repeats
 from grd_jupyter.explorer.report import Suspect
 from grd_jupyter.explorer.structure import likely_groups, likely_times
@@ -99,16 +99,16 @@ def _screen_dataset(context: Context, builder: TraceBuilder, code: Code, origin:
     engineered = {
         name: each[chosen] for name, each in inputs.engineered.items() if enters(name) not in context.trace.uses_order
     }
-    suspects, labels = [], _labels(context, source, last, target, chosen)
+    suspects, skills, labels = [], {}, _labels(context, source, last, target, chosen)
     if labels is not None and (features or engineered):
         table = pd.concat([frame[features], pd.DataFrame(engineered, index=frame.index)], axis=1)
         has_classes = last.prediction >= 0 and context.trace.predictions[last.prediction].classes is not None
         regression = not has_classes and len(np.unique(labels[~np.isnan(labels)])) > _MOST_CLASSES
         known = ~np.isnan(labels)
         categorical = [*text, *inputs.categorical]
-        suspects = leakage.screen(
-            table[known], pd.Series(labels)[known], regression=regression, categorical=categorical, times=times
-        )
+        given, outcome = columns_of(table[known], categorical, times), column_of(pd.Series(labels)[known])
+        screening = leakage.examine(given, outcome, regression=regression)
+        suspects, skills = screening.suspects, screening.skills
 
     groups = [] if declared.group or source.in_memory else likely_groups(frame.drop(columns=prose), target, text)[:2]
     orders = [] if declared.time or source.in_memory else likely_times(frame, times)[:2]
@@ -124,6 +124,7 @@ def _screen_dataset(context: Context, builder: TraceBuilder, code: Code, origin:
         doubtful_features=tuple(name for name in features if not inputs.features[name]),
         untraced_inputs=tuple(dict.fromkeys(inputs.unseen)),
         engineered=tuple(inputs.engineered),
+        skills=skills,
         screened=labels is not None and bool(features or inputs.engineered),
         ranks={name: _ranks(source.column(name)) for name in ranked},
         likely_groups=tuple(groups),

@@ -25,7 +25,7 @@ from papermill.engines import NotebookExecutionManager
 
 from grd_jupyter.execution.kernel.pool import Worker
 from grd_jupyter.execution.log import Log
-from grd_jupyter.execution.parameters import parameters_cell
+from grd_jupyter.execution.parameters import parameters_cell, plain_value
 from grd_jupyter.execution.source import Source
 from grd_jupyter.study.files import write_text
 
@@ -37,6 +37,7 @@ _FINISH = f"{_APP}.finish()"
 def with_parameters(source: Source, parameters: Mapping[str, str], prelude: str = "") -> Any:
     """The notebook, with a cell of `parameters` after its parameters cell, or else at its top."""
     notebook = source.notebook()
+    notebook.metadata["papermill"] = {"parameters": {name: plain_value(code) for name, code in parameters.items()}}
     if parameters:
         code = "\n".join(["# Parameters", *(f"{name} = {value}" for name, value in parameters.items())]) + prelude
         cell = {"id": "injected-parameters", "cell_type": "code", "source": code, "execution_count": None}
@@ -121,7 +122,6 @@ class Driver:
         self.started = self.finished = False
         self.error: Exception | None = None
         self._output, self._log, self._lock, self._next_save = output, log, threading.Lock(), 0.0
-        notebook.metadata["papermill"] = {}
         self._saver = _Saver(notebook, progress_bar=False, autosave_cell_every=0)
         self._saver.notebook_start()
 

@@ -140,8 +140,9 @@ def _environment() -> dict[str, str]:
     if "PYTHONPATH" in kept:
         kept["PYTHONPATH"] = os.pathsep.join(str(Path(p).absolute()) for p in kept["PYTHONPATH"].split(os.pathsep))
     # A fixed hash seed makes the order of a set of strings, and so of features listed from one, repeatable.
+    # It is ours whatever the environment says, since a Dask worker sets its own.
     # OpenBLAS's idle threads spin for 2**N cycles; at its default, two runs side by side take three times as long.
-    return {"PYTHONHASHSEED": "0", "OPENBLAS_THREAD_TIMEOUT": "18", **kept}
+    return {"OPENBLAS_THREAD_TIMEOUT": "18", **kept, "PYTHONHASHSEED": "0"}
 
 
 def _template(wanted: Preload) -> tuple[str, _Template]:

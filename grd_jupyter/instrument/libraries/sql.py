@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
+from pathlib import Path
 from typing import Any
 
 from grd_jupyter.instrument import call_sites
@@ -61,6 +63,13 @@ def _executed(recorder: Recorder, original: Any, given: Arguments) -> Any:
     return _record(recorder, "duckdb", table, "the query behind DuckDB's `execute` was not seen; use `sql` instead")
 
 
+def _connect(recorder: Recorder, original: Any, given: Arguments) -> Any:
+    """DuckDB opens its file natively. Opening it here too puts it among the files that the run has read."""
+    with contextlib.suppress(OSError, TypeError):
+        Path(given.get(0, "database")).open("rb").close()
+    return given.pass_to(original)
+
+
 def _set_up_duckdb(duckdb: Any) -> None:
     for name in _FETCHES:
         wrap_native_method(duckdb.DuckDBPyRelation, name, outermost(_relation))
@@ -70,5 +79,5 @@ def _set_up_duckdb(duckdb: Any) -> None:
 ADAPTERS = [
     Adapter("pandas", [Handles("read_sql", _query), Handles("read_sql_query", _query)]),
     Adapter("polars", [Handles("read_database", _query), Handles("read_database_uri", _query)]),
-    Adapter("duckdb", set_up=_set_up_duckdb),
+    Adapter("duckdb", [Handles("connect", _connect)], set_up=_set_up_duckdb),
 ]

@@ -1,0 +1,65 @@
+"""The record stays true through merges, changed files and repeats."""
+
+import json
+import sqlite3
+import subprocess
+
+import pytest
+import scrapbook
+from helpers import LOAD, SOUND, logs, write_notebook
+
+from grd_jupyter import GrdError, Study
+
+
+def git(folder, *words):
+    identity = ["-c", "user.name=study", "-c", "user.email=study@example.com"]
+    subprocess.run(["git", *identity, *map(str, words)], cwd=folder, check=True, capture_output=True)
+
+
+def test_two_clones_add_a_run_of_the_same_name_and_merge(study, tmp_path):
+    def commit(clone, score):
+        name = Study(clone).research("try", code=logs(score)).run
+        git(clone, "add", "-A")
+        git(clone, "commit", "-m", name)
+        return name
+
+    git(study.root, "init", "-b", "main")
+    commit(study.root, 0.8)
+    git(tmp_path, "clone", study.root, "clone")
+    ours, theirs = commit(study.root, 0.85), commit(tmp_path / "clone", 0.9)
+    git(study.root, "pull", "--no-rebase", "--no-edit", tmp_path / "clone", "main")
+    assert len(study.status().runs) == 3 and "share numbers" in study.status().problems[0]
+    with pytest.raises(GrdError, match=f"{ours} and {theirs}"):
+        study.decide("approve", run=2)
+    assert study.decide("approve", run=theirs).metrics == {"accuracy": 0.9}
+
+
+def test_a_database_is_data_and_a_blocker_is_not_reproduced_away(study):
+    with sqlite3.connect(study.root / "crm.db") as database:
+        database.execute("create table t (a)")
+    code = LOAD + "import sqlite3\nsqlite3.connect('crm.db').execute('select * from t')\n"
+    study.research(code=code + 'log_metric("accuracy", LogisticRegression().fit(X, y).score(X_test, y_test))')
+    database.executescript("insert into t values (1)")
+    database.close()
+    again = study.reproduce()
+    assert not again.reproduced and again.differences["data"][0]["name"] == "crm.db"
+    assert "is blocked by train_test_overlap" in again.message
+
+
+def test_scrapbook_finds_the_parameters_and_compare_their_defaults(study):
+    code = SOUND + "from sklearn.metrics import f1_score\nlog_metric('rows', depth)\n"
+    code += "log_metric('f1', f1_score(y_test, LogisticRegression(C=depth).fit(X_train, y_train).predict(X_test)))\n"
+    write_notebook(study.root / "a.ipynb", code.replace('data.csv")', 'data.csv")[:500]'), parameters="depth = 3")
+    study.research(notebook="a.ipynb")
+    run = study.research(notebook="a.ipynb", parameters={"depth": 5})
+    output = scrapbook.read_notebook(str(study.root / run.path / "output.ipynb"))
+    assert output.parameters["depth"] == 5 and repr(output.scraps["rows"].data) == "5"
+    assert (
+        repr(json.loads((study.root / run.path / "metrics.json").read_text())["rows"])
+        == repr(run.metrics["rows"])
+        == "5"
+    )
+    compared = study.compare(1, 2)
+    assert compared.differences["parameters"] == [{"name": "depth", "first": "3", "second": "5"}]
+    assert [each["paired"] for each in compared.metrics] == [True, True]
+    assert "leaves out 100 of the data's 600 rows" in compared.notes[0]
