@@ -31,9 +31,7 @@ def lead(entry: Entry, critique: Critique | None) -> str:
         return "Claude wrote this code. Read it before you let it run."
     if entry.decision == "cancel":
         return "It was cancelled before it started."
-    return (
-        "The run was interrupted, so it has no result and uses no iteration." if entry.status == "interrupted" else ""
-    )
+    return "The run was interrupted. It has no result, and uses no iteration." if entry.status == "interrupted" else ""
 
 
 def columns(critique: Critique | None, added: AddedValue | None) -> list[tuple[str, str]]:

@@ -114,6 +114,8 @@ class RunView:
 
     @property
     def place(self) -> str:
+        if self.entry.status == "interrupted":
+            return self.run.kind
         iteration = self.entry.iteration or 0
         return f"iteration {iteration}" + (f" of {self.limit}" if iteration <= self.limit else "")
 

@@ -82,7 +82,7 @@ def test_a_wrong_answer_is_refused_and_changes_nothing(study):
 
 
 def test_an_older_gate_is_answered_only_by_name(study):
-    study.research(code=logs(0.9))
+    study.research("first", code=logs(0.9))
     study.research(code=logs(0.8))
     study.decide("approve")
     with pytest.raises(GrdError, match="--run 1"):

@@ -61,7 +61,7 @@ def test_kill_9_at_100_moments(study):
     runs = sound_runs(study)
     dead = [run["run"] for run in runs if run["status"] == "interrupted"]
     assert 20 < len(dead) < len(runs) - 20
-    assert all(study.critic(name).verdict for name in dead[::4])
+    assert all(study.critic(name).status == "interrupted" for name in dead[::4])
     assert study.research(code=logs(0.9)).verdict == "PROCEED"
 
 

@@ -125,7 +125,7 @@ SAVED = {
     "semicolons": (TABLE.to_csv(index=False, sep=";"), "separated by semicolons"),
     "title": ("Our data,,,,,\n" + TABLE.to_csv(index=False), "a title"),
     "totals": (TABLE.to_csv(index=False) + ",".join(map(str, TABLE.sum())), "a row of totals"),
-    "thousands": (TABLE.assign(x1=(TABLE.x1 * 1e4).map("{:,.1f}".format)).to_csv(index=False), "thousands=,"),
+    "thousands": (TABLE.assign(x1=(TABLE.x1 * 1e4).map("{:,.1f}".format)).to_csv(index=False), '"thousands": ","'),
     "minus sign": (TABLE.to_csv(index=False).replace("-", "−"), "as text in the column x0, such as '−"),
 }
 
@@ -134,7 +134,7 @@ SAVED = {
 def test_no_experiment_is_written_on_a_misread_table(study, case):
     text, cause = SAVED[case]
     (study.root / "data.csv").write_text(text, encoding="utf-8")
-    with pytest.raises(GrdError, match=cause + ".* In the objective"):
+    with pytest.raises(GrdError, match=cause + ".* go into the objective"):
         study.research()
 
 

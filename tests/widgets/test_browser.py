@@ -84,7 +84,7 @@ def test_revise_opens_a_cell_that_runs_as_it_is(notebook, root):
     expect(outputs).to_contain_text("superseded")
     assert decisions(root, "revised") == [("revise", HYPOTHESIS)]
     text = opened_cell(notebook, "revise")
-    assert text.startswith("%%grd_research revised --continue\n" + logs(0.92)) and HYPOTHESIS in text
+    assert text.startswith("%%grd_research revised --continue --run 2\n" + logs(0.92)) and HYPOTHESIS in text
     expect(notebook.run(AT["revise"] + 1)).to_contain_text("PROCEED")
     notebook.delete(AT["revise"] + 1)
 

@@ -52,7 +52,7 @@ def test_an_audit_is_repeated_with_its_columns(study):
 def test_a_cell_keeps_its_line_numbers_and_sheds_earlier_comments(study):
     first = draft(study._workspace.store, study.research(code=logs(0.4)).view)
     second = draft(study._workspace.store, study.research(code=first.partition("\n")[2]).view)
-    assert second.startswith("%%grd_research experiment --continue\n" + logs(0.4))
+    assert second.startswith("%%grd_research experiment --continue --run 2\n" + logs(0.4))
     assert second.count("# To mend after") == 1 and "run_001" not in second
 
 
@@ -69,4 +69,4 @@ def test_code_that_was_written_for_the_user_is_revised_for_them(study):
     view = study.research(code=logs(0.4)).view
     view = replace(view, run=view.run.model_copy(update={"recipe": Recipe(model="linear")}))
     *comments, command = draft(study._workspace.store, view).splitlines()
-    assert command == "%grd_research --continue" and all(line.startswith("#") for line in comments)
+    assert command == "%grd_research --continue --run 1" and all(line.startswith("#") for line in comments)
