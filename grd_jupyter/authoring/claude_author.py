@@ -31,7 +31,7 @@ class Notebook(BaseModel):
     cells: list[NewCell]
 
 
-class Edit(BaseModel):
+class CellEdit(BaseModel):
     cell: int
     text: str = Field(description="The whole cell, as it should be.")
 
@@ -39,7 +39,7 @@ class Edit(BaseModel):
 class Revision(BaseModel):
     name: str = Field(description="Two or three words for the change.")
     explanation: str
-    edits: list[Edit] = Field(description="Empty if no honest change to the code would help.")
+    edits: list[CellEdit] = Field(description="Empty if no honest change to the code would help.")
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ _SAMPLED_ROWS = 50
 _noted: set[tuple[int, bool]] = set()
 
 
-class Table(NamedTuple):
+class TableShape(NamedTuple):
     kind: Literal["frame", "series", "array", "list"]
     """The first two are those of pandas."""
     rows: int
@@ -46,16 +46,16 @@ def note(statement: int, is_after: bool, outer: Mapping[str, Any], inner: Mappin
     experiment.report(REPORT, statement=statement, is_after=is_after, tables=tables)
 
 
-def _describe(value: Any, asked: list[str]) -> Table:
+def _describe(value: Any, asked: list[str]) -> TableShape:
     import pandas as pd
 
     if isinstance(value, list):
-        return Table("list", len(value))
+        return TableShape("list", len(value))
     if not isinstance(value, pd.DataFrame):
-        return Table("series" if isinstance(value, pd.Series) else "array", int(value.shape[0]))
+        return TableShape("series" if isinstance(value, pd.Series) else "array", int(value.shape[0]))
     types = [(name, kind) for name, kind in value.dtypes.iloc[:_MOST_COLUMNS].items() if isinstance(name, str)]
     texts = [name for name, kind in types if kind.kind == "O"]
-    return Table(
+    return TableShape(
         "frame",
         len(value),
         columns=[name for name, _ in types],

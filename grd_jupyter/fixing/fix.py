@@ -7,12 +7,12 @@ from pathlib import Path
 from grd_jupyter.critic import faults
 from grd_jupyter.execution.runner import Control
 from grd_jupyter.fixing import copies, subject, trials, verification
-from grd_jupyter.fixing.search import Mended, Search
+from grd_jupyter.fixing.search import Mended, RepairSearch
 from grd_jupyter.fixing.trials import Audited, Trials
 from grd_jupyter.runs import finalize
 from grd_jupyter.study import fixes
 from grd_jupyter.study.files import relative
-from grd_jupyter.study.fixes import Fix, Left, Scores
+from grd_jupyter.study.fixes import BeforeAndAfter, Fix, Left
 from grd_jupyter.study.records import Run
 from grd_jupyter.study.secrets import Redactor
 from grd_jupyter.study.store import Store
@@ -24,7 +24,7 @@ def fix_run(store: Store, run: Run, output: Path | None, control: Control) -> Fi
     if run.status != "complete":
         reason = "The code did not run through, so its method was not judged."
         return Fix(run=run.name, left=tuple(Left.of(each, reason) for each in original.blockers))
-    search = Search(original, Trials(store, run, control))
+    search = RepairSearch(original, Trials(store, run, control))
     with faults.logged_in(store.folder(run.name)):
         mended = search.run()
     if mended is None:
@@ -39,13 +39,15 @@ def keep(store: Store, original: Audited, mended: Mended, output: Path | None, l
     path = copies.write(original.source, copy.source, output)
     codes = {finding.code for finding in (*mended.findings, *original.blockers)}
     scores = [
-        Scores(code=finding.code, before=finding.reported, after=verification.scores_after(finding, original, copy))
+        BeforeAndAfter(
+            code=finding.code, before=finding.reported, after=verification.scores_after(finding, original, copy)
+        )
         for finding in original.critique.findings
         if finding.code in codes and finding.reported and not finding.overridden
     ]
     if not scores:  # as for a missing seed, which is about no one score
         before, after = run.metrics or original.critique.observed, copy.context.run.metrics or copy.critique.observed
-        scores = [Scores(code="", before=before, after={name: after[name] for name in before if name in after})]
+        scores = [BeforeAndAfter(code="", before=before, after={name: after[name] for name in before if name in after})]
     fix = Fix(
         run=run.name,
         path=relative(path, store.root),

@@ -30,7 +30,7 @@ class Mended:
     changes: tuple[str, ...] = ()
 
 
-class Search:
+class RepairSearch:
     def __init__(self, original: Audited, trials: Trials) -> None:
         self._original, self._trials = original, trials
         self._tried = {original.source.code}

@@ -25,7 +25,7 @@ class Left(Value):
         )
 
 
-class Scores(Value):
+class BeforeAndAfter(Value):
     """Those that one finding is about, as the original and the copy report them."""
 
     code: str
@@ -40,7 +40,7 @@ class Fix(Record):
     path: str | None = None
     diff: str = ""
     changes: tuple[str, ...] = ()
-    scores: tuple[Scores, ...] = ()
+    scores: tuple[BeforeAndAfter, ...] = ()
     verdict: Verdict | None = None
     """The copy's, as are the confidence and the summary."""
     confidence: Confidence | None = None

@@ -153,7 +153,9 @@ class Loop(RuleBasedStateMachine):
             if entry.standing == "approved":
                 assert entry.verdict == "PROCEED" and own[-1].gate in ("review", "low_confidence")
             if entry.gate == "revision":
-                assert entry.iteration < state.limits.get(entry.hypothesis, 5)
+                # The count starts afresh after a PROCEED, which may have been archived since.
+                passed = [other.iteration for other in state.runs.values() if other.verdict == "PROCEED"]
+                assert entry.iteration - max(passed, default=0) < state.limits.get(entry.hypothesis, 5)
         self.gates = {name: entry.gate for name, entry in state.runs.items()}
 
 

@@ -37,6 +37,7 @@ def test_the_command_gives_the_same_file_and_parameters(study):
     assert options(command, e=given["e"]) == {
         "description": "first_try",
         "resume": True,
+        "run": "1",
         "notebook": "my dir/it's.ipynb",
         "parameters": given,
     }

@@ -10,7 +10,7 @@ import libcst as cst
 from grd_jupyter.critic.repairs import nodes
 from grd_jupyter.critic.repairs.editing import Edit
 from grd_jupyter.critic.repairs.mistake import Mistake
-from grd_jupyter.critic.repairs.program import Program, Statement
+from grd_jupyter.critic.repairs.program import CodeStatement, Program
 from grd_jupyter.critic.repairs.splits import TRAIN_TEST_SPLIT
 
 _VALIDATION_SIZE = 0.25
@@ -30,7 +30,7 @@ class Validation:
 
 
 def hold_out_validation_rows(
-    mistake: Mistake, edit: Edit, at: Statement, train: list[cst.BaseExpression]
+    mistake: Mistake, edit: Edit, at: CodeStatement, train: list[cst.BaseExpression]
 ) -> Validation:
     names = [edit.fresh(name) for name in ("X_fit", "X_val", "y_fit", "y_val")]
     is_shuffled = any("shuffle=False" not in nodes.keywords(each.call, "shuffle") for each in mistake.holdouts)
@@ -83,7 +83,7 @@ def _members(watched: cst.BaseExpression) -> list[cst.BaseExpression]:
     ]
 
 
-def _features_and_labels(program: Program, data: cst.BaseExpression, at: Statement) -> list[cst.BaseExpression]:
+def _features_and_labels(program: Program, data: cst.BaseExpression, at: CodeStatement) -> list[cst.BaseExpression]:
     """Of a pair, or of a booster's container."""
     made = program.resolved(data, at)
     if isinstance(made, cst.Tuple):
@@ -123,9 +123,9 @@ def _labels_of(metric: cst.Call) -> list[str]:
     return [nodes.code(labels)] if is_metric and (labels := nodes.argument(metric, 0, "y_true")) else []
 
 
-def _choosing_the_cut_off(program: Program, predicting: Statement, risk: str) -> list[Statement]:
+def _choosing_the_cut_off(program: Program, predicting: CodeStatement, risk: str) -> list[CodeStatement]:
     """The statements that use the predictions to compute a value which they are later compared with."""
-    found: set[Statement] = set()
+    found: set[CodeStatement] = set()
     for statement in program.statements[predicting.index :]:
         for part in statement.parts:
             if isinstance(part, cst.Comparison) and risk in nodes.names(part.left):

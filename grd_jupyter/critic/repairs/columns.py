@@ -9,7 +9,7 @@ import libcst as cst
 from grd_jupyter.critic.repairs import nodes
 from grd_jupyter.critic.repairs.editing import Edit
 from grd_jupyter.critic.repairs.mistake import Mistake
-from grd_jupyter.critic.repairs.program import Statement
+from grd_jupyter.critic.repairs.program import CodeStatement
 
 _EXCLUDES = "drop|difference"
 _NOT_A_CHOICE_OF_FEATURES = (
@@ -42,7 +42,7 @@ def drop(mistake: Mistake, names: Sequence[str]) -> Iterator[Edit]:
             yield edit
 
 
-def _keep_what_drop_returns(edit: Edit, fit: Statement, columns: list[str]) -> bool:
+def _keep_what_drop_returns(edit: Edit, fit: CodeStatement, columns: list[str]) -> bool:
     for statement in edit.program.statements[: fit.index]:
         call = statement.value
         if isinstance(statement.only, cst.Expr) and isinstance(call, cst.Call) and nodes.called(call) == "drop":
@@ -55,7 +55,7 @@ def _keep_what_drop_returns(edit: Edit, fit: Statement, columns: list[str]) -> b
     return False
 
 
-def _strike_from_lists(edit: Edit, statements: list[Statement], columns: list[str]) -> bool:
+def _strike_from_lists(edit: Edit, statements: list[CodeStatement], columns: list[str]) -> bool:
     """Returns whether any list of features had one of them."""
     is_changed = False
     for statement in statements:
@@ -78,7 +78,7 @@ def _strike_from_lists(edit: Edit, statements: list[Statement], columns: list[st
     return is_changed
 
 
-def _drop_at(mistake: Mistake, edit: Edit, statement: Statement, columns: list[str]) -> bool:
+def _drop_at(mistake: Mistake, edit: Edit, statement: CodeStatement, columns: list[str]) -> bool:
     """Returns whether the statement handles a table that has them."""
     program, split = mistake.program, mistake.split
     features = split.arrays[0] if statement is split.statement else statement.value

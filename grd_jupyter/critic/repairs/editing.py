@@ -11,7 +11,7 @@ from typing import Any
 import libcst as cst
 
 from grd_jupyter.critic.repairs import nodes
-from grd_jupyter.critic.repairs.program import MASK, Program, Statement
+from grd_jupyter.critic.repairs.program import MASK, CodeStatement, Program
 from grd_jupyter.execution.source import Source
 
 
@@ -24,7 +24,7 @@ class Edit:
         self._before: dict[cst.CSTNode, list[str]] = {}
         self._after: dict[cst.CSTNode, list[str]] = {}
         self._removed: set[cst.CSTNode] = set()
-        self._imports: dict[str, Statement] = {}
+        self._imports: dict[str, CodeStatement] = {}
         """Each new import, with the first statement that needs it."""
 
     def replace(self, node: cst.CSTNode, new: str | cst.CSTNode) -> None:
@@ -35,17 +35,17 @@ class Edit:
         for part, new in nodes.matches(node, mapping):
             self.replace(part, new)
 
-    def before(self, statement: Statement, *lines: str) -> None:
+    def before(self, statement: CodeStatement, *lines: str) -> None:
         self._before.setdefault(statement.node, []).extend(lines)
 
-    def after(self, statement: Statement, *lines: str) -> None:
+    def after(self, statement: CodeStatement, *lines: str) -> None:
         self._after.setdefault(statement.node, []).extend(lines)
 
-    def remove(self, statement: Statement) -> None:
+    def remove(self, statement: CodeStatement) -> None:
         """Its comments stay."""
         self._removed.add(statement.node)
 
-    def rewrite(self, statement: Statement, *lines: str) -> None:
+    def rewrite(self, statement: CodeStatement, *lines: str) -> None:
         self.remove(statement)
         self._after[statement.node] = [*lines, *self._after.get(statement.node, [])]
 
@@ -54,7 +54,7 @@ class Edit:
         numbered = (f"{name}_{number}" for number in itertools.count(2))
         return next(each for each in itertools.chain([name], numbered) if each not in self.program.words)
 
-    def imported(self, path: str, at: Statement) -> str:
+    def imported(self, path: str, at: CodeStatement) -> str:
         """The name under which `numpy` or `sklearn.base.clone` can be used at `at`. It is imported if need be."""
         module, _, name = path.rpartition(".")
         for statement in reversed(self.program.statements[: at.index]):
@@ -93,7 +93,7 @@ class Edit:
         return replace(self.program.source, cells=tuple(cells))
 
 
-def _name_of(statement: Statement, module: str, name: str) -> str | None:
+def _name_of(statement: CodeStatement, module: str, name: str) -> str | None:
     """What the statement calls `name` of `module`, or the module `name`, if it imports that."""
     node = statement.only
     if isinstance(node, cst.ImportFrom):

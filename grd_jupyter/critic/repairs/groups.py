@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterator
 from grd_jupyter.critic.repairs import nodes, splits
 from grd_jupyter.critic.repairs.editing import Edit
 from grd_jupyter.critic.repairs.mistake import Mistake, NoRepair
-from grd_jupyter.critic.repairs.splits import Holdout, Split
+from grd_jupyter.critic.repairs.splits import Holdout, SplitCall
 from grd_jupyter.instrument.table_storage import LAST_PART_OF_AN_ID
 
 _USUAL_TEST_SIZE = "test_size=0.25"
 """That of `train_test_split`. `GroupShuffleSplit` has another."""
 
-Grouping = Callable[[Edit, Split, str], str]
+Grouping = Callable[[Edit, SplitCall, str], str]
 """Given the code for a column, gives the code for each row's group."""
 
 
@@ -57,7 +57,7 @@ def keep_together(mistake: Mistake, column: str, description: str, grouping: Gro
     return edit
 
 
-def _column_for(mistake: Mistake, edit: Edit, split: Split, column: str) -> str | None:
+def _column_for(mistake: Mistake, edit: Edit, split: SplitCall, column: str) -> str | None:
     """Code for the column's values in the rows that the split divides."""
     at, features, quoted = split.statement, split.arrays[0], edit.program.quoted(column)
     divided = mistake.table(features, at)

@@ -10,7 +10,7 @@ import libcst as cst
 from grd_jupyter.critic.repairs import nodes, splits, training_rows
 from grd_jupyter.critic.repairs.editing import Edit
 from grd_jupyter.critic.repairs.mistake import Mistake
-from grd_jupyter.critic.repairs.program import Statement
+from grd_jupyter.critic.repairs.program import CodeStatement
 from grd_jupyter.critic.repairs.splits import Holdout
 
 _RANKS_FEATURES = "f_classif|f_regression|chi2|mutual_info_classif|mutual_info_regression|r_regression"
@@ -20,7 +20,7 @@ _RANKS_FEATURES = "f_classif|f_regression|chi2|mutual_info_classif|mutual_info_r
 class _Grouping:
     """`table.groupby(by)[...]`, and the call that is made on that."""
 
-    statement: Statement
+    statement: CodeStatement
     groupby: cst.Call
     table: cst.BaseExpression
     by: cst.BaseExpression
@@ -62,7 +62,7 @@ def from_training_rows(mistake: Mistake) -> Iterator[Edit]:
         yield from _in_a_pipeline(mistake, encodings[0])
 
 
-def _groupings(statements: list[Statement]) -> Iterator[_Grouping]:
+def _groupings(statements: list[CodeStatement]) -> Iterator[_Grouping]:
     for statement in statements:
         for groupby in statement.calls("groupby"):
             table, by = nodes.receiver(groupby), nodes.argument(groupby, 0, "by")
@@ -71,7 +71,7 @@ def _groupings(statements: list[Statement]) -> Iterator[_Grouping]:
                 yield _Grouping(statement, groupby, table, by, around[-1])
 
 
-def _is_target(mistake: Mistake, expression: cst.BaseExpression, at: Statement) -> bool:
+def _is_target(mistake: Mistake, expression: cst.BaseExpression, at: CodeStatement) -> bool:
     """Whether it names the target's column, or the variable that holds the labels."""
     parts = list(nodes.walk(expression))
     words = {nodes.string(part) for part in parts} | {
@@ -94,7 +94,7 @@ def _without_classes(mistake: Mistake, groupings: list[_Grouping]) -> Edit:
 
 
 def _on_training_rows(
-    mistake: Mistake, split: Holdout, encodings: list[_Grouping], behind: list[Statement]
+    mistake: Mistake, split: Holdout, encodings: list[_Grouping], behind: list[CodeStatement]
 ) -> Iterator[Edit]:
     rankings = [(each, call) for each in behind for call in each.calls(f"corr|corrwith|{_RANKS_FEATURES}")]
     statements = [*(each.statement for each in encodings), *(statement for statement, _ in rankings)]

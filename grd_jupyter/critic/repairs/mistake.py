@@ -10,11 +10,11 @@ import libcst as cst
 
 from grd_jupyter.critic.context import Context, Fold
 from grd_jupyter.critic.repairs import nodes, splits
-from grd_jupyter.critic.repairs.program import Program, Statement
-from grd_jupyter.critic.repairs.splits import Holdout, Split
+from grd_jupyter.critic.repairs.program import CodeStatement, Program
+from grd_jupyter.critic.repairs.splits import Holdout, SplitCall
 from grd_jupyter.critic.repairs.survey import Survey
 from grd_jupyter.critic.scores.claims import Claim
-from grd_jupyter.execution.table_notes import Table
+from grd_jupyter.execution.table_notes import TableShape
 from grd_jupyter.study.records import Finding, Site
 
 _USUAL_SEED = "42"
@@ -32,7 +32,7 @@ class Mistake:
     survey: Callable[[], Survey]
     """It runs the code once more, so it is only called if a repair needs it."""
 
-    def statement_at(self, site: Site | None) -> Statement:
+    def statement_at(self, site: Site | None) -> CodeStatement:
         if statement := self.program.at(site):
             return statement
         if site and site.file:
@@ -40,7 +40,7 @@ class Mistake:
         raise NoRepair("the line that causes it was not found")
 
     @property
-    def statement(self) -> Statement:
+    def statement(self) -> CodeStatement:
         return self.statement_at(self.finding.site)
 
     @cached_property
@@ -57,7 +57,7 @@ class Mistake:
         raise NoRepair("the model behind the score was not observed")
 
     @property
-    def fit(self) -> Statement:
+    def fit(self) -> CodeStatement:
         """The line that trains the model, also one that scores itself, as a search or a forest does."""
         fit = self.fold.fit if self.claim.fit is None else self.context.trace.fits[self.claim.fit]
         return self.statement_at(fit.site)
@@ -68,14 +68,14 @@ class Mistake:
         return next((screen.target for screen in screens), None)
 
     @cached_property
-    def splits(self) -> list[Split]:
+    def splits(self) -> list[SplitCall]:
         return list(splits.find(self.program))
 
     @property
     def holdouts(self) -> list[Holdout]:
         return [split for split in self.splits if isinstance(split, Holdout)]
 
-    def splits_after(self, statement: Statement) -> list[Split]:
+    def splits_after(self, statement: CodeStatement) -> list[SplitCall]:
         """Those that divide what the statement made, and not a part of that."""
         behind = {split.statement: self.program.behind(split.statement, *split.arrays) for split in self.splits}
         reached = [split for split in self.splits if statement in behind[split.statement]]
@@ -90,14 +90,14 @@ class Mistake:
         ]
 
     @cached_property
-    def split(self) -> Split:
+    def split(self) -> SplitCall:
         """The split behind the score. Where the rows are cut by hand, the fit stands for it."""
         fit = self.fit
         behind = [*self.program.behind(fit), fit]
         if own := [split for split in self.splits if split.statement in behind]:
             return next((split for split in own if split.statement is fit), own[0])
         for call in fit.calls("fit|train|cv"):
-            return Split(fit, call, [each.value for each in call.args])
+            return SplitCall(fit, call, [each.value for each in call.args])
         raise NoRepair("the line that trains the model was not found")
 
     @property
@@ -113,32 +113,32 @@ class Mistake:
             else _USUAL_SEED
         )
 
-    def tables(self, statement: Statement) -> dict[str, Table]:
+    def tables(self, statement: CodeStatement) -> dict[str, TableShape]:
         """The variables that held a table when the statement first began. None did if it never ran."""
         return self.survey().before.get(statement.index, {})
 
-    def tables_after(self, statement: Statement) -> dict[str, Table]:
+    def tables_after(self, statement: CodeStatement) -> dict[str, TableShape]:
         return self.survey().after.get(statement.index, {})
 
-    def table(self, expression: cst.BaseExpression, at: Statement) -> Table | None:
+    def table(self, expression: cst.BaseExpression, at: CodeStatement) -> TableShape | None:
         """The table that an expression is cut from."""
         tables = self.tables(at)
         used = (part.value for part in nodes.walk(expression) if isinstance(part, cst.Name))
         return next((tables[name] for name in used if name in tables), None)
 
-    def is_pandas(self, expression: cst.BaseExpression, at: Statement) -> bool:
+    def is_pandas(self, expression: cst.BaseExpression, at: CodeStatement) -> bool:
         table = self.tables(at).get(nodes.root(expression))
         is_converted = any(word in nodes.code(expression) for word in (".values", ".to_numpy(", ".tolist("))
         return table is not None and table.kind in ("frame", "series") and not is_converted
 
-    def rows_of(self, expression: cst.BaseExpression, at: Statement, positions: str) -> str:
+    def rows_of(self, expression: cst.BaseExpression, at: CodeStatement, positions: str) -> str:
         """Code for some rows of a table."""
         table = self.table(expression, at)
         if table and table.kind == "list" and isinstance(expression, cst.Name):
             return f"[{expression.value}[row] for row in {positions}]"
         return f"{nodes.operand(expression)}{'.iloc' if self.is_pandas(expression, at) else ''}[{positions}]"
 
-    def whole_tables(self, split: Split) -> Iterator[tuple[Statement, str, Table]]:
+    def whole_tables(self, split: SplitCall) -> Iterator[tuple[CodeStatement, str, TableShape]]:
         """Each place, the latest first, after which one DataFrame is all that the split's arrays are made from.
 
         Its rows can be sorted or dropped there, and the features and the labels still go together.

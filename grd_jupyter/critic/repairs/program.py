@@ -22,14 +22,14 @@ _MAGIC = re.compile(r"(?m)^([ \t]*)(?=[%!]|pip3? install )")
 
 
 @dataclass(eq=False)
-class Statement:
+class CodeStatement:
     """A simple statement, or the head of a compound one."""
 
     node: cst.CSTNode
     cell: int
     lines: range
     index: int
-    parent: Statement | None
+    parent: CodeStatement | None
 
     @cached_property
     def parts(self) -> list[cst.CSTNode]:
@@ -39,15 +39,15 @@ class Statement:
         return [part for part in self.parts if isinstance(part, cst.Call) and re.fullmatch(pattern, nodes.called(part))]
 
     @property
-    def ancestors(self) -> list[Statement]:
+    def ancestors(self) -> list[CodeStatement]:
         return [self.parent, *self.parent.ancestors] if self.parent else []
 
     @property
-    def function(self) -> Statement | None:
+    def function(self) -> CodeStatement | None:
         return next((each for each in self.ancestors if isinstance(each.node, cst.FunctionDef)), None)
 
     @property
-    def loops(self) -> list[Statement]:
+    def loops(self) -> list[CodeStatement]:
         """Those around it, the innermost first."""
         return [each for each in self.ancestors if isinstance(each.node, cst.For | cst.While)]
 
@@ -105,7 +105,7 @@ class Statement:
             return set()
         return {part.value for part in self.parts if isinstance(part, cst.Name) and part not in self._targets}
 
-    def beside(self, other: Statement) -> Statement:
+    def beside(self, other: CodeStatement) -> CodeStatement:
         """This statement, or the compound one around it that does not hold `other` too."""
         apart = [each for each in self.ancestors if each not in other.ancestors]
         return apart[-1] if apart else self
@@ -117,7 +117,7 @@ class Program:
     def __init__(self, source: Source) -> None:
         self.source = source
         self.modules: dict[int, cst.Module] = {}
-        self.statements: list[Statement] = []
+        self.statements: list[CodeStatement] = []
         for at, cell in enumerate(source.cells):
             if cell.kind == "code" and (module := _parse(cell.code)):
                 self.modules[at] = module
@@ -126,10 +126,10 @@ class Program:
     def _read(self, cell: int, module: cst.Module) -> None:
         positions = cst.MetadataWrapper(module, unsafe_skip_copy=True).resolve(PositionProvider)
 
-        def read(node: cst.CSTNode, parent: Statement | None) -> None:
+        def read(node: cst.CSTNode, parent: CodeStatement | None) -> None:
             if isinstance(node, cst.BaseStatement):
                 lines = range(positions[node].start.line, positions[node].end.line + 1)
-                parent = Statement(node, cell, lines, len(self.statements), parent)
+                parent = CodeStatement(node, cell, lines, len(self.statements), parent)
                 self.statements.append(parent)
             if not isinstance(node, cst.SimpleStatementLine | cst.BaseExpression):
                 for child in node.children:
@@ -153,7 +153,7 @@ class Program:
     def quoted_list(self, texts: list[str]) -> str:
         return f"[{', '.join(map(self.quoted, texts))}]"
 
-    def at(self, site: Site | None) -> Statement | None:
+    def at(self, site: Site | None) -> CodeStatement | None:
         """The innermost statement on that line. A line of another file has none."""
         if site is None or site.file or not site.line:
             return None
@@ -161,10 +161,10 @@ class Program:
         line = site.line - (self.source.cells[cell].first_line or 1) + 1
         return next((each for each in reversed(self.statements) if each.cell == cell and line in each.lines), None)
 
-    def inside(self, compound: Statement) -> list[Statement]:
+    def inside(self, compound: CodeStatement) -> list[CodeStatement]:
         return [each for each in self.statements if compound in each.ancestors]
 
-    def sources(self, name: str, at: Statement) -> Iterator[Statement]:
+    def sources(self, name: str, at: CodeStatement) -> Iterator[CodeStatement]:
         """The statements that gave `name` the value that it has at `at`, the latest first."""
         function = at.function
         for each in reversed(self.statements[: at.index]):
@@ -184,13 +184,13 @@ class Program:
             outside = next((each for each in callers if each.function is None), self.statements[-1].beside(function))
             yield from self.sources(name, outside if outside.function is None else function)
 
-    def definition(self, node: cst.CSTNode | None, at: Statement) -> Statement | None:
+    def definition(self, node: cst.CSTNode | None, at: CodeStatement) -> CodeStatement | None:
         """The assignment that a variable has its object from."""
         if not isinstance(node, cst.Name):
             return None
         return next((each for each in self.sources(node.value, at) if node.value in each.binds), None)
 
-    def resolved(self, node: cst.BaseExpression, at: Statement) -> cst.BaseExpression:
+    def resolved(self, node: cst.BaseExpression, at: CodeStatement) -> cst.BaseExpression:
         """What was assigned to a variable, also in `a, b = 1, 2`. Any other expression stands for itself."""
         definition = self.definition(node, at)
         target, value = (definition.target, definition.value) if definition else (None, None)
@@ -199,9 +199,9 @@ class Program:
             return next((its.value for name, its in pairs if nodes.key(name.value) == nodes.key(node)), node)
         return value if isinstance(target, cst.Name) and value else node
 
-    def behind(self, at: Statement, *expressions: cst.CSTNode) -> list[Statement]:
+    def behind(self, at: CodeStatement, *expressions: cst.CSTNode) -> list[CodeStatement]:
         """All that these expressions, or else the whole statement, are computed by, in the code's order."""
-        found: set[Statement] = set()
+        found: set[CodeStatement] = set()
         pending = [(name, at) for name in (nodes.names(*expressions) if expressions else at.uses)]
         while pending:
             for source in self.sources(*pending.pop()):

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from grd_jupyter.critic.repairs import groups
 from grd_jupyter.critic.repairs.editing import Edit
 from grd_jupyter.critic.repairs.mistake import Mistake
-from grd_jupyter.critic.repairs.splits import Split
+from grd_jupyter.critic.repairs.splits import SplitCall
 
 _DISTANCES = (0.3, 0.6)
 """Cosine distances below which two texts count as one: first the cautious one."""
@@ -38,7 +38,7 @@ def keep_similar_texts_together(mistake: Mistake) -> Iterator[Edit]:
     ]
     for column, distance in itertools.product(columns[:1], _DISTANCES):
 
-        def clusters(edit: Edit, split: Split, texts: str, distance: float = distance) -> str:
+        def clusters(edit: Edit, split: SplitCall, texts: str, distance: float = distance) -> str:
             words = f"{edit.imported('sklearn.feature_extraction.text.TfidfVectorizer', split.statement)}()"
             dbscan = edit.imported("sklearn.cluster.DBSCAN", split.statement)
             options = f"eps={distance}, min_samples=1, metric={edit.program.quoted('cosine')}"

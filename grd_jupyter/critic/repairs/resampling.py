@@ -10,8 +10,8 @@ import libcst as cst
 from grd_jupyter.critic.repairs import nodes, splits
 from grd_jupyter.critic.repairs.editing import Edit
 from grd_jupyter.critic.repairs.mistake import Mistake
-from grd_jupyter.critic.repairs.program import Statement
-from grd_jupyter.critic.repairs.splits import Holdout, Split
+from grd_jupyter.critic.repairs.program import CodeStatement
+from grd_jupyter.critic.repairs.splits import Holdout, SplitCall
 
 _MOVED = "Resample the training rows only, after the split."
 _REMOVED = "Leave out the resampling before the split."
@@ -50,7 +50,7 @@ def move_copying(mistake: Mistake) -> Iterator[Edit]:
     if not draws:
         return
 
-    def without_copies(description: str, then: Callable[[Edit, Split], object] | None = None) -> Edit:
+    def without_copies(description: str, then: Callable[[Edit, SplitCall], object] | None = None) -> Edit:
         edit = Edit(program, description)
         for statement, call, drawn_from in draws:
             _take_out(edit, statement, call, drawn_from)
@@ -80,7 +80,7 @@ def _drawn_from(call: cst.Call) -> str | None:
     return nodes.code(table)
 
 
-def _take_out(edit: Edit, statement: Statement, call: cst.Call, given: str) -> None:
+def _take_out(edit: Edit, statement: CodeStatement, call: cst.Call, given: str) -> None:
     """The call gives way to what it was given."""
     if statement.value is not call:
         edit.replace(call, f"({given})" if isinstance(cst.parse_expression(given), cst.Tuple) else given)
@@ -90,7 +90,7 @@ def _take_out(edit: Edit, statement: Statement, call: cst.Call, given: str) -> N
         edit.replace(call, given)
 
 
-def _resample_training_rows(edit: Edit, split: Split, sampler: str) -> None:
+def _resample_training_rows(edit: Edit, split: SplitCall, sampler: str) -> None:
     if isinstance(split, Holdout):
         train = ", ".join(split.train[:2])
         edit.after(split.statement, f"{train} = {sampler}.fit_resample({train}){_COMMENT}")
@@ -98,12 +98,12 @@ def _resample_training_rows(edit: Edit, split: Split, sampler: str) -> None:
         splits.put_before_model(edit, split, [sampler], "imblearn")
 
 
-def _oversample(mistake: Mistake, edit: Edit, split: Split) -> None:
+def _oversample(mistake: Mistake, edit: Edit, split: SplitCall) -> None:
     name = edit.imported("imblearn.over_sampling.RandomOverSampler", split.statement)
     _resample_training_rows(edit, split, f"{name}(random_state={mistake.seed})")
 
 
-def _draw_evenly(mistake: Mistake, edit: Edit, split: Split) -> None:
+def _draw_evenly(mistake: Mistake, edit: Edit, split: SplitCall) -> None:
     """With pandas or scikit-learn alone."""
     if not isinstance(split, Holdout):
         return

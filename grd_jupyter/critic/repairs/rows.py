@@ -9,7 +9,7 @@ import libcst as cst
 from grd_jupyter.critic.repairs import nodes
 from grd_jupyter.critic.repairs.editing import Edit
 from grd_jupyter.critic.repairs.mistake import Mistake
-from grd_jupyter.critic.repairs.program import Program, Statement
+from grd_jupyter.critic.repairs.program import CodeStatement, Program
 from grd_jupyter.critic.repairs.splits import TRAIN_TEST_SPLIT, FoldLoop, Holdout
 
 _FITS = "fit|partial_fit"
@@ -28,7 +28,7 @@ def separate(mistake: Mistake) -> Iterator[Edit]:
         yield from _add_a_split(mistake, given)
 
 
-def _training_data(statement: Statement) -> list[list[cst.BaseExpression]]:
+def _training_data(statement: CodeStatement) -> list[list[cst.BaseExpression]]:
     """For each fit on the line. statsmodels takes its data in the call before, as in `OLS(y, X).fit()`."""
     found = []
     for fit in statement.calls(_FITS):
@@ -88,7 +88,7 @@ def _scoring_calls(mistake: Mistake) -> list[cst.Call]:
     return [call for statement in statements for call in statement.calls(f"{_PREDICTS}|{_SCORES}")]
 
 
-def _fit_on(edit: Edit, first: Statement, to_train: dict[str, str]) -> list[Statement]:
+def _fit_on(edit: Edit, first: CodeStatement, to_train: dict[str, str]) -> list[CodeStatement]:
     """This fit, and the later ones that are scored and have the same mistake. Returns them."""
     program, changed = edit.program, []
     scored = {each for user in program.statements if user.calls(_SCORES) for each in (user, *program.behind(user))}
@@ -100,7 +100,7 @@ def _fit_on(edit: Edit, first: Statement, to_train: dict[str, str]) -> list[Stat
     return changed
 
 
-def _has_the_same_data(program: Program, first: Statement, other: Statement) -> bool:
+def _has_the_same_data(program: Program, first: CodeStatement, other: CodeStatement) -> bool:
     given = _training_data(first)[0]
     is_alike = [nodes.key(nodes.listed(*each)) for each in _training_data(other)] == [nodes.key(nodes.listed(*given))]
     return is_alike and program.behind(first, *given) == program.behind(other, *given)
@@ -109,7 +109,7 @@ def _has_the_same_data(program: Program, first: Statement, other: Statement) -> 
 def _score_on(
     mistake: Mistake,
     edit: Edit,
-    fits: list[Statement],
+    fits: list[CodeStatement],
     to_test: dict[str, str],
     in_the_metrics_only: bool,
 ) -> None:

@@ -9,22 +9,22 @@ import libcst as cst
 
 from grd_jupyter.critic.repairs import nodes
 from grd_jupyter.critic.repairs.editing import Edit
-from grd_jupyter.critic.repairs.program import Program, Statement
+from grd_jupyter.critic.repairs.program import CodeStatement, Program
 
 TRAIN_TEST_SPLIT = "sklearn.model_selection.train_test_split"
 _USUAL_FOLDS = "5"
 
 
 @dataclass(frozen=True)
-class Split:
-    statement: Statement
+class SplitCall:
+    statement: CodeStatement
     call: cst.Call
     arrays: list[cst.BaseExpression]
     """What is divided: the features and the labels, or a table with both."""
 
 
 @dataclass(frozen=True)
-class Holdout(Split):
+class Holdout(SplitCall):
     """`train, test = train_test_split(table)`. Each array has a variable on each side."""
 
     train: list[str]
@@ -38,18 +38,18 @@ class Holdout(Split):
 
 
 @dataclass(frozen=True)
-class CrossValidation(Split):
+class CrossValidation(SplitCall):
     """`cross_val_score(model, X, y)`, and its like."""
 
     model: cst.BaseExpression
 
 
 @dataclass(frozen=True)
-class FoldLoop(Split):
+class FoldLoop(SplitCall):
     """`for train, test in folds.split(X, y):`"""
 
 
-def find(program: Program) -> Iterator[Split]:
+def find(program: Program) -> Iterator[SplitCall]:
     for statement in program.statements:
         target, value = statement.target, statement.value
         if isinstance(value, cst.Call) and nodes.called(value) == "train_test_split":
@@ -68,7 +68,7 @@ def find(program: Program) -> Iterator[Split]:
                     yield FoldLoop(statement, call, arrays)
 
 
-def _splitter(program: Program, split: Split) -> tuple[cst.BaseExpression | None, cst.BaseExpression | None]:
+def _splitter(program: Program, split: SplitCall) -> tuple[cst.BaseExpression | None, cst.BaseExpression | None]:
     """As the split is given it, and as it was made."""
     given = nodes.receiver(split.call) if isinstance(split, FoldLoop) else nodes.argument(split.call, None, "cv")
     return given, program.resolved(given, split.statement) if given else None
@@ -79,7 +79,7 @@ def _number_of_folds(splitter: cst.BaseExpression | None) -> str:
     return nodes.code(number) if number else _USUAL_FOLDS
 
 
-def change_folds(edit: Edit, split: Split, splitter: str, groups: str | None = None) -> None:
+def change_folds(edit: Edit, split: SplitCall, splitter: str, groups: str | None = None) -> None:
     """Has a cross-validation use the class `splitter` of scikit-learn."""
     name = edit.imported(f"sklearn.model_selection.{splitter}", split.statement)
     own, made = _splitter(edit.program, split)
@@ -92,7 +92,7 @@ def change_folds(edit: Edit, split: Split, splitter: str, groups: str | None = N
         edit.replace(split.call, nodes.with_keywords(split.call, cv=folds, groups=groups))
 
 
-def put_before_model(edit: Edit, split: Split, steps: list[str], library: str = "sklearn") -> None:
+def put_before_model(edit: Edit, split: SplitCall, steps: list[str], library: str = "sklearn") -> None:
     """Has each fold of a cross-validation fit these steps, in a pipeline with its model."""
     models = [(split.statement, split.model)] if isinstance(split, CrossValidation) else []
     for statement in edit.program.inside(split.statement):

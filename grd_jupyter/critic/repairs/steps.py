@@ -11,8 +11,8 @@ from grd_jupyter.critic import leaks
 from grd_jupyter.critic.repairs import nodes, splits, training_rows
 from grd_jupyter.critic.repairs.editing import Edit, variable_for
 from grd_jupyter.critic.repairs.mistake import Mistake
-from grd_jupyter.critic.repairs.program import Program, Statement
-from grd_jupyter.critic.repairs.splits import Holdout, Split
+from grd_jupyter.critic.repairs.program import CodeStatement, Program
+from grd_jupyter.critic.repairs.splits import Holdout, SplitCall
 
 _DESCRIPTION = "Fit the preprocessing on the training rows only."
 
@@ -21,8 +21,8 @@ _DESCRIPTION = "Fit the preprocessing on the training rows only."
 class _Step:
     """`result = transformer.fit_transform(given)`, on one line or with a `fit` on an earlier one."""
 
-    statement: Statement
-    fitted_at: Statement
+    statement: CodeStatement
+    fitted_at: CodeStatement
     transformer: cst.BaseExpression
     given: cst.BaseExpression
     has_labels: bool
@@ -34,7 +34,7 @@ def fit_on_training_rows(mistake: Mistake) -> Iterator[Edit]:
     yield from _where_they_stand(mistake)
 
 
-def _step(program: Program, variable: cst.BaseExpression, at: Statement) -> _Step | None:
+def _step(program: Program, variable: cst.BaseExpression, at: CodeStatement) -> _Step | None:
     statement = next(program.sources(variable.value, at), None) if isinstance(variable, cst.Name) else None
     call = statement.value if statement and isinstance(statement.target, cst.Name) else None
     if statement is None or not isinstance(call, cst.Call) or not (transformer := nodes.receiver(call)):
@@ -51,7 +51,7 @@ def _step(program: Program, variable: cst.BaseExpression, at: Statement) -> _Ste
     )
 
 
-def _chain(program: Program, split: Split) -> list[_Step]:
+def _chain(program: Program, split: SplitCall) -> list[_Step]:
     """The steps that lead straight to the split's features, in their order."""
     chain: list[_Step] = []
     variable, at = split.arrays[0], split.statement
@@ -101,7 +101,7 @@ def _after_the_split(mistake: Mistake) -> Iterator[Edit]:
     yield edit
 
 
-def _is_used_elsewhere(program: Program, chain: list[_Step], later: list[Split]) -> bool:
+def _is_used_elsewhere(program: Program, chain: list[_Step], later: list[SplitCall]) -> bool:
     """Whether other code computes something from a step's result. Without the step, it would get other values."""
     made = {step.statement for step in chain}
     own = made | {step.fitted_at for step in chain}
@@ -151,6 +151,6 @@ def _where_they_stand(mistake: Mistake) -> Iterator[Edit]:
     yield edit
 
 
-def _after(program: Program, split: Holdout) -> list[Statement]:
+def _after(program: Program, split: Holdout) -> list[CodeStatement]:
     behind = program.behind(split.statement, *split.arrays)
     return [each for each in program.statements[split.statement.index :] if each not in behind]

@@ -12,15 +12,15 @@ from grd_jupyter.critic.repairs.editing import Edit
 from grd_jupyter.critic.repairs.program import Program
 from grd_jupyter.execution import table_notes
 from grd_jupyter.execution.source import Source
-from grd_jupyter.execution.table_notes import Table
+from grd_jupyter.execution.table_notes import TableShape
 
 
 @dataclass(frozen=True)
 class Survey:
     """By the index of the statement, and then by the variable."""
 
-    before: dict[int, dict[str, Table]]
-    after: dict[int, dict[str, Table]]
+    before: dict[int, dict[str, TableShape]]
+    after: dict[int, dict[str, TableShape]]
 
     @classmethod
     def of(cls, reports: Iterable[dict[str, Any]]) -> Survey:
@@ -28,7 +28,7 @@ class Survey:
         for report in reports:
             if report["kind"] == table_notes.REPORT:
                 side = survey.after if report["is_after"] else survey.before
-                side[report["statement"]] = {name: Table(*fields) for name, fields in report["tables"].items()}
+                side[report["statement"]] = {name: TableShape(*fields) for name, fields in report["tables"].items()}
         return survey
 
 

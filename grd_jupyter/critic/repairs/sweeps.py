@@ -10,7 +10,7 @@ from grd_jupyter.critic.repairs import nodes
 from grd_jupyter.critic.repairs.choosing import hold_out_validation_rows
 from grd_jupyter.critic.repairs.editing import Edit
 from grd_jupyter.critic.repairs.mistake import Mistake, NoRepair
-from grd_jupyter.critic.repairs.program import Program, Statement
+from grd_jupyter.critic.repairs.program import CodeStatement, Program
 
 _SCORES = r"score|\w+_score|\w+_error|log_loss"
 _PREDICTS = "predict|predict_proba|decision_function|score"
@@ -54,7 +54,7 @@ def on_validation_rows(mistake: Mistake) -> Iterator[Edit]:
 
 
 def _inlined(
-    program: Program, call: cst.Call, at: Statement, statements: list[Statement], model: str
+    program: Program, call: cst.Call, at: CodeStatement, statements: list[CodeStatement], model: str
 ) -> cst.BaseExpression:
     """`accuracy_score(y, model.predict(X))`, where the predictions have a variable of their own."""
     whole: cst.BaseExpression = call
@@ -78,7 +78,7 @@ def _test_rows(score: cst.BaseExpression) -> list[cst.BaseExpression]:
     return [*features[:1], *[each for each in nodes.positional(score) if not nodes.calls(each, _PREDICTS)][:1]]
 
 
-def _is_scored_later(mistake: Mistake, loop: Statement) -> bool:
+def _is_scored_later(mistake: Mistake, loop: CodeStatement) -> bool:
     statements = [mistake.program.at(score.site) for score in mistake.context.trace.scores]
     return any(each and each.index > loop.index and loop not in each.ancestors for each in statements)
 
@@ -86,8 +86,8 @@ def _is_scored_later(mistake: Mistake, loop: Statement) -> bool:
 def _score_the_winner(
     mistake: Mistake,
     edit: Edit,
-    loop: Statement,
-    fitted: tuple[Statement, cst.Call],
+    loop: CodeStatement,
+    fitted: tuple[CodeStatement, cst.Call],
     scored: tuple[cst.Call, cst.BaseExpression],
     to_validation: dict[str, str],
 ) -> None:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from grd_jupyter.critic.repairs import nodes
 from grd_jupyter.critic.repairs.editing import Edit
 from grd_jupyter.critic.repairs.mistake import Mistake, NoRepair
-from grd_jupyter.critic.repairs.program import Statement
+from grd_jupyter.critic.repairs.program import CodeStatement
 from grd_jupyter.critic.repairs.splits import TRAIN_TEST_SPLIT, Holdout
 
 
-def define(mistake: Mistake, edit: Edit, split: Holdout, at: Statement) -> str:
+def define(mistake: Mistake, edit: Edit, split: Holdout, at: CodeStatement) -> str:
     """Returns the variable that holds their positions, from `at` on.
 
     A split depends only on the number of rows, its options and its seed, so the same call gives the same rows.

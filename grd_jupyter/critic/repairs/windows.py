@@ -9,7 +9,7 @@ import libcst as cst
 from grd_jupyter.critic.repairs import nodes
 from grd_jupyter.critic.repairs.editing import Edit
 from grd_jupyter.critic.repairs.mistake import Mistake
-from grd_jupyter.critic.repairs.program import Statement
+from grd_jupyter.critic.repairs.program import CodeStatement
 
 _WINDOWS = "rolling|ewm|expanding|cumsum|cummax|cummin"
 
@@ -35,7 +35,7 @@ def look_back(mistake: Mistake) -> Iterator[Edit]:
     yield edit
 
 
-def _end_at_own_row(edit: Edit, statement: Statement) -> None:
+def _end_at_own_row(edit: Edit, statement: CodeStatement) -> None:
     for call in statement.calls():
         name, series = nodes.called(call), nodes.receiver(call)
         if name == "rolling" and nodes.argument(call, None, "center"):
@@ -74,7 +74,7 @@ def earlier_events(mistake: Mistake) -> Iterator[Edit]:
             return
 
 
-def _moment(mistake: Mistake, at: Statement, events: str, key: str | None) -> str | None:
+def _moment(mistake: Mistake, at: CodeStatement, events: str, key: str | None) -> str | None:
     """Code for the moment up to which an event counts."""
     quoted, screen = mistake.program.quoted, mistake.context.screen_of(mistake.fold.scored)
     column = screen.time_column if screen else None
