@@ -85,7 +85,7 @@ class RunResult(Result):
     decision = Key[str | None]()
     refuted = Key[bool]()
     inconclusive = Key[bool]()
-    columns = Key[dict[str, float | None]]()
+    columns_used = Key[dict[str, float | None]]()
     added = Key[Json | None]()
     choices = Key[list[str]]()
     passed = Key[list[str]]()
@@ -141,7 +141,7 @@ class RunResult(Result):
             "gate_reason": entry.gate_reason if entry.gate else "",
             "refuted": entry.refuted,
             "inconclusive": bool(entry.inconclusive),
-            "columns": dict(critique.columns) if critique else {},
+            "columns_used": dict(critique.columns) if critique else {},
             "added": view.added.difference.model_dump(mode="json") if view.added else None,
             "choices": list(view.choices),
             "decision": view.decisions[-1].choice if view.decisions else None,
