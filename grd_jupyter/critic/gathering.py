@@ -73,6 +73,10 @@ def gather(
 def _reason_to_skip(context: Context, builder: TraceBuilder, execution: Execution, probing: Probing) -> str:
     if probing.job is None:
         return probing.obstacle
+    origins = {fold.trained.origin for claim in context.claims for fold in context.folds(claim)}
+    for path in (Path(path) for origin in origins for path in builder.trace.origins[origin].paths):
+        if path in execution.overwritten:
+            return f"the code writes over its own input, {path.name}, so it cannot be run again; write to another file"
     spared = sum(event.seconds for event in builder.raw.events if isinstance(event, Fitted) and event.is_saved)
     took = context.run.seconds or 0
     # Processor time, so that a busy machine does not change the verdict. A sweep's winner has only its duration.

@@ -127,6 +127,8 @@ class Execution:
     as_read: Mapping[Path, tuple[str, int]] = field(default_factory=dict)
     """The SHA-256 and the size of each of those at its first reading, unless it is large."""
     written: frozenset[Path] = frozenset()
+    overwritten: frozenset[Path] = frozenset()
+    """Those of the written files that it had read before."""
     created: frozenset[Path] = frozenset()
     """Those of the written files that were not there before."""
     cpu_seconds: float = 0.0
@@ -190,6 +192,11 @@ def execute(job: Job, control: Control) -> Execution:
         cpu_seconds=attempt.cpu_seconds,
         read=tuple(Path(report["path"]) for report in opened if not report["writing"]),
         as_read={Path(report["path"]): tuple(report["content"]) for report in opened if report.get("content")},
+        overwritten=frozenset(
+            Path(report["path"])
+            for at, report in enumerate(opened)
+            if report["writing"] and any(earlier["path"] == report["path"] for earlier in opened[:at])
+        ),
         written=frozenset(Path(report["path"]) for report in opened if report["writing"]),
     )
 

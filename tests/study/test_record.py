@@ -63,3 +63,8 @@ def test_scrapbook_finds_the_parameters_and_compare_their_defaults(study):
     assert compared.differences["parameters"] == [{"name": "depth", "first": "3", "second": "5"}]
     assert [each["paired"] for each in compared.metrics] == [True, True]
     assert "leaves out 100 of the data's 600 rows" in compared.notes[0]
+
+
+def test_a_run_that_rewrites_its_input_is_not_called_unseeded(study):
+    run = study.research(code=SOUND + "table[10:].to_csv('data.csv', index=False)", probes="auto")
+    assert (run.verdict, run.confidence) == ("PROCEED", "LOW") and "writes over its own input" in repr(run)
