@@ -15,7 +15,7 @@ import pytest
 from helpers import write_notebook
 from playwright.sync_api import expect, sync_playwright
 
-PATIENCE_MS = 90_000
+PATIENCE_MS = int(os.environ.get("GRD_TEST_PATIENCE_MS", 90_000))
 _SETTINGS = {
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
     "extensionmanager-extension/plugin": {"enabled": False},
@@ -50,6 +50,17 @@ class Notebook:
             [name, cell],
         )
 
+    def type(self, cell, code):
+        """Replace a cell's code and clear its outputs. Returns the cell."""
+        model = "jupyterapp.shell.currentWidget.content.model.cells.get(cell)"
+        self.page.evaluate(
+            f"([cell, code]) => {{ {model}.clearExecution(); {model}.sharedModel.setSource(code) }}", [cell, code]
+        )
+        return cell
+
+    def sidebar(self, *, is_open):
+        self.page.evaluate(f"jupyterapp.shell.{'expandLeft' if is_open else 'collapseLeft'}()")
+
     def run(self, cell):
         outputs = self.start(cell)
         self.wait_for(cell)
@@ -75,11 +86,18 @@ class Notebook:
     def interrupt(self):
         self.page.evaluate(f"{_KERNEL}.interrupt()")
 
-    def restart_and_reload(self):
-        self.page.evaluate("jupyterapp.shell.currentWidget.context.save()")
+    def restart(self):
         self.page.evaluate(f"{_KERNEL}.restart()")
+        self._wait_for_kernel()
+
+    def reload(self):
+        self.page.evaluate("jupyterapp.shell.currentWidget.context.save()")
         self.page.reload()
         self._wait_for_kernel()
+
+    def restart_and_reload(self):
+        self.restart()
+        self.reload()
 
     def theme(self, name):
         """`name` is Light or Dark."""
@@ -88,6 +106,15 @@ class Notebook:
         )
         expect(self.page.locator("body")).to_have_attribute("data-jp-theme-name", f"JupyterLab {name}")
         expect(self.page.locator("#jupyterlab-splash")).to_have_count(0)
+
+
+def button(outputs, name):
+    return outputs.get_by_role("button", name=name, exact=True)
+
+
+def card(outputs):
+    """The first one that can be seen."""
+    return outputs.locator(".grd:visible").first
 
 
 class Lab:

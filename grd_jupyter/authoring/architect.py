@@ -43,6 +43,7 @@ class RequestedMetric:
     name: str
     comparison: Comparison | None = None
     threshold: float | None = None
+    strict: bool = False
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class ObjectiveDraft:
 def parse_metric(typed: str) -> RequestedMetric:
     """
     >>> parse_metric("accuracy >= 85%")
-    RequestedMetric(name='accuracy', comparison='greater_than', threshold=0.85)
+    RequestedMetric(name='accuracy', comparison='greater_than', threshold=0.85, strict=False)
     """
     number = r"-?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d\d?)?"
     match = re.fullmatch(rf"\s*(\w[\w@. -]*?)\s*(?:([<>]=?|[≥≤]|==?)\s*({number})\s*(%?))?\s*", typed)
@@ -64,7 +65,8 @@ def parse_metric(typed: str) -> RequestedMetric:
     name, sign, value, percent = match.groups()
     if not sign:
         return RequestedMetric(name)
-    return RequestedMetric(name, _COMPARISONS.get(sign[0], "equal_to"), float(value) / (100 if percent else 1))
+    threshold = float(value) / (100 if percent else 1)
+    return RequestedMetric(name, _COMPARISONS.get(sign[0], "equal_to"), threshold, strict=sign in (">", "<"))
 
 
 def draft(
@@ -133,10 +135,10 @@ def draft(
         yaml=_yaml,
         hypothesis=hypothesis,
         plain_title=markdown_text(hypothesis) == hypothesis,
-        metrics=[metric.model_dump(exclude_defaults=True) for metric in metrics],
+        metrics=[{"name": metric.name} | metric.model_dump(exclude_defaults=True) for metric in metrics],
         evaluation=evaluation.model_dump(exclude_none=True, exclude={"justification"}),
         data={key: value for key, value in data.items() if value},
-        criteria=[criterion.model_dump() for criterion in criteria],
+        criteria=[{"metric": each.metric} | each.model_dump(exclude_defaults=True) for each in criteria],
         baselines=baselines,
         reasons=reasons,
         cautions=cautions,
@@ -218,7 +220,7 @@ def _metric(wish: RequestedMetric, chance: float | None) -> Metric:
         raise GrdError(f"A {'higher' if meaning.higher_is_better else 'lower'} {wish.name} is better. Write {example}.")
     if meaning and meaning.higher_is_better and wish.threshold > 1:
         raise GrdError(f"{wish.name} is at most 1. For a percentage, write {wish.threshold:g}%.")
-    return Metric(name=wish.name, comparison=wish.comparison, threshold=wish.threshold)
+    return Metric(name=wish.name, comparison=wish.comparison, threshold=wish.threshold, strict=wish.strict)
 
 
 def _falsification(metric: Metric, chance: float | None) -> tuple[list[Criterion], str]:

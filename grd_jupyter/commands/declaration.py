@@ -122,6 +122,7 @@ def verb(
                     f"{advice}, then try again; earlier runs are intact."
                 ) from error
             if workspace.control.cancelled.is_set():
+                workspace.control.so_far = result
                 raise KeyboardInterrupt
             return result
 

@@ -72,9 +72,6 @@ class ReportResult(Result):
         return {"run": self._name, "path": self._path}
 
     def _values(self) -> dict[str, Any]:
-        from urllib.parse import quote
+        from grd_jupyter.reports.links import link
 
-        from grd_jupyter.study.files import relative
-
-        link = quote(relative(self._file, Path.cwd()))
-        return {**self.to_json(), "link": link, "bytes": self._file.stat().st_size}
+        return {**self.to_json(), "link": link(self._file), "bytes": self._file.stat().st_size}

@@ -142,13 +142,11 @@ class ReproductionResult(Result):
         )
 
     def _values(self) -> dict[str, Any]:
-        from urllib.parse import quote
-
-        from grd_jupyter.study.files import relative
+        from grd_jupyter.reports.links import link
 
         answer = self.to_json()
         good, bad = ("GRADUATED", "NOT GRADUATED") if self._script else ("REPRODUCED", "NOT REPRODUCED")
         files = [self._store.root / answer["script"]] if answer.get("script") else []
         files += [self._store.root / answer["path"] / name for name in ("README.md", "logs/training.log")]
-        links = {file.name: quote(relative(file, Path.cwd())) for file in files}
+        links = {file.name: link(file) for file in files}
         return {"answer": answer, "word": good if answer["reproduced"] else bad, "links": links}

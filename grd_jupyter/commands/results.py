@@ -69,7 +69,7 @@ def site_json(site: Site | None) -> dict[str, Any]:
 
 
 def _finding_json(finding: Finding) -> dict[str, Any]:
-    return finding.model_dump(mode="json", exclude={"site", "picture", "stated_category"}) | site_json(finding.site)
+    return finding.model_dump(mode="json", exclude={"site", "stated_category"}) | site_json(finding.site)
 
 
 class RunResult(Result):

@@ -121,6 +121,7 @@ class PlanRunResult(Result):
 
     def _values(self) -> dict[str, Any]:
         from grd_jupyter.reports import plan_charts
+        from grd_jupyter.reports.links import link
         from grd_jupyter.study.files import relative
 
         tasks = self._report.tasks
@@ -129,9 +130,9 @@ class PlanRunResult(Result):
             "report": self._report,
             "listed": tasks if len(tasks) <= _LISTED else pressing[:_LISTED],
             "graph": plan_charts.graph({task.id: task.needs for task in tasks}),
-            "scores": plan_charts.scores,
-            "link": lambda run: _link(self._store.folder(run) / "README.md"),
-            "report_link": _link(self._folder / "REPORT.md"),
+            "plots": plan_charts.sweep_plots,
+            "link": lambda run: link(self._store.folder(run) / "README.md"),
+            "report_link": link(self._folder / "REPORT.md"),
             "path": relative(self._folder, self._store.root),
             "next_step": self._next_step(),
         }
@@ -143,17 +144,9 @@ class PlanRunResult(Result):
             return f"{'See to the tasks above, then run' if mend else 'Run'} the plan with --resume to go on."
         waiting = [int(task.run.split("_")[1]) for task in tasks if task.run and task.gate]
         if not waiting:
-            return "Nothing is left to do."
+            return "Every task is done. `grd status` lists their runs."
         others = f" {len(waiting) - 1} more wait in `grd status`." if len(waiting) > 1 else ""
         return f"Read the verdict and decide: `grd decide --run {waiting[-1]}`.{others}"
-
-
-def _link(path: Path) -> str:
-    from urllib.parse import quote
-
-    from grd_jupyter.study.files import relative
-
-    return quote(relative(path, Path.cwd()))
 
 
 def _execute(store: Store, plan: PlanRun, control: Control) -> PlanRunResult:

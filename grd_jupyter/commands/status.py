@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from grd_jupyter.commands.declaration import (
+    option,
     verb,
 )
 from grd_jupyter.commands.results import Json, Key, Result
 
 if TYPE_CHECKING:
     from grd_jupyter.commands.api import Study
+    from grd_jupyter.reports.run_list import RunFilter
     from grd_jupyter.study.state import Entry
     from grd_jupyter.study.store import Store
 
@@ -21,10 +23,15 @@ if TYPE_CHECKING:
 class StatusOptions:
     """The arguments of `status`."""
 
+    text: str = option("--text", "only runs with all these words in their name, file, parameters or blockers", "TEXT")
+    verdict: str = option("--verdict", "only runs with this verdict", "VERDICT")
+    state: str = option("--state", "only runs in this state, such as waiting or approved", "STATE")
+    hypothesis: str = option("--hypothesis", "only runs whose hypothesis contains this", "TEXT")
 
-@verb(StatusOptions, summary="Show the state of the study, and every run.", example="")
-def status(self: Study) -> StatusResult:
-    """The state of the study, and every run.
+
+@verb(StatusOptions, summary="Show the state of the study, and every run.", example="--verdict PROCEED --text forest")
+def status(self: Study, *, text: str = "", verdict: str = "", state: str = "", hypothesis: str = "") -> StatusResult:
+    """The state of the study, and every run that passes the filters.
 
     Returns
     -------
@@ -37,14 +44,16 @@ def status(self: Study) -> StatusResult:
     """
     from grd_jupyter.eval_plans import deferred
     from grd_jupyter.reports import documents
+    from grd_jupyter.reports.run_list import RunFilter
 
     workspace = self._workspace
+    wanted = RunFilter.typed(**vars(workspace.resolve(StatusOptions, locals())))
     with contextlib.suppress(OSError):  # a study that cannot be written to is shown as it was last recorded
         deferred.sync(workspace.store)
-        state = workspace.store.state()
-        if any(state.runs[name].status == "interrupted" for name in state.running):
+        now = workspace.store.state()
+        if any(now.runs[name].status == "interrupted" for name in now.running):
             documents.refresh(workspace.store)
-    return StatusResult(workspace.store)
+    return StatusResult(workspace.store, wanted)
 
 
 class StatusResult(Result):
@@ -60,10 +69,12 @@ class StatusResult(Result):
 
     _template = "status"
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, wanted: RunFilter) -> None:
+        from grd_jupyter.reports.run_list import RunList
         from grd_jupyter.reports.study_view import StudyView
 
         self._store, self.view = store, StudyView.load(store)
+        self.wanted, self.listing = wanted, RunList(store, self.view.state)
 
     def to_json(self) -> dict[str, Any]:
         view = self.view
@@ -85,8 +96,9 @@ class StatusResult(Result):
             "iteration": view.iteration,
             "limit": view.limit,
             "runs": [
-                {"run": name, "path": self._path(entry)} | {key: getattr(entry, key) for key in keys}
-                for name, entry in view.state.runs.items()
+                {"run": entry.name, "path": self._path(entry), "parameters": self.listing.parameters[entry.name]}
+                | {key: getattr(entry, key) for key in keys}
+                for entry in self.listing.matching(self.wanted)
             ],
             "plans": view.tiers.plans_json(),
             "waiting": [{"run": each.name, "plan": each.plan, "gate": each.gate} for each in view.tiers.waiting],
@@ -99,4 +111,4 @@ class StatusResult(Result):
         return f"experiments/archive/{entry.name}" if moved else f"experiments/{entry.name}"
 
     def _values(self) -> dict[str, Any]:
-        return {"view": self.view}
+        return {"view": self.view, "listing": self.listing, "listed": self.listing.matching(self.wanted)}

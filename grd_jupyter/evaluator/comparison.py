@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from grd_jupyter.evaluator.formulas import Array
+from grd_jupyter.evaluator.intervals import informative_rows
 from grd_jupyter.evaluator.metrics import known
 from grd_jupyter.evaluator.predictions import Scored
 from grd_jupyter.evaluator.samples import Sample
@@ -61,6 +62,9 @@ def difference(metric: Metric, first: Sample, second: Sample) -> Difference:
         gain = 0.0
     if spread.error <= 1e-9 * abs(gain):  # every row agrees, which among a few can be chance
         spread = replace(spread, error=abs(gain) / math.sqrt(spread.freedom + 1))
+    for side in (first, second):
+        if side.folds and side.metric and side.metric.needs == "ranking":  # nearly all variance is the rare class's
+            spread = replace(spread, freedom=min(spread.freedom, max(informative_rows(side.metric, side.folds) - 1, 1)))
     method = f"unpaired, because {obstacle}" if obstacle else f"paired on {spread.basis}"
     ends = Interval(lower=gain - spread.margin, upper=gain + spread.margin, method=method)
     conclusion: Conclusion = "inconclusive"
@@ -80,7 +84,7 @@ def difference(metric: Metric, first: Sample, second: Sample) -> Difference:
 
 def untested(metric: Metric, reference: float, value: float, reason: str) -> Difference:
     gain = metric.margin(value) - metric.margin(reference)
-    standing = f"{_amount(gain)} {'ahead' if gain > 0 else 'behind'}" if gain else "level"
+    standing = f"{_amounts(gain)[0]} {'ahead' if gain > 0 else 'behind'}" if gain else "level"
     return Difference(
         metric=metric.name,
         reference=reference,
@@ -91,19 +95,23 @@ def untested(metric: Metric, reference: float, value: float, reason: str) -> Dif
     )
 
 
-def _amount(value: float) -> str:
-    return f"{abs(value):,.0f}" if 100 <= abs(value) < 1e12 else f"{abs(value):.{3 if abs(value) >= 0.1 else 2}g}"
+def _amounts(*values: float) -> list[str]:
+    """All with the decimals that the largest needs, so that one near zero reads 0.000 and not 3.8e-05."""
+    largest = max(map(abs, values))
+    if largest >= 100:
+        return [f"{abs(value):,.0f}" for value in values]
+    decimals = 2 if largest >= 1 else max(3, 1 - math.floor(math.log10(largest or 1)))
+    return [f"{abs(value):.{decimals}f}" for value in values]
 
 
 def _in_words(name: str, conclusion: Conclusion, gain: float, ends: Interval) -> str:
     if conclusion != "inconclusive":
-        least, most = sorted([abs(ends.lower), abs(ends.upper)])
-        return (
-            f"{conclusion.title()} by {_amount(gain)} in {name}, and probably by {_amount(least)} to {_amount(most)}."
-        )
+        amount, least, most = _amounts(gain, *sorted([abs(ends.lower), abs(ends.upper)]))
+        return f"{conclusion.title()} by {amount} in {name} (95% interval: by {least} to {most})."
     if math.isclose(ends.lower, ends.upper, abs_tol=1e-15):
         return f"Inconclusive: the two score alike in {name}, row for row."
-    return f"Inconclusive: {name} could be anywhere from {_amount(ends.lower)} worse to {_amount(ends.upper)} better."
+    worse, better = _amounts(ends.lower, ends.upper)
+    return f"Inconclusive: {name} could be anywhere from {worse} worse to {better} better."
 
 
 def _obstacle_to_pairing(first: Sample, second: Sample) -> str:

@@ -75,7 +75,7 @@ def _ends(metric: Known, value: float, sampled: Units, folds: Sequence[Scored]) 
         return 1 - upper, 1 - lower
     if not metric.higher_is_better:
         return _of_loss(value, sampled)
-    trials = min(sampled.effective, _informative_rows(metric, folds))
+    trials = min(sampled.effective, informative_rows(metric, folds))
     if metric.name == "mcc":
         spread = sampled.spread()
         lower, upper = _of_share((value + 1) / 2, Spread(spread.error / 2, spread.freedom, spread.basis), trials)
@@ -99,7 +99,7 @@ def _of_few_positives(auc: float, folds: Sequence[Scored]) -> list[float]:
     return [float(possible[0]), float(possible[-1])]
 
 
-def _informative_rows(metric: Known, folds: Sequence[Scored]) -> int:
+def informative_rows(metric: Known, folds: Sequence[Scored]) -> int:
     """Finding all of 5 positives among 1,000 rows is 5 successes, not 1,000."""
     counts = np.bincount(np.concatenate([fold.truth.ravel() for fold in folds]).astype(np.intp))
     every_row_counts = metric.name == "accuracy" or metric.name.endswith(("_micro", "_weighted"))

@@ -16,6 +16,8 @@ from grd_jupyter.execution.sandbox.copies import original_of
 from grd_jupyter.instrument.call_sites import is_installed
 
 MAX_FILES = 200
+IMPORTS = "imports"
+"""A file in the scratch folder, which grows by a byte with each module that the run loads."""
 _MOST_HASHED_BYTES = 20_000_000
 _WRITING = os.O_WRONLY | os.O_RDWR
 _CODE = (".py", ".pyc", ".so", ".pyd", ".ipynb")
@@ -27,8 +29,13 @@ def follow(roots: list[str], channel: str) -> None:
     prefixes = [os.path.join(root, "") for root in roots]  # noqa: PTH118
     apart = (channel, *(prefix for prefix in (sys.prefix, sys.base_prefix) if prefix.startswith(tuple(prefixes))))
 
+    imports = Path(channel, IMPORTS)
+
     def audit(event: str, args: tuple[Any, ...]) -> None:
-        if event == "sqlite3.connect" and isinstance(args[0], str | os.PathLike):
+        if event == "import":
+            with contextlib.suppress(OSError), imports.open("ab") as file:
+                file.write(b".")
+        elif event == "sqlite3.connect" and isinstance(args[0], str | os.PathLike):
             _note_database(re.sub(r"^file:(//)?|\?.*", "", unquote(os.fsdecode(args[0]))))
         elif event == "open" and isinstance(args[0], str | os.PathLike):
             path, writing = _users_path(args[0], channel), bool(args[2] & _WRITING)

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 import psutil
 
-from grd_jupyter.execution import scraps, statements
+from grd_jupyter.execution import opened_files, scraps, statements
 from grd_jupyter.execution.imports import preload
 from grd_jupyter.execution.kernel import pool
 from grd_jupyter.execution.log import Log
@@ -39,6 +39,8 @@ class Progress:
     last_line: str = ""
     memory: int = 0
     cpu_seconds: float = 0.0
+    imports: int = 0
+    """The number of modules that it has loaded."""
 
 
 @dataclass
@@ -307,7 +309,9 @@ class _Attempt:
                 self.driver.save()
             position = (0, 0) if cell is None else (cell + 1, len(job.source.cells))
             seconds = time.monotonic() - began
-            self.control.on_progress(Progress(job.label, *position, seconds, self.log.last_line, *usage))
+            self.control.on_progress(
+                Progress(job.label, *position, seconds, self.log.last_line, *usage, self._imports())
+            )
             if self.control.cancelled.is_set():
                 self.stopped = "interrupted"
             elif job.timeout is not None and clock_start and time.monotonic() - clock_start > job.timeout:
@@ -316,6 +320,10 @@ class _Attempt:
                 break
         self._measure()
         self.seconds = time.monotonic() - (clock_start or began)
+
+    def _imports(self) -> int:
+        counter = self.job.channel / opened_files.IMPORTS
+        return counter.stat().st_size if counter.exists() else 0
 
     def _measure(self) -> tuple[int, float]:
         """The memory and the processor time of the job's processes."""

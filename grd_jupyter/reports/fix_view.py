@@ -5,8 +5,8 @@ from __future__ import annotations
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import quote
 
+from grd_jupyter.reports.links import link
 from grd_jupyter.reports.views import RunView
 from grd_jupyter.study.files import relative
 from grd_jupyter.study.fixes import Fix
@@ -19,6 +19,7 @@ class FixView:
     faulty: RunView
     copy: str
     """Its path from the working directory, if it was written."""
+    link: str
     note: str
     waiting: RunView | None
     """The audit of Claude's code, before it is approved."""
@@ -26,7 +27,10 @@ class FixView:
     @classmethod
     def load(cls, store: Store, fix: Fix, note: str, waiting: str | None) -> FixView:
         copy = relative(store.root / fix.path, Path.cwd()) if fix.path else ""
-        return cls(fix, RunView.load(store, fix.run), copy, note, RunView.load(store, waiting) if waiting else None)
+        linked = link(store.root / fix.path) if fix.path else ""
+        return cls(
+            fix, RunView.load(store, fix.run), copy, linked, note, RunView.load(store, waiting) if waiting else None
+        )
 
     @property
     def is_blocked(self) -> bool:
@@ -56,10 +60,6 @@ class FixView:
     @property
     def after(self) -> dict[str, float]:
         return self.fix.scores[0].after if self.fix.scores else {}
-
-    @property
-    def link(self) -> str:
-        return quote(self.copy)
 
     @property
     def next_step(self) -> str:

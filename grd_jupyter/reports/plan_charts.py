@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import graphlib
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from grd_jupyter.reports.run_chart import ticks
 
 MAX_NODES, MAX_COLUMNS, MAX_ROWS = 60, 12, 16
 WIDTH, HEIGHT, _ACROSS, _DOWN = 128, 38, 164, 50
-LEFT, RIGHT, TOP, BOTTOM = 64, 700, 10, 140
+LEFT, RIGHT, TOP, BOTTOM = 56, 350, 10, 130
+_MOST_PLOTS, _MOST_LABELS = 4, 6
 
 
 @dataclass(frozen=True)
@@ -50,20 +53,40 @@ def _edge(start: tuple[int, int], end: tuple[int, int]) -> str:
 
 
 @dataclass(frozen=True)
-class Scores:
+class SweepPlot:
+    """The score against one swept parameter."""
+
+    parameter: str
     dots: list[tuple[float, float]]
+    """The best first. Dots that would overlap are drawn once."""
+    x_ticks: list[tuple[float, str]]
     y_ticks: list[tuple[float, str]]
 
 
-def scores(ranked: Sequence[float]) -> Scores | None:
-    """The scores from the best to the worst. Dots that would overlap are drawn once."""
+def sweep_plots(points: Sequence[Any]) -> list[SweepPlot]:
+    """From a sweep's `PointReport`s, which are in the order of their ranks."""
+    ranked = [point for point in points if point.rank]
     if len(ranked) < 2:
-        return None
-    marks = ticks(min(ranked), max(ranked), 4)
+        return []
+    marks = ticks(min(point.score for point in ranked), max(point.score for point in ranked), 4)
 
     def y(value: float) -> float:
         return round(BOTTOM - (BOTTOM - TOP) * (value - marks[0]) / (marks[-1] - marks[0]))
 
-    step = (RIGHT - LEFT - 32) / (len(ranked) - 1)
-    dots = dict.fromkeys((float(round(LEFT + 16 + step * at)), y(value)) for at, value in enumerate(ranked))
-    return Scores(list(dots), [(y(mark), f"{mark:.6g}") for mark in marks])
+    plots = []
+    for name in points[0].parameters:
+        places = _places([point.parameters[name] for point in points])
+        if len(places) > 1:
+            dots = dict.fromkeys((places[str(point.parameters[name])], y(point.score)) for point in ranked)
+            labelled = list(places)[:: math.ceil(len(places) / _MOST_LABELS)]
+            x_ticks = [(places[label], label) for label in labelled]
+            plots.append(SweepPlot(name, list(dots), x_ticks, [(y(mark), f"{mark:.6g}") for mark in marks]))
+    return plots[:_MOST_PLOTS]
+
+
+def _places(values: Sequence[object]) -> dict[str, float]:
+    """Numbers in their order, then the rest. Evenly spaced, so that 0.01, 0.1, 1 is as readable as 1, 2, 3."""
+    numbers = sorted(value for value in values if isinstance(value, int | float))
+    labels = dict.fromkeys(map(str, [*numbers, *values]))
+    step = (RIGHT - LEFT) / len(labels)
+    return {label: round(LEFT + step * (at + 0.5)) for at, label in enumerate(labels)}

@@ -6,9 +6,9 @@ import shlex
 from dataclasses import dataclass
 from pathlib import Path
 from textwrap import shorten
-from urllib.parse import quote
 
 from grd_jupyter.reports import captions
+from grd_jupyter.reports.links import link
 from grd_jupyter.reports.render import number
 from grd_jupyter.reports.tiers import Tiers
 from grd_jupyter.reports.trail import Trail, history
@@ -16,14 +16,24 @@ from grd_jupyter.study import fixes
 from grd_jupyter.study.exchanges import Review, tokens_used
 from grd_jupyter.study.files import read_record, relative
 from grd_jupyter.study.fixes import Fix
-from grd_jupyter.study.objective import SYMBOLS
 from grd_jupyter.study.records import Critique, Decision, Finding, Run
 from grd_jupyter.study.scorecard import ADDED_VALUE, AddedValue, Difference, Interval, Scorecard
 from grd_jupyter.study.state import CHOICES, NEEDS_REASON, Entry, State
 from grd_jupyter.study.store import Store
 
 UP_FRONT = 3
+SHARING = {
+    "reproduce": "checks that the result repeats",
+    "report": "writes a page to share",
+    "graduate": "turns it into a script",
+}
 _LONGEST_ERROR = 140
+_CONFIDENCE_IN = {
+    "PROCEED": "that the score was measured fairly",
+    "REVISE_METHOD": "that the method needs revising",
+    "REVISE_DATA": "that the data is at fault",
+    "REFUTED": "that the test was fair",
+}
 _FILES = (
     "README.md",
     "output.ipynb",
@@ -103,6 +113,10 @@ class RunView:
     @property
     def lead(self) -> str:
         return captions.lead(self.entry, self.critique)
+
+    @property
+    def confidence_in(self) -> str:
+        return _CONFIDENCE_IN.get(self.entry.label, "")
 
     @property
     def trail(self) -> Trail:
@@ -216,11 +230,12 @@ class RunView:
             return list(rows.values())[:12]
         against = {each.metric: each for baseline in self.scorecard.baselines[:1] for each in baseline.differences}
         held = self.run.kind != "baseline"
+        goals = {metric.name: metric.goal for metric in self.run.objective.metrics} if self.run.objective else {}
         asked = [
             MetricRow(
                 name,
                 score.mean,
-                f"{SYMBOLS[score.comparison]} {score.threshold:g}" if held else "",
+                goals.get(name, "") if held else "",
                 score.result == "PASS" if held else None,
                 score.interval,
                 against.get(name),
@@ -232,10 +247,9 @@ class RunView:
 
     @property
     def links(self) -> dict[str, str]:
-        """Relative to the working directory, which in Jupyter is the notebook's folder."""
         code = [f"code/{self.run.snapshot}"] if self.run.recipe or "generated_code" in self.run.gates else []
         present = [name for name in (*code, *_FILES) if (self.folder / name).exists()]
-        return {Path(name).name: quote(relative(self.folder / name, Path.cwd())) for name in present}
+        return {Path(name).name: link(self.folder / name) for name in present}
 
     @property
     def choices(self) -> tuple[str, ...]:
@@ -278,6 +292,16 @@ class RunView:
         return f"`grd fix {self.entry.number}` mends a copy for you, and checks it." if self.can_be_fixed else ""
 
     @property
+    def ways_to_share(self) -> list[str]:
+        """The verbs of `SHARING` that apply. Only an approved result has any."""
+        entry, run = self.entry, self.run
+        if entry.decision != "approve" or entry.verdict != "PROCEED" or entry.archived:
+            return []
+        if run.kind == "audit" and not run.source:  # cells that relied on their kernel cannot be run again
+            return ["report"]
+        return ["reproduce", "report"] if run.is_script or entry.graduated else list(SHARING)
+
+    @property
     def next_step(self) -> str:
         return f"{self.repair_offer} {self._next_in_the_loop}".strip()
 
@@ -302,11 +326,11 @@ class RunView:
         if entry.decision == "reset":
             return "The count of iterations starts afresh with the next `grd research`."
         if entry.archived and entry.refuted:
-            return "Nothing is left to do: the result is kept in experiments/archive/ARCHIVE_SUMMARY.md."
+            return "The result is kept in experiments/archive/ARCHIVE_SUMMARY.md."
         if entry.archived:
             return f"`grd research --from-archive {entry.number}` brings it back."
-        if entry.decision == "approve":
-            return "Nothing is left to do: the run is approved."
+        if self.ways_to_share:
+            return " ".join(f"`grd {verb} {entry.number}` {SHARING[verb]}." for verb in self.ways_to_share)
         if entry.kind == "ablation":
             return f"It belongs to an evaluation: `grd decide --run {entry.check.split(':')[0]}` shows that."
         if entry.repeats:

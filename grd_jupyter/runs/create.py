@@ -30,6 +30,9 @@ from grd_jupyter.study.store import Store, this_process
 if TYPE_CHECKING:
     from grd_jupyter.commands.research import ResearchOptions
 
+_LONGEST_LISTED = 60
+"""Characters of a parameter's value in a list of runs."""
+
 
 @dataclass(frozen=True)
 class TaskAssignment:
@@ -124,6 +127,7 @@ def create_run(store: Store, request: Request) -> Run:
     described = environment.describe(source.folder)
     notes = list(request.notes)
     size = estimates.declared_size(source, given)
+    listed = {name: redact(code)[:_LONGEST_LISTED] for name, code in (parameters.defaults(source) | given).items()}
 
     with store.locked():
         state, iteration = store.state(), None
@@ -154,6 +158,7 @@ def create_run(store: Store, request: Request) -> Run:
             fingerprint=fingerprint,
             code=code_sha256[:16],
             size=size,
+            parameters=listed,
             resumed=request.resume_from is not None,
             source=relative(source.path, store.root) if source.path else None,
             baseline=request.baseline,

@@ -6,7 +6,7 @@ from typing import Any
 
 from grd_jupyter.errors import GrdError, choices
 from grd_jupyter.study.journal import Event
-from grd_jupyter.study.objective import Criterion, Objective, compare
+from grd_jupyter.study.objective import Criterion, Objective
 from grd_jupyter.study.records import Decision, Gate
 from grd_jupyter.study.settings import Settings
 from grd_jupyter.study.state import BEFORE_THE_RUN, CHOICES, EXTRA_ITERATIONS, NEEDS_REASON, Entry, Owner, State
@@ -54,9 +54,7 @@ def route(
 
 def _criterion_met(entry: Entry, objective: Objective | None) -> Criterion | None:
     criteria = objective.falsification if objective and entry.kind == "experiment" and entry.believable else ()
-    return next(
-        (each for each in criteria if compare(entry.metrics.get(each.metric), each.comparison, each.threshold)), None
-    )
+    return next((each for each in criteria if each.met_by(entry.metrics.get(each.metric))), None)
 
 
 def falsified(state: State, entry: Entry, objective: Objective | None) -> str:
@@ -73,7 +71,7 @@ def inconclusive(state: State, entry: Entry, objective: Objective | None) -> str
     models = {each.untried: each for each in _alike(state, entry) if each.untried is not None and each.believable}
     for run in [entry, *(models.values() if entry.untried is not None else ())]:
         ends = run.intervals.get(criterion.metric) or (run.metrics.get(criterion.metric),)
-        if not all(compare(end, criterion.comparison, criterion.threshold) for end in ends):
+        if not all(map(criterion.met_by, ends)):
             whose = "its 95% interval" if run is entry else f"that of {run.name}"
             return f"the score meets the falsification criterion {criterion}, but {whose} is not clear of it"
     if entry.untried:

@@ -14,7 +14,8 @@ from grd_jupyter.study.files import Value
 Comparison = Literal["greater_than", "less_than", "equal_to"]
 Strategy = Literal["holdout", "k-fold", "stratified-k-fold", "group-k-fold", "time-series-split"]
 
-SYMBOLS = {"greater_than": "≥", "less_than": "≤", "equal_to": "="}
+_SYMBOLS = {"greater_than": "≥", "less_than": "≤", "equal_to": "="}
+_STRICT_SYMBOLS = {"greater_than": ">", "less_than": "<", "equal_to": "="}
 EQUALITY_TOLERANCE = 0.01
 
 _SPELLINGS = {
@@ -69,19 +70,35 @@ class Typed(Value):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
 
-class Metric(Typed):
-    name: Annotated[str, Field(min_length=1)]
+class _Bound(Typed):
+    """A threshold, and the side of it that counts."""
+
     threshold: Number
     comparison: Annotated[Comparison, BeforeValidator(_comparison)]
-    weight: Annotated[Number, Field(ge=0)] | None = None
-    description: str = ""
+    strict: bool = False
+    """The threshold itself does not count, as with > and <."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _take_signs_as_typed(cls, given: Any) -> Any:
+        if isinstance(given, dict) and _squeezed(given.get("comparison")) in (">", "<"):
+            return {"strict": True, **given}
+        return given
 
     @property
     def goal(self) -> str:
-        return f"{SYMBOLS[self.comparison]} {self.threshold:g}"
+        return f"{(_STRICT_SYMBOLS if self.strict else _SYMBOLS)[self.comparison]} {self.threshold:g}"
 
     def met_by(self, value: float | None) -> bool:
+        if self.strict and self.comparison != "equal_to" and value == self.threshold:
+            return False
         return compare(value, self.comparison, self.threshold)
+
+
+class Metric(_Bound):
+    name: Annotated[str, Field(min_length=1)]
+    weight: Annotated[Number, Field(ge=0)] | None = None
+    description: str = ""
 
     def margin(self, value: float) -> float:
         """How far `value` is on the good side of the threshold."""
@@ -90,15 +107,13 @@ class Metric(Typed):
         return value - self.threshold if self.comparison == "greater_than" else self.threshold - value
 
 
-class Criterion(Typed):
+class Criterion(_Bound):
     """A result that would refute the hypothesis."""
 
     metric: str
-    comparison: Annotated[Comparison, BeforeValidator(_comparison)]
-    threshold: Number
 
     def __str__(self) -> str:
-        return f"{self.metric} {SYMBOLS[self.comparison]} {self.threshold:g}"
+        return f"{self.metric} {self.goal}"
 
 
 class Evaluation(Typed):

@@ -211,13 +211,6 @@ class Run(Record):
         return self.kind == "audit" and self.source is not None and self.status in ("failed", "timed_out")
 
 
-class Band(Value):
-    """One line of a finding's picture: for each stretch of the rows, the share that a step saw."""
-
-    label: str
-    shares: tuple[float, ...]
-
-
 def category_in_first_release(code: str) -> Category:
     """Its records state none. Later codes state theirs, so this table never grows."""
     codes: dict[Category, tuple[str, ...]] = {
@@ -245,7 +238,6 @@ class Finding(Value):
     reported: dict[str, float] | None = None
     corrected: dict[str, float] | None = None
     corrected_by: str = ""
-    picture: tuple[Band, ...] = ()
     overridden: str = ""
     """Who set this blocker aside, and why."""
     opinion: bool = False

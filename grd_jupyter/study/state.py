@@ -61,6 +61,8 @@ class Entry(Value):
     """A digest of the code alone."""
     size: dict[str, float] = Field(default_factory=dict)
     """The model size that it declared."""
+    parameters: dict[str, str] | None = None
+    """Its own defaults and those that a person gave, as Python expressions. None in the first release's journals."""
     resumed: bool = False
     source: str | None = None
     baseline: str | None = None
@@ -127,6 +129,24 @@ class Entry(Value):
     def blockers_besides(self, *categories: Category) -> list[str]:
         stated = self.blocker_categories
         return [code for code in self.blockers if stated.get(code, category_in_first_release(code)) not in categories]
+
+    @property
+    def shown_verdict(self) -> str | None:
+        """None where the stored one would mislead: a baseline is only a yardstick, and a stopped run did no wrong."""
+        if self.status == "interrupted" or (self.kind == "baseline" and self.verdict == "PROCEED"):
+            return None
+        return "REFUTED" if self.refuted else self.verdict
+
+    @property
+    def label(self) -> str:
+        """What heads its card."""
+        if self.shown_verdict:
+            return self.shown_verdict
+        if self.kind == "baseline" and self.status == "complete":
+            return "baseline"
+        if self.gate and self.status == "pending":
+            return "waiting"
+        return "cancelled" if self.decision == "cancel" else self.status
 
     @property
     def standing(self) -> str:

@@ -42,8 +42,9 @@ class Monitor:
             self.notices["stall"] = f"stalled{where}: no work and no output for {duration(idle)}"
 
     def _look_for_growth(self, before: Progress | None, now: Progress) -> None:
-        """Loading a table is one or two steps up. A leak is many, with no way down between them."""
-        if before is None or now.memory < _MEMORY_DROP * before.memory:
+        """Loading a table is one or two steps up. A leak is many, with no way down or import between them."""
+        is_starting = before is not None and (not before.memory or now.imports > before.imports)
+        if before is None or is_starting or now.memory < _MEMORY_DROP * before.memory:
             self._floor, self._rises = now.memory, 0
         elif now.memory > before.memory + _RISE_BYTES:
             self._rises += 1

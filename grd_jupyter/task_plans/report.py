@@ -10,10 +10,11 @@ from pydantic import Field
 
 from grd_jupyter.execution.parameters import expression, plain_value
 from grd_jupyter.study.files import Record, Value
+from grd_jupyter.study.objective import Objective
 from grd_jupyter.study.records import Confidence, Gate, Verdict
 from grd_jupyter.task_plans.board import Status
 from grd_jupyter.task_plans.point import Point
-from grd_jupyter.task_plans.sweeps import Ranking, score
+from grd_jupyter.task_plans.sweeps import Ranking, rank, score
 
 
 class PointReport(Value):
@@ -87,7 +88,7 @@ class ActiveTask:
         """Those whose outputs are the task's."""
         return tuple(point.entry.name for point in ([self.winner] if self.winner else self.points) if point.entry)
 
-    def report(self, known: TaskReport) -> TaskReport:
+    def report(self, known: TaskReport, objective: Objective | None) -> TaskReport:
         points, swept = self.points, bool(self.points[0].task.grid)
         main = self.winner if swept else points[0]
         changes: dict[str, object] = {
@@ -96,7 +97,7 @@ class ActiveTask:
             "reused": all(point.reused for point in points),
             "seconds": round(sum(point.entry.seconds or 0 for point in points if point.entry), 3),
             "notices": tuple(self.notices.values()),
-            "sweep": _sweep(points, self.ranking) if swept and known.status != "RUNNING" else None,
+            "sweep": _sweep(points, self.ranking or rank(points, objective), known.status) if swept else None,
         }
         if main and (entry := main.entry):
             changes["run"] = entry.name
@@ -106,14 +107,22 @@ class ActiveTask:
         return known.model_copy(update=changes)
 
 
-def _sweep(points: Sequence[Point], ranking: Ranking | None) -> SweepReport:
+def _status(point: Point, task: Status) -> Status:
+    if point.outcome:
+        return point.outcome.status
+    if task != "RUNNING":
+        return "SKIPPED"
+    return "RUNNING" if point.entry else "WAITING"
+
+
+def _sweep(points: Sequence[Point], ranking: Ranking | None, task: Status) -> SweepReport:
     ranks = {point: at for at, point in enumerate(ranking.points if ranking else (), 1)}
     rows = (
         PointReport(
             rank=ranks.get(point),
             parameters={name: plain_value(expression(value)) for name, value in point.values.items()},
             score=score(point, ranking.metric) if ranking else None,
-            status=point.outcome.status if point.outcome else "SKIPPED",
+            status=_status(point, task),
             run=point.entry.name if point.entry else None,
             reason=(point.outcome.reason if point.outcome else "")
             or (f"It has no usable {ranking.metric}." if ranking and point.outcome and point not in ranks else ""),

@@ -36,7 +36,7 @@ class PlanRun:
         text = read_text(options.plan, LIMIT_MB) if options.plan else str(options.text)
         plan = parse_plan(text, options.plan.name if options.plan else "The plan")
         store.settings()
-        objective = store.objective() if store.objective_path.exists() else None
+        objective = self._objective = store.objective() if store.objective_path.exists() else None
         library = TaskCode(store, folder, objective, claude)
         plan = self._plan = library.checked(plan, skip_baseline=options.skip_baseline)
         if claude and claude.dry_run:
@@ -98,7 +98,8 @@ class PlanRun:
             known = TaskReport(
                 id=task.id, status=status, reason=why, needs=task.needs, critical=task.id in board.critical
             )
-            tasks.append(coordinator.begun[task.id].report(known) if task.id in coordinator.begun else known)
+            begun = coordinator.begun.get(task.id)
+            tasks.append(begun.report(known, self._objective) if begun else known)
         return PlanReport(
             plan=self.folder.name,
             source=relative(path, self._store.root) if path else None,

@@ -231,6 +231,11 @@ def test_scraps_that_lose_their_output_still_count(tmp_path):
     assert execution.metrics.values == {"captured": 1, "in_widget": 2, "cleared": 3}
 
 
+def test_cells_that_print_into_an_output_widget_never_hang(tmp_path):
+    cells = ["with Output():\n    print('epoch')", "pass"] * 100
+    assert run(tmp_path, "from ipywidgets import Output", *cells, timeout=120).status == "complete"
+
+
 def test_a_name_glued_twice_is_noted_and_other_scraps_do_no_harm(tmp_path):
     code = "sb.glue('m', 0.9); sb.glue('m', 0.5); sb.glue('name', 'forest'); sb.glue('t', pd.DataFrame({'a': [1]}))"
     metrics = run(tmp_path, GLUE + code).metrics

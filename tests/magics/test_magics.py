@@ -93,8 +93,8 @@ def test_deciding_needs_the_run_and_can_be_run_again(kernel, study):
     assert "needs --run" in kernel("%grd_decide approve", "error").printed
     assert WIDGET in kernel("%grd_decide").shown[1]
     for _ in range(2):
-        (card,) = kernel("%grd_decide approve --run 1").shown
-        assert card["text/plain"].count("Decided: approve") == 1
+        card, _ = kernel("%grd_decide approve --run 1").shown
+        assert card["text/plain"].count("Decided: approve") == 1 and "`%grd_reproduce 1`" in card["text/plain"]
 
 
 def test_a_refusal_names_the_magic_that_mends_it(kernel, study):

@@ -91,7 +91,7 @@ def test_no_retry_is_made_that_could_only_run_out_of_time(study):
 
 def test_an_experiment_whose_probes_were_interrupted_is_not_trusted(probed):
     probed._workspace.control.on_progress = lambda progress: (
-        "probing" in progress.stage and probed._workspace.control.cancelled.set()
+        "re-running" in progress.stage and probed._workspace.control.cancelled.set()
     )
     with pytest.raises(KeyboardInterrupt):
         probed.research(code="import time\ntime.sleep(0.3)\n" + LEAKY)

@@ -2,7 +2,7 @@
 
 import pytest
 from helpers import OBJECTIVE, logs, write_data, write_notebook
-from lab import lab  # noqa: F401
+from lab import button, lab  # noqa: F401
 from playwright.sync_api import expect
 
 from grd_jupyter import Study
@@ -44,10 +44,6 @@ def notebook(lab):  # noqa: F811
 @pytest.fixture
 def root(lab):  # noqa: F811
     return lab.root
-
-
-def button(outputs, name):
-    return outputs.get_by_role("button", name=name, exact=True)
 
 
 def decisions(root, description):
@@ -166,6 +162,8 @@ def test_interrupting_the_kernel_stops_the_run(notebook, root):
     expect(outputs).to_contain_text("epoch 1")
     notebook.interrupt()
     expect(outputs.locator(".grd")).to_contain_text("was interrupted")
+    notebook.wait_for(AT["interrupt"])
+    expect(outputs).not_to_contain_text("KeyboardInterrupt")
     assert Study(root).status().runs[-1]["status"] == "interrupted"
 
 

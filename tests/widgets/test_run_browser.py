@@ -2,7 +2,7 @@
 
 import pytest
 from grd_widgets.browser import PAGE, Browser, ordered
-from grd_widgets.slots import Slot
+from grd_widgets.panels import CellPanel
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -20,7 +20,7 @@ def record(study, scores, **fields):
 @pytest.fixture
 def shown(monkeypatch):
     bundles = []
-    monkeypatch.setattr("grd_widgets.slots.DisplayHandle.display", lambda _, bundle, raw: bundles.append(bundle))
+    monkeypatch.setattr("grd_widgets.panels._Slot.put", lambda _, bundle: bundles.append(bundle))
     return bundles
 
 
@@ -36,11 +36,11 @@ def test_a_run_without_the_metric_comes_last_either_way(descending, numbers):
 
 def test_ten_thousand_runs_make_one_page_and_a_small_card(study, shown):
     record(study, [at * 7919 % 1000 / 1000 for at in range(10_000)])
-    browser = Browser(study, Slot())
+    browser = Browser(study, CellPanel())
     browser.show(study.status())
     assert len(shown[0]["text/html"]) < 100_000 and len(shown[0]["text/plain"]) < 10_000
     browser._next.click()
-    assert [row._run for row in browser._rows] == [f"run_{9990 - at}_x" for at in range(PAGE)]
+    assert [row.entry.name for row in browser._rows] == [f"run_{9990 - at}_x" for at in range(PAGE)]
     for _ in range(2):  # a second click can arrive before the button is disabled
         browser._previous.click()
     assert browser._place.value.startswith("1 to 10 of 10,000")
@@ -48,7 +48,7 @@ def test_ten_thousand_runs_make_one_page_and_a_small_card(study, shown):
 
 def test_the_last_page_shows_only_what_is_left(study, shown):
     record(study, [0.5] * (PAGE + 1))
-    browser = Browser(study, Slot())
+    browser = Browser(study, CellPanel())
     browser.show(study.status())
     browser._next.click()
     assert len(browser._body.children) == 1 and browser._next.disabled

@@ -1,6 +1,6 @@
-"""The run browser: the status card, a table of runs, and below it the run or the comparison that was asked for.
+"""The run browser: the status card, filters, a table of runs, and below it the run or the comparison asked for.
 
-Sorting and paging happen in the kernel and refill one page of widgets, so the front end never holds more.
+Filtering, sorting and paging happen in the kernel and refill one page of widgets, so the front end never holds more.
 """
 
 from __future__ import annotations
@@ -8,6 +8,8 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable, Iterable
+from dataclasses import replace
+from textwrap import shorten
 from typing import Any
 
 import ipywidgets
@@ -17,20 +19,21 @@ from grd_jupyter.commands.results import Result
 from grd_jupyter.commands.status import StatusResult
 from grd_jupyter.reports.render import as_magics, render
 from grd_jupyter.reports.run_chart import chart, leading_metric
+from grd_jupyter.reports.run_list import STATES, VERDICTS, fold_sweeps
 from grd_jupyter.study.state import Entry
+from grd_widgets import buttons
+from grd_widgets.browser_rows import TICK, WIDTHS, RunRow, link_button
 from grd_widgets.controls import Controls
-from grd_widgets.slots import NOTHING, Slot
+from grd_widgets.panels import Panel
 
 PAGE = 10
-_WIDTHS = {"Run": 250, "Verdict": 160, "Metric": 120, "Time": 70, "State": 160}
-"""In pixels, as in status.css."""
 
 
 def ordered(runs: Iterable[Entry], column: str, metric: str | None, *, descending: bool) -> list[Entry]:
     """Runs with no value in the column come last, whichever way it is sorted."""
     keys: dict[str, Callable[[Entry], Any]] = {
         "Run": lambda entry: entry.number,
-        "Verdict": lambda entry: entry.verdict,
+        "Verdict": lambda entry: entry.shown_verdict,
         "Metric": lambda entry: entry.metrics.get(metric or ""),
         "Time": lambda entry: entry.seconds,
         "State": lambda entry: entry.standing,
@@ -40,94 +43,91 @@ def ordered(runs: Iterable[Entry], column: str, metric: str | None, *, descendin
     return valued + [entry for entry in latest_first if key(entry) is None]
 
 
-def _fixed(pixels: int) -> dict[str, str]:
-    return {"width": f"{pixels}px", "flex": "none"}
-
-
-def _button(text: str, pixels: int, action: Callable[[], None]) -> Any:
-    button = ipywidgets.Button(description=text, layout=_fixed(pixels))
-    button.on_click(lambda _: action())
-    return button
-
-
-class _Row:
-    def __init__(self, on_open: Callable[[str], None], on_tick: Callable[[str, bool], None]) -> None:
-        self._run, self._filling = "", False
-        self._tick = ipywidgets.Checkbox(indent=False, tooltip="Tick two runs to compare them", layout=_fixed(28))
-        self._tick.observe(lambda change: None if self._filling else on_tick(self._run, change.new), "value")
-        self._name = _button("", _WIDTHS["Run"], lambda: on_open(self._run))
-        self._rest = ipywidgets.HTML(layout={"flex": "none"})
-        self.widget = ipywidgets.HBox([self._tick, self._name, self._rest], layout={"overflow": "visible"})
-
-    def fill(self, entry: Entry, metric: str | None, *, ticked: bool, opened: bool) -> None:
-        self._run, self._filling = entry.name, True
-        self._tick.value = ticked
-        self._filling = False
-        self._name.description = self._name.tooltip = entry.name
-        self._rest.value = render("status_row.html.j2", entry=entry, metric=metric)
-        self.widget._dom_classes = ("grd-line", "grd-open") if opened else ("grd-line",)  # noqa: SLF001
-
-
 class Browser:
-    def __init__(self, study: Study, card: Slot) -> None:
-        self._study, self._card = study, card
-        self._detail, self._below = Slot(), Slot()
+    def __init__(self, study: Study, panel: Panel) -> None:
+        self._study, self._panel = study, panel
         self._column, self._descending, self._page = "Run", True, 0
         self._ticked: list[str] = []
         self._opened: str | None = None
-        self._rows: list[_Row] = []
+        self._unfolded: set[str] = set()
+        self._rows: list[RunRow] = []
         self._titles = {
-            column: _button(column, width, functools.partial(self._sort, column)) for column, width in _WIDTHS.items()
+            column: link_button(column, layout, functools.partial(self._sort, column))
+            for column, layout in WIDTHS.items()
         }
-        self._body = ipywidgets.VBox(layout={"overflow": "visible"})
-        self._previous = _button("Previous", 90, lambda: self._turn(-1))
-        self._next = _button("Next", 90, lambda: self._turn(1))
-        self._place = ipywidgets.Label()
+        self._body, self._detail = ipywidgets.VBox(layout={"overflow": "visible"}), ipywidgets.VBox()
+        self._previous = link_button("Previous", {"width": "90px"}, lambda: self._turn(-1))
+        self._next = link_button("Next", {"width": "90px"}, lambda: self._turn(1))
+        self._place = ipywidgets.HTML()
 
     def show(self, status: StatusResult) -> None:
+        self._wanted = status.wanted
         self._load(status)
-        titles = ipywidgets.HBox(
-            [ipywidgets.Box(layout=_fixed(28)), *self._titles.values()], layout={"overflow": "visible"}
-        )
-        titles.add_class("grd-line").add_class("grd-titles")
-        table = ipywidgets.VBox([titles, self._body, ipywidgets.HBox([self._previous, self._next, self._place])])
-        table.layout.width = "860px"
-        Slot().put_widget(table.add_class("grd-browser"), "To open a run: %grd_decide --run NUMBER")
-        # A click cannot add an output to the cell, so the two that it will fill are made now.
-        self._detail.put(NOTHING)
-        self._below.put(NOTHING)
+        titles = ipywidgets.VBox([ipywidgets.HBox([ipywidgets.Box(layout=TICK), *self._titles.values()])])
+        table = ipywidgets.VBox([titles.add_class("grd-line").add_class("grd-titles"), self._body])
+        footer = buttons.row(self._previous, self._next, self._place)
+        browser = ipywidgets.VBox([self._filters(), table.add_class("grd-runs"), footer]).add_class("grd-browser")
+        self._panel.offer(ipywidgets.VBox([browser, self._detail]), instead="To open a run: %grd_decide --run NUMBER")
+
+    def _filters(self) -> Any:
+        wanted = self._wanted
+        hypotheses = dict.fromkeys(filter(None, [wanted.hypothesis, *(each.hypothesis for each in self._listing.runs)]))
+        text = ipywidgets.Text(wanted.text, placeholder="Filter by name or parameter", layout={"flex": "2 1 180px"})
+        fields = {"text": text}
+        for name, values in (("verdict", VERDICTS), ("state", STATES), ("hypothesis", hypotheses)):
+            options = [(f"Any {name}", ""), *((shorten(value, 60, placeholder="…"), value) for value in values)]
+            layout = {"flex": "1 1 120px", "width": "120px"}
+            fields[name] = ipywidgets.Dropdown(options=options, value=getattr(wanted, name), layout=layout)
+        for name, field in fields.items():
+            field.observe(functools.partial(self._filter, name), "value")
+        return buttons.row(*fields.values())
 
     def _load(self, status: StatusResult) -> None:
-        view = status.view
-        self._runs = list(view.state.runs.values())
-        self._metric = leading_metric(self._runs, view.objective)
-        self._card.put(
-            {
-                "text/html": render(
-                    "status.html.j2", view=view, chart=chart(self._runs, view.objective), browsing=True
-                ),
-                "text/plain": as_magics(render("status.txt.j2", view=view, browsing=True).rstrip()),
-            }
-        )
+        view, self._listing = status.view, status.listing
+        self._metric = leading_metric(self._listing.runs, view.objective)
+        values = {"view": view, "listing": self._listing, "listed": self._listing.matching(self._wanted)}
+        html = render("status.html.j2", **values, chart=chart(self._listing.runs, view.objective), browsing=True)
+        text = as_magics(render("status.txt.j2", **values, browsing=True).rstrip())
+        self._panel.put({"text/html": html, "text/plain": text})
         self._fill()
 
+    def _lines(self) -> tuple[list[Entry], dict[str, list[Entry]]]:
+        """The runs to list, in order, and the other points of each sweep whose winner is among them."""
+        runs = ordered(self._listing.matching(self._wanted), self._column, self._metric, descending=self._descending)
+        folded = fold_sweeps(runs)
+        under_another = {point.name for points in folded.values() for point in points}
+        lines: list[Entry] = []
+        for entry in (entry for entry in runs if entry.name not in under_another):
+            lines += [entry, *folded.get(entry.name, ())] if entry.task in self._unfolded else [entry]
+        return lines, folded
+
     def _fill(self) -> None:
-        runs, first = ordered(self._runs, self._column, self._metric, descending=self._descending), self._page * PAGE
-        page = runs[first : first + PAGE]
-        self._rows += [_Row(self._open, self._tick) for _ in page[len(self._rows) :]]
+        lines, folded = self._lines()
+        self._page = min(max(self._page, 0), max(math.ceil(len(lines) / PAGE) - 1, 0))
+        first = self._page * PAGE
+        page = lines[first : first + PAGE]
+        self._rows += [RunRow(self._open, self._tick, self._fold) for _ in page[len(self._rows) :]]
         for row, entry in zip(self._rows, page, strict=False):
-            row.fill(entry, self._metric, ticked=entry.name in self._ticked, opened=entry.name == self._opened)
+            row.fill(entry, self._metric, self._listing.differences(entry), ticked=entry.name in self._ticked)
+            row.mark(is_open=entry.name == self._opened, is_point=entry.swept and entry.name not in folded)
+            row.offer_points(len(folded.get(entry.name, ())), are_shown=entry.task in self._unfolded)
         self._body.children = [row.widget for row in self._rows[: len(page)]]
         for column, title in self._titles.items():
             text = self._metric if column == "Metric" and self._metric else column
+            title.tooltip = f"Sort by {text}"
             if column == self._column:
                 text += " ▾" if self._descending else " ▴"
             title.description = text
-        self._previous.disabled, self._next.disabled = first == 0, first + PAGE >= len(runs)
-        paged = len(runs) > PAGE
+        self._previous.disabled, self._next.disabled = first == 0, first + PAGE >= len(lines)
+        paged = len(lines) > PAGE
         self._previous.layout.display = self._next.layout.display = None if paged else "none"
-        place = f"{first + 1:,} to {first + len(page):,} of {len(runs):,}. " if paged else ""
-        self._place.value = f"{place}Click a run to open it, or tick two to compare them."
+        place = f"{first + 1:,} to {first + len(page):,} of {len(lines):,}. " if paged else ""
+        advice = "Click a run to open it, or tick two to compare them." if lines else "No run passes these filters."
+        self._place.value = place + advice
+
+    def _filter(self, name: str, change: Any) -> None:
+        self._wanted, self._page = replace(self._wanted, **{name: change.new}), 0
+        self._fill()
 
     def _sort(self, column: str) -> None:
         self._descending = not self._descending if column == self._column else True
@@ -135,30 +135,32 @@ class Browser:
         self._fill()
 
     def _turn(self, pages: int) -> None:
-        self._page = min(max(self._page + pages, 0), math.ceil(len(self._runs) / PAGE) - 1)
+        self._page += pages
         self._fill()
 
-    def _open(self, run: str) -> None:
-        self._opened, self._ticked = run, []
-        self._present(lambda: self._study.decide(run=run))
+    def _fold(self, entry: Entry) -> None:
+        self._unfolded ^= {entry.task}
+        self._fill()
 
-    def _tick(self, run: str, ticked: bool) -> None:
-        self._ticked = [other for other in self._ticked if other != run]
-        if ticked:
-            self._ticked = [*self._ticked[-1:], run]
+    def _open(self, entry: Entry) -> None:
+        self._opened, self._ticked = entry.name, []
+        self._present(lambda: self._study.decide(run=entry.name))
+
+    def _tick(self, entry: Entry, ticked: bool) -> None:
+        others = [other for other in self._ticked if other != entry.name]
+        self._ticked = [*others[-1:], entry.name] if ticked else others
         if len(self._ticked) == 2:
-            earlier, later = (entry.name for entry in self._runs if entry.name in self._ticked)
+            earlier, later = (each.name for each in self._listing.runs if each.name in self._ticked)
             self._opened = None
             self._present(lambda: self._study.compare(earlier, later))
+        elif self._opened is None:
+            self._detail.children = []
 
     def _present(self, call: Callable[[], Result]) -> None:
-        # New handles on the same outputs, so that a run started from the last card cannot write over this one.
-        self._detail, self._below = self._detail.take_over(), self._below.take_over()
+        panel = Panel()  # a new one, so that a run started from the last card cannot write over this one
         self._fill()
         try:
-            result = call()
-            self._detail.put_card(result)
-            Controls(self._study, self._detail, self._below, lambda: self._load(self._study.status())).offer(result)
+            Controls(self._study, panel, lambda: self._load(self._study.status())).present(call())
         except Exception as error:  # otherwise it would show in the log console only
-            self._detail.put_error(error)
-            self._below.put(NOTHING)
+            panel.show(error=error)
+        self._detail.children = [panel.widget]

@@ -3,28 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from grd_jupyter.commands.api import Study, workspace_of
-from grd_jupyter.commands.results import Result, RunResult
+from grd_jupyter.commands.results import Result
 from grd_jupyter.commands.status import StatusResult
 from grd_jupyter.execution.runner import Progress
 from grd_jupyter.reports.render import as_magics, render
-from grd_widgets.slots import NOTHING, Interrupted, Slot, progress_in
+from grd_widgets.interrupts import Interrupted, stop_quietly
 
-
-def _progress_or_card(study: Study, card: Slot, below: Slot) -> Callable[[Progress], None]:
-    """Work that has a result to show before its end shows that, over a button that stays put while it changes."""
-    show_progress = progress_in(card)
-
-    def show_either(progress: Progress) -> None:
-        if workspace_of(study).control.so_far is None:
-            return show_progress(progress)
-        card.put_card(workspace_of(study).control.so_far)
-        if not below.used:
-            below.put({"text/html": render("cancel.html.j2"), "text/plain": "Interrupt the kernel to cancel."})
-
-    return show_either
+if TYPE_CHECKING:
+    from grd_widgets.panels import Panel
 
 
 def show(shell: Any, study: Study, call: Callable[[Study], Result]) -> Result:
@@ -35,36 +24,49 @@ def show(shell: Any, study: Study, call: Callable[[Study], Result]) -> Result:
         return _shown_once(shell, result)
 
     from grd_widgets.browser import Browser
-    from grd_widgets.controls import Controls
+    from grd_widgets.controls import Controls, update_other_cards
+    from grd_widgets.panels import CellPanel
 
-    card, below = Slot(), Slot()
-    workspace_of(study).control.on_progress = _progress_or_card(study, card, below)
+    panel, workspace = CellPanel(), workspace_of(study)
+    workspace.control.on_progress = _progress_or_card(study, panel)
     try:
         result = call(study)
     except KeyboardInterrupt:
-        interrupted = Interrupted("The work was interrupted. Any run that had started is kept: see `grd status`.")
-        if workspace_of(study).control.so_far:
-            card.put_card(workspace_of(study).control.so_far)
+        if workspace.control.so_far:
+            Controls(study, panel).present(workspace.control.so_far)
         else:
-            card.put_error(interrupted)
-        raise interrupted from None
+            panel.show(error=Interrupted())
+            panel.offer_nothing()
+        stop_quietly(shell)
     except BaseException:
-        if card.used:
-            card.put(NOTHING)
+        if panel.is_shown:
+            panel.show()
+            panel.offer_nothing()
         raise
-    finally:
-        if below.used:
-            below.put(NOTHING)
     if isinstance(result, StatusResult) and result.view.state.runs:
-        Browser(study, card).show(result)
-        return _shown_once(shell, result)
-    card.put_card(result)
-    controls = Controls(study, card, below)
-    if isinstance(result, RunResult) and result.work:
-        controls.while_running(result)
+        Browser(study, panel).show(result)
     else:
-        controls.offer(result)
+        Controls(study, panel).present(result)
+    update_other_cards(study)
     return _shown_once(shell, result)
+
+
+def _progress_or_card(study: Study, panel: Panel) -> Callable[[Progress], None]:
+    """Work that has a result to show before its end shows that, over a button that stays put while it changes."""
+    import ipywidgets
+
+    from grd_widgets.panels import bundle_of, progress_in
+
+    show_progress = progress_in(panel)
+
+    def show_either(progress: Progress) -> None:
+        if (so_far := workspace_of(study).control.so_far) is None:
+            return show_progress(progress)
+        panel.put(bundle_of(so_far), is_progress=True)
+        if not panel.has_controls:
+            panel.offer(ipywidgets.HTML(render("cancel.html.j2")), instead="Interrupt the kernel to cancel.")
+
+    return show_either
 
 
 def _shown_once(shell: Any, result: Result) -> Result:

@@ -11,13 +11,14 @@ import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
+from grd_jupyter.commands.results import Result
 from grd_jupyter.execution import snapshot
 from grd_jupyter.reports.render import as_magics, number, render
 from grd_jupyter.reports.views import RunView
 from grd_jupyter.study.files import relative
 from grd_jupyter.study.records import Run
 from grd_jupyter.study.store import Store
-from grd_widgets.slots import Slot
+from grd_widgets.panels import Panel
 
 _EARLIER_COMMENTS = re.compile(r"\n+# To mend after run_\d+\S*(\n#.*)*\s*\Z")
 
@@ -31,13 +32,14 @@ if (notebook?.offsetParent && (focus === document.body || notebook.contains(focu
 }</script>"""
 
 
-def offer(slot: Slot, text: str) -> None:
-    """Open `text` in a new cell where the front end can, and show it for copying in any case."""
+def offer(panel: Panel, result: Result, text: str) -> None:
+    """Open `text` in a new cell where the front end can, and show it under the card for copying in any case."""
     button = f"grd-{secrets.token_hex(8)}"
     commands = {"commands": ["notebook:insert-cell-below", "notebook:replace-selection"], "args": {"text": text}}
     shown = render("next_cell.html.j2", text=text, button=button, commands=json.dumps(commands))
-    slot.put({"text/html": shown + _PRESS % button, "text/plain": text})
-    slot.put({"text/html": shown, "text/plain": text})  # a saved script would open another cell at each reload
+    panel.show(result, more={"text/html": shown + _PRESS % button, "text/plain": text})
+    # A saved script would open another cell at each reload.
+    panel.show(result, more={"text/html": shown, "text/plain": text})
 
 
 def draft(store: Store, view: RunView) -> str:

@@ -49,7 +49,6 @@ from grd_jupyter.critic.probes.repeat import Repeat
 from grd_jupyter.critic.probes.target_shuffle import TargetShuffle
 from grd_jupyter.critic.rules import Rule
 from grd_jupyter.critic.scores.claims import Claim
-from grd_jupyter.critic.trace.overlap import picture
 from grd_jupyter.study.records import Finding
 
 if TYPE_CHECKING:
@@ -138,14 +137,6 @@ def _steps(context: Context, claim: Claim, folds: list[Fold]) -> Iterator[Findin
             snippet=_PIPELINE.format(step=step.name).replace("sklearn", "imblearn" if step.is_sampler else "sklearn"),
             site=step.site,
             reported=context.reported(claim),
-            picture=picture(
-                context.trace,
-                (f"{step.name}, {step.site}", context.trace.tables[step.rows]),
-                (f"model, {fold.fit.site}", fold.trained),
-                ("scored" + " (one fold)" * (len(folds) > 1), fold.scored),
-            )
-            if step.uses_target
-            else (),
         )
 
 

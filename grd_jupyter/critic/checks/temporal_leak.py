@@ -57,7 +57,6 @@ from grd_jupyter.critic.probes.stricter_split import StricterSplit
 from grd_jupyter.critic.rules import Rule
 from grd_jupyter.critic.screens.pool import Pool
 from grd_jupyter.critic.screens.relatives import FEWEST_ROWS
-from grd_jupyter.critic.trace.overlap import picture
 from grd_jupyter.study.records import Finding
 
 if TYPE_CHECKING:
@@ -190,12 +189,11 @@ def _out_of_order(context: Context, column: str) -> Iterator[Finding]:
             site=context.split_site(fold),
             reported=context.reported(claim),
             columns=(column,),
-            picture=picture(context.trace, (f"fitted, {fold.fit.site}", fold.trained), ("scored", fold.scored)),
         )
         if not declared:
             fix = "If the model is meant to forecast, name it as the time: --time, or `time:` in the objective."
             message = f"{column} looks like a time column. {finding.message}"
-            finding = finding.model_copy(update={"severity": "note", "message": message, "fix": fix, "picture": ()})
+            finding = finding.model_copy(update={"severity": "note", "message": message, "fix": fix})
         yield finding
 
 

@@ -44,7 +44,7 @@ from grd_jupyter.critic.probes.target_shuffle import TargetShuffle
 from grd_jupyter.critic.rules import Rule
 from grd_jupyter.critic.scores.claims import Claim
 from grd_jupyter.critic.trace.model import Split
-from grd_jupyter.critic.trace.overlap import fit_that_saw, picture
+from grd_jupyter.critic.trace.overlap import fit_that_saw
 from grd_jupyter.study.records import Finding
 
 if TYPE_CHECKING:
@@ -171,9 +171,6 @@ def _copies(context: Context, claim: Claim, folds: list[Fold]) -> Finding | None
         for each in context.claims
         for other in context.folds(each)
     )
-    both = fold.scored.model_copy(
-        update={"ids": np.where(context.evaluations.seen(fold.prediction).mask, fold.scored.ids, -1)}
-    )
     copying = leaks.copying_line(context, fold) if upsampled and not sampler else None
     fit = fit_that_saw(context.trace, fold.fit, fold.scored)
     cause, snippet, site = ".", _SPLIT_FIRST, fit.site
@@ -203,12 +200,6 @@ def _copies(context: Context, claim: Claim, folds: list[Fold]) -> Finding | None
         snippet=snippet,
         site=site,
         reported=context.reported(claim),
-        picture=picture(
-            context.trace,
-            (f"fitted, {fold.fit.site}", fold.trained),
-            (f"scored, {claim.site}", fold.scored),
-            ("on both sides", both),
-        ),
     )
 
 

@@ -36,7 +36,11 @@ class Scheduler:
         """The context, with what the probes found."""
         while self._unfinished:
             plans = dict(self._plans())
-            done = iter(self._reruns.run([variant for plan in plans.values() for variant in plan], "probing"))
+            done = iter(
+                self._reruns.run(
+                    [variant for plan in plans.values() for variant in plan], "re-running it to look for leaks"
+                )
+            )
             for probe, plan in plans.items():
                 own = list(itertools.islice(done, len(plan)))
                 with self._may_give_up(probe):

@@ -8,16 +8,9 @@ import numpy as np
 
 from grd_jupyter.critic.trace.model import Fit, Rows, Trace
 from grd_jupyter.instrument.hashing import Array, sorted_set
-from grd_jupyter.study.records import Band
 
 _STANDARD_ERRORS = 4
 """How far above chance a number of equal rows must be. A false overlap is a false blocker, so the margin is wide."""
-_STRETCHES = 42
-"""The cells in one band of the picture: as many as fit on a line of the text card, beside a label."""
-_MIN_PICTURED_ROWS = 2 * _STRETCHES
-"""With fewer rows than this, a cell could only be full or empty."""
-_MIN_PICTURED_SURE = 0.5
-"""With less than this share of sure ids, the picture would mostly show arbitrary choices among lookalikes."""
 
 
 @dataclass(frozen=True)
@@ -74,25 +67,6 @@ def _by_content(rows: Rows, other: Rows) -> Shared:
     # The rows that equal none are new, and tell how many more new rows equal one by chance.
     lookalikes = int((~mask).sum() * chance / (1 - chance))
     return Shared(mask, max(1, int(mask.sum() - lookalikes - _STANDARD_ERRORS * np.sqrt(lookalikes))))
-
-
-def picture(trace: Trace, *labelled: tuple[str, Rows]) -> tuple[Band, ...]:
-    """Which stretches of the data each table covers."""
-    origin = labelled[0][1].origin
-    total = trace.origins[origin].rows
-    comparable = all(rows.origin == origin and rows.certain.mean() >= _MIN_PICTURED_SURE for _, rows in labelled)
-    if total < _MIN_PICTURED_ROWS or not comparable:
-        return ()
-
-    def rows_per_stretch(ids: Array) -> Array:
-        return np.bincount(ids * _STRETCHES // total, minlength=_STRETCHES)
-
-    sizes = rows_per_stretch(np.arange(total))
-    bands = []
-    for label, rows in labelled:
-        covered = rows_per_stretch(sorted_set(rows.ids[rows.ids >= 0]))
-        bands.append(Band(label=label, shares=tuple((covered / sizes).round(2))))
-    return tuple(bands)
 
 
 def fit_that_saw(trace: Trace, fit: Fit, scored: Rows) -> Fit:

@@ -7,6 +7,7 @@ strings, rewrites the output twice for each cell, and marks a notebook whose ker
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import json
 import threading
 import time
@@ -18,6 +19,7 @@ from typing import Any
 import nbformat
 import zmq.asyncio
 from jupyter_client.asynchronous.client import AsyncKernelClient
+from jupyter_client.channels import AsyncZMQSocketChannel
 from jupyter_core.utils import ensure_event_loop, run_sync
 from nbclient.exceptions import CellExecutionError, DeadKernelError
 from papermill.clientwrap import PapermillNotebookClient
@@ -32,6 +34,7 @@ from grd_jupyter.study.files import write_text
 MAX_OUTPUT = 50_000_000
 _APP = "__import__('sys').modules['grd_jupyter.execution.kernel.app']"
 _FINISH = f"{_APP}.finish()"
+_LOOK_AGAIN_SECONDS = 0.1
 
 
 def with_parameters(source: Source, parameters: Mapping[str, str], prelude: str = "") -> Any:
@@ -75,6 +78,19 @@ class _Saver(NotebookExecutionManager):  # type: ignore[misc]
 
     def save(self, **_: Any) -> None:
         self.changed = True
+
+
+class _ShellChannel(AsyncZMQSocketChannel):
+    """Never waits long for one signal. ZeroMQ signals a reply only once, and a send can swallow that signal.
+
+    nbclient sends while it waits for a cell's reply if the cell prints into an `ipywidgets.Output`.
+    """
+
+    async def get_msg(self, timeout: float | None = None) -> dict[str, Any]:  # type: ignore[override]
+        while timeout is None:
+            with contextlib.suppress(Empty):
+                return await super().get_msg(_LOOK_AGAIN_SECONDS)
+        return await super().get_msg(timeout)
 
 
 class _Client(PapermillNotebookClient):  # type: ignore[misc]
@@ -137,7 +153,7 @@ class Driver:
                 return
         loop = ensure_event_loop()  # the one that `run_sync` uses in this thread, so that it can be closed
         context = zmq.asyncio.Context()
-        kernel = AsyncKernelClient(context=context)
+        kernel = AsyncKernelClient(context=context, shell_channel_class=_ShellChannel)
         try:
             kernel.load_connection_info(json.loads((channel / "ready.json").read_text()))
             kernel.start_channels(stdin=False, hb=False, control=False)

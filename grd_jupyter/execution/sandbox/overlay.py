@@ -8,19 +8,25 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import functools
 import os
 import re
 import struct
 import sys
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+
+from grd_jupyter.instrument.call_sites import is_users
 
 assert sys.platform == "linux"
 
 _CLONE_NEWNS, _CLONE_NEWUSER = 0x20000, 0x10000000
 _MS_BIND, _MS_REC, _MS_PRIVATE = 0x1000, 0x4000, 0x40000
 _SYS_MOUNT_SETATTR, _AT_FDCWD, _AT_RECURSIVE, _MOUNT_ATTR_RDONLY = 442, -100, 0x8000, 1
+_SYS_FSCONFIG, _SYS_FSPICK, _FSCONFIG_CMD_RECONFIGURE = 431, 433, 7
+_SECONDS_BETWEEN_LOOKS = 1
 
 _KERNELS_OWN = (Path("/dev"), Path("/proc"), Path("/sys"), Path("/run"))
 """They hold devices and sockets, which do not work through an overlay."""
@@ -41,10 +47,12 @@ def enter(folder: Path, scratch: Path, writable: Sequence[Path]) -> bool:
     # Once a folder is covered, only a descriptor leads to what is really there.
     real = {path: _descriptor(path) for path in (scratch, *writable) if path.is_dir()}
     _uncover(real[scratch], scratch)
-    layers = _descriptor(scratch)
+    layers, covered = _descriptor(scratch), []
     for number, tree in enumerate(_trees(Path("/"), mounts, folder)):
         with contextlib.suppress(OSError):  # it stays read-only
             _cover(tree, Path(f"/proc/self/fd/{layers}/layers/{number}"))
+            covered.append(tree)
+    _look_again_after_waiting([tree for tree in covered if tree not in real])
     for path, descriptor in real.items():
         _uncover(descriptor, path)
         os.close(descriptor)
@@ -55,15 +63,44 @@ def enter(folder: Path, scratch: Path, writable: Sequence[Path]) -> bool:
     return not folder.is_relative_to("/dev") and _takes_writes(folder)
 
 
-def _call(name: str, *arguments: object) -> None:
-    if getattr(ctypes.CDLL(None, use_errno=True), name)(*arguments):
+def _call(name: str, *arguments: object) -> int:
+    result: int = getattr(ctypes.CDLL(None, use_errno=True), name)(*arguments)
+    if result < 0:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return result
+
+
+def _look_again_after_waiting(trees: Sequence[Path]) -> None:
+    """An overlay remembers that a file is missing, so code that waits for another program's file would never see it."""
+    sleep, due = time.sleep, 0.0
+
+    @functools.wraps(sleep)
+    def sleep_and_look(seconds: float, /) -> None:
+        nonlocal due
+        sleep(seconds)
+        if time.monotonic() >= due and is_users(sys._getframe(1).f_code.co_filename):
+            due = time.monotonic() + _SECONDS_BETWEEN_LOOKS
+            for tree in trees:
+                with contextlib.suppress(OSError):
+                    _forget_lookups(tree)
+
+    time.sleep = sleep_and_look  # type: ignore[assignment]
+
+
+def _forget_lookups(tree: Path) -> None:
+    """Linux empties a file system's cache of names when it is reconfigured, even if nothing is changed."""
+    configuration = _call("syscall", _SYS_FSPICK, _AT_FDCWD, bytes(tree), 0)
+    try:
+        _call("syscall", _SYS_FSCONFIG, configuration, _FSCONFIG_CMD_RECONFIGURE, None, None, 0)
+    finally:
+        os.close(configuration)
 
 
 def _unshare() -> None:
     user, group = os.geteuid(), os.getegid()
     with contextlib.suppress(PermissionError):  # root needs no user namespace, in which it could read less
-        return _call("unshare", _CLONE_NEWNS)
+        _call("unshare", _CLONE_NEWNS)
+        return
     _call("unshare", _CLONE_NEWUSER | _CLONE_NEWNS)
     Path("/proc/self/setgroups").write_text("deny")
     Path("/proc/self/uid_map").write_text(f"{user} {user} 1")

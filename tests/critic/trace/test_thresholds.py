@@ -7,7 +7,7 @@ import pytest
 
 from grd_jupyter.critic.trace import call_matching, datasets, key_matching, overlap
 from grd_jupyter.critic.trace.datasets import Dataset, Part
-from grd_jupyter.critic.trace.model import Origin, Rows, Trace
+from grd_jupyter.critic.trace.model import Rows, Trace
 from grd_jupyter.critic.trace.row_matching import RowIds, RowMatcher
 from grd_jupyter.instrument.hashing import digest, hash_rows, sample_positions
 
@@ -164,12 +164,6 @@ def test_a_filled_value_does_not_pick_out_the_row_that_really_has_it():
 def test_equal_rows_of_two_origins_count_if_well_above_chance(equal, count):
     scored, fitted = rows(np.arange(100) + 100 - equal), rows(np.arange(100), origin=1)
     assert overlap.shared(Trace(), scored, fitted).count == count
-
-
-@pytest.mark.parametrize("total, sure, drawn", [(83, 83, False), (84, 84, True), (100, 49, False), (100, 50, True)])
-def test_a_picture_needs_enough_rows_and_sure_ids(total, sure, drawn):
-    trace = Trace(origins=(Origin(name="data.csv", rows=total),))
-    assert bool(overlap.picture(trace, ("fitted", rows(np.arange(total), sure=np.arange(total) < sure)))) is drawn
 
 
 @pytest.mark.parametrize("correlation, linked", [(0.49, ()), (0.51, (0,))])
