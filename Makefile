@@ -1,18 +1,25 @@
 PYTHON ?= python3
 BIN := .venv/bin
 EXAMPLE_TESTS := tests/test_examples.py tests/test_docs.py
-CRITIC_TESTS := tests/critic/test_metamorphic.py tests/critic/test_cases.py tests/fixing/test_repairs.py
+CRITIC_TESTS := tests/critic/test_metamorphic.py tests/critic/test_cases.py tests/critic/test_measurements.py \
+	tests/critic/test_finding_pages.py tests/fixing/test_repairs.py
 
-.PHONY: install demo test test-libraries test-examples test-critic test-install lint lab bench
+.PHONY: install demo test test-libraries test-examples test-critic test-portable test-install lint lab bench
 
 install: .venv/.installed
 
-.venv/.installed: pyproject.toml
+$(BIN)/python:
 	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
 	touch $@
 
-demo: install
+# The package alone, without the tools for working on it.
+$(BIN)/grd: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+
+demo: $(BIN)/grd
 	$(BIN)/python example_notebooks/demo.py
 
 test: install
@@ -32,6 +39,10 @@ test-examples: install
 test-critic: install
 	$(BIN)/python -m pytest -n 2 $(CRITIC_TESTS)
 	$(BIN)/python benchmarks/critic/score.py
+
+# The main job and the safety of files, without fork, links or confinement, as on macOS and Windows.
+test-portable: install
+	GRD_PORTABLE=1 $(BIN)/python -m pytest -n 2 tests/test_main_job.py tests/execution/sandbox -k "main_job or unconfined"
 
 test-install: install
 	$(BIN)/python .ci/install.py

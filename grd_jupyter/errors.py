@@ -27,6 +27,15 @@ class NoReply(GrdError):
     """Claude could not be asked, or declined to answer."""
 
 
+class LostReply(NoReply):
+    """The request was sent and its reply never came, or broke off. It may be billed all the same."""
+
+    def __init__(self, message: str, received: int = 0) -> None:
+        super().__init__(message)
+        self.received = received
+        """The characters that came."""
+
+
 class BadReply(GrdError):
     """Claude answered, but not with a whole reply of the form that was asked for."""
 

@@ -5,7 +5,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 KEY = "dummy-key-for-tests"
-CONTENT = {"strengths": ["tidy"], "weaknesses": [], "recommendations": [], "reasoning": "It tests the hypothesis."}
+CONTENT = {"strengths": ["tidy"], "weaknesses": [], "recommendations": [], "summary": "It tests the hypothesis."}
 
 
 def review(verdict="PROCEED", confidence="HIGH", *remarks):
@@ -22,7 +22,29 @@ def message(answer, stop_reason="end_turn", **more):
     content = [{"type": "thinking", "thinking": "Hm.", "signature": "s"}, {"type": "text", "text": text}]
     body = {"id": "msg_1", "type": "message", "role": "assistant", "model": "m", "content": content if text else []}
     body |= {"stop_reason": stop_reason, "usage": {"input_tokens": 100, "output_tokens": 20}, **more}
-    return 200, {"content-type": "application/json"}, json.dumps(body)
+    return 200, {"content-type": "text/event-stream"}, "".join(_events(body))
+
+
+def _events(body):
+    def event(kind, **fields):
+        return f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n"
+
+    ending = {name: body.get(name) for name in ("stop_reason", "stop_details")}
+    yield event("message_start", message=body | {"content": []} | dict.fromkeys(ending))
+    for index, block in enumerate(body["content"]):
+        kind = block["type"]
+        yield event("content_block_start", index=index, content_block=block | {kind: ""})
+        yield event("content_block_delta", index=index, delta={"type": f"{kind}_delta", kind: block[kind]})
+        yield event("content_block_stop", index=index)
+    yield event("message_delta", delta=ending, usage={"output_tokens": body["usage"]["output_tokens"]})
+    yield event("message_stop")
+
+
+def broken_off(reply, error=""):
+    """The reply up to its last two events, and then perhaps an error."""
+    status, headers, body = reply
+    said = json.dumps({"type": "error", "error": {"type": "overloaded_error", "message": error}})
+    return status, headers, body.partition("event: message_delta")[0] + f"event: error\ndata: {said}\n\n" * bool(error)
 
 
 def failure(status, text="no", **headers):

@@ -12,7 +12,9 @@ class Outcome:
         for at, message in enumerate(messages):
             if message["msg_type"] in ("display_data", "update_display_data", "execute_result"):
                 content = message["content"]
-                shown[content.get("transient", {}).get("display_id", at)] = content["data"]
+                place = content.get("transient", {}).get("display_id", at)
+                if place in shown or message["msg_type"] != "update_display_data":  # else it is another cell's
+                    shown[place] = content["data"]
                 self.updates.append(content["data"].get("text/html", ""))
         self.shown = list(shown.values())
 

@@ -37,7 +37,7 @@ class Proposal(BaseModel):
     time: str = Field(description="A column, or empty.")
     metrics: list[Goal]
     doubtful_columns: list[Doubt]
-    reasoning: str
+    summary: str = Field(description="Why these metrics and thresholds suit the question, for the user.")
 
 
 def doubts(found: list[Doubt], report: DataReport) -> list[str]:

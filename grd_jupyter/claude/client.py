@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import functools
 import json
+import operator
+import re
 import uuid
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,7 +14,7 @@ import jinja2
 from pydantic import BaseModel, ValidationError
 
 from grd_jupyter.claude import transport
-from grd_jupyter.errors import BadReply, DryRun, NoReply
+from grd_jupyter.errors import BadReply, DryRun, LostReply, NoReply
 from grd_jupyter.study.exchanges import Exchange
 from grd_jupyter.study.files import write_record
 from grd_jupyter.study.records import now
@@ -21,11 +23,11 @@ from grd_jupyter.study.settings import ClaudeSettings, Difficulty, Role
 
 A = TypeVar("A", bound=BaseModel)
 
-_LONGEST_REPLY, _SHORTEST_REPLY = 16_000, 500
+_SHORTEST_REPLY = 500
 _CHARACTERS_PER_TOKEN = 3
 """Low, so that the budget errs on the safe side."""
 _UNFINISHED = {
-    "max_tokens": "was cut off at its token limit",
+    "max_tokens": "was cut off at its token limit, which its thinking counts toward",
     "model_context_window_exceeded": "was cut off at the end of the model's context window",
     "schema_enforcement_failed": "could not be held to the form that was asked for",
 }
@@ -75,8 +77,9 @@ class Claude:
             ],
             "output_config": {"format": {"type": "json_schema", "schema": transport.schema(answer)}},
         }
-        room = self.settings.token_budget - self.tokens - len(json.dumps(request)) // _CHARACTERS_PER_TOKEN
-        request["max_tokens"] = max(min(room, _LONGEST_REPLY), 0)
+        estimate = len(json.dumps(request)) // _CHARACTERS_PER_TOKEN
+        room = self.settings.token_budget - self.tokens - estimate
+        request["max_tokens"] = max(min(room, self.settings.max_tokens), 0)
         if self.dry_run:
             raise DryRun(request)
         if room < _SHORTEST_REPLY:
@@ -91,7 +94,9 @@ class Claude:
         try:
             reply = transport.send(request, self.settings)
         except (NoReply, BadReply) as error:
-            write_record(path, exchange.model_copy(update={"error": str(error)}))
+            spent = estimate + error.received // _CHARACTERS_PER_TOKEN if isinstance(error, LostReply) else 0
+            write_record(path, exchange.model_copy(update={"error": str(error), "tokens": spent}))
+            self.tokens += spent
             raise
         stored = json.loads(Redactor()(json.dumps(reply.whole)))
         write_record(path, exchange.model_copy(update={"reply": stored, "tokens": reply.tokens}))
@@ -106,9 +111,10 @@ def _understood(reply: transport.Reply, answer: type[A]) -> A:
         raise NoReply(f"Claude declined to answer{category}. Go on without --claude.")
     if reply.stop_reason not in ("end_turn", "stop_sequence"):
         cause = _UNFINISHED.get(str(reply.stop_reason), f"stopped unfinished ({reply.stop_reason})")
-        raise BadReply(f"Claude's reply {cause}. Ask again, or go on without --claude.")
+        step = "Raise claude.max_tokens in .planning/config.yaml" if reply.stop_reason == "max_tokens" else "Ask again"
+        raise BadReply(f"Claude's reply {cause}. {step}, or go on without --claude.")
     try:
-        return answer.model_validate_json(Redactor()(reply.text))
+        return _validated(Redactor()(reply.text), answer)
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"]))
@@ -116,3 +122,18 @@ def _understood(reply: transport.Reply, answer: type[A]) -> A:
             f"Claude's reply is malformed ({where}{': ' if where else ''}{first['msg']}). "
             "Ask again, or go on without --claude."
         ) from error
+
+
+def _validated(text: str, answer: type[A]) -> A:
+    """The API holds a reply to the schema's choices, but not to their case: "Proceed" may come for "PROCEED"."""
+    try:
+        return answer.model_validate_json(text)
+    except ValidationError as error:
+        if not (miscased := [each for each in error.errors() if each["type"] == "literal_error"]):
+            raise
+    data = json.loads(text)
+    for each in miscased:
+        *parents, key = each["loc"]
+        choices = {choice.casefold(): choice for choice in re.findall("'([^']*)'", each["ctx"]["expected"])}
+        functools.reduce(operator.getitem, parents, data)[key] = choices.get(str(each["input"]).casefold())
+    return answer.model_validate(data)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
+import json
 from dataclasses import dataclass
 from typing import Any
 
 from pydantic import BaseModel
 
-from grd_jupyter.errors import BadReply, NoReply
+from grd_jupyter.errors import BadReply, LostReply, NoReply
 from grd_jupyter.study.secrets import Redactor
 from grd_jupyter.study.settings import ClaudeSettings
 
@@ -48,6 +50,61 @@ def _never_wait_long(response: Any) -> None:
             response.headers["x-should-retry"] = "false"
 
 
+def _http_client(settings: ClaudeSettings) -> Any:
+    import anthropic
+    import httpx2
+
+    class TimedOut(anthropic.AnthropicError, LostReply):
+        """The SDK passes its own errors on. It would try again after any other, and each try may be billed."""
+
+    class Client(anthropic.DefaultHttpxClient):
+        def send(self, *args: Any, **kwargs: Any) -> Any:
+            try:
+                return super().send(*args, **kwargs)
+            except httpx2.ReadTimeout as error:
+                raise TimedOut(_silence(settings)) from error
+
+    try:
+        return Client(event_hooks={"response": [_never_wait_long]})
+    except ImportError as error:
+        raise NoReply(
+            "Your proxy is a SOCKS proxy, which needs one more package. Run `pip install socksio`, or unset ALL_PROXY."
+        ) from error
+    except OSError as error:
+        raise NoReply(
+            f"The certificates for HTTPS cannot be read ({error.strerror}). Correct or unset SSL_CERT_FILE."
+        ) from error
+
+
+def _silence(settings: ClaudeSettings) -> str:
+    return f"Claude did not answer within {settings.timeout_seconds:g} s. {_LATER}, or raise claude.timeout_seconds."
+
+
+def _streamed(client: Any, request: dict[str, Any], settings: ClaudeSettings) -> Any:
+    """A network may drop a connection that is idle for as long as a whole reply takes."""
+    import anthropic
+    import httpx2
+
+    with client.messages.stream(**request) as stream:
+        if "event-stream" not in stream.response.headers.get("content-type", ""):  # a gateway may answer in one piece
+            with contextlib.suppress(ValueError, TypeError):
+                return anthropic.types.Message.construct(**json.loads(stream.response.read()))
+            return None
+        received, is_whole = 0, False
+        try:
+            for event in stream:
+                received += len(getattr(event, event.type)) if event.type in ("text", "thinking") else 0
+                is_whole = event.type == "message_stop"
+        except (httpx2.TimeoutException, anthropic.APITimeoutError) as error:
+            raise LostReply(_silence(settings), received) from error
+        except (httpx2.HTTPError, anthropic.APIError, RuntimeError) as error:
+            cause = Redactor()(getattr(error, "api_message", None) or type(error).__name__)
+            raise LostReply(f"Claude's reply broke off ({cause}). {_LATER}.", received) from error
+        if not is_whole:
+            raise LostReply(f"Claude's reply broke off. {_LATER}.", received)
+        return stream.get_final_message()
+
+
 def send(request: dict[str, Any], settings: ClaudeSettings) -> Reply:
     import anthropic
 
@@ -56,19 +113,17 @@ def send(request: dict[str, Any], settings: ClaudeSettings) -> Reply:
             timeout=settings.timeout_seconds,
             max_retries=settings.retries,
             open_telemetry=False,
-            http_client=anthropic.DefaultHttpxClient(event_hooks={"response": [_never_wait_long]}),
+            http_client=_http_client(settings),
         ) as client:
             if not (client.api_key or client.auth_token or client.credentials):
                 raise NoReply("Claude is turned on, but there is no API key. Set ANTHROPIC_API_KEY.")
-            message = client.messages.create(**request)
+            message = _streamed(client, request, settings)
+    except LostReply:
+        raise
     except anthropic.APIStatusError as error:
         cause, step = _ADVICE.get(error.status_code, ("Claude's service failed", _LATER))
         detail = Redactor()(f": {error.api_message}"[:200].rstrip(".")) if error.api_message else ""
         raise NoReply(f"{cause} (HTTP {error.status_code}{detail}). {step}.") from error
-    except anthropic.APITimeoutError as error:
-        raise NoReply(
-            f"Claude did not answer within {settings.timeout_seconds:g} s. {_LATER}, or raise claude.timeout_seconds."
-        ) from error
     except anthropic.APIConnectionError as error:
         raise NoReply("Claude could not be reached. Check the network, and ANTHROPIC_API_KEY's spelling.") from error
     except anthropic.AnthropicError as error:

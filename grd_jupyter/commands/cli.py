@@ -5,9 +5,10 @@ from __future__ import annotations
 import json
 import os
 import re
+import shutil
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -35,7 +36,20 @@ def _help() -> str:
 
 def _show_progress(progress: Progress) -> None:
     cell = f", cell {progress.cell} of {progress.cells}" if progress.cells else ""
-    print(f"{_CLEAR_LINE}{progress.stage}{cell}, {progress.seconds:.0f} s", end="", file=sys.stderr, flush=True)
+    line = f"{progress.heading} {progress.stage}{cell}, {progress.seconds:.0f} s".lstrip()
+    print(_CLEAR_LINE + line[: shutil.get_terminal_size().columns - 1], end="", file=sys.stderr, flush=True)
+
+
+def _log_headings() -> Callable[[Progress], None]:
+    latest = ""
+
+    def log(progress: Progress) -> None:
+        nonlocal latest
+        if progress.heading != latest:
+            latest = progress.heading
+            print(latest, file=sys.stderr, flush=True)
+
+    return log
 
 
 def _refuse_unquoted_goal() -> None:
@@ -65,8 +79,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         study = grd_jupyter.Study()
         workspace = workspace_of(study)
         workspace.detach = True
-        if sys.stderr.isatty():
-            workspace.control.on_progress = _show_progress
+        workspace.control.on_progress = _show_progress if sys.stderr.isatty() else _log_headings()
         try:
             result = getattr(study, words[0])(**options)
         finally:
@@ -82,4 +95,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
             print(so_far)
         return REFUSED if isinstance(error, GrdError) else INTERRUPTED
     print(json.dumps(result.to_json(), allow_nan=False) if as_json else result)
+    if result.remarks:
+        print(result.remarks, file=sys.stderr)
     return int(result.exit_status)

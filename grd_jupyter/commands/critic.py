@@ -7,8 +7,9 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
+from grd_jupyter.commands.audits import FORMATS, AuditsResult, audit_each, outcome_of
 from grd_jupyter.commands.declaration import (
     AGAIN,
     CLAUDE,
@@ -24,11 +25,11 @@ from grd_jupyter.commands.declaration import (
     verb,
 )
 from grd_jupyter.commands.results import RunResult
-from grd_jupyter.errors import GrdError
+from grd_jupyter.errors import GrdError, choices
 
 if TYPE_CHECKING:
     from grd_jupyter.commands.api import Study
-    from grd_jupyter.commands.workspace import PathLike, RunLike
+    from grd_jupyter.commands.workspace import PathLike, RunLike, Workspace
     from grd_jupyter.study.settings import Probes
 
 
@@ -43,6 +44,9 @@ class CriticOptions:
         "RUN|FILE",
         kind="several",
     )
+    each: bool = option("--each", "audit the files, and those in the folders, one by one")
+    format: str | None = option("--format", "print the findings for a CI system", "FORMAT", choices=FORMATS)
+    discard: bool = option("--discard", "with --each: keep no run, so that no file changes")
     data: Path | None = option(
         "--data",
         "the data file: it is recorded by its hash, and read if the code's own path leads nowhere",
@@ -74,6 +78,9 @@ def critic(
     subject: RunLike | PathLike | Sequence[PathLike] | None = None,
     *,
     code: str | None = None,
+    each: bool = False,
+    format: str | None = None,
+    discard: bool = False,
     data: PathLike | None = None,
     target: str | None = None,
     group: str | None = None,
@@ -89,16 +96,31 @@ def critic(
     Returns
     -------
     RunResult
-        The audit, or the run that was judged again, with its verdict and findings.
+        The audit, or the run that was judged again, with its verdict and findings. With `each` or `format`, a
+        result that has `files` and `summary` takes its place.
 
     Examples
     --------
     >>> Study().critic("analysis.ipynb", group="patient_id").findings  # doctest: +SKIP
     """
-    from grd_jupyter.runs import audit
-
     workspace = self._workspace
     options = workspace.resolve(CriticOptions, locals())
+    if format not in (None, *FORMATS):
+        raise GrdError(f"There is no format {format!r}. {choices(str(format), FORMATS)}")
+    if each:
+        return cast(RunResult, audit_each(workspace, options))
+    if discard:
+        raise GrdError("--discard goes with --each. Add that.")
+    result = _audit_one(workspace, options)
+    if format:
+        return cast(RunResult, AuditsResult([outcome_of(workspace, workspace.store, result)], format))
+    return result
+
+
+def _audit_one(workspace: Workspace, options: CriticOptions) -> RunResult:
+    from grd_jupyter.runs import audit
+
+    subject = options.subject
     store, reviewer = workspace.store, workspace.claude(options.claude, options.dry_run)
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     earlier, reuse = set(store.state().runs), workspace.reuses_runs and not (options.again or options.dry_run)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +15,7 @@ from grd_jupyter.commands.declaration import (
 )
 from grd_jupyter.commands.results import Json, Key, Result
 from grd_jupyter.errors import BadReply, GrdError, NoReply
+from grd_jupyter.study.systems import quoted
 
 if TYPE_CHECKING:
     from grd_jupyter.claude.client import Claude
@@ -133,7 +133,7 @@ class PlanResult(Result):
             "violations": self._violations,
             "notes": self._notes,
             "options": (),
-            "next_step": f"{action} it, then `grd {command} {shlex.quote(self._path)}`.",
+            "next_step": f"{action} it, then `grd {command} {quoted(self._path)}`.",
         }
 
 

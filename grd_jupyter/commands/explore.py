@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -19,6 +18,7 @@ from grd_jupyter.commands.declaration import (
     verb,
 )
 from grd_jupyter.commands.results import Json, Key, Result
+from grd_jupyter.study.systems import quoted
 
 if TYPE_CHECKING:
     from grd_jupyter.commands.api import Study
@@ -142,7 +142,7 @@ def _next_step(store: Store, report: DataReport) -> str:
     if store.objective_path.exists():
         return "Check the objective against this report with `grd objective`, then `grd research`."
     roles = {"data": report.path or "PATH", "target": report.target.name, "group": report.group, "time": report.time}
-    flags = " ".join(f"--{role} {shlex.quote(name)}" for role, name in roles.items() if name)
+    flags = " ".join(f"--{role} {quoted(name)}" for role, name in roles.items() if name)
     return (
         f'{"Draft" if report.path else "Save the table, and draft"} an objective: `grd objective "HYPOTHESIS" {flags}`'
     )

@@ -236,7 +236,7 @@ def _draft(store: Store, options: ObjectiveOptions, claude: Claude | None) -> Ob
                 "group": group or proposal.group,
                 "time": time or proposal.time,
             }
-            said = [proposal.reasoning, *claude_advice.doubts(proposal.doubtful_columns, report)]
+            said = [proposal.summary, *claude_advice.doubts(proposal.doubtful_columns, report)]
             said = [f"In Claude's opinion: {text}" for text in said] + [f"Claude used {claude.tokens:,} tokens."]
             goals = wishes or [
                 architect.RequestedMetric(goal.name, goal.comparison, goal.threshold) for goal in proposal.metrics

@@ -47,6 +47,11 @@ class Result:
     exit_status = 0
     _template: str
 
+    @property
+    def remarks(self) -> str:
+        """For a person to read, where the plain text is meant for a program."""
+        return ""
+
     def to_json(self) -> dict[str, Any]:
         raise NotImplementedError
 

@@ -28,7 +28,7 @@ def with_opinion(critique: Critique, review: Review, run: Run, overrides: Mappin
         changes["notes"] = (*critique.notes, dropped)
     if any(finding.severity == "blocker" for finding in opinions):
         if critique.verdict == "PROCEED":
-            summary = "No mistake was observed, but in Claude's opinion this result cannot stand yet."
+            summary = "The checks found no problem, but in Claude's opinion this result cannot stand yet."
             changes |= {
                 "verdict": review.verdict,
                 "confidence": _least(review.confidence, "MEDIUM"),
@@ -41,7 +41,7 @@ def with_opinion(critique: Critique, review: Review, run: Run, overrides: Mappin
         most: Confidence = "LOW" if unsupported else "MEDIUM" if opinions else "HIGH"
         confidence = _least(critique.confidence, most, "HIGH" if objects else review.confidence)
         if confidence != critique.confidence:
-            changes |= {"confidence": confidence, "summary": "No mistake was observed, but Claude has doubts."}
+            changes |= {"confidence": confidence, "summary": "The checks found no problem, but Claude has doubts."}
     return critique.model_copy(update=changes)
 
 

@@ -71,7 +71,7 @@ class Context:
         if self.evidence and self.evidence.mirror_limits:
             raise Unchecked("the code did not run on the real files")
 
-    def needs_probe(self, name: str, otherwise: str = "the probe was not run") -> Unchecked:
+    def needs_probe(self, name: str, otherwise: str = "the code was not run again") -> Unchecked:
         """What a check raises where the probe that it rests on is missing."""
         if self.probes.turned_off or self.probes.skipped == "probes are turned off":  # as format 1 first stored it
             return ProbesOff(self.probes.skipped)
@@ -173,15 +173,15 @@ class Context:
         if self.trace.faults:
             return self.trace.faults[0]
         if self.trace.untraced:
-            return f"models of {', '.join(self.trace.untraced)} are not observed"
-        return "no fit of a model from a library that we watch was seen behind a score"
+            return f"models of {', '.join(self.trace.untraced)} are not supported"
+        return "no model from a supported library was trained and scored"
 
     def observed(self) -> Iterator[tuple[Claim, list[Fold]]]:
         """Each distinct evaluation that is on trial, with its folds."""
         self.require_complete()
         distinct = {claim.predictions: claim for claim in reversed(self.claims) if self.folds(claim)}
         if not distinct:
-            raise Unchecked(self.unobserved or "the score is a model's own, from folds that were not observed")
+            raise Unchecked(self.unobserved or "the model reports it itself, from folds that are hidden inside it")
         for claim in reversed(distinct.values()):
             yield claim, self.folds(claim)
         for claim in self.claims:
@@ -219,7 +219,7 @@ class Context:
     def all_screens(self) -> tuple[DataScreen, ...]:
         self.require_complete()
         if not (self.evidence and self.evidence.screens):
-            raise Unchecked(self.unobserved or "the model's rows could not be traced to a table")
+            raise Unchecked(self.unobserved or "we could not tell which table the model's rows came from")
         models = {fold.fit.name for claim in self.claims for fold in self.folds(claim)}
         if models and models <= set(CONSTANT_MODELS):
             raise NotApplicable("the model uses no column")

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import zipfile
+import zlib
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field
 
+from grd_jupyter.critic import packing
 from grd_jupyter.critic.trace.model import Array, Trace
 from grd_jupyter.errors import DamagedRecord
 from grd_jupyter.explorer.leakage import Suspect
@@ -319,10 +321,22 @@ class Evidence(Record):
 
 def save(folder: Path, evidence: Evidence) -> None:
     arrays: dict[str, Any] = {}
+    evidence = evidence.model_copy(update={"trace": _with_numbers_for_hashes(evidence.trace)})
     text = evidence.model_dump_json(context=arrays, by_alias=True)
     with replacing(folder / "evidence.npz") as file:
-        np.savez(file, **arrays)
+        packing.write(file, arrays)
     write_text(folder / "evidence.json", text + "\n")
+
+
+def _with_numbers_for_hashes(trace: Trace) -> Trace:
+    """The checks ask only which hashes are equal. The place where each first occurs says that too, and compresses."""
+    if not trace.tables:
+        return trace
+    hashes = np.concatenate([rows.row_hashes for rows in trace.tables])
+    _, first, inverse = np.unique(hashes, return_index=True, return_inverse=True)
+    numbers = np.split(first[inverse], np.cumsum([len(rows.row_hashes) for rows in trace.tables])[:-1])
+    tables = (rows.model_copy(update={"row_hashes": own}) for rows, own in zip(trace.tables, numbers, strict=True))
+    return trace.model_copy(update={"tables": tuple(tables)})
 
 
 def load(folder: Path) -> Evidence | None:
@@ -330,8 +344,8 @@ def load(folder: Path) -> Evidence | None:
         return None
     try:
         with np.load(folder / "evidence.npz", allow_pickle=False) as stored:
-            arrays = dict(stored)
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
+            arrays = packing.read(stored)
+    except (OSError, ValueError, LookupError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise DamagedRecord(
             f"{folder / 'evidence.npz'} is damaged. Restore it, or run the experiment again."
         ) from error

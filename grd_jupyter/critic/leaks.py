@@ -94,7 +94,7 @@ def other_folds(context: Context, claim: Claim) -> Calls:
     return folds if len(folds) >= 3 and len(fits) == len(folds) and same_model else ()
 
 
-UNCONFIRMED = " Only a probe can tell whether the model really uses it."
+UNCONFIRMED = " It would take a re-run of the code to tell whether the model really uses it."
 
 
 def is_used(context: Context, screen: DataScreen, code: str, columns: Sequence[str]) -> bool | None:

@@ -108,4 +108,4 @@ def judged(context: Context, relatives: Relatives, finding: Finding, kept_togeth
     if inflated is None and severity != "blocker":
         raise context.needs_probe("stricter_splits")
     if relatives.are_nearly_all_rows and severity != "blocker":
-        raise Unchecked("hardly any of the scored rows is new to the model; remove the repeats before the split")
+        raise Unchecked("hardly any of the test rows is new to the model; remove the repeats before the split")

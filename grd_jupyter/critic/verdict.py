@@ -88,7 +88,7 @@ def judge(context: Context, overrides: Mapping[str, str]) -> Critique:
             findings.append(finding)
     outcomes.findings = sorted(findings, key=lambda finding: _SEVERITIES.index(finding.severity))
     if _score_is_blocked(findings):  # the interval of a number that cannot be believed says nothing
-        outcomes.set_aside("within_noise", "a blocker casts doubt on the score itself")
+        outcomes.set_aside("within_noise", "the score itself is in doubt")
     for finding in findings:
         if finding.severity == "blocker":  # that settles it, however little else the check covered
             outcomes.unchecked.pop(finding.code, None)
@@ -155,14 +155,14 @@ def _doubts(context: Context, outcomes: Outcomes) -> list[str]:
     if context.evidence and not context.claims:
         doubts.append("no score was seen, so there was nothing to judge")
     if context.probes.interrupted:
-        doubts.append("the probes were interrupted; run it again to have it checked in full")
+        doubts.append("the checks that re-run the code were interrupted; run it again to have it checked in full")
     if context.run.watched and context.claims and (reason := _not_replayed(context)):
         doubts.append(f"the cells behind the score could not be replayed: {reason}")
     if context.unobserved:
-        doubts.append(f"the evaluation was not observed: {context.unobserved}")
+        doubts.append(f"we could not see how the score was computed: {context.unobserved}")
     for claim in context.claims:
         if claim.logged and claim.found in ("assumed", "nowhere") and (claim.metric or claim is context.claims[0]):
-            doubts.append(f"{claim.name} could not be traced to the predictions that were observed")
+            doubts.append(f"{claim.name} matches none of the model's predictions")
     return [*doubts, *context.trace.faults, *_gaps(outcomes, by_choice=False)]
 
 
@@ -183,16 +183,20 @@ def _weigh(context: Context, outcomes: Outcomes, unexplained: str) -> tuple[Verd
         summary = f"This score cannot be believed as it ran here, but it may depend on {changed[0].site}, which failed."
         return "REVISE_DATA" if "data" in blockers else "REVISE_METHOD", "LOW", summary
     if "data" in blockers:
-        return "REVISE_DATA", "HIGH", "The data gives the answer away, so this score will not hold on new rows."
+        return "REVISE_DATA", "HIGH", "The data gives the answer away, so this score will not hold on new data."
     if unexplained:
         return "ESCALATE", "LOW", unexplained
     if context.run.failure and context.run.failure.mirror_limit:
-        return "REVISE_METHOD", "LOW", "The code did not finish in the mirror in which it ran, so it was not judged."
+        return (
+            "REVISE_METHOD",
+            "LOW",
+            "The code failed in the scratch copy of your files that we ran it in, so it was not judged.",
+        )
     if context.run.could_not_be_audited:
         return (
             "REVISE_METHOD",
             "LOW",
-            "The file could not be audited: it did not run through. Its method was not judged.",
+            "The file could not be audited: it did not run through. Its method was not checked.",
         )
     if context.run.status != "complete":
         return "REVISE_METHOD", "HIGH", "The run did not finish, so it has no result."
@@ -203,12 +207,12 @@ def _weigh(context: Context, outcomes: Outcomes, unexplained: str) -> tuple[Verd
     if blockers:
         return "REVISE_METHOD", "HIGH", "This score cannot be believed as it stands."
     if doubts := _doubts(context, outcomes):
-        return "PROCEED", "LOW", f"No mistake was found, but {doubts[0]}."
+        return "PROCEED", "LOW", f"No problem found, but {doubts[0]}."
     if gaps := _gaps(outcomes, by_choice=True):
-        return "PROCEED", "MEDIUM", f"Nothing blocks it, but {gaps[0]}."
+        return "PROCEED", "MEDIUM", f"No serious problem found, but {gaps[0]}."
     if any(finding.severity == "warning" or finding.overridden for finding in findings):
-        return "PROCEED", "MEDIUM", "The evaluation was observed and nothing blocks it. Read the findings first."
-    return "PROCEED", "HIGH", "The evaluation was observed, and no mistake was found."
+        return "PROCEED", "MEDIUM", "No serious problem found. Read the warnings before you rely on the score."
+    return "PROCEED", "HIGH", f"No problem found in {len(outcomes.passed)} checks."
 
 
 def _observed(context: Context, findings: list[Finding]) -> dict[str, float]:

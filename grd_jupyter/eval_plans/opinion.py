@@ -23,7 +23,7 @@ class PaperMetric(BaseModel):
 class ProxyEvidence(BaseModel):
     metric: str
     quote: str = Field(description="Word for word from the notes; empty if this is from your own knowledge.")
-    reasoning: str
+    connection: str = Field(description="How this metric bears on the real goal, in a sentence.")
     blind_spots: str
 
 

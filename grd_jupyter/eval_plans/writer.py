@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import hashlib
 import re
-import shlex
 from typing import TYPE_CHECKING
 
 from grd_jupyter.eval_plans import notes, parser, phases, planner, proxies, rules, webmcp
 from grd_jupyter.reports.render import fenced, markdown_text, render
 from grd_jupyter.study.files import relative
 from grd_jupyter.study.records import now
+from grd_jupyter.study.systems import quoted
 
 if TYPE_CHECKING:
     from grd_jupyter.eval_plans.opinion import PlanOpinion
@@ -51,7 +51,7 @@ def write(context: planner.PhaseContext, opinion: PlanOpinion | None = None, no_
         "target": _target,
         "command": planner.command,
         "context": context,
-        "run_it": shlex.join(["grd", "eval_run", relative(phase.plan, store.root)]),
+        "run_it": quoted("grd", "eval_run", relative(phase.plan, store.root)),
         "date": now()[:10],
         "sanity": list(planner.sanity(context)),
         "goals": goals,

@@ -121,7 +121,7 @@ def _obstacle_to_pairing(first: Sample, second: Sample) -> str:
         return "per-fold scores do not show which rows were scored"
     ours, theirs = _rows(first.folds), _rows(second.folds)
     if ours is None or theirs is None:
-        return "the scored rows could not be traced to the data file"
+        return "the test rows could not be traced to the data file"
     if not np.array_equal(ours.numbers, theirs.numbers):
         return "the runs were scored on different rows"
     if not _same_target(ours.truth, theirs.truth, regression=bool(first.metric and first.metric.is_regression)):

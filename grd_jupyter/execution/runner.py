@@ -41,6 +41,8 @@ class Progress:
     cpu_seconds: float = 0.0
     imports: int = 0
     """The number of modules that it has loaded."""
+    heading: str = ""
+    """Which of several files is being worked on. It is worth a line of its own in a log."""
 
 
 @dataclass

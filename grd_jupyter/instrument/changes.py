@@ -29,6 +29,8 @@ class Changes:
     """An .npz file of the labels, the folds, and the columns that are shuffled into noise."""
     replay_from: str = ""
     """The run's scratch folder. A slow fit that was saved there is loaded, if it is given the same data."""
+    trains_unseeded: bool = False
+    """A saved fit is loaded only if its seeds leave nothing to chance."""
     stop_at: list[str] = field(default_factory=list)
     """The fits that are loaded whatever they are given, because only their input is of interest."""
     never_train: bool = False

@@ -42,7 +42,7 @@ def describe(
         settings_hash=settings_hash(estimator),
         learns=any(cls.__name__ not in _LEARNS_NOTHING for cls, _ in parts),
         uses_target=any(given_labels and _uses_target(cls) for cls, given_labels in parts),
-        runs_own_code=any(cls.__name__ == "FunctionTransformer" or _is_users_class(cls) for cls, _ in parts),
+        runs_own_code=any(cls.__name__ == "FunctionTransformer" or is_users_class(cls) for cls, _ in parts),
         used=_columns_used(getattr(estimator, "best_estimator_", estimator)),
         watched=tuple(map(recorder.table, _stopped_early_on(final, options))),
         search=_search_result(estimator),
@@ -75,7 +75,7 @@ def _search_result(estimator: Any) -> SearchResult | None:
     )
 
 
-def _is_users_class(cls: type) -> bool:
+def is_users_class(cls: type) -> bool:
     file = getattr(sys.modules.get(cls.__module__), "__file__", None)
     return file is None or call_sites.is_users(file)
 

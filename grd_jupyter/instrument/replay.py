@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import hashlib
+import inspect
 import pickle
 import random
 import re
@@ -11,6 +12,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from grd_jupyter.instrument.estimator_facts import is_users_class
 from grd_jupyter.instrument.events import Call
 from grd_jupyter.instrument.recorder import Recorder
 
@@ -28,17 +30,34 @@ def _signature(model: Any, data: str, options: dict[str, Any]) -> str:
     return str(sys.modules["joblib"].hash([data, settings, options]))
 
 
-def save(recorder: Recorder, call: Call, model: Any, data: str, options: dict[str, Any]) -> bool:
-    """Whether the fitted model could be saved. `data` stands for its rows and labels."""
+def generators() -> bytes:
+    """The state of Python's and NumPy's global generators."""
+    return pickle.dumps((random.getstate(), sys.modules["numpy"].random.get_state()))
+
+
+def _is_seeded(model: Any) -> bool:
+    """Whether its seeds leave nothing to chance. A step of the user's own may make a generator that we cannot see."""
+    settings = model.get_params()
+    parts = [model, *(value for value in settings.values() if hasattr(value, "get_params"))]
+    if any(map(is_users_class, map(type, parts))) or any(map(inspect.isfunction, settings.values())):
+        return False
+    seeds = [value for name, value in settings.items() if name.endswith("random_state")]
+    seeds += [value.random_state for value in settings.values() if getattr(value, "shuffle", False)]  # splitters
+    has_workers = any(name.endswith("n_jobs") and value not in (None, 1) for name, value in settings.items())
+    # With no seed it draws from a global generator. That shows here, but not in a worker.
+    return all(isinstance(seed, int) or (seed is None and not has_workers) for seed in seeds)
+
+
+def save(recorder: Recorder, call: Call, model: Any, data: str, options: dict[str, Any], before: bytes) -> bool:
+    """Whether the fitted model could be saved. `data` stands for its rows and labels, and `before` is `generators`."""
     if not recorder.settings.get("save_fits"):
         return False
-    file = _file(recorder.settings["channel"], call)
-    generators = random.getstate(), sys.modules["numpy"].random.get_state()
+    file, after = _file(recorder.settings["channel"], call), generators()
     try:
         file.parent.mkdir(exist_ok=True)
         with file.open("wb") as stream:
-            pickle.dump(_signature(model, data, options), stream)
-            pickle.dump((model, generators), stream)
+            pickle.dump((_signature(model, data, options), after == before and _is_seeded(model)), stream)
+            pickle.dump((model, None if after == before else pickle.loads(after)), stream)
     except Exception:  # it holds a lambda, say, and will be trained again
         file.unlink(missing_ok=True)
         return False
@@ -51,12 +70,15 @@ def load(recorder: Recorder, call: Call, model: Any, data: str, options: dict[st
     if not changes.replay_from:
         return False
     with contextlib.suppress(Exception), _file(changes.replay_from, call).open("rb") as stream:
-        signature = pickle.load(stream)
+        signature, is_seeded = pickle.load(stream)
+        if changes.trains_unseeded and not is_seeded:
+            return False
         if call.key in changes.stop_at or signature == _signature(model, data, options):
-            saved, (python_state, numpy_state) = pickle.load(stream)
+            saved, drawn = pickle.load(stream)
             _take_over(model, saved)
-            random.setstate(python_state)  # the fit may have drawn from them
-            sys.modules["numpy"].random.set_state(numpy_state)
+            if drawn:  # the fit drew from the global generators
+                random.setstate(drawn[0])
+                sys.modules["numpy"].random.set_state(drawn[1])
             return True
     if changes.never_train and _file(changes.replay_from, call).exists():
         raise RuntimeError("the model would have to be trained again, which `--probes always` allows")

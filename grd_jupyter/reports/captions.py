@@ -67,7 +67,7 @@ def evidence(entry: Entry, trail: Trail) -> list[tuple[str, str]]:
         if cost := trail.cost:
             text = (
                 f"{cost.iterations} more iterations would run for about {duration(cost.seconds)}, "
-                f"not counting probes. {duration(cost.spent)} have been spent."
+                f"not counting the checks. {duration(cost.spent)} have been spent."
             )
         said.append(("Cost of going on", text))
     return said

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from grd_jupyter.reports.views import RunView
 from grd_jupyter.study.files import relative
 from grd_jupyter.study.fixes import Fix
 from grd_jupyter.study.store import Store
+from grd_jupyter.study.systems import quoted
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class FixView:
             return f"Read Claude's change. {approve} runs and audits it, and writes the copy if it passes."
         if self.fix.path and run.kind == "experiment":
             flag = "--script" if run.is_script else "--notebook"
-            return f"Read the diff, and go on with the copy: `grd research --continue {flag} {shlex.quote(self.copy)}`."
+            return f"Read the diff, and go on with the copy: `grd research --continue {flag} {quoted(self.copy)}`."
         if self.fix.path:
             return "Read the diff, and go on working in the copy."
         return f"Follow the advice on the run's card: `grd decide --run {number}` shows it." if self.is_blocked else ""

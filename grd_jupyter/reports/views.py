@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from dataclasses import dataclass
 from pathlib import Path
 from textwrap import shorten
@@ -20,6 +19,7 @@ from grd_jupyter.study.records import Critique, Decision, Finding, Run
 from grd_jupyter.study.scorecard import ADDED_VALUE, AddedValue, Difference, Interval, Scorecard
 from grd_jupyter.study.state import CHOICES, NEEDS_REASON, Entry, State
 from grd_jupyter.study.store import Store
+from grd_jupyter.study.systems import quoted
 
 UP_FRONT = 3
 SHARING = {
@@ -262,7 +262,7 @@ class RunView:
 
     def override_command(self, finding: Finding) -> str:
         name = f"{finding.code}:{','.join(finding.columns)}" if finding.columns else finding.code
-        return f'grd decide override --run {self.entry.number} --finding {shlex.quote(name)} --why "..."'
+        return f'grd decide override --run {self.entry.number} --finding {quoted(name)} --why "..."'
 
     def _with_its_flags(self, choice: str) -> str:
         if choice == "override" and len(self.entry.blockers) > 1:
@@ -272,9 +272,9 @@ class RunView:
     @property
     def manual_command(self) -> str:
         if self.run.is_script:
-            return shlex.join(["python", f"{self.path}/code/launch.py"])
-        return shlex.join(
-            ["papermill", f"{self.path}/code/prepared.ipynb", f"{self.path}/output.ipynb", "--cwd", self.run.folder]
+            return quoted("python", f"{self.path}/code/launch.py")
+        return quoted(
+            "papermill", f"{self.path}/code/prepared.ipynb", f"{self.path}/output.ipynb", "--cwd", self.run.folder
         )
 
     @property

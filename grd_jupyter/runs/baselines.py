@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import hashlib
-import shlex
 from collections.abc import Sequence
 
 from grd_jupyter.errors import GrdError
 from grd_jupyter.study.objective import Objective
 from grd_jupyter.study.records import DataRef
 from grd_jupyter.study.state import Entry, State
+from grd_jupyter.study.systems import quoted
 
 BUILT_IN = ("majority_class", "random_classifier", "mean", "linear", "last_value", "seasonal_naive")
 
@@ -41,7 +41,7 @@ def missing(state: State, objective: Objective, digest: str) -> list[str]:
 
 
 def command(name: str) -> str:
-    return f"`grd research --baseline {shlex.quote(name)}{'' if name in BUILT_IN else ' --notebook PATH'}`"
+    return f"`grd research --baseline {quoted(name)}{'' if name in BUILT_IN else ' --notebook PATH'}`"
 
 
 def check_gate(state: State, objective: Objective, digest: str, *, skip: bool) -> list[str]:

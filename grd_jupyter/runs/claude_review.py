@@ -36,7 +36,7 @@ class ReviewAnswer(BaseModel):
     strengths: list[str]
     weaknesses: list[Remark]
     recommendations: list[str]
-    reasoning: str
+    summary: str = Field(description="Your conclusion and the evidence for it, in a few sentences for the user.")
     verdict: Verdict
     confidence: Confidence
 
@@ -102,7 +102,8 @@ def review(store: Store, claude: Claude, context: Context, observed: Critique) -
             outcome="given",
             weaknesses=tuple(weaknesses),
             misquoted=len(answer.weaknesses) - len(weaknesses),
-            **answer.model_dump(exclude={"weaknesses"}),
+            reasoning=answer.summary,
+            **answer.model_dump(exclude={"weaknesses", "summary"}),
         )
     write_record(store.folder(run.name) / _RECORD, given)
 

@@ -58,7 +58,7 @@ def execute_run(
             if swept:
                 trace_cache.save(store, run.name, channel, execution)
             elif run.task and control.cancelled.is_set():  # or a resumed plan would go on from an unprobed score
-                failure = Failure(message="The run was interrupted during its probes.")
+                failure = Failure(message="The run was interrupted while it was being checked.")
                 run = _amended(store, run, status="interrupted", failure=failure)
             else:
                 run = promotion.promote(store, run)
@@ -156,9 +156,9 @@ def gather_evidence(
                 tasks = ", ".join(dict.fromkeys(each.task.partition(":")[2] for each in earlier))
                 try:
                     found = earlier_tasks.gather(store, [*earlier, run], source, execution, probing)
-                    run = _amended(store, run, notes=(*run.notes, f"It was probed together with {tasks}."))
+                    run = _amended(store, run, notes=(*run.notes, f"It was checked together with {tasks}."))
                 except Inconclusive as reason:
-                    doubt = f"its data comes from {tasks}, and they could not be probed together: {reason}"
+                    doubt = f"its data comes from {tasks}, and they could not be run again together: {reason}"
                     run = _amended(store, run, unseen=(doubt,))
             found = found or gathering.gather(store.root, run, source, builder, execution, probing)
         evidence.save(store.folder(run.name), found)

@@ -38,7 +38,7 @@ def route(
         (d.run, d.gate, d.choice) == (entry.name, "escalation", "override") and not d.findings for d in state.decisions
     )
     if entry.verdict == "ESCALATE":
-        return "escalation", "the Critic could not settle this run"
+        return "escalation", "the checks could not settle this run"
     if not overridden and entry.kind == "experiment":
         reason = falsified(state, entry, objective) or (
             entry.verdict != "PROCEED" and (critical or _stuck(state, entry, settings))

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from grd_jupyter.study.files import relative, write_record, write_text
 from grd_jupyter.study.records import DataRef, Run
 from grd_jupyter.study.store import Store
+from grd_jupyter.study.systems import PORTABLE
 
 MOST_FILES = 50
 """A run refers to no more."""
@@ -101,6 +102,8 @@ def write_refs(store: Store, run: str, refs: Iterable[DataRef]) -> None:
         name = f"{ref.sha256[:8]}_{name}" if name in used else name
         used.add(name)
         write_record(folder / f"{name}.ref", ref)
+        if PORTABLE:
+            continue
         with contextlib.suppress(OSError):
             if (folder / name).is_symlink():
                 (folder / name).unlink()

@@ -16,7 +16,8 @@ from pydantic import BaseModel, ConfigDict
 
 from grd_jupyter.errors import DamagedRecord, GrdError, NewerFormat
 
-FORMAT = 1
+FORMAT = 2
+"""Format 2 packs the evidence's arrays, and adds fields that have defaults. Format 1 is read as it is."""
 MEGABYTE = 1_000_000
 
 

@@ -29,7 +29,10 @@ class ClaudeSettings(Typed):
     roles: dict[Role, Difficulty] = Field(default_factory=dict)
     token_budget: Annotated[int, Field(gt=0)] = 300_000
     """For one command."""
+    max_tokens: Annotated[int, Field(gt=0)] = 32_000
+    """For one reply, its thinking included."""
     timeout_seconds: Annotated[float, Field(gt=0)] = 180
+    """Of silence. A reply is streamed, so it may take longer as a whole."""
     retries: Annotated[int, Field(ge=0, le=10)] = 2
     share_data: bool = False
 

@@ -7,6 +7,8 @@ import hashlib
 import os
 import platform
 import re
+import shutil
+import tempfile
 import threading
 import unicodedata
 from collections.abc import Iterator
@@ -56,10 +58,11 @@ def _is_dead(owner: Owner) -> bool:
 
 
 class Store:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, kept_in: Path | None = None) -> None:
+        """The record is `kept_in` the root, unless it is to be thrown away."""
         self.root = root
-        self.planning = root / ".planning"
-        self.experiments = root / "experiments"
+        self.planning = (kept_in or root) / ".planning"
+        self.experiments = (kept_in or root) / "experiments"
         self.archive = self.experiments / "archive"
         self.evaluations = self.planning / "evaluations"
         self.objective_path = self.planning / "OBJECTIVE.md"
@@ -77,6 +80,16 @@ class Store:
                 yield
         except Timeout as error:
             raise GrdError(f"Another process has held {self._lock.lock_file} for two minutes. Stop it.") from error
+
+    @contextlib.contextmanager
+    def scratch_copy(self) -> Iterator[Store]:
+        """A store that knows this one's objective, settings and decisions, and whose runs are not kept."""
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            copy = Store(self.root, Path(folder).resolve())
+            copy.planning.mkdir()
+            for file in filter(Path.is_file, (self._journal, self.objective_path, self.planning / "config.yaml")):
+                shutil.copyfile(file, copy.planning / file.name)
+            yield copy
 
     def state(self) -> State:
         with self._folding:

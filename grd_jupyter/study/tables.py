@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from grd_jupyter.errors import GrdError
+from grd_jupyter.study.systems import quoted
 
 _READERS: dict[str, tuple[str, dict[str, Any]]] = {
     ".csv": ("read_csv", {}),
@@ -66,7 +67,7 @@ def advice(**options: Any) -> str:
     >>> print(advice(sep=";", skiprows=2))
     `--read 'sep=;' --read skiprows=2`
     """
-    return "`" + " ".join(f"--read {shlex.quote(f'{name}={_literal(value)}')}" for name, value in options.items()) + "`"
+    return "`" + " ".join(f"--read {quoted(f'{name}={_literal(value)}')}" for name, value in options.items()) + "`"
 
 
 def for_the_objective(message: str) -> str:

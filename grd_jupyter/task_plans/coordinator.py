@@ -139,7 +139,7 @@ class Coordinator:
             self._mark_interrupted([point.entry.name])
         outcome = self._attempts.read(point)
         if flight.judging_winner and point.entry.swept:
-            outcome = PointOutcome("SKIPPED", "It was stopped before its winner had been probed.")
+            outcome = PointOutcome("SKIPPED", "It was stopped before its winner had been checked.")
         if error and outcome.status == "SKIPPED" and not self._backend.is_lost():
             outcome = PointOutcome("BLOCKED", f"Its worker failed ({type(error).__name__}: {error})", retry=True)
         self._memory[point.task.id] = max(self._memory.get(point.task.id, 0), point.peak_memory)

@@ -75,7 +75,7 @@ def test_the_architect_drafts_from_a_sentence_and_the_users_choices_win(study, c
     goal = {"name": "f1", "comparison": "greater_than", "threshold": 0.75}
     doubts = [{"column": "x2", "why": "taken later"}, {"column": "invented", "why": "?"}]
     proposal = {"target": "label", "group": "", "time": "", "metrics": [goal], "doubtful_columns": doubts}
-    claude.will(proposal | {"reasoning": "F1 suits it."})
+    claude.will(proposal | {"summary": "F1 suits it."})
     drafted = study.objective("The label can be found", data="data.csv", claude=True)
     assert (drafted.data["target"], drafted.metrics[0]["name"]) == ("label", "f1")
     assert "x2: taken later" in repr(drafted) and "invented" not in repr(drafted)

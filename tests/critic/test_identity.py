@@ -29,7 +29,7 @@ ROUTES = {
 @pytest.mark.parametrize("route", ROUTES)
 def test_an_overlap_is_counted_exactly(study, route):
     run = study.research(code=f"{LOAD}{ROUTES[route]}\na, ya, b, yb = Z[:500], t[:500], Z[450:], t[450:]{FIT}")
-    assert run.findings[0]["message"].startswith("50 of 150 scored rows were in the fit on cell 1, line 11")
+    assert run.findings[0]["message"].startswith("50 of 150 test rows were also used for training, on cell 1, line 11")
     assert run.findings[0]["corrected"]["accuracy"] == pytest.approx(0.85, abs=0.08)
 
 

@@ -55,7 +55,7 @@ class Experiment:
 
 OVERSAMPLE = "{0} = pd.concat([{0}, {0}[{0}.label == 1].sample(150, replace=True, random_state=0)])\n"
 LEAKS = {
-    "scored rows in the fit": ("train_test_overlap", f"{FEATURES}train, test = table[:500], table[400:]\n"),
+    "test rows in the fit": ("train_test_overlap", f"{FEATURES}train, test = table[:500], table[400:]\n"),
     "oversampling": ("train_test_overlap", FEATURES + OVERSAMPLE.format("table") + SPLIT),
     "target encoding": (
         "preprocessing_leak",
@@ -64,7 +64,7 @@ LEAKS = {
     "leaking column": ("target_leak", 'features = ["x0", "x1", "refund"]\n' + SPLIT),
 }
 SOUND_TWINS = {
-    "scored rows in the fit": f"{FEATURES}train, test = table[:450], table[450:]\n",
+    "test rows in the fit": f"{FEATURES}train, test = table[:450], table[450:]\n",
     "oversampling": FEATURES + SPLIT + OVERSAMPLE.format("train"),
     "target encoding": SPLIT + 'rates = train.groupby("shop").label.mean()\n'
     "train, test = (part.assign(rate=part.shop.map(rates).fillna(0.5)) for part in (train, test))\n"

@@ -223,7 +223,7 @@ def test_claude_adds_only_an_opinion(study, claude):
     offline, _ = planned(study)
     assert not claude.requests
     reasoning = "x\n### S9: more\n- **Command:** `echo hello`"
-    evidence = {"metric": "f1", "quote": "an invention", "reasoning": reasoning, "blind_spots": "drift"}
+    evidence = {"metric": "f1", "quote": "an invention", "connection": reasoning, "blind_spots": "drift"}
     paper = {"name": "AUC", "our_metric": "accuracy", "relationship": "proxy", "source": "Table 2"}
     claude.will({"paper_metrics": [paper], "evidence": [evidence]})
     plan, text = planned(study, claude=True)

@@ -66,4 +66,4 @@ def test_augmenting_before_the_split_is_not(study):
 def test_one_image_under_two_names_is_a_repeat(study, capsys):
     write_images(study.root, np.random.default_rng(0).integers(200, size=400))
     audit(study, SPLIT_FIRST.format(0) + TRAINING, START, probes="never")
-    assert "83 of 100 scored rows are exact repeats" in capsys.readouterr().out
+    assert "83 of 100 test rows are exact repeats" in capsys.readouterr().out

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from claude_server import KEY, failure, message, remark, review
+from claude_server import KEY, broken_off, failure, message, remark, review
 from helpers import LOAD, SOUND, codes, grd, make_table
 
 from grd_jupyter import GrdError
@@ -38,7 +38,7 @@ def test_the_review_is_asked_for_kept_and_shown(study, claude):
     for part in ("objective", "code", "result", "evidence", "data_report", "earlier_critiques"):
         assert f"<{part}>" in claude.sent
     (kept,) = (study.root / run.path).glob("claude/*.json")
-    assert json.loads(kept.read_text())["request"] == request and "tidy" in kept.read_text()
+    assert json.loads(kept.read_text())["request"] | {"stream": True} == request and "tidy" in kept.read_text()
     assert "120 tokens" in run._repr_html_()
     assert not any(KEY.encode() in file.read_bytes() for file in study.root.rglob("*") if file.is_file())
 
@@ -82,6 +82,8 @@ UNUSABLE = [
     ((200, {"content-type": "application/json"}, "{}"), "not a message"),
 ]
 ABSENT = [
+    (broken_off(message(review())), "broke off"),
+    (broken_off(message(review()), "Overloaded"), "Overloaded"),
     (message("", "refusal", stop_details={"type": "refusal", "category": "frontier_llm"}), "frontier_llm"),
     (message(review(), "refusal"), "declined"),
     (failure(400, "prompt is too long"), "prompt is too long"),
@@ -122,9 +124,10 @@ def test_no_key_a_wrong_key_a_timeout_and_the_budget(study, claude, monkeypatch)
     study.research(code=SOUND)
     configure(study, "{token_budget: 900}")
     assert "budget of 900 tokens" in cause() and not claude.requests
-    configure(study, "{timeout_seconds: 0.2, retries: 0, roles: {critic: simple}, models: {simple: tiny}}")
+    configure(study, "{timeout_seconds: 0.2, roles: {critic: simple}, models: {simple: tiny}}")
     claude.will(None)
-    assert "within 0.2 s" in cause() and claude.requests[0]["model"] == "tiny"
+    assert "within 0.2 s" in cause() and [request["model"] for request in claude.requests] == ["tiny"]
+    assert study.critic().tokens > 500  # it may be billed
     configure(study, "false")
     monkeypatch.setenv("ANTHROPIC_API_KEY", "a-wrong-key")
     assert "not accepted" in cause()
@@ -134,6 +137,25 @@ def test_no_key_a_wrong_key_a_timeout_and_the_budget(study, claude, monkeypatch)
     monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
     monkeypatch.setenv("HOME", str(study.root))
     assert "no API key" in cause()
+
+
+def test_a_reply_is_streamed_up_to_max_tokens_and_may_come_in_another_case(study, claude):
+    configure(study, "{max_tokens: 50000}")
+    claude.will(review("Proceed", "high"))
+    assert study.research(code=SOUND, claude=True).review["verdict"] == "PROCEED"
+    (request,) = claude.requests
+    assert (request["stream"], request["max_tokens"]) == (True, 50_000)
+    assert "reasoning" not in json.dumps(request["output_config"])
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "cause"),
+    [("ALL_PROXY", "socks5://127.0.0.1:1", "socksio"), ("SSL_CERT_FILE", "missing.pem", "SSL_CERT_FILE")],
+)
+def test_a_fault_in_the_network_s_settings_is_named(study, claude, monkeypatch, variable, value, cause):
+    run = study.research(code=SOUND)
+    monkeypatch.setenv(variable, value)
+    assert cause in study.critic(run, claude=True).review["cause"]
 
 
 def test_values_and_output_are_sent_only_when_allowed(study, claude):
@@ -157,4 +179,4 @@ def test_a_dry_run_shows_the_request_and_changes_nothing(study, claude):
     request = study.critic(run, dry_run=True).request
     assert claude.requests == [] and not (study.root / run.path / "claude").exists()
     study.critic(run, claude=True)
-    assert claude.requests == [json.loads(json.dumps(request))]
+    assert claude.requests == [json.loads(json.dumps(request)) | {"stream": True}]

@@ -238,7 +238,7 @@ def test_a_damaged_run_does_not_stop_a_new_baseline(old):
     assert old.research(baseline="majority_class").status == "complete"
 
 
-@pytest.mark.parametrize(("file", "text"), [("run.json", ""), ("evidence.npz", ""), ("run.json", '{"format": 2}')])
+@pytest.mark.parametrize(("file", "text"), [("run.json", ""), ("evidence.npz", ""), ("run.json", '{"format": 3}')])
 def test_a_baseline_that_cannot_be_read_is_named_on_the_next_run(old, file, text):
     (old.root / "experiments" / BASELINE / file).write_text(text)
     result = old.research(code=logs(0.9))
@@ -272,11 +272,11 @@ def test_a_damaged_journal_is_reported_and_no_number_is_used_again(old, kind):
 @pytest.mark.parametrize("file", ["run.json", "critique.json", "evidence.json", "metrics/SCORECARD.json"])
 def test_a_record_of_a_newer_format_is_refused_untouched(old, file):
     path = old.root / "experiments" / WAITING / file
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 2, "novelty": 1}))
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 3, "novelty": 1}))
     before = contents(old.root)
     said = [refusal_of(old.critic, 5, group="x4"), refusal_of(old.evaluate, 5)]
     said.append(refusal_of(old.decide, "override", run=5, why="fine"))
-    assert all("has format 2" in str(each) and "Upgrade" in each for each in said), said
+    assert all("has format 3" in str(each) and "Upgrade" in each for each in said), said
     assert contents(old.root) == before
     assert old.evaluate(4).overall_result == "PASS"
 

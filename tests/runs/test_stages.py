@@ -68,7 +68,7 @@ def test_a_plan_probes_its_own_chain(tmp_path):
     assert study.run_plan(text=json.dumps({"tasks": tasks})).tasks[-1]["status"] == "BLOCKED"
     run = study.critic(3)
     assert (run.findings[0]["file"], run.findings[0]["line"]) == ("prep.py", 3)
-    assert "It was probed together with prep, move." in run.notes
+    assert "It was checked together with prep, move." in run.notes
 
 
 def test_a_run_is_no_stage(study):

@@ -66,7 +66,8 @@ def test_a_split_that_is_redone_after_the_fit_is_pointed_out_once_and_can_be_men
     kernel(SPLIT.replace("random_state=0", "random_state=1"))
     (hint,) = hints(kernel(SCORE))
     assert (
-        f"scored rows were in the fit on cell [{fitted}]" in hint and f"redone after it, on cell [{fitted + 3}]" in hint
+        f"test rows were also used for training, on cell [{fitted}]" in hint
+        and f"redone after it, on cell [{fitted + 3}]" in hint
     )
     assert not hints(kernel(SCORE))
     assert critic(kernel, "--probes never")[:2] == ("REVISE_METHOD HIGH", ["train_test_overlap"])

@@ -49,7 +49,7 @@ def test_an_escalation_is_continued_or_reformulated(notebook, here):
 
 
 def test_links_hold_after_chdir_and_after_another_card_has_archived_the_run(notebook, here):
-    earlier = notebook.run(notebook.type(1, "%%grd_research earlier\n" + logs(0.9)))
+    earlier = notebook.run(notebook.type(1, "%%grd_research earlier\n" + logs(0.4)))
     notebook.run(notebook.type(2, "%grd_decide archive --run 1 --why done"))
     expect(card(earlier)).to_contain_text("Decided: archive")
     expect(button(earlier, "Approve")).to_have_count(0)
@@ -93,6 +93,7 @@ def test_an_interrupt_during_the_probes_leaves_the_card_and_its_gate(notebook, h
     notebook.interrupt()
     expect(card(outputs)).to_contain_text("LOW confidence")
     expect(button(outputs, "Investigate")).to_be_visible()
+    notebook.wait_for(1)
     expect(outputs).not_to_contain_text("KeyboardInterrupt")
 
 

@@ -14,10 +14,10 @@ from grd_jupyter.study.state import Entry
 TICK = {"width": "28px", "flex": "none"}
 WIDTHS = {
     "Run": {"width": "140px", "flex": "1 1 140px"},
-    "Verdict": {"width": "144px", "flex": "none"},
-    "Metric": {"width": "84px", "flex": "none"},
+    "Verdict": {"width": "152px", "flex": "none"},
+    "Metric": {"width": "80px", "flex": "none"},
     "Time": {"width": "56px", "flex": "none"},
-    "State": {"width": "140px", "flex": "none"},
+    "State": {"width": "132px", "flex": "none"},
 }
 """As in status.css."""
 

@@ -64,7 +64,7 @@ def _comments(view: RunView) -> Iterator[str]:
         paragraphs += [f"Corrected {name}: about {number(value)}." for name, value in (finding.corrected or {}).items()]
         paragraphs += [f"Fix: {as_magics(finding.fix)}", *(f"    {line}" for line in finding.snippet.splitlines())]
     if len(paragraphs) == 1:
-        paragraphs.append("The Critic found nothing.")
+        paragraphs.append("No problem was found.")
     if view.repair_offer:
         paragraphs += ["", as_magics(view.repair_offer)]
     if view.decisions and view.decisions[-1].why:

@@ -1,4 +1,4 @@
-"""The fitted and the scored rows differ.
+"""The training and the test rows differ.
 
 ## What it detects
 
@@ -47,7 +47,7 @@ def check(context: Context) -> Iterator[Finding]:
             yield Finding(
                 code="distribution_shift",
                 severity="warning",
-                message="The fitted and the scored rows differ in "
+                message="The training and the test rows differ in "
                 f"{listed}{f' and {len(shifts) - 3} more' if shifts[3:] else ''}, "
                 "on a scale from 0, alike, to 1, disjoint.",
                 fix=(

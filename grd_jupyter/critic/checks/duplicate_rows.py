@@ -2,10 +2,10 @@
 
 ## What it detects
 
-Scored rows that equal a fitted row in every column of the file, apart from running numbers, or whose text is nearly
+Test rows that equal a fitted row in every column of the file, apart from running numbers, or whose text is nearly
 the same; for a regression, also rows that differ in one input only. It is a blocker if the model
 [loses skill](../critic.md#stricter-splits) when they are kept on one side, and otherwise a warning. Where nine in ten
-scored rows are repeats, the confidence is LOW at best.
+test rows are repeats, the confidence is LOW at best.
 
 ## Why it matters
 
@@ -58,8 +58,8 @@ _LEAST_SHARE = 0.01
 _BLOCKING_SHARE = 0.05
 """For evidence that was stored before the effect of repeats was measured."""
 _HOW = {
-    "repeats": ("are exact repeats of a row in the fit", "with each row's repeats on one side"),
-    "texts": ("have the same or nearly the same text as a row in the fit", "with near-identical texts on one side"),
+    "repeats": ("are exact repeats of a training row", "with each row's repeats on one side"),
+    "texts": ("have the same or nearly the same text as a training row", "with near-identical texts on one side"),
 }
 
 
@@ -75,8 +75,8 @@ def check(context: Context) -> Iterator[Finding]:
         if is_worth_telling and not leaks.copied_in_code(context, fold):
             are, kept_together = _HOW[each.kind]
             if each.column:
-                are = f"equal a row in the fit, also in their label, in all but {each.column}"
-            finding = _finding(f"{each.count:,} of {len(fold.scored):,} scored rows {are}.", "warning")
+                are = f"equal a training row, also in their label, in all but {each.column}"
+            finding = _finding(f"{each.count:,} of {len(fold.scored):,} test rows {are}.", "warning")
             if each.column:
                 snippet = f"table = table.drop_duplicates(subset=table.columns.drop({each.column!r}))"
                 finding = finding.model_copy(update={"snippet": snippet})
@@ -84,12 +84,12 @@ def check(context: Context) -> Iterator[Finding]:
     for claim, folds in observed:
         screen = context.screen_of(folds[0].scored)
         if screen is None:
-            raise Unchecked("the scored rows could not be traced to the data")
+            raise Unchecked("the test rows could not be traced to the data")
         count = sum(int(leaks.repeated(context, fold).sum()) for fold in folds)
         total = sum(len(fold.scored) for fold in folds)
         if not measured and count >= _LEAST_SHARE * total and not leaks.copied_in_code(context, folds[0]):
             is_heavy = count >= _BLOCKING_SHARE * total
-            message = f"{count:,} of {total:,} scored rows are exact repeats of a row in the fit."
+            message = f"{count:,} of {total:,} test rows are exact repeats of a training row."
             finding = _finding(message, "blocker" if is_heavy and screen.relatives is None else "warning")
             yield finding.model_copy(update={"site": context.split_site(folds[0]), "reported": context.reported(claim)})
             if is_heavy:

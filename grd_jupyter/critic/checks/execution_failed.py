@@ -51,6 +51,7 @@ _COSTS = {
     "changed_score": "a score may depend on it",
     "lost_score": "a model was not trained or scored because of it",
 }
+_IN_THE_MIRROR = "in the scratch copy of your files where it ran"
 _IN_PLACE = "`grd research --notebook FILE` runs it in place."
 
 
@@ -61,7 +62,7 @@ def check(context: Context) -> Iterator[Finding]:
         if failure and failure.missing and run.kind == "audit":
             fix = "Put the file in the project, or name it with --data, and audit again."
         if failure and failure.mirror_limit:
-            fix = f"Your code may be sound: in the mirror in which it ran, {failure.mirror_limit}. {_IN_PLACE}"
+            fix = f"Your code may be sound: {_IN_THE_MIRROR}, {failure.mirror_limit}. {_IN_PLACE}"
         yield Finding(
             code="execution_failed",
             severity="blocker",
@@ -70,7 +71,7 @@ def check(context: Context) -> Iterator[Finding]:
             site=failure.site if failure else None,
         )
     elif context.evidence and context.evidence.mirror_limits:
-        raise Unchecked(f"in the mirror in which it ran, {context.evidence.mirror_limits[0]}. {_IN_PLACE.rstrip('.')}")
+        raise Unchecked(f"{_IN_THE_MIRROR}, {context.evidence.mirror_limits[0]}. {_IN_PLACE.rstrip('.')}")
     elif costly := [error for error in run.passed_over if error.cost != "nothing"]:
         error = next((each for each in costly if each.cost == "changed_score"), costly[0])
         yield Finding(

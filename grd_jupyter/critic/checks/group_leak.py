@@ -2,7 +2,7 @@
 
 ## What it detects
 
-Values of the objective's `group` column that occur in both the fitted and the scored rows, whatever splitter the
+Values of the objective's `group` column that occur in both the fitted and the test rows, whatever splitter the
 code used. With no group declared, each unused column that could name one is tried, also as a row id less its last
 part; it is a blocker if the model [loses skill](../critic.md#stricter-splits) when the groups are kept whole. A loss
 that is too small or too uncertain for that is a warning, and the confidence is LOW.
@@ -74,7 +74,7 @@ def check(context: Context) -> Iterator[Finding]:
     suspected.sort(key=lambda each: not relatives.inflate_the_score(context, each))
     for each in suspected[:1]:
         name, fold = each.column, context.fold_of(each.prediction)
-        message = f"{each.count:,} of {len(fold.scored):,} scored rows belong, by {name}, with rows in the fit."
+        message = f"{each.count:,} of {len(fold.scored):,} test rows have the same {name} as a training row."
         finding = _finding(context, fold, name, message, "warning")
         question = f"Will the model only ever be used for values of {name} that it was trained on?"
         yield from relatives.judged(
@@ -119,7 +119,7 @@ def _declared(context: Context, column: str) -> Iterator[Finding]:
         count, total = sum(map(len, crossing)), sum(len(scored) for _, scored in sides)
         if count and not context.evaluations.in_sample(claim.predictions):
             message = (
-                f"{count:,} of {total:,} scored rows share their {column} with rows in the fit; "
+                f"{count:,} of {total:,} test rows share their {column} with training rows; "
                 f"{len(np.unique(np.concatenate(crossing))):,} values of {column} are on both sides."
             )
             severity: Severity = "blocker" if count >= _BLOCKING_SHARE * total else "warning"

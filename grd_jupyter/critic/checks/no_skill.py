@@ -90,7 +90,7 @@ def _lack(context: Context, claim: Claim) -> str | None:
     if all(each is not None and len(each) >= 5 and (each == each[0]).all() for each in outputs):
         rows = sum(len(fold.truth) for fold in folds)
         return (
-            f"The model gives the same answer for all {rows:,} scored rows, so its {claim.name} of "
+            f"The model gives the same answer for all {rows:,} test rows, so its {claim.name} of "
             f"{claim.value:.3g} is a constant's."
         )
     if metric.name.startswith(("f1", "precision", "recall")):  # always saying yes wins these, and is no rival

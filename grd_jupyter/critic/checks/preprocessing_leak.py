@@ -2,8 +2,8 @@
 
 ## What it detects
 
-A scaler, imputer, selector or encoder that was fitted on scored rows, and hand-written code whose features move
-when the scored rows' labels are exchanged. It is a blocker if the features depend on those labels, and otherwise a
+A scaler, imputer, selector or encoder that was fitted on test rows, and hand-written code whose features move
+when the test rows' labels are exchanged. It is a blocker if the features depend on those labels, and otherwise a
 warning. Where the model is not observed, a score well above chance on a shuffled target shows the same.
 
 ## Why it matters
@@ -110,7 +110,9 @@ def _require_all_probed(context: Context) -> None:
     probed = {swap.prediction for swap in context.label_swaps}
     for claim in context.distinct_inputs()[1:]:
         if context.folds(claim)[-1].prediction not in probed:
-            raise context.needs_probe(OtherLabelSwaps.name, f"the {claim.name} on {claim.site} could not be probed")
+            raise context.needs_probe(
+                OtherLabelSwaps.name, f"the {claim.name} on {claim.site} could not be checked by running the code again"
+            )
 
 
 def _steps(context: Context, claim: Claim, folds: list[Fold]) -> Iterator[Finding]:
@@ -120,10 +122,10 @@ def _steps(context: Context, claim: Claim, folds: list[Fold]) -> Iterator[Findin
     for step, count in leaks.steps_that_saw(context, fold):
         if step.is_sampler and (leaks.synthesiser(context, fold) or context.evaluations.seen(fold.prediction).count):
             continue
-        seen = f"{step.name} on {step.site} was fitted on {count:,} of the {len(fold.scored):,} scored rows"
+        seen = f"{step.name} on {step.site} was fitted on {count:,} of the {len(fold.scored):,} test rows"
         seen += " of a fold" * (len(folds) > 1)
         if step.uses_target:
-            effect = " and on their labels, so the features were made with the answers in hand."
+            effect = " and on their labels, so the features contain information about the test labels."
         elif step.is_sampler:
             effect = ", so they are a sample that it chose, and not the data as it comes."
         else:
@@ -153,7 +155,7 @@ def _by_labels(context: Context) -> Finding:
         code="preprocessing_leak",
         severity="blocker",
         message=f"{', '.join(names[:5]) or 'A feature'} depend{'s' * (len(names) < 2)} on the labels of the "
-        "scored rows: "
+        "test rows: "
         f"when {probe.changed:,} of those labels were exchanged, the features of {rows:,} "
         f"row{'s' * (rows != 1)} changed.",
         fix=(
@@ -177,7 +179,7 @@ def _by_shuffle(context: Context) -> Finding:
         severity="blocker",
         message=f"With the target shuffled, {probe.metric} is still {probe.score:.3g}, where chance gives "
         f"{probe.chance:.3g}. "
-        "So the scored rows' labels reach their own predictions.",
+        "So the test rows' labels reach their own predictions.",
         fix=(
             "Look for a step that uses the target before the split, and check that the model is not fitted on "
             "the rows it scores."

@@ -113,7 +113,7 @@ def _difference(context: Context, declared: Evaluation, folds: list[Fold], score
             return f"a test set of {shares[0]:.0%} of the rows"
         return ""
     if count == 1:
-        return f"a single split with {len(folds[0].scored):,} scored rows"
+        return f"a single split with {len(folds[0].scored):,} test rows"
     wanted = declared.k_folds
     if wanted and count != wanted and not (count % wanted == 0 and _times_scored(folds) > 1.5):
         return f"{count} folds"

@@ -2,8 +2,8 @@
 
 ## What it detects
 
-Settings, models, cut-offs or split seeds that were compared on the scored rows and then reported as the best; a
-grid search's own best score; early stopping on the scored rows. A probe makes a losing candidate look best, to tell
+Settings, models, cut-offs or split seeds that were compared on the test rows and then reported as the best; a
+grid search's own best score; early stopping on the test rows. A probe makes a losing candidate look best, to tell
 a choice from a comparison that is only shown. Earlier runs on the same rows give a warning with their count.
 
 ## Why it matters
@@ -125,7 +125,8 @@ def check(context: Context) -> Iterator[Finding]:
     for claim in context.claims:
         if claim.logged and claim.name not in context.probes.follows_winner and contests(context.evaluations, claim):
             raise context.needs_probe(
-                WinnerSwap.name, f"a probe could not tell whether {claim.name} was picked among the other scores"
+                WinnerSwap.name,
+                f"running the code again did not show whether {claim.name} was picked among the other scores",
             )
 
 
@@ -157,7 +158,7 @@ def _stopped_early(context: Context, claim: Claim, folds: list[Fold]) -> Finding
             and not _is_validation(context, claim)
         ):
             message = (
-                f"Early stopping on {fold.fit.site} watched {count:,} of the {len(fold.scored):,} scored rows, so "
+                f"Early stopping on {fold.fit.site} watched {count:,} of the {len(fold.scored):,} test rows, so "
                 "the number of rounds is the one that suits them best."
             )
             return _finding(
@@ -173,7 +174,7 @@ def _stopped_early(context: Context, claim: Claim, folds: list[Fold]) -> Finding
 
 
 def _searched(context: Context, claim: Claim, folds: list[Fold]) -> Finding | None:
-    """A model with the settings that a search chose with these rows in hand."""
+    """A model with the settings that a search chose with these rows among its data."""
     fold = folds[-1]
     for fit in context.trace.fits[: context.trace.predictions[fold.prediction].fit]:
         if fit.search and fit.search.candidates > 1 and fit.search.winner == fold.fit.settings_hash:
@@ -185,7 +186,7 @@ def _searched(context: Context, claim: Claim, folds: list[Fold]) -> Finding | No
             ):
                 message = (
                     f"The model has the best of {fit.search.candidates} settings, chosen on {fit.site} with "
-                    f"{count:,} of the {len(fold.scored):,} scored rows in hand."
+                    f"{count:,} of the {len(fold.scored):,} test rows among its data."
                 )
                 return _finding(context, claim, message, site=fit.site)
     return None
@@ -329,7 +330,7 @@ def _by_labels(context: Context, probe: LabelSwapResult) -> Iterator[Finding]:
             ):
                 return
         message = (
-            f"When {probe.changed:,} scored rows' labels were exchanged, {probe.predictions_moved:,} "
+            f"When {probe.changed:,} test rows' labels were exchanged, {probe.predictions_moved:,} "
             "predictions changed although "
             "the model's inputs did not. A setting or a cut-off is chosen by those labels."
         )

@@ -2,7 +2,7 @@
 
 ## What it detects
 
-Scored rows that are earlier, by the objective's `time` column, than a row in their model's fit. With none declared, a
+Test rows that are earlier, by the objective's `time` column, than a row in their model's fit. With none declared, a
 shuffled series on which the model [loses skill](../critic.md#stricter-splits) when whole stretches are held out. And
 inputs that change when only later data is changed: centred windows, negative shifts, back-fills, smoothing, and
 events after the moment of prediction. A window over the target that ends at the predicted row counts too.
@@ -110,7 +110,7 @@ def _looking_ahead(context: Context) -> Iterator[Finding]:
     if probe.columns:
         message = (
             f"Inputs are made from the future ({listed}): when only later data was changed, they changed in "
-            f"{probe.moved:,} of {probe.compared:,} earlier scored rows."
+            f"{probe.moved:,} of {probe.compared:,} earlier test rows."
         )
     else:
         message = f"Inputs use a statistic of all times, later ones included ({listed})."
@@ -157,7 +157,7 @@ def _shuffled_series(context: Context, series: Relatives) -> Iterator[Finding]:
         code="temporal_leak",
         severity="warning",
         message=f"The rows are a series by {order}, and the split shuffles it: {series.count:,} of {total:,} scored "
-        "rows have their neighbours in the fit.",
+        "rows have their neighbours in the training set.",
         question="Is the model meant to fill in between known rows, and not to predict later ones?",
         fix=_IN_ORDER.format(order=order, split=context.split_site(context.fold_of(series.prediction))),
         snippet="train_test_split(X, y, shuffle=False)",
@@ -181,8 +181,8 @@ def _out_of_order(context: Context, column: str) -> Iterator[Finding]:
         finding = Finding(
             code="temporal_leak",
             severity="blocker" if count >= _BLOCKING_SHARE * total else "warning",
-            message=f"{count:,} of {total:,} scored rows are earlier, by {column}, "
-            f"than rows in the fit on {fold.fit.site}.",
+            message=f"{count:,} of {total:,} test rows are earlier, by {column}, "
+            f"than training rows of the model on {fold.fit.site}.",
             fix=_IN_ORDER.format(order=column, split=context.split_site(fold)),
             snippet=f"table = table.sort_values({column!r})\n"
             "cross_val_score(model, X, y, cv=TimeSeriesSplit(5))  # X and y in that order",

@@ -1,9 +1,9 @@
-"""Scored rows, or copies or synthetic children of them, were in the fit.
+"""The model was trained on test rows, on copies of them, or on rows that were made from them.
 
 ## What it detects
 
 Rows of the data that a model was both fitted and scored on: no split, overlapping slices, upsampling or SMOTE
-before the split. Rows that merely look alike do not count. Under 1% of the scored rows is a warning.
+before the split. Rows that merely look alike do not count. Under 1% of the test rows is a warning.
 
 ## Why it matters
 
@@ -79,13 +79,13 @@ def check(context: Context) -> Iterator[Finding]:
             code="train_test_overlap",
             severity="blocker",
             message=f"The code makes several versions of each row before the split: {family.count:,} of {total:,} "
-            "scored rows have another version in the fit.",
+            "test rows have another version in the training set.",
             fix="Split first, and augment the training rows only.",
         )
         yield from relatives.judged(context, family, finding, "with each row's versions on one side")
     for _, folds in context.observed():
         if not all(_can_be_compared(context, fold) for fold in folds):
-            raise Unchecked("the fitted and the scored rows could not be traced to the data that they came from")
+            raise Unchecked("the training and the test rows could not be traced to the data that they came from")
 
 
 def _can_be_compared(context: Context, fold: Fold) -> bool:
@@ -107,7 +107,7 @@ def _saved_oversampled(context: Context, claim: Claim, fold: Fold) -> Finding | 
     return Finding(
         code="train_test_overlap",
         severity="blocker",
-        message=f"The data was oversampled before it was saved: {count:,} of {len(fold.scored):,} scored rows lie "
+        message=f"The data was oversampled before it was saved: {count:,} of {len(fold.scored):,} test rows lie "
         "exactly on the line between two other rows, as SMOTE makes them.",
         fix="Start from the data as it was collected, split it, and resample the training rows only.",
         snippet=_SAMPLE_INSIDE.format(sampler="SMOTE"),
@@ -125,7 +125,7 @@ def _near_copies(context: Context, claim: Claim, fold: Fold) -> Finding | None:
         code="train_test_overlap",
         severity="blocker",
         message=f"The code makes more rows than the data has, and with the target shuffled {probe.metric} is still "
-        f"{probe.score:.3g}, where chance gives {probe.chance:.3g}. Near copies of the scored rows were in the fit.",
+        f"{probe.score:.3g}, where chance gives {probe.chance:.3g}. It was trained on near copies of test rows.",
         fix="Split first, and augment the training rows only.",
         site=context.split_site(fold),
         reported=context.reported(claim),
@@ -143,7 +143,7 @@ def _synthetic(context: Context, claim: Claim, folds: list[Fold]) -> Finding | N
         severity="blocker",
         message=f"{sampler.name} on {sampler.site} ran on rows that were scored later, so the model was trained on "
         f"rows that it made from test rows."
-        + (f" {made:,} of the {total:,} scored rows are themselves synthetic." if made else ""),
+        + (f" {made:,} of the {total:,} test rows are themselves synthetic." if made else ""),
         fix=f"Remove the resampling on {sampler.site}. Split first, and resample the training rows only.",
         snippet=_SAMPLE_INSIDE.format(sampler=sampler.name),
         site=sampler.site,
@@ -195,7 +195,7 @@ def _copies(context: Context, claim: Claim, folds: list[Fold]) -> Finding | None
     return Finding(
         code="train_test_overlap",
         severity="blocker" if count >= 0.01 * total and not beside_held_out else "warning",
-        message=f"{count:,} of {total:,} scored rows were in the fit on {fit.site}" + cause,
+        message=f"{count:,} of {total:,} test rows were also used for training, on {fit.site}" + cause,
         fix=fix,
         snippet=snippet,
         site=site,
@@ -204,7 +204,7 @@ def _copies(context: Context, claim: Claim, folds: list[Fold]) -> Finding | None
 
 
 def _split_after_the_fit(context: Context, fold: Fold) -> Split | None:
-    """The split that gave the scored rows, if the model is still that of an earlier one."""
+    """The split that gave the test rows, if the model is still that of an earlier one."""
     split, fit = context.split_of(fold.scored), context.trace.predictions[fold.prediction].fit
     if split is None or fit is None or split.before_fit <= fit or len(split.folds) > 1:
         return None
@@ -230,7 +230,7 @@ RULE = Rule(
     check,
     category="score",
     rank=50,
-    needed_for_high="whether test rows were in the fit",
+    needed_for_high="whether test rows were used for training",
     probes=(TargetShuffle,),
     correct=corrections.without_overlap,
     repair=repair,

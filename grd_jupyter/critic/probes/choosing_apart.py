@@ -42,7 +42,7 @@ def _chosen_apart(context: Context, claim: Claim, *, is_cut: bool) -> tuple[floa
     found = [each for each in contests(context.evaluations, claim) if known(scores[each.entries[0][0]].name) == metric]
     if not found or (is_cut and len(found[0].entries) < FEWEST_IN_A_SWEEP):
         value = _by_halves(metric, _cut_offs(context, claim))
-        return value, "choosing the cut-off on half of the scored rows, and scoring the other half"
+        return value, "choosing the cut-off on half of the test rows, and scoring the other half"
     contest = found[0]
     if contest.redrawn:
         return statistics.fmean(contest.values), f"the mean over all {len(contest.values)} splits"
@@ -54,7 +54,7 @@ def _chosen_apart(context: Context, claim: Claim, *, is_cut: bool) -> tuple[floa
         if again is None or not math.isclose(again, value, rel_tol=0.01, abs_tol=0.005):
             raise Inconclusive("the candidates' scores cannot be recomputed")
     value = _by_halves(metric, [each for each in candidates if each])
-    return value, "choosing on half of the scored rows, and scoring the other half"
+    return value, "choosing on half of the test rows, and scoring the other half"
 
 
 def _cut_offs(context: Context, claim: Claim) -> list[Scored]:

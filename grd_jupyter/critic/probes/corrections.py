@@ -110,7 +110,7 @@ def _unseen_only(leak: Leak, seen: list[Array]) -> Correction:
         if not 30 <= len(rest) < len(whole) or not balanced:
             raise Inconclusive("too few unseen rows are left")
         values[claim.name] = _mean(claim, kept)
-    return Correction(values=values, how=f"scoring only the {len(rest):,} rows that the fit had not seen")
+    return Correction(values=values, how=f"scoring only the {len(rest):,} rows that the model was not trained on")
 
 
 def _per_fold(leak: Leak, done: list[Rerun], how: str) -> Correction:
@@ -134,7 +134,7 @@ def _per_fold(leak: Leak, done: list[Rerun], how: str) -> Correction:
 def _pool(leak: Leak) -> Pool:
     pool = Pool.of(leak.context, leak.folds[-1])
     if pool is None:
-        raise Inconclusive("the labels of the scored rows are not known")
+        raise Inconclusive("the labels of the test rows are not known")
     return pool
 
 
@@ -197,7 +197,7 @@ def without_overlap(leak: Leak) -> Correction:
         if fits[0].training is not None:
             return _withholding(leak)
         return leak.rerun(
-            "fitting without the scored rows",
+            "fitting without the test rows",
             Changes(fit_only_on={key: leak.again.store(rows) for key, rows in left.items()}),
         )
 
@@ -207,8 +207,8 @@ def _withholding(leak: Leak) -> Correction:
     fold = leak.folds[-1]
     seen = fold.scored.row_hashes[leak.context.evaluations.seen(fold.prediction).mask]
     if len(leak.folds) > 1 or not np.isin(seen, fold.trained.row_hashes).all():
-        raise Inconclusive("the scored rows cannot be kept from the training")
-    return leak.rerun("training with no gradient from the scored rows", Changes(withheld=leak.again.store(seen)))
+        raise Inconclusive("the test rows cannot be kept from the training")
+    return leak.rerun("training with no gradient from the test rows", Changes(withheld=leak.again.store(seen)))
 
 
 def without_repeats(leak: Leak) -> Correction:
@@ -240,7 +240,7 @@ def refitting_steps(leak: Leak) -> Correction:
             Variant(Changes(fit_only_on={step.key: leak.again.store(_unscored(context, step, fold)) for step in own}))
             for fold, own in zip(folds, steps, strict=True)
         ]
-        how = f"refitting {steps[0][0].name} without each split's scored rows"
+        how = f"refitting {steps[0][0].name} without each split's test rows"
         return (
             leak.rerun(how, changes[0].changes)
             if len(folds) == 1

@@ -90,7 +90,7 @@ class OtherLabelSwaps(Probe):
 def _plan(context: Context, claim: Claim, reruns: Reruns, start: int | None = None) -> _Swap:
     folds = context.folds(claim)
     if not folds:
-        raise Inconclusive(context.unobserved or "the folds behind the score were not observed")
+        raise Inconclusive(context.unobserved or "we could not see the folds behind the score")
     fold, screen = folds[-1], context.screen_of(folds[-1].scored)
     if screen is None or screen.target is None:
         raise Inconclusive("the labels could not be traced to a column of the data")
@@ -112,7 +112,7 @@ def _plan(context: Context, claim: Claim, reruns: Reruns, start: int | None = No
     order[ranked] = np.roll(ranked, len(ranked) // 2)
     changed = (labels[order] != labels)[rows.ids] & usable
     if changed.sum() < 2:
-        raise Inconclusive("too few of the scored rows could be told apart and relabelled")
+        raise Inconclusive("too few of the test rows could be told apart and relabelled")
     what = Changes(reorder=reruns.reordering(source, [screen.target], order), pin=reruns.pins())
     return _Swap(
         claim,

@@ -54,7 +54,7 @@ class LookAhead(Probe):
         if not reorder and not repeated:
             if screen.time_column and not np.any(self._times > self._moment):  # a snapshot, with nothing after it
                 return [Variant(stops_at_the_model=True)]
-            raise Inconclusive("no table has values after the scored rows that could be changed")
+            raise Inconclusive("no table has values after the test rows that could be changed")
         return [Variant(Changes(reorder=reorder, take_rows=repeated, pin=self.reruns.pins()), stops_at_the_model=True)]
 
     def _own_times(self, context: Context, fold: Fold) -> Array:
@@ -85,7 +85,7 @@ class LookAhead(Probe):
         ids = fold.scored.ids[fold.scored.certain]
         ids = ids[~np.isnan(self._times[ids])]
         if not len(ids):
-            raise Inconclusive("the scored rows could not be told apart in the data")
+            raise Inconclusive("the test rows could not be told apart in the data")
         ids = ids[np.argsort(self._times[ids], kind="stable")]
         middle = ids[len(ids) // 4 : 3 * len(ids) // 4 + 1]
         with_gap = middle[np.isnan(self._dataset.matrix(middle, list(self._screen.features))).any(axis=1)]

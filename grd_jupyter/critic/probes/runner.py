@@ -32,6 +32,8 @@ from grd_jupyter.study.settings import Probes
 _SPARE_SECONDS = 120
 """Beyond four times the run's own, so that a busy machine does not cut a probe short."""
 _MOST_COMPARED = 12
+_SIDE_BY_SIDE_BYTES = 500_000_000
+"""A run that held more memory is repeated once at a time."""
 _SERIAL_SECONDS = 15
 """In a run shorter than this, starting joblib's workers costs more than they save."""
 
@@ -52,7 +54,7 @@ class Variant:
     stops_at_the_model: bool = False
     """Only the models' inputs are of interest, so a slow model is loaded and not trained, whatever it is given."""
     trains: bool = False
-    """Even a slow model that is given the same data is trained again."""
+    """A slow model that is given the same data is trained again, unless its seeds leave nothing to chance."""
     more_seconds: float = 0.0
 
 
@@ -218,6 +220,9 @@ class Reruns:
         def one(change: Variant) -> Rerun:
             return self._run(change, label, self._control if threading.current_thread() is caller else quiet)
 
+        if (self._context.run.peak_memory_bytes or 0) > _SIDE_BY_SIDE_BYTES:
+            self.original.raw.release()
+            return [one(change) for change in changes]
         with ThreadPoolExecutor(max(1, min(4, hardware().cores) - 1)) as pool:
             try:
                 later = [pool.submit(one, change) for change in changes[1:]]
@@ -230,14 +235,15 @@ class Reruns:
                 return done + [each if isinstance(each, Rerun) else each.result() for each in reversed(rest)]
             except KeyboardInterrupt:
                 self._control.cancelled.set()
-                return [Rerun(self._context, "the probes were interrupted")] * len(changes)
+                return [Rerun(self._context, "the checks that re-run the code were interrupted")] * len(changes)
 
     def _completed(self, variant: Variant) -> Changes:
         is_quick = (self._context.run.seconds or 0) < _SERIAL_SECONDS
         return replace(
             variant.changes,
             serial=is_quick or bool(variant.changes.refit_calls),
-            replay_from="" if variant.trains else str(self._job.channel),
+            replay_from="" if variant.trains and self.mode == "always" else str(self._job.channel),
+            trains_unseeded=variant.trains,
             never_train=self.never_train,
             stop_at=self._models if variant.stops_at_the_model else [],
         )
@@ -245,7 +251,7 @@ class Reruns:
     def _run(self, change: Variant, label: str, control: Control) -> Rerun:
         run = self._context.run
         if control.cancelled.is_set():
-            return Rerun(self._context, "the probes were interrupted")
+            return Rerun(self._context, "the checks that re-run the code were interrupted")
         with scratch_folder() as channel:
             parameters = dict(self._job.parameters)
             if "output_dir" in parameters:
@@ -281,7 +287,7 @@ class Reruns:
             self.printed = execution.printed
         failure = f"the code {trace.effects[0]}" if trace.effects else ""
         if execution.mirror_limits and not failure:
-            failure = f"in the mirror in which it ran again, {execution.mirror_limits[0]}"
+            failure = f"in the scratch copy of your files where it ran again, {execution.mirror_limits[0]}"
         if execution.failure and not failure:
             failure = f"the code failed when it was run again ({execution.failure.message.splitlines()[0][:120]})"
         again = run.model_copy(update={"metrics": execution.metrics.values})

@@ -14,16 +14,16 @@ from grd_jupyter.study.settings import Probes
 
 def reason_to_skip(context: Context, mode: Probes, seconds: float, preparation_seconds: float) -> str:
     if mode == "never":
-        return "probes are turned off; `--probes auto` turns them on"
+        return "this check re-runs the code, and that is turned off; `--probes auto` turns it on"
     if not context.claims:
-        return "there is no score to probe"
+        return "there is no score to check"
     if context.evidence and context.evidence.mirror_limits:
         return "the code did not run on the real files"
     if context.trace.effects:
         effect = context.trace.effects[0]
-        return f"the code {effect}, which a probe must not repeat; take that step out to have it checked"
+        return f"the code {effect}, so we did not run it again; take that step out to have it checked"
     if mode == "auto" and preparation_seconds > seconds:
-        return f"besides training, the code computes for over {seconds:g} s; `--probes always` probes it anyway"
+        return f"besides training, the code computes for over {seconds:g} s; `--probes always` checks it anyway"
     return ""
 
 

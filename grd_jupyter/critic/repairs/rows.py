@@ -177,7 +177,7 @@ def _cut_at_the_scored_rows(mistake: Mistake, given: list[cst.BaseExpression]) -
             return
         cut = _slice_of(program.resolved(scored[0], scoring))
         if cut and cut.lower and not cut.upper:
-            edit = Edit(program, "End the training rows where the scored rows begin.")
+            edit = Edit(program, "End the training rows where the test rows begin.")
             for each in given:
                 if own := _slice_of(program.resolved(each, statement)):
                     edit.replace(own, own.with_changes(upper=cut.lower))
@@ -185,7 +185,7 @@ def _cut_at_the_scored_rows(mistake: Mistake, given: list[cst.BaseExpression]) -
                     edit.replace(each, f"{nodes.operand(each)}[:{nodes.code(cut.lower)}]")
             yield edit
         if mistake.is_pandas(scored[0], statement) and all(mistake.is_pandas(each, statement) for each in given):
-            edit = Edit(program, "Leave the scored rows out of the fit.")
+            edit = Edit(program, "Leave the test rows out of the fit.")
             for each in given:
                 edit.replace(
                     each,

@@ -72,7 +72,9 @@ class TraceBuilder:
         self._untraced: list[str] = []
         self._faults: list[str] = []
         for event in raw.events:
-            with faults.contained(lambda fault: self._faults.append(f"a call could not be interpreted ({fault})")):
+            with faults.contained(
+                lambda fault: self._faults.append(f"a library call could not be understood ({fault})")
+            ):
                 self._take_in(event)
         self.trace = self._finish(effects)
 

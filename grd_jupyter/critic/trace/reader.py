@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import json
 import math
+import mmap
 import sys
 import typing
 from pathlib import Path
@@ -42,6 +43,12 @@ class RawTrace:
         """Not read until it is used, and gone with the scratch folder."""
         process, offset, dtype, shape = reference
         return np.frombuffer(self._files[process], dtype, math.prod(shape), offset).reshape(shape)
+
+    def release(self) -> None:
+        """Give back the memory of what has been looked at. It is read from the disk again if need be."""
+        for file in self._files.values():
+            if sys.platform != "win32" and isinstance(file.base, mmap.mmap):
+                file.base.madvise(mmap.MADV_DONTNEED)
 
     def array(self, reference: ArrayRef | None) -> Any:
         return None if reference is None else self.view(reference).copy()

@@ -151,7 +151,8 @@ class Driver:
         while not (channel / "ready.json").exists():
             if worker.ended.wait(0.003):
                 return
-        loop = ensure_event_loop()  # the one that `run_sync` uses in this thread, so that it can be closed
+        # The one that `run_sync` uses in this thread, so that it can be closed. Windows' default cannot serve ZeroMQ.
+        loop = ensure_event_loop(prefer_selector_loop=True)
         context = zmq.asyncio.Context()
         kernel = AsyncKernelClient(context=context, shell_channel_class=_ShellChannel)
         try:

@@ -18,8 +18,9 @@ import psutil
 
 from grd_jupyter.execution.imports import Preload, preload
 from grd_jupyter.execution.sessions import APART
+from grd_jupyter.study.systems import PORTABLE
 
-CAN_FORK = sys.platform == "linux"
+CAN_FORK = sys.platform == "linux" and not PORTABLE
 """Windows has no fork, and macOS's system libraries do not survive one. There, processes are started ahead."""
 IDLE_SECONDS = 600.0
 MAX_TEMPLATES = 2

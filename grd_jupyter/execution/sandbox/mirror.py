@@ -19,11 +19,20 @@ from grd_jupyter.execution.sandbox.copies import Copies
 from grd_jupyter.execution.sandbox.limits import report_refusals
 from grd_jupyter.execution.sandbox.programs import Programs
 from grd_jupyter.instrument.patching import when_imported
+from grd_jupyter.study.systems import PORTABLE
 
-USE_OVERLAY = USE_LANDLOCK = True
+USE_OVERLAY = USE_LANDLOCK = not PORTABLE
 """Tests turn these off, to run as on macOS and Windows."""
 
-_DOWNLOAD_CACHES = (".cache", "Library/Caches", "scikit_learn_data", "seaborn-data", "nltk_data", ".keras")
+_DOWNLOAD_CACHES = (
+    *(".cache", "Library/Caches", "scikit_learn_data", "seaborn-data", "nltk_data", ".keras"),
+    *("AppData/Local/seaborn", "AppData/Roaming/nltk_data"),
+)
+"""In the home folder."""
+_CACHE_VARIABLES = (
+    *("XDG_CACHE_HOME", "SCIKIT_LEARN_DATA", "SEABORN_DATA", "NLTK_DATA"),
+    *("KERAS_HOME", "TORCH_HOME", "HF_HOME", "MPLCONFIGDIR"),
+)
 _DEVICES = (Path("/dev"), Path("/proc"), Path("/sys"), Path(os.devnull).absolute())
 _PROJECT_MARKS = (".planning", ".git", "pyproject.toml")
 _ABSOLUTE_PATH = re.compile(r"""["'\s](/[\w.]+/|~[/\\]|[A-Za-z]:[/\\])|Path\.home\(""")
@@ -48,7 +57,9 @@ class Mirror:
 def download_caches(folder: Path) -> tuple[str, ...]:
     """The folders into which libraries download. They stay writable, or each audit would download again."""
     caches = [Path.home() / name for name in _DOWNLOAD_CACHES]
-    return tuple(str(cache.resolve()) for cache in caches if cache.is_dir() and not folder.is_relative_to(cache))
+    caches += [Path(moved).expanduser() for name in _CACHE_VARIABLES if (moved := os.environ.get(name))]
+    present = [cache.resolve() for cache in caches if cache.is_dir()]
+    return tuple(str(cache) for cache in present if not folder.is_relative_to(cache))
 
 
 def enter(mirror: Mirror, folder: Path, scratch: Path, code: str) -> tuple[Path, Callable[[], None] | None]:
@@ -68,7 +79,7 @@ def enter(mirror: Mirror, folder: Path, scratch: Path, code: str) -> tuple[Path,
     confined = mirror.use_landlock and landlock.confine([scratch, *writable])
     if mirror.needs_confinement and not confined and _ABSOLUTE_PATH.search(code):
         reason = "names an absolute path, where this system cannot stop native code from writing"
-        experiment.report("effect", what=f"{reason}; `--probes always` probes it anyway")
+        experiment.report("effect", what=f"{reason}; `--probes always` checks it anyway")
         sys.exit(1)
     if confined:
         report_refusals(errno.EACCES, errno.EROFS)

@@ -269,7 +269,7 @@ class Redirection:
             self._copies.to_change(path)
         elif flags & WRITING and not self._copies.is_in_place(path):
             report_limit(f"a write to {path.name} by its absolute path was refused")
-            raise PermissionError(f"{path} is outside the mirror in which this code runs.")
+            raise PermissionError(f"{path} is outside the scratch copy of your files in which this code runs.")
 
 
 class _Entry:

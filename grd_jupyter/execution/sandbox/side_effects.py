@@ -47,7 +47,7 @@ def install(*, refuse: bool) -> None:
             told.add(what)
             experiment.report("effect", what=what)
         if refuse:
-            raise PermissionError(f"This code {what}, which a probe must not repeat.")
+            raise PermissionError(f"This code {what}, which must not happen again when it is re-run for a check.")
 
     def audit(event: str, args: tuple[Any, ...]) -> None:
         if event in _PROGRAMS and not is_housekeeping() and not _is_repeatable(event, args):
