@@ -2,7 +2,8 @@
 
 ## What it detects
 
-A reported metric on the wrong side of its threshold. Comparisons are inclusive, and `equal_to` allows 0.01.
+A reported metric on the wrong side of its threshold. The threshold itself passes, unless the comparison is written as
+`>` or `<`. `equal_to` allows a difference of 0.01.
 
 ## Why it matters
 
@@ -24,7 +25,7 @@ log_metric("accuracy", model.score(X_test, y_test))
 
 ## Blind spots
 
-It compares numbers only. Whether a narrow miss or pass means anything is for `within_noise` to say.
+It compares numbers only. Whether a narrow miss or pass means anything is checked by `within_noise`.
 """
 
 from __future__ import annotations

@@ -1,11 +1,11 @@
-"""Repeats in the data straddle the split.
+"""Duplicate rows are on both sides of the split.
 
 ## What it detects
 
-Test rows that equal a fitted row in every column of the file, apart from running numbers, or whose text is nearly
-the same; for a regression, also rows that differ in one input only. It is a blocker if the model
-[loses skill](../critic.md#stricter-splits) when they are kept on one side, and otherwise a warning. Where nine in ten
-test rows are repeats, the confidence is LOW at best.
+Test rows that equal a training row in every column of the file except row numbers, or whose text is nearly the same. In
+a regression, rows that differ in just one input count too. It is a blocker if the
+[score drops](../critic.md#stricter-splits) when the duplicates are kept on one side, and otherwise a warning. If 90% of
+the test rows are duplicates, a PROCEED has LOW confidence.
 
 ## Why it matters
 

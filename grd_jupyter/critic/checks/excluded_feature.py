@@ -1,13 +1,13 @@
-"""A column that the objective bars reached the model.
+"""A column that the objective excludes reached the model.
 
 ## What it detects
 
-A column of `data.exclude_features` of which some input of the model is a copy, an encoding or a monotone function.
-Where a step of your own may have dropped it, a re-run with that column shuffled decides.
+A model input that is a copy, an encoding or a monotone function of a column in `data.exclude_features`. If a step of
+your own may have dropped the column, we shuffle it and run again to find out.
 
 ## Why it matters
 
-The column was barred for a reason: it is unavailable, unlawful or unfair to use.
+The column was excluded for a reason: it is unavailable, unlawful or unfair to use.
 
 ## Bad
 
@@ -33,7 +33,8 @@ log_metric("accuracy", model.score(X_test, y_test))
 
 ## Blind spots
 
-A feature that mixes the barred column with others, such as a ratio, is traced back to it only by a probe.
+A feature that mixes the excluded column with others, such as a ratio, is found only by
+[re-running the code](../critic.md#the-probes).
 """
 
 from __future__ import annotations

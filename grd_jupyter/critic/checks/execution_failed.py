@@ -2,12 +2,12 @@
 
 ## What it detects
 
-An exception, a time limit, an interrupt, a process that died, or a notebook that called `sys.exit` before its end.
-A script that exits with status 0 has finished. A fit or a score that raised in some folds, where the code caught that
-and went on, is a warning and lowers the confidence.
+An exception, a time limit, an interrupt, a process that died, or a notebook that called `sys.exit` before its end. A
+script that exits with status 0 has finished. If a fit or a score raised an error in some folds and the code caught it,
+that is a warning and lowers the confidence.
 
-An audit goes on after an error, and lists it. That is a warning, and lowers the confidence, only if it kept a model
-from being trained or scored, or if a score may depend on the statement that failed.
+An audit goes on after an error, and lists it. The error is a warning, and lowers the confidence, only if it prevented
+training or scoring, or if a score may depend on the failed statement.
 
 ## Why it matters
 
@@ -29,8 +29,8 @@ log_metric("accuracy", model.score(X_test, y_test))
 
 ## Blind spots
 
-A shell line such as `!false` fails without failing its cell. An exception that the code catches is
-seen only if a watched call raised it.
+A shell line such as `!false` fails without failing its cell. An exception that the code catches is seen only if a
+[recorded library call](../libraries.md) raised it.
 """
 
 from __future__ import annotations

@@ -2,10 +2,10 @@
 
 ## What it detects
 
-Values of the objective's `group` column that occur in both the fitted and the test rows, whatever splitter the
-code used. With no group declared, each unused column that could name one is tried, also as a row id less its last
-part; it is a blocker if the model [loses skill](../critic.md#stricter-splits) when the groups are kept whole. A loss
-that is too small or too uncertain for that is a warning, and the confidence is LOW.
+Values of the objective's `group` column that occur in both the training and the test rows, whatever splitter the code
+used. With no group declared, we try unused columns that could name one, and the start of a row id (`P07` in
+`P07_take3`). It is then a blocker if the [score drops](../critic.md#stricter-splits) when each group is kept on one
+side. A smaller or less certain drop is a warning, and the confidence is LOW.
 
 ## Why it matters
 

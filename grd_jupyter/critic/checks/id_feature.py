@@ -1,4 +1,4 @@
-"""An identifier carries the signal.
+"""An identifier predicts the target.
 
 ## What it detects
 
@@ -33,8 +33,7 @@ log_metric("accuracy", RandomForestClassifier(30, random_state=0).fit(train, y_t
 
 ## Blind spots
 
-An identifier that carries no signal is passed over, and so is a counter of time in a model that is scored on
-later rows.
+An identifier that carries no signal is not reported, nor is a time index in a model that is scored on later rows.
 """
 
 from __future__ import annotations

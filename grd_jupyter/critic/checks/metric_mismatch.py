@@ -2,14 +2,18 @@
 
 ## What it detects
 
-Another metric under this one's name, truth and predictions in each other's places, predictions that are scored
-against themselves, an error left on a log scale, one fold for the mean of all, a class average that flatters a binary
-metric, a score on part of the test rows, and a number that does not move with the labels. A value
-that cannot be traced at all is a warning, and lowers the confidence.
+- Another metric under this one's name.
+- Labels and predictions swapped, or predictions scored against themselves.
+- An error left on a log scale.
+- One fold's score in place of the mean, or a score on part of the test rows.
+- An average over classes that flatters a binary metric.
+- A number that stays the same when the labels change.
+
+A value that matches no predictions is a warning, and lowers the confidence.
 
 ## Why it matters
 
-The threshold was set for one quantity, and the number that is held against it is another.
+The threshold was set for one quantity, and the number that is compared with it is another.
 
 ## Bad
 
@@ -27,7 +31,7 @@ log_metric("accuracy", accuracy_score(y_test, model.predict(X_test)))
 
 ## Blind spots
 
-Only the metrics of `grd_jupyter`'s own list can be computed again; one with another name is taken at its word.
+Only the metrics that `grd_jupyter` knows by name can be recomputed. Others are trusted.
 """
 
 from __future__ import annotations

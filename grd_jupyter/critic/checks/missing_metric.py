@@ -6,7 +6,7 @@ A metric of the objective that no `log_metric` or `scrapbook.glue` call reported
 
 ## Why it matters
 
-A claim cannot be held to a threshold without its number, and a missing number must never count as a pass.
+A threshold cannot be checked without the number, and a missing number must never count as a pass.
 
 ## Bad
 

@@ -2,14 +2,14 @@
 
 ## What it detects
 
-Held-out predictions that are all the same, or that score no better on any judged metric than the best constant
-would. With no objective it is a warning, and a baseline is not held to it.
+Held-out predictions that are all the same, or that score no better on any judged metric than the best constant would.
+With no objective it is a warning, and baselines are exempt.
 
 A model that loses to the primary baseline gets a warning.
 
 ## Why it matters
 
-On lopsided data a constant meets many thresholds, without knowing anything.
+On imbalanced data a constant meets many thresholds, without knowing anything.
 
 ## Bad
 
@@ -27,7 +27,7 @@ log_metric("accuracy", model.score(X_test, y_test))
 
 ## Blind spots
 
-It needs recorded predictions and a metric that it knows. Skill that is there but within noise is `within_noise`.
+It needs recorded predictions and a metric that it knows. A lead that may be noise is reported as `within_noise`.
 """
 
 from __future__ import annotations

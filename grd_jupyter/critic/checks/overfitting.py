@@ -2,8 +2,8 @@
 
 ## What it detects
 
-A gap of more than 0.1, or an error that is more than half as large again, between a training score that the code
-computed and the held-out score of the same model. Always a warning.
+A gap of more than 0.1, or an error that is over 50% larger, between a training score that the code computed and the
+held-out score of the same model. Always a warning.
 
 ## Why it matters
 
@@ -27,7 +27,7 @@ log_metric("accuracy", model.score(X_test, y_test))
 
 ## Blind spots
 
-Watching never calls a model by itself, so this is checked only if the code scores its training rows.
+This is checked only if your code scores its training rows.
 """
 
 from __future__ import annotations

@@ -2,9 +2,11 @@
 
 ## What it detects
 
-A scaler, imputer, selector or encoder that was fitted on test rows, and hand-written code whose features move
-when the test rows' labels are exchanged. It is a blocker if the features depend on those labels, and otherwise a
-warning. Where the model is not observed, a score well above chance on a shuffled target shows the same.
+A scaler, imputer, selector or encoder that was fitted on test rows. To catch hand-written steps too, we swap some test
+labels and run again with the same split. If the features change, the code is using test labels.
+
+It is a blocker if the features depend on test labels, and otherwise a warning. If we cannot observe the model, we
+shuffle the target: a score that stays well above chance shows the leak.
 
 ## Why it matters
 
@@ -31,8 +33,9 @@ log_metric("accuracy", model.score(X_test, y_test))
 
 ## Blind spots
 
-Hand-written steps are seen only by the probes, and only if they use the target: `(X - X.mean()) / X.std()` over all
-rows goes unnoticed. Encoders that learn only which categories exist are passed over.
+Hand-written steps are seen only by [re-running the code](../critic.md#the-probes), and only if they use the target:
+`(X - X.mean()) / X.std()` over all rows goes unnoticed. Encoders that learn only which categories exist are not
+reported.
 """
 
 from __future__ import annotations

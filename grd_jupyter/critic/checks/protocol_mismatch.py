@@ -2,8 +2,10 @@
 
 ## What it detects
 
-A single split for a declared cross-validation or the reverse, another number of folds, folds that are not stratified
-or not in time order when they should be, and a test share that is off by more than a third.
+- A single split for a declared cross-validation, or the reverse.
+- Another number of folds.
+- Folds that are not stratified, or not in time order, when they should be.
+- A test size that is off by more than a third.
 
 A model that uses other columns than the objective's `features` gets a warning.
 

@@ -3,8 +3,8 @@
 ## What it detects
 
 A Level 1 check that ended in FAIL or ERROR the last time that its plan was run with `eval_run`, under this hypothesis.
-Runs that wait at a gate are judged again whenever that changes, so the blocker goes once the check passes.
-A FAIL stands while a later result of the same check waits for review.
+Runs that wait for your decision are judged again whenever that changes, so the blocker goes once the check passes. A
+FAIL stands while a later result of the same check waits for review.
 
 ## Why it matters
 
@@ -42,7 +42,7 @@ log_metric("accuracy", LogisticRegression().fit(X_train, y_train).score(X_test, 
 ## Blind spots
 
 A plan is not run again by itself when the code changes. A run that was approved before a check failed stays approved.
-Baselines and audits are not held to a plan.
+Baselines and audits are exempt.
 """
 
 from __future__ import annotations

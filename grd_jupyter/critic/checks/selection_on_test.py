@@ -2,9 +2,11 @@
 
 ## What it detects
 
-Settings, models, cut-offs or split seeds that were compared on the test rows and then reported as the best; a
-grid search's own best score; early stopping on the test rows. A probe makes a losing candidate look best, to tell
-a choice from a comparison that is only shown. Earlier runs on the same rows give a warning with their count.
+Settings, models, cut-offs or split seeds that were compared on the test rows, with the best one reported. A grid
+search's own best score and early stopping on the test rows count too. To tell a choice from a comparison that is only
+shown, we run again and give a losing candidate the best score. If the result changes, the code is choosing.
+
+Earlier runs on the same test rows give a warning with their count.
 
 ## Why it matters
 
@@ -27,9 +29,13 @@ log_metric("accuracy", search.score(X_test, y_test))
 ## Blind spots
 
 A choice that a person made by eye from a few candidates, or in code that is gone, looks like no choice. In an audit of
-code that logs nothing, a sweep is a blocker only if its best score is singled out in the output, if the code names or
-uses the winner of eight or more, or if a later model has the settings of a good candidate. Any other sweep of eight or
-more gives LOW.
+code that logs nothing, a sweep is a blocker only if:
+
+- its best score is singled out in the output;
+- the code names or uses the winner of eight or more; or
+- a later model has the settings of a good candidate.
+
+Any other sweep of eight or more gives LOW confidence.
 """
 
 from __future__ import annotations

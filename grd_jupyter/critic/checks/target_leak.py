@@ -2,9 +2,13 @@
 
 ## What it detects
 
-Inputs of the model, also joined and computed ones, that alone predict the target almost perfectly while all the others
-together do far worse; a word in a text that spells out the label; the target, or something computed from it, among
-the features; and a label that the code computes from the features. A column that only dominates is a warning.
+- An input, also a joined or computed one, that alone predicts the target almost perfectly, while all the others
+  together do far worse.
+- A word in a text that spells out the label.
+- The target, or something computed from it, among the features.
+- A label that the code computes from the features.
+
+A column that is far stronger than the rest, but [short of a leak](../explorer.md#leaks), is a warning.
 
 ## Why it matters
 
@@ -34,8 +38,8 @@ log_metric("accuracy", RandomForestClassifier(30, random_state=0).fit(train, y_t
 
 ## Blind spots
 
-Only you know when a column is recorded. If it is there in time, override the finding; that holds until the data
-changes. A leak that is weak, or spread over many columns, looks like honest signal.
+Only you know when a column is recorded. If it is known before the prediction, override the finding; that holds until
+the data changes. A leak that is weak, or spread over many columns, looks like honest signal.
 """
 
 from __future__ import annotations

@@ -2,10 +2,12 @@
 
 ## What it detects
 
-Test rows that are earlier, by the objective's `time` column, than a row in their model's fit. With none declared, a
-shuffled series on which the model [loses skill](../critic.md#stricter-splits) when whole stretches are held out. And
-inputs that change when only later data is changed: centred windows, negative shifts, back-fills, smoothing, and
-events after the moment of prediction. A window over the target that ends at the predicted row counts too.
+- Test rows that are earlier than a training row, by the objective's `time` column.
+- With no `time` declared, a shuffled series whose [score drops](../critic.md#stricter-splits) when whole blocks of time
+  are held out.
+- Inputs that change when we change only later data: centred windows, negative shifts, back-fills, smoothing, and events
+  after the moment of prediction.
+- A window over the target that includes the predicted row.
 
 ## Why it matters
 
@@ -34,7 +36,7 @@ log_metric("accuracy", model.score(X[cut:], y[cut:]))
 
 ## Blind spots
 
-Rows of the same time may be on both sides. Looking ahead is tried at one moment, and only in columns of numbers. A
+Rows of the same time may be on both sides. We test for look-ahead at one moment only, and only in numeric columns. A
 table of events is checked only if the moment of prediction is known: from `--as-of`, `--time`, or a date that all rows
 share.
 """

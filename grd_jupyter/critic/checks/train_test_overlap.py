@@ -25,9 +25,9 @@ log_metric("accuracy", model.score(X_test, y_test))
 
 ## Blind spots
 
-Copies that the code changed, as by noise or a flip, are found where every row has equally many and they stand in the
-data's order, or where a PyTorch dataset makes them. Others are left to the shuffle probe. In an audit, a
-score on exactly the training rows is passed over when the code also has a held-out one.
+Augmented copies, such as with noise or a flip, are found if a PyTorch dataset makes them, or if every row has equally
+many and they keep the data's order. Others show only when we [re-run with a shuffled target](../critic.md#the-probes).
+In an audit, a score on exactly the training rows is ignored if the code also has a held-out score.
 """
 
 from __future__ import annotations

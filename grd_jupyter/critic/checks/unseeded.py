@@ -1,13 +1,13 @@
-"""The seed does not fix the result.
+"""The result changes from run to run.
 
 ## What it detects
 
-A result that differs when the experiment is run again. If it repeats only because the runner seeds Python's and
-NumPy's global generators, that is a warning. With no objective it is always a warning.
+A result that differs when the experiment is run again. If it repeats only because we seed Python's and NumPy's global
+generators, that is a warning. With no objective it is always a warning.
 
 ## Why it matters
 
-A number that cannot be had again cannot be checked, and invites running until it looks good.
+A number that cannot be reproduced cannot be checked, and invites running until it looks good.
 
 ## Bad
 
@@ -27,7 +27,7 @@ log_metric("accuracy", model.score(X_test, y_test))
 
 ## Blind spots
 
-Runs fix Python's hash seed, so an order that comes from a set of strings repeats here and may not elsewhere.
+We set Python's hash seed, so an order that comes from a set of strings repeats here and may not elsewhere.
 """
 
 from __future__ import annotations

@@ -7,7 +7,7 @@ baseline that the Evaluator finds inconclusive. Always a warning.
 
 ## Why it matters
 
-Other rows of the same kind could as well have given the opposite answer.
+Other rows of the same kind could easily have given the opposite answer.
 
 ## Bad
 
