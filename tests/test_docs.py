@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from helpers import LOAD, SOUND, grd, logs, write_data, write_notebook
+from helpers import LOAD, TWO_MISTAKES, grd, logs, write_data, write_notebook
 
 import grd_jupyter
 from grd_jupyter.commands.parsing import parse
@@ -56,15 +56,34 @@ def test_the_readme_in_ipython(tmp_path):
     assert (verdicts[0], verdicts[-1]) == ("REVISE_METHOD", "PROCEED"), done.stdout + done.stderr
 
 
-def test_the_pull_request_recipe_fails_on_a_blocker_until_it_is_overridden(tmp_path):
-    step = yaml.safe_load(*blocks("docs/pull-requests.md", "yaml"))["jobs"]["critic"]["steps"][-1]["run"]
-    write_notebook(tmp_path / "notebooks/a low.ipynb", logs(0.9))
-    write_notebook(tmp_path / "notebooks/b.ipynb", LOAD + "print(LogisticRegression().fit(X, y).score(X_test, y_test))")
-    write_data(tmp_path / "notebooks/data.csv")
-    assert shell(tmp_path, step).returncode == 1
+def test_the_pull_request_check_fails_until_each_file_is_accepted(tmp_path):
+    (check, accept), folder = blocks("docs/pull-requests.md", "sh"), tmp_path / "notebooks"
+    write_notebook(folder / "report.ipynb", logs(0.9))
+    assert shell(tmp_path, check).returncode == 3
+    assert [shell(tmp_path, line).returncode for line in accept.splitlines()] == [3, 0]
+    write_notebook(folder / "z.ipynb", LOAD + "print(LogisticRegression().fit(X, y).score(X_test, y_test))")
+    write_data(folder / "data.csv")
+    assert shell(tmp_path, check).returncode == 1
     assert grd(tmp_path, "decide", "override", "--why", "meant").returncode == 0
-    write_notebook(tmp_path / "notebooks/c.ipynb", SOUND)
-    assert shell(tmp_path, step).returncode == 0
+    assert shell(tmp_path, check).returncode == 0
+
+
+def test_the_workflow_and_the_hook_name_what_we_ship():
+    workflow, hooks = map(yaml.safe_load, blocks("docs/pull-requests.md", "yaml"))
+    inputs = yaml.safe_load((ROOT / "action.yml").read_text())["inputs"]
+    assert workflow["jobs"]["critic"]["steps"][-1]["with"].keys() <= inputs.keys()
+    assert hooks["repos"][0]["hooks"][0]["id"] == yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())[0]["id"]
+
+
+def test_an_agent_audits_and_fixes_by_its_page(tmp_path):
+    write_notebook(tmp_path / "analysis.ipynb", TWO_MISTAKES)
+    write_data(tmp_path / "data.csv")
+    audit, fix = (shell(tmp_path, block) for block in blocks("docs/agents.md", "sh"))
+    assert (audit.returncode, fix.returncode) == (1, 0)
+    found, fixed = json.loads(audit.stdout), json.loads(fix.stdout)
+    assert fixed["fixed"] and fixed["after"]["accuracy"] < fixed["before"]["accuracy"] == found["metrics"]["accuracy"]
+    named = set(re.findall(r"`([a-z_]+)`", (ROOT / "docs/agents.md").read_text(encoding="utf-8")))
+    assert named - {"error", "blocker"} <= {*found, *found["findings"][0], *fixed}
 
 
 def test_the_sample_files_are_valid(tmp_path):

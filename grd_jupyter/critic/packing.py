@@ -88,7 +88,7 @@ class _Columns:
 
 def _take(data: IO[bytes], kind: Any, length: int) -> Array:
     planes = np.frombuffer(data.read(kind.itemsize * length), np.uint8).reshape(kind.itemsize, length)
-    return planes.T.copy().view(kind).ravel()
+    return np.ravel(planes.T.copy().view(kind))
 
 
 def _likest(column: Array, recent: Sequence[tuple[int, Array]]) -> tuple[int, int, Array] | None:

@@ -100,7 +100,7 @@ class TableView:
         if hasattr(data, "to_frame") and hasattr(data, "iloc"):
             data = data.to_frame()
         self._is_frame, self.is_sparse = hasattr(data, "iloc"), hasattr(data, "tocsr")
-        self.names: list[str] | None = [str(name) for name in data.columns] if self._is_frame else None
+        self.names: list[str] | None = [str(name) for name in data.columns.tolist()] if self._is_frame else None
         self.index = data.index if has_index and data.index.nlevels == 1 else None
         if not (self._is_frame or self.is_sparse):
             if not hasattr(data, "__len__"):
@@ -119,7 +119,13 @@ class TableView:
         self.kinds = ["number"] * (0 if self.is_sparse else self.width)
 
     def take(self, rows: Any) -> Array:
-        part = self._data.iloc[rows] if self._is_frame else self._data[rows]
+        return self._as_numbers(self._data.iloc[rows] if self._is_frame else self._data[rows])
+
+    @functools.cached_property
+    def _whole(self) -> Array:
+        return self._as_numbers(self._data)
+
+    def _as_numbers(self, part: Any) -> Array:
         if all(getattr(dtype, "kind", "O") in "biuf" for dtype in (part.dtypes if self._is_frame else [part.dtype])):
             return np.asarray(part.to_numpy(np.float64, na_value=np.nan) if self._is_frame else part, dtype=np.float64)
         matrix = np.empty(part.shape)
@@ -136,7 +142,7 @@ class TableView:
         """The whole table, a little at a time, so that watching needs no second copy of it."""
         step = max(1, _CHUNK_CELLS // max(self.width, 1))
         for start in range(0, self.rows, step):
-            yield self.take(slice(start, start + step))
+            yield self._whole if self.rows <= step else self.take(slice(start, start + step))
 
     def hash_rows(self) -> Array:
         if not self.is_sparse:

@@ -220,11 +220,11 @@ class Reruns:
         def one(change: Variant) -> Rerun:
             return self._run(change, label, self._control if threading.current_thread() is caller else quiet)
 
-        if (self._context.run.peak_memory_bytes or 0) > _SIDE_BY_SIDE_BYTES:
-            self.original.raw.release()
-            return [one(change) for change in changes]
         with ThreadPoolExecutor(max(1, min(4, hardware().cores) - 1)) as pool:
             try:
+                if (self._context.run.peak_memory_bytes or 0) > _SIDE_BY_SIDE_BYTES:
+                    self.original.raw.release()
+                    return [one(change) for change in changes]
                 later = [pool.submit(one, change) for change in changes[1:]]
                 done = [one(changes[0])]
                 # The caller's thread shows the progress, and takes on what the pool has not yet begun.

@@ -60,20 +60,19 @@ class Evaluations:
         """Cut a series of calls wherever rows come round again."""
         evaluations: list[list[int]] = []
         covered: dict[int, np.ndarray] = {}
+        used: set[int] = set()
         for at in series:
             tables: list[Rows] = [self.trace.tables[rows] for rows in self.tables_of(calls[at])]
             again = any(
                 rows.origin in covered and covered[rows.origin][rows.ids].mean() > 0.1 and rows.sure is None
                 for rows in tables
             )
-            again = again or any(
-                set(self.tables_of(calls[at])) & set(self.tables_of(calls[each]))
-                for each in (evaluations[-1] if evaluations else ())
-            )
+            again = again or not used.isdisjoint(self.tables_of(calls[at]))
             if not evaluations or again or not tables:
                 evaluations.append([])
-                covered = {}
+                covered, used = {}, set()
             evaluations[-1].append(at)
+            used.update(self.tables_of(calls[at]))
             for rows in tables:
                 marks = covered.setdefault(rows.origin, np.zeros(self.trace.origins[rows.origin].rows + 1, bool))
                 marks[rows.ids[rows.ids >= 0]] = True

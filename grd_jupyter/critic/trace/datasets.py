@@ -46,6 +46,8 @@ def as_float32(values: Array) -> Array:
 
 def is_informative(values: Array) -> bool:
     """Whether `values` vary enough that lining up with them is no accident."""
+    if len(values) < 2:
+        return False
     counts = np.unique(values, return_counts=True)[1]
     needed = min(_MIN_OFF_MODE, len(values) // _MIN_OFF_MODE_ONE_IN + 1)
     return bool(len(counts) > 1 and len(values) - counts.max() >= needed)
@@ -73,11 +75,9 @@ def determines(columns: Array, values: Array) -> Array:
 
 
 def equals(columns: Array, values: Array) -> Array:
-    """For each of `columns`, whether it holds `values` wherever it is not missing."""
-    missing = np.isnan(columns)
-    return np.asarray(
-        ((as_float32(columns) == as_float32(values)[:, None]) | missing).all(axis=0) & ~missing.all(axis=0)
-    )
+    """For each of `columns`, whether it holds `values` wherever it is not missing. Each may have values of its own."""
+    missing, wanted = np.isnan(columns), values[:, None] if values.ndim == 1 else values
+    return np.asarray(((as_float32(columns) == as_float32(wanted)) | missing).all(axis=0) & ~missing.all(axis=0))
 
 
 @dataclass
@@ -115,7 +115,9 @@ class Dataset:
         return [name for name, kind in self.kinds.items() if kind in kinds]
 
     def column(self, name: str) -> Array:
-        pieces = [part.columns.get(name, np.broadcast_to(np.nan, part.rows)) for part in self.parts]
+        pieces = [
+            part.columns[name] if name in part.columns else np.broadcast_to(np.nan, part.rows) for part in self.parts
+        ]
         return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
 
     def distinct(self, name: str) -> Array:

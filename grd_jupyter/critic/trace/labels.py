@@ -69,6 +69,7 @@ class KnownLabels:
 
     def __init__(self) -> None:
         self._vectors: list[tuple[RowIds, Array]] = []
+        self._latest: tuple[object, list[Array]] = None, []
 
     def add(self, rows: RowIds, values: Array, *, again: bool) -> None:
         if again or not any(known is rows for known, _ in self._vectors[-_LATEST:]):
@@ -84,16 +85,24 @@ class KnownLabels:
         trained, scored = tables[fit.rows], tables[prediction.rows]
         if trained.origin != scored.origin or (scored.ids < 0).any():
             return prediction
-        dataset, candidates = datasets[scored.origin], []
-        for rows, values in self._vectors[:_FIRST] + self._vectors[-_LATEST:]:
-            if rows.origin == scored.origin and (scored.sure is None or rows.basis == scored.basis):
-                candidates.append(np.full(dataset.rows + 1, np.nan))  # the last place takes the rows of no origin
-                candidates[-1][rows.ids] = values
-        if scored.sure is None and (name := call_matching.target_column(dataset, trained, fit.target)):
-            candidates.append(dataset.column(name))
+        # A loop that predicts one row at a time asks the same of the same model thousands of times.
+        question = prediction.fit, None if scored.sure is None else scored.basis
+        if self._latest[0] != question:
+            self._latest = question, self._candidates(datasets[scored.origin], trained, fit.target, scored)
         real = trained.ids >= 0
-        for column in candidates:
+        for column in self._latest[1]:
             truth = call_matching.translate(column[scored.ids], column[trained.ids[real]], fit.target[real])
             if truth is not None:
                 return prediction.model_copy(update={"truth": truth})
         return prediction
+
+    def _candidates(self, dataset: Dataset, trained: Rows, target: Array, scored: Rows) -> list[Array]:
+        """The columns that may hold the label of each row of the data."""
+        candidates = []
+        for rows, values in self._vectors[:_FIRST] + self._vectors[-_LATEST:]:
+            if rows.origin == scored.origin and (scored.sure is None or rows.basis == scored.basis):
+                candidates.append(np.full(dataset.rows + 1, np.nan))  # the last place takes the rows of no origin
+                candidates[-1][rows.ids] = values
+        if scored.sure is None and (name := call_matching.target_column(dataset, trained, target)):
+            candidates.append(dataset.column(name))
+        return candidates

@@ -214,10 +214,13 @@ class RowMatcher:
             return support
         has_enough_rows = len(ids) >= _MIN_ROWS_FOR_FUNCTION
 
-        named = [(name, values) for at, values in enumerate(sample.T) if (name := table.name(at)) in source.kinds]
-        for name, values in named[:_CHECKED_NAMED_COLUMNS]:
-            column = source.matrix(ids, [name])
-            if equals(column, values)[0]:
+        named = [(at, name) for at in range(sample.shape[1]) if (name := table.name(at)) in source.kinds]
+        checked = named[:_CHECKED_NAMED_COLUMNS]
+        originals = source.matrix(ids, [name for _, name in checked])
+        are_equal = equals(originals, sample[:, [at for at, _ in checked]])
+        for number, (at, name) in enumerate(checked):
+            values, column = sample[:, at], originals[:, number : number + 1]
+            if are_equal[number]:
                 if is_informative(values) or len(source.distinct(name)) > _MIN_IDENTIFIER_SHARE * source.rows:
                     support.add_equal(values)
             # df["fare"] = np.log(df.fare)
@@ -325,7 +328,7 @@ def _look_up(wanted: Array | None, index: Array | None) -> Array | None:
     """The positions in `index` of the index labels `wanted`, if each is there exactly once."""
     if wanted is None or index is None:
         return None
-    is_range = index[0] == 0 and index[-1] == len(index) - 1 and (np.diff(index) == 1).all()
+    is_range = index[0] == 0 and index[-1] == len(index) - 1 and np.array_equal(index, np.arange(len(index)))
     if is_range:
         return wanted.astype(np.int64) if ((wanted >= 0) & (wanted < len(index))).all() else None
     if not np.isin(wanted[[0, -1]], index).all():
