@@ -1,4 +1,4 @@
-"""How many of the mistakes that the Critic catches does `grd fix` mend?
+"""How many of the mistakes that the Critic catches does `grd fix` fix?
 
     python benchmarks/fixes.py --cases FOLDER [--cases FOLDER]
     python benchmarks/fixes.py --public FOLDER [--set round8]

@@ -33,7 +33,7 @@ def fix(lab):
     shutil.copy(EXAMPLE / "analysis.ipynb", lab.root)
     notebook = lab.open(lab.root / "fix.ipynb", f"{start}\n{data}", "%grd_fix analysis.ipynb", "")
     notebook.run(0)
-    notebook.run(1).get_by_text("is a mended copy").wait_for()
+    notebook.run(1).get_by_text("is a fixed copy").wait_for()
     return notebook, 1, 1
 
 

@@ -1,4 +1,4 @@
-"""From a leaky notebook to a mended one and an approved result, through the real program."""
+"""From a leaky notebook to a fixed one and an approved result, through the real program."""
 
 import json
 

@@ -230,7 +230,7 @@ def _falsification(metric: Metric, chance: float | None) -> tuple[list[Criterion
     if chance is None or metric.met_by(chance):
         miss = 0.3 * abs(metric.threshold) or 0.1
         level = metric.threshold - miss if worse == "less_than" else metric.threshold + miss
-        why = "misses the threshold by more than tuning tends to mend"
+        why = "misses the threshold by more than tuning tends to fix"
     else:
         # The whole interval must be on the far side, which a level nearer to chance would hardly ever allow.
         level, why = (chance + metric.threshold) / 2, "is nearer to no skill at all than to the threshold"

@@ -21,7 +21,7 @@ def untried(recipe: Recipe) -> tuple[str, ...]:
 def revise(objective: Objective, recipe: Recipe, critique: Critique) -> tuple[Recipe, str] | None:
     """The next recipe and a few words for the change, or None if nothing is left to try.
 
-    Every fault that can be mended is mended at once. The model changes only when the score can be believed.
+    Every fault that can be fixed is fixed at once. The model changes only when the score can be believed.
     """
     findings = [finding for finding in critique.findings if not finding.overridden]
     blockers = [finding for finding in findings if finding.severity == "blocker"]

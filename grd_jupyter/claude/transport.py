@@ -125,7 +125,9 @@ def send(request: dict[str, Any], settings: ClaudeSettings) -> Reply:
         detail = Redactor()(f": {error.api_message}"[:200].rstrip(".")) if error.api_message else ""
         raise NoReply(f"{cause} (HTTP {error.status_code}{detail}). {step}.") from error
     except anthropic.APIConnectionError as error:
-        raise NoReply("Claude could not be reached. Check the network, and ANTHROPIC_API_KEY's spelling.") from error
+        # A key with a line break in it is refused as a header, before anything is sent.
+        step = "Check the network, and that ANTHROPIC_API_KEY has no space or line break"
+        raise NoReply(f"Claude could not be reached. {step}.") from error
     except anthropic.AnthropicError as error:
         raise NoReply(
             f"Claude's credentials cannot be used ({Redactor()(str(error))}). Set ANTHROPIC_API_KEY."

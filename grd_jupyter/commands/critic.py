@@ -91,7 +91,7 @@ def critic(
     claude: bool | None = None,
     dry_run: bool = False,
 ) -> RunResult:
-    """Audit a file, or several as stages, in a scratch mirror, or `code` in this IPython kernel; or judge a run again.
+    """Audit a file, or several as stages, in a scratch copy, or `code` in this IPython kernel; or judge a run again.
 
     Returns
     -------
@@ -130,7 +130,7 @@ def _audit_one(workspace: Workspace, options: CriticOptions) -> RunResult:
         from grd_jupyter.watch import verdict
 
         if options.code is not None and not shell.run_cell(options.code).success:  # type: ignore[union-attr]
-            raise GrdError("The cell failed, so it was not judged. Mend the error above, and run it again.")
+            raise GrdError("The cell failed, so it was not judged. Fix the error above, and run it again.")
         name = verdict.judge(watch, store, workspace.folder, options, workspace.control, reviewer)
     elif options.code is not None:
         name = audit.audit_cell(store, options.code, workspace.folder, options, shell, reviewer)

@@ -122,7 +122,7 @@ class PlanResult(Result):
 
         labels = {"proxy": "Proxy (unvalidated)"}
         tone = "good" if self._status == "VALID" else "done"
-        action = "Mend" if self._violations else "Read"
+        action = "Fix" if self._violations else "Read"
         command = "eval_plan --check" if self._violations else "eval_run"
         return {
             "headline": self._status,
@@ -234,7 +234,7 @@ def _commit(path: Path, message: str) -> str:
         )
         if done.returncode:
             cause = " ".join((done.stderr or done.stdout).split())[:300]
-            raise GrdError(f"{path} is saved, but git could not commit it ({cause}). Mend that, and try again.")
+            raise GrdError(f"{path} is saved, but git could not commit it ({cause}). Fix that, and try again.")
         return done.stdout
 
     git("add")

@@ -159,7 +159,7 @@ class EvaluationResult(Result):
         if self._status != "complete":
             return "plain", self._status.replace("_", " ").upper(), _ENDED[self._status], "Run it with `grd eval_run`."
         if any(check.tier == "sanity" for check in self._failed):
-            return "bad", "FAILED", f"{failed} did not pass, which blocks PROCEED.", "Mend it, then run the plan again."
+            return "bad", "FAILED", f"{failed} did not pass, which blocks PROCEED.", "Fix it, then run the plan again."
         if self._undecided:
             ask = f"Judge each: `grd eval_run {name} --pass {self._undecided[0].id}`, or --fail."
             lead = f"Only a person can judge {', '.join(check.id for check in self._undecided)}."

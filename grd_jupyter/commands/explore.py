@@ -138,7 +138,7 @@ def _next_step(store: Store, report: DataReport) -> str:
     if not report.target:
         return "Name the column to predict with `--target COL`, to look for leaks."
     if report.critical:
-        return "Mend the data, then explore it again."
+        return "Fix the data, then explore it again."
     if store.objective_path.exists():
         return "Check the objective against this report with `grd objective`, then `grd research`."
     roles = {"data": report.path or "PATH", "target": report.target.name, "group": report.group, "time": report.time}

@@ -39,7 +39,7 @@ class FixOptions:
 
 @verb(
     FixOptions,
-    summary="Write a mended copy of a notebook or script, if it runs and passes the audit.",
+    summary="Write a fixed copy of a notebook or script, if it runs and passes the audit.",
     example="analysis.ipynb",
 )
 def fix(

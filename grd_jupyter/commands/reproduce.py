@@ -120,7 +120,7 @@ class ReproductionResult(Result):
         original = self._store.state().runs[self._repetition.original.name]
         if codes := original.blockers_besides("shortfall", "no_result"):
             return (
-                f"{self._outcome()} {original.name} is blocked by {', '.join(codes)}, which repeating it does not mend."
+                f"{self._outcome()} {original.name} is blocked by {', '.join(codes)}, which repeating it does not fix."
             )
         return self._outcome()
 

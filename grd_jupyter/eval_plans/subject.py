@@ -52,7 +52,7 @@ def experiment(store: Store) -> Experiment:
 
 
 def trial_run(store: Store, subject: Experiment) -> Execution:
-    """Run it in a scratch mirror. Nothing is recorded, and no iteration is used."""
+    """Run it in a scratch copy. Nothing is recorded, and no iteration is used."""
     source, run = subject.source, subject.run
     seed = run.seed if run else subject.objective.evaluation.random_state
     with scratch_folder() as channel:

@@ -1,7 +1,7 @@
 """Files that pandas reads without complaint, but not as they were meant.
 
-Nothing is mended by guesswork: the experiment will read the file with the same options, so a misread is refused with
-the option that mends it.
+Nothing is fixed by guesswork: the experiment will read the file with the same options, so a misread is refused with
+the option that fixes it.
 """
 
 from __future__ import annotations
@@ -33,9 +33,9 @@ class _Cause(NamedTuple):
     what: str
     """It follows the file's name."""
     options: dict[str, Any]
-    """Those that mend it; none if only a change of the file does."""
+    """Those that fix it; none if only a change of the file does."""
     otherwise: str = ""
-    """A sentence for the case that we are wrong, or with the way on where no option mends it."""
+    """A sentence for the case that we are wrong, or with the way on where no option fixes it."""
 
 
 def read_checked(path: Path, options: dict[str, Any]) -> Any:

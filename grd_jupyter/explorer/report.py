@@ -102,7 +102,7 @@ class Issue(Value):
     message: str
     fix: str = ""
     critical: bool = False
-    """No change of method or of columns mends it."""
+    """No change of method or of columns fixes it."""
 
 
 class Machine(Value):

@@ -43,7 +43,7 @@ def conclude(store: Store, name: str, source: Source) -> str:
     run, objection = store.run(name), ""
     assert run.mends
     try:
-        note = f"This mends {run.mends.run}, and is written to {_keep_if_verified(store, run, run.mends, source)}."
+        note = f"This fixes {run.mends.run}, and is written to {_keep_if_verified(store, run, run.mends, source)}."
     except (Rejected, GrdError) as reason:
         objection = str(reason).rstrip(".")
         note = f"This is no fix for {run.mends.run}, so no file was written: {objection}."

@@ -1,4 +1,4 @@
-"""The mended copy as a file. It differs from the original in the edited lines, and never takes a file's place."""
+"""The fixed copy as a file. It differs from the original in the edited lines, and never takes a file's place."""
 
 from __future__ import annotations
 
@@ -58,7 +58,7 @@ def _notebook(text: str, before: Source, after: Source) -> str:
         if new.code != old.code:
             lines = new.code.split("\n")
             cell["source"], is_stale = [f"{line}\n" for line in lines[:-1]] + [lines[-1]] * bool(lines[-1]), True
-        if is_stale and old.kind == "code":  # or the copy would show the old score under the mended code
+        if is_stale and old.kind == "code":  # or the copy would show the old score under the fixed code
             cell["outputs"], cell["execution_count"] = [], None
     return json.dumps(stored, indent=1, ensure_ascii=False) + "\n"
 

@@ -1,4 +1,4 @@
-"""From a judged run to a mended copy of its file, or to the reasons why there is none."""
+"""From a judged run to a fixed copy of its file, or to the reasons why there is none."""
 
 from __future__ import annotations
 

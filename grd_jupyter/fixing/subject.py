@@ -1,4 +1,4 @@
-"""Which run is mended, and whether its file is still as it ran."""
+"""Which run is fixed, and whether its file is still as it ran."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ def change_since(store: Store, run: Run) -> str:
 
 
 def source_of(store: Store, run: Run) -> Source:
-    """Raises `GrdError` unless the run is one that can be mended."""
+    """Raises `GrdError` unless the run is one that can be fixed."""
     entry = store.state().runs[run.name]
     if entry.verdict is None:
         raise GrdError(f"{run.name} has no verdict, so there is nothing to fix. See `grd status`.")
@@ -45,7 +45,7 @@ def source_of(store: Store, run: Run) -> Source:
     if run.source is None:
         raise GrdError(f"{run.name} ran cells, and not a file. Save the notebook, and give its name: `grd fix FILE`.")
     if snapshot.load(store, run).stages:
-        raise GrdError(f"{run.name} ran several files, and `grd fix` mends one. Give the one that its finding names.")
+        raise GrdError(f"{run.name} ran several files, and `grd fix` fixes one. Give the one that its finding names.")
     if changed := change_since(store, run):
         raise GrdError(
             f"{changed} is no longer as it was in {run.name}. Give `grd fix` the file's name, to audit it anew."

@@ -46,7 +46,7 @@ def run_until_done(
 
 
 def _run_baselines(store: Store, request: Request, launch: Callable[[Request], Run]) -> Iterator[Run]:
-    """Run, and mend if need be, each built-in baseline that is missing or was scored on other rows."""
+    """Run, and fix if need be, each built-in baseline that is missing or was scored on other rows."""
     objective = request.objective
     assert objective
     state, protocol = store.state(), create.protocol_of(store, request)

@@ -45,7 +45,7 @@ class FixView:
     @property
     def lead(self) -> str:
         if self.fix.path:
-            return f"{self.copy} is a mended copy. It was run and audited, and {self.faulty.run.source} is unchanged."
+            return f"{self.copy} is a fixed copy. It was run and audited, and {self.faulty.run.source} is unchanged."
         if self.fix.left:
             return f"No copy passed the audit, so no file was written. {self.note}".strip()
         if self.is_blocked:

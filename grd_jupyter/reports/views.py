@@ -165,7 +165,7 @@ class RunView:
 
     @property
     def up_front(self) -> list[Finding]:
-        if self.entry.refuted:  # its blockers are the answer, not faults to mend
+        if self.entry.refuted:  # its blockers are the answer, not faults to fix
             return [finding for finding in self.findings if finding.severity == "warning"][:UP_FRONT]
         return [finding for finding in self.findings if finding.severity != "note" or finding.overridden][:UP_FRONT]
 
@@ -288,8 +288,8 @@ class RunView:
     @property
     def repair_offer(self) -> str:
         if self.fix:
-            return f"A mended copy is in {self.fix.path}."
-        return f"`grd fix {self.entry.number}` mends a copy for you, and checks it." if self.can_be_fixed else ""
+            return f"A fixed copy is in {self.fix.path}."
+        return f"`grd fix {self.entry.number}` fixes a copy for you, and checks it." if self.can_be_fixed else ""
 
     @property
     def ways_to_share(self) -> list[str]:
@@ -341,10 +341,10 @@ class RunView:
             return (
                 "Run your experiment: `grd research --notebook PATH`."
                 if entry.verdict == "PROCEED"
-                else "Mend the baseline and run it again."
+                else "Fix the baseline and run it again."
             )
         if entry.kind == "audit":
-            return "Mend the code and audit it again."
+            return "Fix the code and audit it again."
         if self.run.recipe:
             return "Go on with `grd research --continue`."
         return "Edit the experiment, then `grd research --continue`."

@@ -1,4 +1,4 @@
-"""The one-line audit: of a file, in a scratch mirror, or of a cell, in the live kernel."""
+"""The one-line audit: of a file, in a scratch copy, or of a cell, in the live kernel."""
 
 from __future__ import annotations
 

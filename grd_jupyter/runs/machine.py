@@ -38,7 +38,7 @@ def route(
         (d.run, d.gate, d.choice) == (entry.name, "escalation", "override") and not d.findings for d in state.decisions
     )
     if entry.verdict == "ESCALATE":
-        return "escalation", "the checks could not settle this run"
+        return "escalation", "the checks could not settle this run, so a person must read its findings"
     if not overridden and entry.kind == "experiment":
         reason = falsified(state, entry, objective) or (
             entry.verdict != "PROCEED" and (critical or _stuck(state, entry, settings))
@@ -72,8 +72,8 @@ def inconclusive(state: State, entry: Entry, objective: Objective | None) -> str
     for run in [entry, *(models.values() if entry.untried is not None else ())]:
         ends = run.intervals.get(criterion.metric) or (run.metrics.get(criterion.metric),)
         if not all(map(criterion.met_by, ends)):
-            whose = "its 95% interval" if run is entry else f"that of {run.name}"
-            return f"the score meets the falsification criterion {criterion}, but {whose} is not clear of it"
+            whose = "its 95% interval" if run is entry else f"the interval of {run.name}"
+            return f"the score meets the falsification criterion {criterion}, but part of {whose} does not"
     if entry.untried:
         others = " and ".join(entry.untried)
         return f"the score meets the falsification criterion {criterion}, but {others} may still do better"
@@ -145,7 +145,7 @@ def decide(state: State, decision: Decision, settings: Settings, owner: Owner) -
     if choice in NEEDS_REASON and not decision.why.strip():
         raise GrdError(f'{choice} needs a reason, which is kept with the run. Give one: --why "..."')
     if choice == "override" and not entry.has_result:
-        raise GrdError(f"{entry.name} has no complete result to accept. Mend it and run it again.")
+        raise GrdError(f"{entry.name} has no complete result to accept. Fix it and run it again.")
 
     changes: dict[str, dict[str, Any]] = {entry.name: {}}
     event: Event = {"type": "decided", "decision": decision.model_dump(), "runs": changes}

@@ -1,6 +1,6 @@
 """Running a finished run's work again, as a record of its own, and saying whether the numbers held.
 
-It runs in a scratch mirror, so that the user's files are safe, and it gets no verdict: the original has that.
+It runs in a scratch copy, so that the user's files are safe, and it gets no verdict: the original has that.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""fix.json: the mended copy of a run's file, and the scores that it gave."""
+"""fix.json: the fixed copy of a run's file, and the scores that it gave."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Each code's page: it is current, its bad example fires, its mended one is quiet, and the check can decline."""
+"""Each code's page: it is current, its bad example fires, its fixed one is quiet, and the check can decline."""
 
 import re
 import runpy
@@ -35,7 +35,7 @@ def page(code):
 @pytest.mark.parametrize("code", CODES)
 def test_the_page_is_the_docstring_and_has_every_section(code):
     assert page(code) == runpy.run_path(DOCS / "make_findings.py")["page"](code)
-    sections = ["What it detects", "Why it matters", "Bad", "Mended", "Blind spots"]
+    sections = ["What it detects", "Why it matters", "Bad", "Fixed", "Blind spots"]
     assert re.findall(r"^## (.*)", page(code), re.M) == sections
     assert f"({code}.md)" in (DOCS / "findings/README.md").read_text(encoding="utf-8")
 

@@ -1,4 +1,4 @@
-"""Each kind of mistake is mended in the user's own names, and the copy gives its score without this package."""
+"""Each kind of mistake is fixed in the user's own names, and the copy gives its score without this package."""
 
 import subprocess
 import sys

@@ -110,7 +110,7 @@ def test_a_later_score_supersedes_a_leak_but_a_baseline_does_not(kernel):
         kernel(cell)
     kernel("model = DummyClassifier().fit(X_train, y_train)\nmodel.score(X_test, y_test)")
     assert critic(kernel, "--probes never")[1] == ["train_test_overlap"]
-    kernel(f"{FIT}\nprint('mended', (model.predict(X_test) == y_test).mean())")
+    kernel(f"{FIT}\nprint('fixed', (model.predict(X_test) == y_test).mean())")
     verdict, _, card = critic(kernel, "--probes never")
     assert verdict == "PROCEED MEDIUM" and "not about the earlier scores of" in card
 

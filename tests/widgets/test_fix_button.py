@@ -12,7 +12,7 @@ def test_fix_it(lab):  # noqa: F811
     notebook.run(0)
     outputs = notebook.run(1)
     outputs.get_by_role("button", name="Fix it").click()
-    expect(outputs).to_contain_text("analysis.fixed.ipynb is a mended copy")
+    expect(outputs).to_contain_text("analysis.fixed.ipynb is a fixed copy")
     expect(outputs).to_contain_text('+X, y = table.drop(columns=["label", "risk_flag"])')
     expect(outputs).to_contain_text("(in analysis.fixed.ipynb)")
     expect(outputs.get_by_role("button", name="Revise")).to_be_visible()

@@ -54,7 +54,7 @@ def test_a_cell_keeps_its_line_numbers_and_sheds_earlier_comments(study):
     first = draft(study._workspace.store, study.research(code=logs(0.4)).view)
     second = draft(study._workspace.store, study.research(code=first.partition("\n")[2]).view)
     assert second.startswith("%%grd_research experiment --continue --run 2\n" + logs(0.4))
-    assert second.count("# To mend after") == 1 and "run_001" not in second
+    assert second.count("# To fix after") == 1 and "run_001" not in second
 
 
 @pytest.mark.parametrize("end", ["\n", "\r", "\r\n", "\x0c", "\u2028", "\\\n", "\0\n"])

@@ -23,7 +23,7 @@ _TOOLTIPS = {
     "reformulate": "Archive this hypothesis's runs, to state another",
     "cancel": "Do not run it",
 }
-_FIX_TOOLTIP = "Write a mended copy of the file, if it runs and passes the audit. This answers each question with no"
+_FIX_TOOLTIP = "Write a fixed copy of the file, if it runs and passes the audit. It drops any suspect column"
 
 
 class GateButtons:

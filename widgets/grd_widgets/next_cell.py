@@ -20,7 +20,7 @@ from grd_jupyter.study.records import Run
 from grd_jupyter.study.store import Store
 from grd_widgets.panels import Panel
 
-_EARLIER_COMMENTS = re.compile(r"\n+# To mend after run_\d+\S*(\n#.*)*\s*\Z")
+_EARLIER_COMMENTS = re.compile(r"\n+# To (fix|mend) after run_\d+\S*(\n#.*)*\s*\Z")
 
 # A kernel's own way to ask for a cell, `set_next_input`, travels with the reply to a cell, and a click has no such
 # reply. JupyterLab and Notebook 7 let a button in an output run their commands instead, and this presses that button.
@@ -57,7 +57,7 @@ def draft(store: Store, view: RunView) -> str:
 
 def _comments(view: RunView) -> Iterator[str]:
     where = f", in {view.run.source}" if view.run.source else ""
-    paragraphs = [f"To mend after {view.run.name}{where}:"]
+    paragraphs = [f"To fix after {view.run.name}{where}:"]
     for finding in (finding for finding in view.findings if not finding.overridden):
         place = f", {finding.site}" if finding.site else ""
         paragraphs += ["", f"{finding.code} ({finding.severity}{place}): {finding.message}"]

@@ -16,7 +16,7 @@ model = LogisticRegression().fit(X_train[["x4"]], y_train)
 log_metric("accuracy", model.score(X_test[["x4"]], y_test))
 ```
 
-## Mended
+## Fixed
 
 ```python
 model = LogisticRegression().fit(X_train, y_train)

@@ -18,7 +18,7 @@ model = LogisticRegression().fit(X.iloc[train], y.iloc[train])
 log_metric("accuracy", model.score(X.iloc[test], y.iloc[test]))
 ```
 
-## Mended
+## Fixed
 
 ```python
 model = LogisticRegression().fit(X_train, y_train)

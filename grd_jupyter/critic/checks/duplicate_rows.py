@@ -24,7 +24,7 @@ model = RandomForestClassifier(30, random_state=0).fit(X_train, y_train)
 log_metric("accuracy", model.score(X_test, y_test))
 ```
 
-## Mended
+## Fixed
 
 ```python
 table = table.drop_duplicates()

@@ -23,7 +23,7 @@ model = LogisticRegression().fit(X_train, y_train)
 log_metric("accuracy", model.score(X_test, y_test))
 ```
 
-## Mended
+## Fixed
 
 ```python
 X_train, X_test = X_train.drop(columns="x4"), X_test.drop(columns="x4")

@@ -20,7 +20,7 @@ model = LogisticRegression().fit(X_train, y_test)
 log_metric("accuracy", model.score(X_test, y_test))
 ```
 
-## Mended
+## Fixed
 
 ```python
 model = LogisticRegression().fit(X_train, y_train)
@@ -58,7 +58,7 @@ _IN_PLACE = "`grd research --notebook FILE` runs it in place."
 def check(context: Context) -> Iterator[Finding]:
     run, failure = context.run, context.run.failure
     if run.status != "complete":
-        fix = _FIXES.get(run.status, "Mend the error and run again. The run's log has all that it printed.")
+        fix = _FIXES.get(run.status, "Fix the error and run again. The run's log has all that it printed.")
         if failure and failure.missing and run.kind == "audit":
             fix = "Put the file in the project, or name it with --data, and audit again."
         if failure and failure.mirror_limit:
@@ -78,20 +78,20 @@ def check(context: Context) -> Iterator[Finding]:
             code="execution_failed",
             severity="warning",
             message=f"{error.message.splitlines()[0]}\nThe audit went on, but {_COSTS[error.cost]}.",
-            fix="Mend the error and audit again.",
+            fix="Fix the error and audit again.",
             site=error.site,
         )
-        raise Unchecked(f"{error.site} failed, and {_COSTS[error.cost]}; mend it")
+        raise Unchecked(f"{error.site} failed, and {_COSTS[error.cost]}; fix it")
     elif caught := _caught_errors(context):
         yield Finding(
             code="execution_failed",
             severity="warning",
             message=f"{caught[0].name} raised {caught[0].error} in {len(caught):,} of its calls on this line, and the "
             "code went on. The score comes from the calls that were left.",
-            fix="Mend the error, or let it stop the run.",
+            fix="Fix the error, or let it stop the run.",
             site=caught[0].site,
         )
-        raise Unchecked(f"errors on {caught[0].site} were caught and passed over; mend them")
+        raise Unchecked(f"errors on {caught[0].site} were caught and passed over; fix them")
 
 
 def _caught_errors(context: Context) -> list[Raised]:

@@ -24,7 +24,7 @@ model = LogisticRegression().fit(X_train, y_train)
 log_metric("accuracy", model.score(X_test, y_test))
 ```
 
-## Mended
+## Fixed
 
 ```python
 train, test = next(GroupShuffleSplit(test_size=0.25, random_state=0).split(X, y, table["patient"]))
@@ -81,7 +81,7 @@ def check(context: Context) -> Iterator[Finding]:
             context, each, finding.model_copy(update={"question": question}), f"with each {name} on one side"
         )
         if not relatives.inflate_the_score(context, each):
-            raise Unchecked(f"the score may owe something to {name} being on both sides; split by {name} to know")
+            raise Unchecked(f"the same {name} is in training and test rows, which may lift the score; split by it")
     if not context.relatives("entities"):
         notes = list(_suggested(context))
         if not notes:

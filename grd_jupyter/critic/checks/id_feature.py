@@ -23,7 +23,7 @@ train, test = table.loc[X_train.index, columns], table.loc[X_test.index, columns
 log_metric("accuracy", RandomForestClassifier(30, random_state=0).fit(train, y_train).score(test, y_test))
 ```
 
-## Mended
+## Fixed
 
 ```python
 columns = ["x0", "x1", "x2"]

@@ -22,7 +22,7 @@ model = LogisticRegression().fit(X_train, y_train)
 log_metric("accuracy", roc_auc_score(y_test, model.predict_proba(X_test)[:, 1]))
 ```
 
-## Mended
+## Fixed
 
 ```python
 model = LogisticRegression().fit(X_train, y_train)

@@ -15,7 +15,7 @@ model = LogisticRegression().fit(X_train, y_train)
 print(model.score(X_test, y_test))
 ```
 
-## Mended
+## Fixed
 
 ```python
 model = LogisticRegression().fit(X_train, y_train)

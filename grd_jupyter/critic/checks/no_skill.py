@@ -18,7 +18,7 @@ model = LogisticRegression(C=1e-9).fit(X_train, y_train)
 log_metric("accuracy", model.score(X_test, y_test))
 ```
 
-## Mended
+## Fixed
 
 ```python
 model = LogisticRegression().fit(X_train, y_train)

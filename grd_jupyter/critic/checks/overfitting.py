@@ -17,7 +17,7 @@ print(model.score(X_train, y_train))
 log_metric("accuracy", model.score(X_test, y_test))
 ```
 
-## Mended
+## Fixed
 
 ```python
 model = LogisticRegression().fit(X_train, y_train)

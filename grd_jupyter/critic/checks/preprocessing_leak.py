@@ -21,7 +21,7 @@ model = LogisticRegression().fit(X_train, y_train)
 log_metric("accuracy", model.score(X_test, y_test))
 ```
 
-## Mended
+## Fixed
 
 ```python
 rates = y_train.groupby(X_train["x3"].round(0)).mean()

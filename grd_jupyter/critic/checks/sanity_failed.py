@@ -24,7 +24,7 @@ Study().eval_run("EVAL.md", yes=True)  # the data has 600 rows
 log_metric("accuracy", LogisticRegression().fit(X_train, y_train).score(X_test, y_test))
 ```
 
-## Mended
+## Fixed
 
 ```python
 from pathlib import Path
@@ -64,7 +64,7 @@ def check(context: Context) -> Iterator[Finding]:
                 code="sanity_failed",
                 severity="blocker",
                 message=f"Sanity check {result.id} ({result.name}) of {result.plan} ended in {result.status}.",
-                fix="Mend what it found, then run the plan again with `grd eval_run`.",
+                fix="Fix what it found, then run the plan again with `grd eval_run`.",
             )
     if undecided := [result.id for result in results if result.status == "NEEDS_REVIEW"]:
         raise Unchecked(f"a person has yet to judge {', '.join(undecided)}")

@@ -19,7 +19,7 @@ scores = [KNeighborsClassifier(k).fit(X_train, y_train).score(X_test, y_test) fo
 log_metric("accuracy", max(scores))
 ```
 
-## Mended
+## Fixed
 
 ```python
 search = GridSearchCV(KNeighborsClassifier(), {"n_neighbors": range(1, 30, 2)}).fit(X_train, y_train)

@@ -28,7 +28,7 @@ train, test = table.loc[X_train.index, columns], table.loc[X_test.index, columns
 log_metric("accuracy", RandomForestClassifier(30, random_state=0).fit(train, y_train).score(test, y_test))
 ```
 
-## Mended
+## Fixed
 
 ```python
 columns = ["x0", "x1", "x2"]
@@ -149,7 +149,7 @@ def repair(mistake: Mistake) -> Iterator[Edit]:
     from grd_jupyter.critic.repairs.mistake import NoRepair
 
     if not mistake.finding.columns:
-        raise NoRepair("the label follows from the inputs themselves, so only other data can mend that")
+        raise NoRepair("the label follows from the inputs themselves, so only other data can fix that")
     yield from columns.drop(mistake, mistake.finding.columns)
 
 

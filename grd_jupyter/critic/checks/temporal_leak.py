@@ -26,7 +26,7 @@ model = LogisticRegression().fit(X_train, y_train)
 log_metric("accuracy", model.score(X_test, y_test))
 ```
 
-## Mended
+## Fixed
 
 ```python
 cut = int(0.75 * len(X))  # the file is in date order
@@ -97,7 +97,7 @@ def _dated(context: Context, column: str) -> Iterator[Finding]:
     yield from notes
     folds = context.folds(context.main_claim)
     if notes and any(len(fold.trained) + len(fold.scored) < FEWEST_ROWS for fold in folds):
-        raise Unchecked(f"there are too few rows to measure what shuffling {column} is worth; split in time order")
+        raise Unchecked(f"too few rows to tell if ignoring the order of {column} lifts the score; split by time")
 
 
 def _looking_ahead(context: Context) -> Iterator[Finding]:

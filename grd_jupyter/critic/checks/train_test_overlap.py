@@ -16,7 +16,7 @@ model = RandomForestClassifier(30, random_state=0).fit(X, y)
 log_metric("accuracy", model.score(X_test, y_test))
 ```
 
-## Mended
+## Fixed
 
 ```python
 model = LogisticRegression().fit(X_train, y_train)

@@ -17,7 +17,7 @@ model = LogisticRegression().fit(X_train.iloc[rows], y_train.iloc[rows])
 log_metric("accuracy", model.score(X_test, y_test))
 ```
 
-## Mended
+## Fixed
 
 ```python
 rows = np.random.default_rng(random_seed).permutation(len(X_train))[:100]

@@ -22,7 +22,7 @@ model = LogisticRegression().fit(X_train, y_train)
 log_metric("accuracy", model.score(X_test, y_test))
 ```
 
-## Mended
+## Fixed
 
 ```python
 log_metric("accuracy", cross_val_score(LogisticRegression(), X, y, cv=5))  # with `strategy: k-fold`

@@ -1,4 +1,4 @@
-"""Running the experiment again on changed input, in a scratch mirror."""
+"""Running the experiment again on changed input, in a scratch copy."""
 
 from __future__ import annotations
 

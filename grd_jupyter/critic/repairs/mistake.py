@@ -36,7 +36,7 @@ class Mistake:
         if statement := self.program.at(site):
             return statement
         if site and site.file:
-            raise NoRepair(f"it is in {site.file}, and only the file that was run is mended")
+            raise NoRepair(f"it is in {site.file}, and only the file that was run is fixed")
         raise NoRepair("the line that causes it was not found")
 
     @property

@@ -41,7 +41,7 @@ def converged(losses: Sequence[float]) -> bool | None:
 def measure(
     entry: CorpusEntry, source: Source, folder: Path, timeout: float | None, control: Control
 ) -> tuple[Trainability, list[str]]:
-    """Run in a scratch mirror, as an audit does. The log and the output notebook go to `folder`."""
+    """Run in a scratch copy, as an audit does. The log and the output notebook go to `folder`."""
     (folder / "logs").mkdir(parents=True)
     with scratch_folder() as channel:
         job = Job(source, channel, {}, SEED, source.folder, entry.id, folder, timeout=timeout)
