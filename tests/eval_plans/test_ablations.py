@@ -26,6 +26,7 @@ def test_ablations_are_runs_that_the_evaluator_compares(study):
     assert result.checks[0]["measured"] == ablated.metrics["accuracy"] < 0.65
     assert reference.run in result.checks[1]["actual"] and "frist" in result.checks[3]["note"]
     assert f"accuracy {ablated.metrics['accuracy']:.4g}" in plan.read_text(encoding="utf-8")
+    assert "A2 MISSED" in repr(study.status()) and "A4 ERROR" in repr(study.status())
 
     state = study._workspace.store.state()
     assert [entry.name for entry in state.open_gates] == [reference.run]

@@ -159,3 +159,8 @@ def test_a_failed_sanity_check_blocks_proceed_until_it_passes(study):
     with pytest.raises(GrdError, match="results are recorded"):
         study.eval_run(plan, yes=True)
     assert codes(study.decide(run=run.run)) == ["sanity_failed"]
+
+
+def test_a_check_fails_when_any_part_of_its_pipe_does(study):
+    plan = write_plan(study, check("S1: Piped", "cat missing.csv | wc -l", "exit 0"))
+    assert statuses(study.eval_run(plan, yes=True)) == {"S1": "FAIL"}

@@ -96,3 +96,9 @@ def test_the_scorecards_intervals_surround_the_score_however_it_was_reported(rep
 def test_predictions_that_do_not_give_the_reported_score_lend_it_no_interval():
     card = scorecard(1.0, folds(HARD))
     assert card.metrics["mae"].interval is None and card.composite_interval is None
+
+
+def test_an_end_near_zero_is_written_with_the_decimals_of_the_other():
+    found = difference(MAE, sample(HARD + GAIN), sample(HARD))
+    barely = difference(MAE, sample(HARD + GAIN - found.interval.lower + 3.8e-05), sample(HARD))
+    assert "(95% interval: by 0.000 to 0.0" in barely.explanation

@@ -182,6 +182,7 @@ def test_a_run_does_not_outlive_a_killed_parent(study, number, exit_status):
     assert parent.returncode == exit_status
     assert_family_ends(study.root)
     assert study.status().runs[0]["status"] == "interrupted"
+    assert study.critic(1).view.entry.seconds > 0
     assert study.critic(1).verdict is None and study.status().iteration == 0
     assert "running" not in next(study.root.glob("experiments/*/README.md")).read_text(encoding="utf-8").lower()
 

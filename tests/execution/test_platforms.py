@@ -14,7 +14,7 @@ from grd_jupyter.eval_plans import shell
 from grd_jupyter.execution.kernel import pool
 from grd_jupyter.execution.runner import Control
 from grd_jupyter.execution.sandbox import copies, mirror
-from grd_jupyter.study import files
+from grd_jupyter.study import files, systems
 
 WINDOWS = SimpleNamespace(platform="win32", executable=sys.executable)
 
@@ -90,3 +90,11 @@ def test_a_file_is_replaced_once_its_reader_lets_go(tmp_path, monkeypatch):
     monkeypatch.setattr(Path, "replace", held_open)
     files.write_text(tmp_path / "run.json", "whole")
     assert (tmp_path / "run.json").read_text() == "whole"
+
+
+@pytest.mark.parametrize(
+    ("platform", "command"), [("linux", "grd critic 'my notebook.ipynb'"), ("win32", 'grd critic "my notebook.ipynb"')]
+)
+def test_a_printed_command_is_quoted_for_the_system_s_shell(monkeypatch, platform, command):
+    monkeypatch.setattr(systems, "sys", SimpleNamespace(platform=platform))
+    assert systems.quoted("grd", "critic", "my notebook.ipynb") == command

@@ -40,3 +40,16 @@ raw = pyarrow.csv.read_csv("data.csv").to_pandas()
 query = "select *, avg(label) over (partition by round(x3, 2)) as rate from raw order by x0, x1"
 table = duckdb.sql(query).df()"""
     assert "preprocessing_leak" in [found[0] for found in audit(study, code + SCORE, START)]
+
+
+def test_a_duckdb_file_is_data(study, needs):
+    needs("duckdb")
+    import duckdb
+
+    with duckdb.connect(study.root / "data.duckdb") as database:
+        database.from_df(make_table()).create("data")
+    code = 'import duckdb\ntable = duckdb.connect("data.duckdb", read_only=True).sql("select * from data").df()'
+    assert audit(study, code + SCORE, START) == "HIGH"
+    with duckdb.connect(study.root / "data.duckdb") as database:
+        database.execute("delete from data where x0 > 2")
+    assert [each["name"] for each in study.reproduce().differences["data"]] == ["data.duckdb"]

@@ -52,7 +52,7 @@ def test_the_users_own_run_is_told_of_other_columns_and_of_a_wide_interval(study
         text=(study.root / ".planning/OBJECTIVE.md").read_text().replace("0.58", "0.55").replace("0.7", "0.8")
     )
     run = study.research(code=LOAD + noise)
-    assert not run.refuted and "its 95% interval is not clear of it" in repr(run)
+    assert not run.refuted and "part of its 95% interval does not" in repr(run)
 
 
 def test_a_forecast_is_held_against_the_last_value(tmp_path):

@@ -3,6 +3,7 @@
 import math
 
 import pytest
+from helpers import logs, write_data
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -167,3 +168,11 @@ def test_showing_says_what_is_asked_and_what_comes_next(tmp_path):
 def test_a_criterion_on_an_unlisted_metric_is_pointed_out(tmp_path):
     notes = Study(tmp_path).objective(text=TEXT.replace("metric: roc_auc", "metric: roc_au")).notes
     assert "only if a run reports roc_au, which is not among the metrics (roc_auc, brier)" in notes[-1]
+
+
+@pytest.mark.parametrize(("sign", "shown", "verdict"), [(">", "> 0.7", "REVISE_METHOD"), (">=", "≥ 0.7", "PROCEED")])
+def test_a_sign_is_shown_and_applied_as_it_was_typed(tmp_path, sign, shown, verdict):
+    write_data(tmp_path / "data.csv")
+    study = Study(tmp_path)
+    assert shown in repr(study.objective("So it is", data="data.csv", target="label", metrics=[f"accuracy{sign}0.7"]))
+    assert study.research(code=logs(0.7), skip_baseline=True, probes="never").verdict == verdict

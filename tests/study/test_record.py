@@ -1,12 +1,14 @@
 """The record stays true through merges, changed files and repeats."""
 
+import hashlib
 import json
 import sqlite3
 import subprocess
+import sys
 
 import pytest
 import scrapbook
-from helpers import LOAD, SOUND, logs, write_notebook
+from helpers import LOAD, SOUND, eventually, logs, make_table, write_notebook
 
 from grd_jupyter import GrdError, Study
 
@@ -68,3 +70,16 @@ def test_scrapbook_finds_the_parameters_and_compare_their_defaults(study):
 def test_a_run_that_rewrites_its_input_is_not_called_unseeded(study):
     run = study.research(code=SOUND + "table[10:].to_csv('data.csv', index=False)", probes="auto")
     assert (run.verdict, run.confidence) == ("PROCEED", "LOW") and "writes over its own input" in repr(run)
+
+
+def test_the_hash_is_of_the_data_as_it_was_read(study, tmp_path):
+    flag, read = tmp_path / "replaced", hashlib.sha256((study.root / "data.csv").read_bytes()).hexdigest()
+    waiting = f"import os, time\nprint('loaded', flush=True)\nwhile not os.path.exists({str(flag)!r}): time.sleep(0.1)"
+    (study.root / "a.py").write_text(SOUND + waiting)
+    with subprocess.Popen([sys.executable, "-m", "grd_jupyter", "critic", "a.py"], cwd=study.root):
+        try:
+            eventually(lambda: any("loaded" in log.read_text() for log in study.root.glob("experiments/*/logs/*.log")))
+            make_table(seed=1).to_csv(study.root / "data.csv", index=False)
+        finally:
+            flag.touch()
+    assert read in next(study.root.glob("experiments/*/data/data.csv.ref")).read_text()

@@ -62,3 +62,10 @@ def test_a_leak_and_a_stall_are_told_from_loading_and_working():
     assert notices([200, 300, 400, 500, 200, 300, 400, 500, 200], busy=1) == set()
     assert notices(range(200, 1000, 100), busy=1) == {"memory"}
     assert notices([200] * 7, busy=0.01) == {"stall"}
+
+
+def test_memory_that_imports_take_is_no_leak():
+    monitor = Monitor(stall_seconds=5)
+    for second in range(10):
+        monitor.observe(Progress("run", seconds=second, memory=second * 10**8, cpu_seconds=second, imports=second * 99))
+    assert not monitor.notices

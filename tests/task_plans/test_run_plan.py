@@ -223,3 +223,15 @@ def test_claude_writes_a_prompt_with_the_model_for_its_difficulty(study, claude)
     assert study.run_plan(name, claude=True, resume=True).tasks[0]["reused"] and len(claude.requests) == 2
     claude.will(claude_server.failure(402))
     assert outcomes(study.run_plan(name, claude=True)) == {"count": ("BLOCKED", 1)}
+
+
+def test_the_winner_of_a_sweep_is_what_other_commands_take_and_they_say_that_it_is_one(study):
+    code = SOUND.replace("X_train, X_test,", "X = X.iloc[:, first:]\nX_train, X_test,")
+    write_notebook(study.root / "train.ipynb", code, parameters="first = 0")
+    (swept,) = study.run_plan(plan(study, {"id": "train", "notebook": "train.ipynb", "grid": {"first": [0, 3]}})).tasks
+    winner, loser = (point["run"] for point in swept["sweep"]["points"])
+    assert "best of 2" in study.evaluate().notes[0] and "best of 2" in " ".join(study.compare(loser, winner).notes)
+    assert winner in str(study.report().path)
+    assert [(run["run"], run["parameters"]) for run in study.status(text="first=3").runs] == [(loser, {"first": "3"})]
+    study.decide("approve", run=winner)
+    assert study.graduate().original == study.reproduce().original == winner

@@ -3,6 +3,7 @@
 import pytest
 from grd_widgets.browser import PAGE, Browser, ordered
 from grd_widgets.panels import CellPanel
+from helpers import grd
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -69,3 +70,16 @@ def test_ticks_are_few_and_span_any_range(one, other):
     marks = run_chart.ticks(low, high)
     slack = (marks[-1] - marks[0]) * 1e-6
     assert 2 <= len(set(marks)) == len(marks) <= 8 and marks[0] - slack <= low and high <= marks[-1] + slack
+
+
+def test_status_filters_by_verdict_state_hypothesis_and_text(study):
+    record(study, [0.9], parameters={"depth": "3"}, decision="approve")
+    record(study, [0.5], parameters={"depth": "5"}, verdict="REVISE_METHOD", hypothesis="Age matters")
+
+    def numbers(**wanted):
+        return [run["run"][4:7] for run in study.status(**wanted).runs]
+
+    assert numbers(verdict="proceed") == numbers(state="approved") == numbers(text="DEPTH=3") == ["001"]
+    assert numbers(hypothesis="age") == ["002"] and numbers(hypothesis="age", verdict="PROCEED") == []
+    assert "depth=5" in grd(study.root, "status", "--verdict", "REVISE_METHOD").stdout
+    assert "There is no state 'aproved'" in grd(study.root, "status", "--state", "aproved").stderr
