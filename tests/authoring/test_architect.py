@@ -14,7 +14,7 @@ def drafted(study, table=None, hypothesis="It can be predicted", target="label",
 def test_a_draft_says_why_keeps_the_old_objective_and_can_be_run(study):
     result = drafted(study)
     assert [(metric["name"], metric["threshold"]) for metric in result.metrics] == [("roc_auc", 0.7)]
-    assert result.falsification == [{"metric": "roc_auc", "comparison": "less_than", "threshold": 0.6}]
+    assert result.falsification == [{"metric": "roc_auc", "comparison": "less_than", "threshold": 0.6, "strict": False}]
     assert (result.evaluation["strategy"], result.criteria_in_prose) == ("stratified-k-fold", [])
     assert [baseline["name"] for baseline in result.baselines] == ["majority_class", "linear"]
     assert "## Why this draft" in (study.root / ".planning/OBJECTIVE.md").read_text(encoding="utf-8")

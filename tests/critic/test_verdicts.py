@@ -74,7 +74,7 @@ log_metric("accuracy", {})"""
 def test_the_probes_work_on_a_library_that_is_not_traced(study):
     honest, leaky = (study.research(code=NUMPY.format(stop), probes="auto") for stop in (450, 600))
     assert (honest.verdict, honest.confidence, honest.gate) == ("PROCEED", "LOW", "low_confidence")
-    assert {"unseeded", "preprocessing_leak"} <= set(honest.passed) and "was not observed" in repr(honest)
+    assert {"unseeded", "preprocessing_leak"} <= set(honest.passed) and "we could not see how" in repr(honest)
     assert codes(leaky) == ["preprocessing_leak"] and "shuffled, accuracy is still 1" in leaky.findings[0]["message"]
 
 

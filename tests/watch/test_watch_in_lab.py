@@ -42,7 +42,7 @@ def test_a_session_from_a_late_start_to_a_reload(lab, tmp_path):  # noqa: F811
 
     run("read", "split", "fit")
     edit(notebook, AT["split"], SPLIT.replace("=0)", "=1)"))
-    expect(run("split", "score")).to_contain_text("in the fit on cell [9], line 1, because the split was redone")
+    expect(run("split", "score")).to_contain_text("training, on cell [9], line 1, because the split was redone")
     expect(run("own")).to_contain_text("watch.ipynb differs from its last save: cell [10]")
     expect(run("fit", "score", "leak").locator(".grd-hint")).to_contain_text(MARKUP)
     assert not page.evaluate("window.injected")
