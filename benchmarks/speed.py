@@ -97,7 +97,8 @@ def kernel():
 
 
 def warm():
-    line = "run = %grd_research --notebook train.ipynb\nassert 'unseeded' in run.passed and run.verdict == 'PROCEED'"
+    line = "run = %grd_research --notebook train.ipynb --again\n"
+    line += "assert 'unseeded' in run.passed and run.verdict == 'PROCEED'"
     with kernel() as run:
         run("%load_ext grd_jupyter")
         run(line)

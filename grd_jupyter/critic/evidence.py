@@ -88,7 +88,9 @@ class Relatives(Value):
     @property
     def is_suspected(self) -> bool:
         """Whether the user's own model is to be tried. It may profit more than ten trees do."""
-        return self.matters(self.by_trees) or self.by_trees.is_clear or self.is_tried_on_later_rows
+        trees = self.by_trees
+        is_open = self.are_mostly_copies and trees.is_possible
+        return self.matters(trees) or trees.is_clear or is_open or self.is_tried_on_later_rows
 
     @property
     def is_tried_on_later_rows(self) -> bool:
@@ -98,6 +100,10 @@ class Relatives(Value):
     @property
     def are_most_rows(self) -> bool:
         return self.share >= _MOSTLY_COPIES
+
+    @property
+    def are_mostly_copies(self) -> bool:
+        return self.kind in ("repeats", "texts") and self.are_most_rows
 
     @property
     def are_nearly_all_rows(self) -> bool:

@@ -109,3 +109,5 @@ def judged(context: Context, relatives: Relatives, finding: Finding, kept_togeth
         raise context.needs_probe("stricter_splits")
     if relatives.are_nearly_all_rows and severity != "blocker":
         raise Unchecked("hardly any of the test rows is new to the model; remove the repeats before the split")
+    if relatives.are_mostly_copies and severity != "blocker" and may_inflate_the_score(context, relatives):
+        raise Unchecked("there are too few new rows to tell what the repeats add; remove them before the split")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -37,6 +38,12 @@ class ArrayFile:
         for part in parts:
             part.astype(dtype, order="C", copy=False).tofile(self._file)
         return reference
+
+    def read(self, reference: ArrayRef) -> Array:
+        import numpy as np
+
+        _, offset, dtype, shape = reference
+        return np.fromfile(self._file.name, dtype, math.prod(shape), offset=offset).reshape(shape)
 
     def close(self) -> None:
         self._file.close()

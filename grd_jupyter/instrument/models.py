@@ -36,17 +36,17 @@ def record_prediction(
     output: Any,
     *,
     is_diagnostic: bool = False,
-) -> None:
+) -> Predicted:
     classes, fit = getattr(model, "classes_", None), recorder.recall(model)
-    recorder.emit(
-        Predicted(
-            call=call,
-            fit=fit,
-            settings_hash=None if fit else settings_hash(model),
-            table=table,
-            method=method,
-            output=recorder.vector(output),
-            classes=recorder.vector(classes) if getattr(classes, "ndim", 0) == 1 else None,
-            is_diagnostic=is_diagnostic,
-        )
+    event = Predicted(
+        call=call,
+        fit=fit,
+        settings_hash=None if fit else settings_hash(model),
+        table=table,
+        method=method,
+        output=recorder.vector(output),
+        classes=recorder.vector(classes) if getattr(classes, "ndim", 0) == 1 else None,
+        is_diagnostic=is_diagnostic,
     )
+    recorder.emit(event)
+    return event

@@ -6,6 +6,7 @@ experiment pays little and a joblib worker needs to know nothing.
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import json
 import os
@@ -23,7 +24,16 @@ from typing import TYPE_CHECKING, Any
 from grd_jupyter.instrument import call_sites
 from grd_jupyter.instrument.array_file import ArrayFile
 from grd_jupyter.instrument.changes import Changes
-from grd_jupyter.instrument.events import ArrayRef, Call, CallRaised, Event, Place, PredictMethod, RecordingFault
+from grd_jupyter.instrument.events import (
+    ArrayRef,
+    Call,
+    CallRaised,
+    Event,
+    Fitted,
+    Place,
+    PredictMethod,
+    RecordingFault,
+)
 
 if TYPE_CHECKING:
     from grd_jupyter.instrument.hashing import Array
@@ -123,6 +133,7 @@ class Recorder:
         self._counts: Counter[str] = Counter()
         self.held_back: Callable[[str], None] | None = None
         """Emits what an adapter is still gathering, such as a pass over a loader. It gets the next call's kind."""
+        self._catches_up_at_exit = False
         self.open(settings)
 
     def open(self, settings: dict[str, Any]) -> None:
@@ -133,8 +144,10 @@ class Recorder:
             self.settings = settings
             self._events = (folder / f"{number}.jsonl").open("ab", buffering=0)
             self._arrays = ArrayFile(folder / f"{number}.bin")
-            self._tables: set[str] = set()
-            self._emitted, self.full = 0, False
+            self._tables: dict[str, ArrayRef] = {}
+            self._fitted: dict[str, ArrayRef] = {}
+            """The row hashes of each stored table, and of the table that each fit was given."""
+            self.emitted, self.full = 0, False
 
     def begin_cell(self) -> None:
         """The lines of earlier cells are not the outermost again, so their counts can go."""
@@ -152,6 +165,15 @@ class Recorder:
         if "part" not in self.settings or threading.current_thread() is threading.main_thread():
             return True
         return bool(context.get().task or call_sites.stack())  # in a live kernel, other threads may be our own
+
+    def hold_back(self, emit: Callable[[str], None]) -> None:
+        """Have `emit` called before the next call is noted, or else when the process ends."""
+        if self.held_back != emit:
+            self.catch_up()
+            self.held_back = emit
+        if not self._catches_up_at_exit:
+            self._catches_up_at_exit = True
+            atexit.register(self.catch_up)
 
     def catch_up(self, kind: str = "") -> None:
         """Called before each call is noted, and by whoever reads the trace while the process goes on."""
@@ -178,8 +200,10 @@ class Recorder:
         line = json.dumps([time.monotonic_ns(), type(event).__name__, event], default=vars)
         with self._lock:
             self._events.write(line.encode() + b"\n")
-            self._emitted += 1
-            if not self.full and (self._emitted >= MAX_EVENTS or self._arrays.size > MAX_BYTES):
+            self.emitted += 1
+            if isinstance(event, Fitted) and event.table in self._tables:
+                self._fitted[event.call.key] = self._tables[event.table]
+            if not self.full and (self.emitted >= MAX_EVENTS or self._arrays.size > MAX_BYTES):
                 self.full = True
                 self.emit(RecordingFault(message="the trace reached its size limit, and later calls were not observed"))
 
@@ -224,9 +248,14 @@ class Recorder:
         table = TableToStore(data, read=read)
         with self._lock:
             if table.key not in self._tables:
-                self.emit(table.store(self._arrays, self.settings.get("columns", ())))
-                self._tables.add(table.key)
+                stored = table.store(self._arrays, self.settings.get("columns", ()))
+                self.emit(stored)
+                self._tables[table.key] = stored.row_hashes
         return table.key
+
+    def hashes_fitted_on(self, fit: str | None) -> Array | None:
+        """None for a fit in another process, or in an earlier statement of a watched kernel."""
+        return self._arrays.read(self._fitted[fit]) if fit in self._fitted else None
 
 
 current: Recorder | None = None

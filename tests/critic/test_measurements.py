@@ -6,6 +6,7 @@ import pytest
 from helpers import make_table
 
 from grd_jupyter import Study
+from grd_jupyter.critic.scores.printed import PrintedNumbers
 
 IMPORTS = """\
 import numpy as np
@@ -308,3 +309,20 @@ def test_a_perfect_class_in_a_report_does_not_announce_the_best_of_a_later_plot(
     code += "errors = []\nfor k in range(1, 30):\n    model = KNeighborsClassifier(k).fit(X_train, y_train)\n"
     code += "    errors.append(np.mean(model.predict(X_test) != y_test))\n"
     assert audit(make_table(20), code).verdict == "PROCEED"
+
+
+def test_the_best_of_many_small_random_holdouts(audit):
+    seeds = f"""{SPLIT}{scored(LINEAR)}
+def score(seed):
+    X_train, X_test, y_train, y_test = train_test_split(X, y, test_size=0.07, random_state=seed)
+    return {LINEAR}.fit(X_train, y_train).score(X_test, y_test)
+scores = [score(seed) for seed in range(40)]
+print(max(scores), "with seed", np.argmax(scores))
+"""
+    finding = blocker(audit(make_table(), ALL_COLUMNS + seeds), "selection_on_test")
+    assert "random splits" in finding["message"] and finding["corrected"]["accuracy"] < 0.9
+
+
+def test_a_number_in_a_printed_array_does_not_announce_a_winner():
+    shown = PrintedNumbers("array([[0.07857143, 0.85      , 0.995     ],\naccuracy: 0.995\n[0.9, 0.995]")
+    assert shown.count(0.99545) == 2

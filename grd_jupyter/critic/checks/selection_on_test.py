@@ -198,9 +198,15 @@ def _searched(context: Context, claim: Claim, folds: list[Fold]) -> Finding | No
     return None
 
 
-def _is_validation(context: Context, claim: Claim) -> bool:
+def _is_validation(context: Context, claim: Claim, rivals: Candidates | None = None) -> bool:
     """In an audit: whether other rows, which this score did not touch, are scored as well."""
     own, shared = context.folds(claim), context.evaluations.shared
+
+    def was_drawn(fold: Fold) -> bool:
+        """Of many random splits, one shares few rows with any test set, and all together leave it none."""
+        entries = rivals.entries if rivals and rivals.redrawn else ()
+        drawn = (rows for entry in entries for rows in context.evaluations.tables_of(context.trace.scores[entry[0]]))
+        return any(shared(fold.scored_at, rows).share > _CHANCE_OVERLAP for rows in drawn)
 
     def is_untouched(fold: Fold) -> bool:
         was_watched = any(shared(fold.scored_at, rows).count for rows in fold.fit.watched)
@@ -215,7 +221,7 @@ def _is_validation(context: Context, claim: Claim) -> bool:
         return is_apart and is_later and all(shared(each, fold.fit.rows).share > 1 - _CHANCE_OVERLAP for each in rows)
 
     return not claim.logged and any(
-        is_untouched(fold) and (len(other.predictions) == 1 or is_outer_fold(fold))
+        is_untouched(fold) and (not was_drawn(fold) if len(other.predictions) == 1 else is_outer_fold(fold))
         for other in context.claims
         if other.site != claim.site
         for fold in context.folds(other)
@@ -242,7 +248,7 @@ def _picked(context: Context, claim: Claim) -> Finding | None:
             if blocks or (is_best and follows is None):
                 message = f"{claim.name} was picked among {count} {what}; {spread}."
                 return _finding(context, claim, message, site=site, severity="blocker" if blocks else "warning")
-        elif in_loop >= FEWEST_IN_A_SWEEP and site == claim.site and not _is_validation(context, claim):
+        elif in_loop >= FEWEST_IN_A_SWEEP and site == claim.site and not _is_validation(context, claim, contest):
             message = (
                 f"{count} {what} were compared, and {spread}. The best of them overstates what new rows will give."
             )

@@ -11,6 +11,13 @@ from grd_jupyter.critic.trace.model import Prediction, Rows, Score, Trace
 from grd_jupyter.critic.trace.overlap import Shared, is_held_out, shared
 
 Calls = tuple[int, ...]
+_ACCIDENTAL_REPEATS = 0.1
+"""The share of a fold's rows that may be in an earlier fold, as copies of a row are."""
+
+
+def _numbering(rows: Rows) -> tuple[int, int | None]:
+    """Equal for tables whose ids can be compared: they are sure, or were cut from one table, as by many splits."""
+    return rows.origin, None if rows.sure is None else rows.basis
 
 
 class Evaluations:
@@ -56,17 +63,25 @@ class Evaluations:
         fit = self.trace.predictions[predictions[0]].fit if predictions else None
         return "" if fit is None else self.trace.fits[fit].settings_hash
 
+    @cached_property
+    def _holdouts(self) -> set[bytes]:
+        """The ids of the test side of each single split."""
+        single = (split for split in self.trace.splits if len(split.folds) == 1)
+        return {self.trace.tables[split.whole].ids[split.folds[0][1]].tobytes() for split in single}
+
+    def _comes_again(self, rows: Rows, covered: np.ndarray | None) -> bool:
+        """Two random holdouts of a tenth share few rows, and still are no folds of one cross-validation."""
+        allowed = 0 if rows.ids.tobytes() in self._holdouts else _ACCIDENTAL_REPEATS
+        return covered is not None and bool(covered[rows.ids].mean() > allowed)
+
     def _split_up(self, calls: Sequence[Score] | Sequence[Prediction], series: list[int]) -> list[Calls]:
         """Cut a series of calls wherever rows come round again."""
         evaluations: list[list[int]] = []
-        covered: dict[int, np.ndarray] = {}
+        covered: dict[tuple[int, int | None], np.ndarray] = {}
         used: set[int] = set()
         for at in series:
             tables: list[Rows] = [self.trace.tables[rows] for rows in self.tables_of(calls[at])]
-            again = any(
-                rows.origin in covered and covered[rows.origin][rows.ids].mean() > 0.1 and rows.sure is None
-                for rows in tables
-            )
+            again = any(self._comes_again(rows, covered.get(_numbering(rows))) for rows in tables)
             again = again or not used.isdisjoint(self.tables_of(calls[at]))
             if not evaluations or again or not tables:
                 evaluations.append([])
@@ -74,7 +89,7 @@ class Evaluations:
             evaluations[-1].append(at)
             used.update(self.tables_of(calls[at]))
             for rows in tables:
-                marks = covered.setdefault(rows.origin, np.zeros(self.trace.origins[rows.origin].rows + 1, bool))
+                marks = covered.setdefault(_numbering(rows), np.zeros(self.trace.origins[rows.origin].rows + 1, bool))
                 marks[rows.ids[rows.ids >= 0]] = True
         return [tuple(each) for each in evaluations]
 

@@ -14,6 +14,8 @@ _PROGRESS = re.compile(r" - (val_)?loss: |val_\w+ (improved|did not improve) fro
 """Keras's own report of each epoch."""
 _REPORT_ROW = re.compile(r"^ *\S.* {4,}[01]\.\d\d+ {4,}[01]\.\d\d+ {4,}[01]\.\d\d+ +\d+$")
 """A class's row in `classification_report`. That call is observed, and its 1.00 is no other model's score."""
+_ARRAY_ROW = re.compile(r" *(array\()?\[[-\d\s.,\[\])]*")
+"""NumPy leaves out trailing zeros, so the 0.995 of `[0.07857143, 0.995     ]` is no rounded 0.9954."""
 _FEWEST_DIGITS = 3
 """A number with fewer agrees with some score by accident, and counts only on a line that names the metric."""
 _MOST_PLACES = 6
@@ -25,14 +27,17 @@ _MOST_CHARACTERS = 2_000_000
 class PrintedNumbers:
     def __init__(self, printed: str) -> None:
         texts: list[str] = []
+        places: list[int] = []
         self._named: list[set[Known]] = []
         """The metrics that each number's line names."""
         for line in printed[-_MOST_CHARACTERS:].splitlines():
             if not (_PROGRESS.search(line) or _REPORT_ROW.match(line)) and (found := _DECIMAL.findall(line)):
                 texts += found
+                own = [min(len(text.partition(".")[2]), _MOST_PLACES) for text in found]
+                places += [max(own)] * len(own) if _ARRAY_ROW.fullmatch(line) else own
                 self._named += [set(filter(None, map(known, re.findall(r"[^\W\d]\w*", line))))] * len(found)
         self._numbers = np.array(texts, float)
-        self._places = np.array([min(len(text.partition(".")[2]), _MOST_PLACES) for text in texts])
+        self._places = np.array(places)
         self._digits = np.array([len(text.replace(".", "").lstrip("0")) for text in texts])
 
     def _matches(self, value: float) -> tuple[Array, Array]:

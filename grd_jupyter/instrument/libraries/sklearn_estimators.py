@@ -7,7 +7,16 @@ import functools
 import time
 from typing import Any
 
-from grd_jupyter.instrument import earlier_learning, estimator_facts, interventions, models, patching, refitting, replay
+from grd_jupyter.instrument import (
+    earlier_learning,
+    estimator_facts,
+    interventions,
+    models,
+    patching,
+    refitting,
+    replay,
+    single_rows,
+)
 from grd_jupyter.instrument.adapter import Adapter
 from grd_jupyter.instrument.events import MetricComputed, PredictMethod, Resampled, Transformed
 from grd_jupyter.instrument.recorder import Arguments, Handler, InnerCalls, Recorder, context, within
@@ -100,11 +109,17 @@ def _predict(method: PredictMethod, recorder: Recorder, original: Any, given: Ar
         return output
     with within(muted=True):
         output = given.pass_to(original)
-    if not isinstance(output, list | tuple):  # as for several outputs, or with return_std=True
-        call = recorder.call("predict")
-        with recorder.safely(f"{type(model).__name__}.{method}"):
-            models.record_prediction(recorder, call, model, recorder.table(given.get(1, *_X)), method, output)
-        refitting.at_prediction(recorder, call, given.get(1, *_X))
+    if isinstance(output, list | tuple):  # as for several outputs, or with return_std=True
+        return output
+    X, what = given.get(1, *_X), f"{type(model).__name__}.{method}"
+    with recorder.safely(what):
+        if single_rows.take(recorder, model, method, X, output):
+            return output
+    call = recorder.call("predict")
+    with recorder.safely(what):
+        recorded = models.record_prediction(recorder, call, model, recorder.table(X), method, output)
+        single_rows.begin(recorder, recorded, X, output)
+    refitting.at_prediction(recorder, call, X)
     return output
 
 

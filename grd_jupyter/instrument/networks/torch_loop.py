@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import atexit
 import functools
 import weakref
 from collections.abc import Callable
@@ -41,7 +40,6 @@ class Loop:
         """The batches that were drawn since the last forward pass. With several, we cannot tell which it has."""
         self._latest: tuple[Network, Batch] | None = None
         self._withheld = interventions.withheld_rows(recorder)
-        atexit.register(recorder.catch_up)
 
     def network_of(self, module: Any) -> Network | None:
         """None for a module without weights, such as a loss, and for a Keras layer."""
@@ -121,7 +119,7 @@ class Loop:
         if current.cells > datasets.MAX_CELLS:
             current.batches = []
             raise NotFollowed("the rows that it predicts are too many to keep")
-        self.recorder.held_back = self._catch_up
+        self.recorder.hold_back(self._catch_up)
 
     def _is_same(self, first: Batch, batch: Batch) -> bool:
         if len(batch) == 1 or not first.inputs:
