@@ -294,7 +294,7 @@ def test_oversampling_the_training_rows_makes_no_group_of_an_unused_column(audit
 def test_a_shuffled_split_of_too_few_dated_rows_is_not_vouched_for(audit):
     table = make_table(40).assign(day=pd.date_range("2020-01-01", periods=40))
     result = audit(table, 'X, y = table[["x0", "x1", "x2"]], table["label"]\n' + SPLIT + scored(LINEAR))
-    assert result.confidence == "LOW" and "too few rows to measure" in repr(result)
+    assert result.confidence == "LOW" and "too few rows to tell" in repr(result)
 
 
 def test_an_out_of_bag_score_is_judged(audit):
