@@ -102,12 +102,12 @@ def warm():
     with kernel() as run:
         run("%load_ext grd_jupyter")
         run(line)
-        yield "`%grd_research`, second run on", timed(lambda: run(line), 7), timed(bare, 5), 0.25
+        yield "`%grd_research`, second run on", timed(lambda: run(line), 7), timed(bare, 5), 0.2
 
 
 def cold():
     ours = timed(lambda: command("grd", "research", "--notebook", "train.ipynb"), 5)
-    yield "a cold `grd research`", ours, timed(lambda: command("papermill", "train.ipynb", "out.ipynb"), 5), 1.25
+    yield "a cold `grd research`", ours, timed(lambda: command("papermill", "train.ipynb", "out.ipynb"), 5), 0.9
 
 
 def sweep():
