@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from grd_jupyter.explorer.columns import Column, columns_of
 from grd_jupyter.explorer.skill import EncodedTarget
@@ -42,6 +44,13 @@ def groups_among(columns: Sequence[Column], target: str | None) -> list[str]:
         if column.categorical or not any(_determines(entity, column) for entity in best):
             best.append(column)
     return [column.name for column in best]
+
+
+def without_copies(columns: Sequence[Column]) -> list[Column]:
+    """Each row once. Copies of a row share its cholesterol and all else, and make no entity of that."""
+    rows = np.column_stack([column.codes for column in columns])
+    first = np.flatnonzero(~pd.DataFrame(rows).duplicated())
+    return [replace(column, values=column.values[first]) for column in columns]
 
 
 def times_among(columns: Sequence[Column]) -> list[str]:

@@ -64,7 +64,7 @@ def survey(
         target=described,
         group=group,
         time=time,
-        likely_groups=tuple(structure.groups_among(list(table.sample.values()), target)),
+        likely_groups=tuple(structure.groups_among(structure.without_copies(list(table.sample.values())), target)),
         likely_times=tuple(structure.times_among(features)),
         suspects=tuple(screening.suspects),
         leakage_not_checked=screening.not_checked,

@@ -79,3 +79,9 @@ def test_amounts_are_read_and_two_spellings_of_a_class_are_refused(tmp_path):
     assert "count as two classes" in repr(study.objective(text=OBJECTIVE))
     with pytest.raises(GrdError, match="would count as two classes"):
         study.research()
+
+
+def test_copies_of_rows_make_no_group_of_a_measurement(tmp_path):
+    table = make_table(300).assign(level=lambda table: (2400 + 500 * table.x0).round()).drop(columns="x0")
+    _, objective = drafted(tmp_path, table.sample(1000, replace=True, random_state=0), "Level and x1 predict it")
+    assert (objective.data["group"], objective.data["features"]) == (None, ["level", "x1"])
