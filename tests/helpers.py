@@ -59,6 +59,12 @@ def write_data(path):
     make_table().to_csv(path, index=False)
 
 
+def start_unprobed_study(root):
+    (root / ".planning").mkdir()
+    (root / ".planning/config.yaml").write_text("probes: never\n")
+    write_data(root / "data.csv")
+
+
 def write_suspect_data(path):
     table = make_table()
     table.assign(risk_flag=table.label).to_csv(path, index=False)

@@ -9,8 +9,7 @@ from pathlib import Path
 from types import CodeType
 from typing import Any
 
-from grd_jupyter.execution import generators
-from grd_jupyter.instrument import call_sites, recorder
+from grd_jupyter.instrument import call_sites, generators, recorder
 
 Position = tuple[int, int]
 """A line and a column."""

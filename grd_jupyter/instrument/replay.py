@@ -6,12 +6,12 @@ import contextlib
 import hashlib
 import inspect
 import pickle
-import random
 import re
 import sys
 from pathlib import Path
 from typing import Any
 
+from grd_jupyter.instrument import generators
 from grd_jupyter.instrument.estimator_facts import is_users_class
 from grd_jupyter.instrument.events import Call
 from grd_jupyter.instrument.recorder import Recorder
@@ -30,9 +30,9 @@ def _signature(model: Any, data: str, options: dict[str, Any]) -> str:
     return str(sys.modules["joblib"].hash([data, settings, options]))
 
 
-def generators() -> bytes:
-    """The state of Python's and NumPy's global generators."""
-    return pickle.dumps((random.getstate(), sys.modules["numpy"].random.get_state()))
+def generators_before(recorder: Recorder) -> bytes:
+    """What `save` needs from before the fit. A probe saves nothing, so its fits do not pay for this."""
+    return generators.capture() if recorder.settings.get("save_fits") else b""
 
 
 def _is_seeded(model: Any) -> bool:
@@ -49,15 +49,15 @@ def _is_seeded(model: Any) -> bool:
 
 
 def save(recorder: Recorder, call: Call, model: Any, data: str, options: dict[str, Any], before: bytes) -> bool:
-    """Whether the fitted model could be saved. `data` stands for its rows and labels, and `before` is `generators`."""
+    """Whether the fitted model could be saved. `data` stands for its rows and labels."""
     if not recorder.settings.get("save_fits"):
         return False
-    file, after = _file(recorder.settings["channel"], call), generators()
+    file, after = _file(recorder.settings["channel"], call), generators.capture()
     try:
         file.parent.mkdir(exist_ok=True)
         with file.open("wb") as stream:
             pickle.dump((_signature(model, data, options), after == before and _is_seeded(model)), stream)
-            pickle.dump((model, None if after == before else pickle.loads(after)), stream)
+            pickle.dump((model, None if after == before else after), stream)
     except Exception:  # it holds a lambda, say, and will be trained again
         file.unlink(missing_ok=True)
         return False
@@ -77,8 +77,7 @@ def load(recorder: Recorder, call: Call, model: Any, data: str, options: dict[st
             saved, drawn = pickle.load(stream)
             _take_over(model, saved)
             if drawn:  # the fit drew from the global generators
-                random.setstate(drawn[0])
-                sys.modules["numpy"].random.set_state(drawn[1])
+                generators.restore(drawn)
             return True
     if changes.never_train and _file(changes.replay_from, call).exists():
         raise RuntimeError("the model would have to be trained again, which `--probes always` allows")

@@ -18,11 +18,11 @@ from types import CodeType
 from typing import Any
 
 from grd_jupyter.critic import faults
-from grd_jupyter.execution import generators, syntax
+from grd_jupyter.execution import syntax
 from grd_jupyter.execution.live_output import copied_output
 from grd_jupyter.execution.replaying import Position, name_cell, position_of
 from grd_jupyter.execution.sandbox.scratch import scratch_folder
-from grd_jupyter.instrument import call_sites, recorder, recording
+from grd_jupyter.instrument import call_sites, generators, recorder, recording
 from grd_jupyter.watch import effects
 from grd_jupyter.watch.history import History
 from grd_jupyter.watch.steps import Calls, RanCell, Step

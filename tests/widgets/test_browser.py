@@ -1,7 +1,7 @@
 """The card and its buttons in JupyterLab. The tests share one notebook, each with cells of its own."""
 
 import pytest
-from helpers import OBJECTIVE, logs, write_data, write_notebook
+from helpers import OBJECTIVE, logs, start_unprobed_study, write_notebook
 from lab import button, lab  # noqa: F401
 from playwright.sync_api import expect
 
@@ -32,9 +32,7 @@ AT = {name: at for at, name in enumerate(CELLS)}
 
 @pytest.fixture(scope="module")
 def notebook(lab):  # noqa: F811
-    (lab.root / ".planning").mkdir()
-    (lab.root / ".planning/config.yaml").write_text("probes: never\n")
-    write_data(lab.root / "data.csv")
+    start_unprobed_study(lab.root)
     opened = lab.open(lab.root / "loop.ipynb", *CELLS.values())
     opened.run(AT["load"])
     opened.run(AT["objective"])

@@ -1,7 +1,7 @@
 """In JupyterLab, through reloads of the page and restarts of the kernel. Each step builds on the one before."""
 
 import pytest
-from helpers import OBJECTIVE, logs, write_data
+from helpers import OBJECTIVE, logs, start_unprobed_study
 from lab import button, card, lab  # noqa: F401
 from playwright.sync_api import expect
 from written import check, write_plan
@@ -24,9 +24,7 @@ AT = {name: at for at, name in enumerate(CELLS)}
 
 @pytest.fixture(scope="module")
 def notebook(lab):  # noqa: F811
-    (lab.root / ".planning").mkdir()
-    (lab.root / ".planning/config.yaml").write_text("probes: never\n")
-    write_data(lab.root / "data.csv")
+    start_unprobed_study(lab.root)
     study = Study(lab.root)
     study.objective(text=OBJECTIVE)
     plan = write_plan(study, check("S1: Looks right", "echo 'mean 0.4'", "The scores look sensible"))

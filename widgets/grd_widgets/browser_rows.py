@@ -10,6 +10,7 @@ import ipywidgets
 
 from grd_jupyter.reports.render import render
 from grd_jupyter.study.state import Entry
+from grd_widgets.buttons import NO_MATH
 
 TICK = {"width": "28px", "flex": "none"}
 WIDTHS = {
@@ -49,7 +50,7 @@ class RunRow:
         self._filling = False
         self._name.description = self._name.tooltip = entry.name
         self._cells.value = render("status_row.html.j2", entry=entry, metric=metric)
-        self._parameters.value = f'<span class="tex2jax_ignore mathjax_ignore">{html.escape(parameters)}</span>'
+        self._parameters.value = f'<span class="{NO_MATH}">{html.escape(parameters)}</span>'
         self._parameters.layout.display = None if parameters else "none"
 
     def mark(self, *, is_open: bool, is_point: bool) -> None:

@@ -16,7 +16,7 @@ from grd_jupyter.runs import background
 from grd_widgets.interrupts import explain
 from grd_widgets.panels import Panel, progress_in, show_as_progress
 
-_NO_MATH = "tex2jax_ignore mathjax_ignore"
+NO_MATH = "tex2jax_ignore mathjax_ignore"
 
 
 def row(*widgets: Any) -> Any:
@@ -24,7 +24,7 @@ def row(*widgets: Any) -> Any:
 
 
 def label(name: str, text: str) -> Any:
-    return ipywidgets.HTML(f'<span class="{_NO_MATH}"><b>{html.escape(name)}</b> {html.escape(text)}</span>')
+    return ipywidgets.HTML(f'<span class="{NO_MATH}"><b>{html.escape(name)}</b> {html.escape(text)}</span>')
 
 
 def reason_box(hint: str, typed: str = "") -> Any:
@@ -47,7 +47,7 @@ class ButtonGroup:
                 self._is_answered = True
             except Exception as error:  # otherwise it would show in the log console only
                 said = explain(error).replace('Give one: --why "..."', "Type it in the box.")
-                self._message.value = f'<span role="alert" class="{_NO_MATH}">{html.escape(said)}</span>'
+                self._message.value = f'<span role="alert" class="{NO_MATH}">{html.escape(said)}</span>'
                 self._message.layout.display = None
 
         style, layout = "primary" if primary else "", {"width": "110px", "flex": "none"}

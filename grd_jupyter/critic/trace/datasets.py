@@ -46,8 +46,6 @@ def as_float32(values: Array) -> Array:
 
 def is_informative(values: Array) -> bool:
     """Whether `values` vary enough that lining up with them is no accident."""
-    if len(values) < 2:
-        return False
     counts = np.unique(values, return_counts=True)[1]
     needed = min(_MIN_OFF_MODE, len(values) // _MIN_OFF_MODE_ONE_IN + 1)
     return bool(len(counts) > 1 and len(values) - counts.max() >= needed)

@@ -328,7 +328,7 @@ def _look_up(wanted: Array | None, index: Array | None) -> Array | None:
     """The positions in `index` of the index labels `wanted`, if each is there exactly once."""
     if wanted is None or index is None:
         return None
-    is_range = index[0] == 0 and index[-1] == len(index) - 1 and np.array_equal(index, np.arange(len(index)))
+    is_range = index[0] == 0 and index[-1] == len(index) - 1 and (np.diff(index) == 1).all()
     if is_range:
         return wanted.astype(np.int64) if ((wanted >= 0) & (wanted < len(index))).all() else None
     if not np.isin(wanted[[0, -1]], index).all():

@@ -74,7 +74,7 @@ def _fit(method: str, recorder: Recorder, original: Any, given: Arguments) -> An
     inner = InnerCalls(fit=call.key, labels=y, parts={(type(estimator), y is not None)})
     kept, data = interventions.rows_to_keep(recorder, call), repr([table, target and recorder.digest_of(target)])
     can_replay = method == "fit" and kept is None and not any(earlier)
-    before, began = replay.generators() if can_replay else b"", time.perf_counter()
+    before, began = replay.generators_before(recorder) if can_replay else b"", time.perf_counter()
     with within(muted=True, inner=inner):
         if kept is not None:
             result = interventions.fit_on(kept, method, original, given, X)
