@@ -138,10 +138,11 @@ class Context:
         return self.folds(Claim("", 0.0, "recomputed", predictions=(prediction,)))[0]
 
     def kind_of_input(self, claim: Claim) -> tuple[object, ...]:
-        """Equal for scores whose models were given the same columns."""
-        scored = self.folds(claim)[-1].scored
+        """Equal for scores whose models were given the same columns, to predict the same one."""
+        fold = self.folds(claim)[-1]
+        scored, screen = fold.scored, self.screen_of(fold)
         steps = tuple(self.trace.fits[at].site for at in scored.steps)
-        return scored.origin, scored.names, scored.width, steps
+        return scored.origin, scored.names, scored.width, steps, screen and screen.target
 
     def distinct_inputs(self) -> list[Claim]:
         """One observed claim for each kind of input, with the main one first."""
@@ -202,19 +203,23 @@ class Context:
     def reported_from(self, screen: DataScreen) -> dict[str, float] | None:
         """The last claim, or the main one, that rests on this data."""
         claims = [
-            claim for claim in self.claims if any(fold.trained.origin == screen.origin for fold in self.folds(claim))
+            claim for claim in self.claims if any(screen.covers(fold.trained, fold.fit) for fold in self.folds(claim))
         ]
         return self.reported(claims[0] if claims[0].logged else claims[-1]) if claims else None
 
     def times_printed(self, value: float) -> int:
         return self.evidence.times_printed.get(repr(value), 0) if self.evidence else 0
 
-    def screen_of(self, rows: Rows) -> DataScreen | None:
-        return (
-            next((screen for screen in self.evidence.screens if screen.origin == rows.origin), None)
-            if self.evidence
-            else None
-        )
+    def screen_of(self, fold: Fold) -> DataScreen | None:
+        """That of its scored rows."""
+        return self._screen(fold.scored, fold.fit)
+
+    def training_screen_of(self, fold: Fold) -> DataScreen | None:
+        return self._screen(fold.trained, fold.fit)
+
+    def _screen(self, rows: Rows, fit: Fit) -> DataScreen | None:
+        screens = self.evidence.screens if self.evidence else ()
+        return next((screen for screen in screens if screen.covers(rows, fit)), None)
 
     def all_screens(self) -> tuple[DataScreen, ...]:
         self.require_complete()
@@ -227,8 +232,8 @@ class Context:
 
     def require_all_inputs_known(self) -> None:
         """For a check of the data's columns: it has covered the model only if every input was screened."""
-        trained = [fold.trained for claim in self.claims for fold in self.folds(claim)]
-        if not all(map(self.screen_of, trained)) or not all(screen.screened for screen in self.all_screens()):
+        folds = [fold for claim in self.claims for fold in self.folds(claim)]
+        if not all(map(self.training_screen_of, folds)) or not all(screen.screened for screen in self.all_screens()):
             raise Unchecked("the model's columns and labels could not be traced to the data")
         if unseen := [name for screen in self.all_screens() for name in screen.untraced_inputs]:
             raise Unchecked(f"the values of {unseen[0]} were not recorded; `grd explore` screens a saved table")
@@ -248,7 +253,7 @@ class Context:
 
     def ranks(self, fold: Fold, column: str) -> tuple[Array, Array]:
         """The column's ranks for the fitted and the scored rows whose identity is certain."""
-        screen = self.screen_of(fold.scored)
+        screen = self.screen_of(fold)
         if screen is None or column not in screen.ranks:
             known = screen is not None and column in screen.columns
             raise Unchecked(
@@ -267,7 +272,7 @@ class Context:
     def recorded(self, claim: Claim) -> list[Scored]:
         """A claim's predictions for the Evaluator, with the declared groups and times."""
         folds, observed = folds_of(self.evaluations, claim), self.folds(claim)
-        screen = self.screen_of(observed[0].scored) if observed else None
+        screen = self.screen_of(observed[0]) if observed else None
         ranks = screen.ranks if screen else {}
 
         def column(name: str | None, fold: Scored) -> Array | None:

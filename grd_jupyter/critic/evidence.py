@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import Field
 
 from grd_jupyter.critic import packing
-from grd_jupyter.critic.trace.model import Array, Trace
+from grd_jupyter.critic.trace.model import Array, Fit, Rows, Trace
 from grd_jupyter.errors import DamagedRecord
 from grd_jupyter.explorer.leakage import Suspect
 from grd_jupyter.study.files import Record, Value, read_record, replacing, write_text
@@ -143,10 +143,12 @@ class Interpolated(Value):
 
 
 class DataScreen(Value):
-    """What the Explorer's checks found in one origin's rows and columns that reached a model."""
+    """What the Explorer's checks found in one origin's rows and columns that reached the models of one target."""
 
     origin: int
     target: str | None
+    fits: tuple[str, ...] | None = None
+    """The keys of those models' fits. None if no model of this origin had another target."""
     target_is_raw: bool = False
     target_used_at: Site | None = None
     """A line that seems to compute something from the target."""
@@ -182,6 +184,9 @@ class DataScreen(Value):
     shifts: tuple[Shift, ...] = ()
     mentions: dict[str, Site] = Field(default_factory=dict)
     """The line by which each column of interest became a feature."""
+
+    def covers(self, rows: Rows, fit: Fit) -> bool:
+        return rows.origin == self.origin and (self.fits is None or fit.key in self.fits)
 
 
 class RepeatResult(Value):
@@ -238,6 +243,7 @@ class ShuffleResult(Value):
 class StricterSplitResult(Value):
     kind: RelativesKind
     column: str
+    prediction: int | None = None
     drop: Drop
     strict_scores: dict[str, float]
     control_scores: dict[str, float]

@@ -33,7 +33,7 @@ def synthesiser(context: Context, fold: Fold) -> Fit | None:
 
 def repeated(context: Context, fold: Fold) -> Array:
     """The scored rows that are other rows of the data than any in the fit, but equal to one."""
-    screen = context.screen_of(fold.scored)
+    screen = context.screen_of(fold)
     if screen is None or screen.first_copy is None or fold.trained.origin != fold.scored.origin:
         return np.zeros(len(fold.scored), bool)
     trained = screen.first_copy[fold.trained.ids[fold.trained.ids >= 0]]
@@ -67,7 +67,7 @@ def features_depend_on_labels(context: Context) -> LabelSwapResult | None:
 def leaking_assignments(context: Context, probe: LabelSwapResult) -> list[ColumnWrite]:
     """The assignments whose values follow the labels, other than those of the labels themselves."""
     prediction = context.trace.predictions[probe.prediction]
-    screen = context.screen_of(context.trace.tables[prediction.rows])
+    screen = context.screen_of(context.fold_of(probe.prediction))
     moved = [context.trace.assignments[at] for at in probe.assignments]
     moved = [each for each in moved if not screen or each.column != screen.target]
     names = probe.columns or context.trace.tables[prediction.rows].names
@@ -76,10 +76,18 @@ def leaking_assignments(context: Context, probe: LabelSwapResult) -> list[Column
 
 def windows_over_labels(context: Context, probe: LabelSwapResult) -> list[ColumnWrite]:
     """The same, if the rows are a series and each such assignment is a window over them."""
-    screen = context.screen_of(context.fold_of(probe.prediction).scored)
+    screen = context.screen_of(context.fold_of(probe.prediction))
     leaking = [each for each in leaking_assignments(context, probe) if each.column in probe.columns]
     are_windows = all(each.site in context.trace.uses_order for each in leaking)
     return leaking if screen and screen.may_look_ahead and are_windows else []
+
+
+def lags_in_training_rows(context: Context, probe: LabelSwapResult) -> list[ColumnWrite]:
+    """Honest lags of the label, which reach the fit only because it has rows from after the scored ones."""
+    screen, leaking = context.screen_of(context.fold_of(probe.prediction)), leaking_assignments(context, probe)
+    if probe.features_moved or not (screen and screen.may_look_ahead):
+        return []
+    return leaking if all(each.site in context.trace.uses_order for each in leaking) else []
 
 
 def other_folds(context: Context, claim: Claim) -> Calls:
@@ -123,5 +131,5 @@ def about_columns(context: Context, screen: DataScreen, finding: Finding) -> Ite
 def target_is_raw(context: Context, claim: Claim) -> bool:
     """Whether the model was fitted on the target as the data has it, and not on its logarithm, say."""
     folds = context.folds(claim)
-    screen = context.screen_of(folds[0].trained) if folds else None
+    screen = context.training_screen_of(folds[0]) if folds else None
     return screen is not None and screen.target_is_raw

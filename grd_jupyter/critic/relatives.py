@@ -8,16 +8,16 @@ import numpy as np
 
 from grd_jupyter.critic.context import Context, Unchecked
 from grd_jupyter.critic.evidence import CLEAR_Z, Relatives, StricterSplitResult
+from grd_jupyter.critic.scores.claims import NOTICEABLE_LOSS
 from grd_jupyter.critic.screens.pool import Pool
 from grd_jupyter.evaluator.metrics import known
 from grd_jupyter.study.records import Finding
 
 _FEWEST_ON_EACH_SIDE = 20
-_NOTICEABLE_LOSS = 0.03
 
 
 def confirmation(context: Context, relatives: Relatives) -> StricterSplitResult | None:
-    results = context.probes.stricter_splits
+    results = [each for each in context.probes.stricter_splits if each.prediction in (None, relatives.prediction)]
     return next((each for each in results if (each.kind, each.column) == (relatives.kind, relatives.column)), None)
 
 
@@ -56,7 +56,7 @@ def _are_few_and_cheap(relatives: Relatives, result: StricterSplitResult) -> boo
     losses = [
         result.control_scores[name] - result.strict_scores[name] for name in bounded if name in result.control_scores
     ]
-    return bool(losses) and min(losses) < _NOTICEABLE_LOSS
+    return bool(losses) and min(losses) < NOTICEABLE_LOSS
 
 
 def _recorded_predictions_show_it(context: Context, relatives: Relatives) -> bool:

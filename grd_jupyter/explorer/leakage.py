@@ -29,6 +29,9 @@ _MOST_OTHERS = 30
 _STAND_IN = 0.74
 _CLASS_STRONG, _CLASS_LEAK, _CLASS_CERTAIN = 0.85, 0.90, 0.96
 _NUMBER_STRONG, _NUMBER_LEAK = 0.96, 0.98
+_SEVERAL_MEASUREMENTS = 3
+_SAME_SOURCE = 0.5
+"""Two columns that correlate this much within the classes are made from the same thing."""
 _IDENTIFIER = 0.15
 _BANDS_SKILL = 0.2
 """A flag for the top tenth of the target has more. Weaker columns are not worth the time."""
@@ -201,6 +204,7 @@ def _too_strong(scored: Sequence[_Scored], target: Column, clocks: Sequence[Colu
         mirrors = mirror is not None and not (is_easy and any(one.stand_in is None for one in group))
         leak = apart and (mirrors or certain or (head.skill >= _CLASS_LEAK and large and rest > 0.4))
         leak = leak or (mirror is not None and rest > 0.03 and _errs_at_random(mirror, head.outcome, rows, losses))
+        leak = leak and not (mirror is None and _are_separate_measurements(group))
     if not leak and not (apart and rest > 0.6):
         return None
     subject = f"{names[0]} alone predicts" if len(names) == 1 else f"{_listed(names)} each predict"
@@ -209,6 +213,20 @@ def _too_strong(scored: Sequence[_Scored], target: Column, clocks: Sequence[Colu
         f"perfect), while all the other columns together reach {1 - rest:.2f}."
     )
     return Suspect(columns=names, kind="leak" if leak else "dominant", skill=head.skill, description=description)
+
+
+def _are_separate_measurements(group: Sequence[_Scored]) -> bool:
+    """Whether several columns tell the classes apart, each in its own way. Then the classes lie far apart.
+
+    A leak has one source, so its columns, such as a total and a percentage, agree within each class too.
+    """
+    classes = group[0].outcome.values.astype(np.intp)
+    separate: list[Floats] = []
+    for column in (one.column for one in group if not one.column.categorical):
+        within_class = column.ranks - (np.bincount(classes, column.ranks) / np.bincount(classes))[classes]
+        if all(abs(_correlation(within_class, other)) < _SAME_SOURCE for other in separate):
+            separate.append(within_class)
+    return len(separate) >= _SEVERAL_MEASUREMENTS
 
 
 def _remembers(one: _Scored, target: Column, clocks: Sequence[Column]) -> bool:

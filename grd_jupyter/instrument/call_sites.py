@@ -22,6 +22,7 @@ _INSTALLED = tuple(
     f"{folder}{os.sep}"
     for folder in (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
 )
+_NOT_THE_USERS = (*_INSTALLED, f"{_PACKAGE}{os.sep}")
 _TIMED = ("<timed exec>", "<timed eval>")
 
 LIVE_CELL = 1
@@ -102,8 +103,9 @@ def stack() -> list[Place]:
     timed = 0
     frame: FrameType | None = sys._getframe(1)
     while frame is not None:
-        filename = frame.f_code.co_filename
-        if filename.startswith(_INSTALLED) and frame.f_code.co_name != "run_code":  # most are, and this runs often
+        code = frame.f_code  # once, as each reading calls the audit hooks
+        filename = code.co_filename
+        if filename.startswith(_NOT_THE_USERS) and code.co_name != "run_code":  # most are, and this runs often
             frame = frame.f_back
             continue
         line = frame.f_lineno or 0
@@ -112,11 +114,11 @@ def stack() -> list[Place]:
         elif place := cell_line(filename, line + timed):
             places.append(place)
             timed = 0
-            if frame.f_code.co_name == "<module>" and not watched_cells:  # beyond a cell lies only the kernel
+            if code.co_name == "<module>" and not watched_cells:  # beyond a cell lies only the kernel
                 break
         elif is_users(filename):
             places.append((filename, line))
-        elif watched_cells and frame.f_code.co_name == "run_code":  # a replay has no cell around this one
+        elif watched_cells and code.co_name == "run_code":  # a replay has no cell around this one
             break
         frame = frame.f_back
     return places

@@ -37,13 +37,14 @@ from grd_jupyter.instrument.events import (
 
 if TYPE_CHECKING:
     from grd_jupyter.instrument.hashing import Array
+    from grd_jupyter.instrument.networks.torch_loop import Loop
 
 MAX_EVENTS = 50_000
 MAX_BYTES = 2_000_000_000
 _PROCESS_IDS = 2**32
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Arguments:
     """What a watched function was called with."""
 
@@ -134,6 +135,7 @@ class Recorder:
         self.held_back: Callable[[str], None] | None = None
         """Emits what an adapter is still gathering, such as a pass over a loader. It gets the next call's kind."""
         self._catches_up_at_exit = False
+        self.torch_loop: Loop | None = None
         self.open(settings)
 
     def open(self, settings: dict[str, Any]) -> None:

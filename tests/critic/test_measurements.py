@@ -326,3 +326,75 @@ print(max(scores), "with seed", np.argmax(scores))
 def test_a_number_in_a_printed_array_does_not_announce_a_winner():
     shown = PrintedNumbers("array([[0.07857143, 0.85      , 0.995     ],\naccuracy: 0.995\n[0.9, 0.995]")
     assert shown.count(0.99545) == 2
+
+
+def test_lags_under_a_shuffled_split_are_corrected_by_a_split_in_time_and_not_by_dropping_them(audit):
+    shops = pd.concat(
+        [walk(100).assign(shop=shop, price=walk(800).price[shop::8].to_numpy() + 50 * shop) for shop in range(8)]
+    )
+    code = (
+        'table["lag"] = table.groupby("shop").price.shift()\ntable = table.dropna()\n'
+        'X, y = table[["lag"]], table.price\n' + SPLIT + scored("LinearRegression()")
+    )
+    result = audit(shops, code)
+    assert [each["code"] for each in result.findings if each["severity"] == "blocker"] == ["temporal_leak"]
+    finding = blocker(result, "temporal_leak")
+    assert finding["line"] == line_of(code, SPLIT.strip()) and finding["corrected"]["r2"] > 0.9
+
+
+def test_the_target_of_one_model_may_be_an_input_of_another(audit):
+    second = 'X, y = table.drop(columns="x0"), table.x0\n' + SPLIT + scored("LinearRegression()")
+    assert passes(audit(make_table(), ALL_COLUMNS + SPLIT + scored(LINEAR) + second))
+
+
+@pytest.mark.parametrize(
+    ("made", "found"),
+    [
+        ("table.refund", "target_leak"),
+        ('table.groupby(table.x3.round(2)).label.transform("mean")', "preprocessing_leak"),
+    ],
+)
+def test_a_later_model_of_another_target_does_not_hide_a_leak(audit, made, found):
+    first = f'X, y = table[["x0", "x1", "x2"]].assign(made={made}), table.label\n' + SPLIT + scored(LINEAR)
+    second = 'X, y = table[["x1", "x2"]], table.x0\n' + SPLIT + scored("LinearRegression()")
+    finding = blocker(audit(make_table().assign(refund=lambda table: 20 * table.label), first + second), found)
+    assert list(finding["reported"]) == ["accuracy"]
+
+
+@pytest.mark.parametrize(("sizes", "severity"), [([90] * 20, "blocker"), (range(14, 170, 8), "warning")])
+def test_large_groups_of_uneven_size_may_be_districts_so_they_only_lower_the_confidence(audit, sizes, severity):
+    rng = np.random.default_rng(0)
+    group = np.repeat(np.arange(20), sizes)
+    table = make_table(len(group)).assign(place=[f"place {each}" for each in group])
+    table[["x3", "x4"]] = rng.normal(size=(20, 2))[group] + rng.normal(scale=0.02, size=(len(group), 2))
+    table["label"] = table.x0 + 0.8 * rng.normal(size=20)[group] + rng.normal(scale=0.3, size=len(group))
+    code = 'X, y = table[["x0", "x3", "x4"]], table.label\n' + SPLIT + scored("ExtraTreesRegressor(20, random_state=0)")
+    result = audit(table, code)
+    assert [each["severity"] for each in result.findings if each["code"] == "group_leak"] == [severity]
+    assert not passes(result)
+
+
+@pytest.mark.parametrize(
+    ("table", "severity"), [(make_table(3000), "warning"), (noise(164), "blocker")], ids=["signal", "noise"]
+)
+def test_the_best_of_several_kinds_of_model_is_blocked_only_if_picking_it_lifts_the_score(audit, table, severity):
+    code = (
+        "from sklearn import discriminant_analysis, naive_bayes, svm, tree\n"
+        f"models = [{TREES}, KNeighborsClassifier(), KNeighborsClassifier(1), naive_bayes.GaussianNB(),\n"
+        "    svm.SVC(), tree.DecisionTreeClassifier(random_state=0), discriminant_analysis.QuadraticDiscriminantAnalysis()]\n"
+        f"{ALL_COLUMNS}{SPLIT}"
+        "print(max([model.fit(X_train, y_train).score(X_test, y_test) for model in models]))\n"
+    )
+    result = audit(table, code)
+    assert [each["severity"] for each in result.findings if each["code"] == "selection_on_test"] == [severity]
+
+
+@pytest.mark.parametrize(("weight", "severity"), [(1.05, "warning"), (8, "blocker")])
+def test_swapped_arguments_block_an_audit_only_if_they_flatter_noticeably(audit, weight, severity):
+    code = (
+        f"from sklearn.metrics import precision_score\n{ALL_COLUMNS}{SPLIT}"
+        f"model = LogisticRegression(class_weight={{0: 1, 1: {weight}}}).fit(X_train, y_train)\n"
+        "print(precision_score(model.predict(X_test), y_test))\n"
+    )
+    (finding,) = [each for each in audit(make_table(4000), code).findings if each["code"] == "metric_mismatch"]
+    assert finding["reported"]["precision"] > finding["corrected"]["precision"] and finding["severity"] == severity

@@ -83,6 +83,13 @@ def test_two_leaks_do_not_hide_each_other(features, label, rng):
     assert found(features.assign(a=spent, b=(spent + 1e-4) / rng.uniform(1, 3, ROWS)), label) == [("leak", "a", "b")]
 
 
+@pytest.mark.parametrize(("shared", "kind"), [(0, "dominant"), (1, "leak")], ids=["separate", "one source"])
+def test_several_numbers_that_separate_the_classes_are_a_leak_only_if_they_have_one_source(features, rng, shared, kind):
+    label, common = rng.integers(0, 2, ROWS).astype(float), rng.normal(size=ROWS)
+    strong = {name: 9 * label + shared * common + (1.1 - shared) * rng.normal(size=ROWS) for name in "abc"}
+    assert found(features.assign(**strong), label) == [(kind, "a", "b", "c")]
+
+
 def test_the_quantity_that_a_small_tables_class_was_cut_from(features, amount, label):
     assert found(features.assign(z=amount).head(120), label.head(120)) == [("leak", "z")]
 

@@ -82,7 +82,7 @@ def check(context: Context) -> Iterator[Finding]:
                 finding = finding.model_copy(update={"snippet": snippet})
             yield from relatives.judged(context, each, finding, kept_together)
     for claim, folds in observed:
-        screen = context.screen_of(folds[0].scored)
+        screen = context.screen_of(folds[0])
         if screen is None:
             raise Unchecked("the test rows could not be traced to the data")
         count = sum(int(leaks.repeated(context, fold).sum()) for fold in folds)

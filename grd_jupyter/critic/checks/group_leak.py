@@ -5,7 +5,8 @@
 Values of the objective's `group` column that occur in both the training and the test rows, whatever splitter the code
 used. With no group declared, we try unused columns that could name one, and the start of a row id (`P07` in
 `P07_take3`). It is then a blocker if the [score drops](../critic.md#stricter-splits) when each group is kept on one
-side. A smaller or less certain drop is a warning, and the confidence is LOW.
+side. A smaller or less certain drop is a warning, and the confidence is LOW. So is a drop on large groups of uneven
+size that do not settle the label, such as districts or brands, since new rows mostly come from the same ones.
 
 ## Why it matters
 
@@ -48,9 +49,12 @@ import numpy as np
 
 from grd_jupyter.critic import relatives
 from grd_jupyter.critic.context import Context, Fold, NotApplicable, Unchecked
+from grd_jupyter.critic.evidence import Relatives
 from grd_jupyter.critic.probes import corrections
 from grd_jupyter.critic.probes.stricter_split import StricterSplit
 from grd_jupyter.critic.rules import Rule
+from grd_jupyter.critic.screens.pool import Pool
+from grd_jupyter.explorer.skill import EncodedTarget
 from grd_jupyter.instrument.hashing import Array
 from grd_jupyter.study.records import Finding, Severity
 
@@ -59,6 +63,11 @@ if TYPE_CHECKING:
     from grd_jupyter.critic.repairs.mistake import Mistake
 
 _BLOCKING_SHARE = 0.01
+_LARGE_GROUP_ROWS = 50
+_UNEVEN_SIZES = 1 / 3
+"""Standard deviation over mean. A study that records each person equally long stays below it."""
+_OWN_LABEL_SKILL = 0.6
+"""With this skill from the group alone, the label is mostly the group's. A postcode says less of a house's price."""
 _IN_FOLDS = "cross_val_score(model, X, y, groups=table[{column!r}], cv=GroupKFold(5))"
 _HOLDOUT = """\
 train, test = next(GroupShuffleSplit(test_size=0.25, random_state=42).split(X, groups=table[{column!r}]))
@@ -71,22 +80,42 @@ def check(context: Context) -> Iterator[Finding]:
         return
     context.require_complete()
     suspected = [each for each in context.relatives("entities") if relatives.may_inflate_the_score(context, each)]
-    suspected.sort(key=lambda each: not relatives.inflate_the_score(context, each))
+    suspected.sort(key=lambda each: not _blocks(context, each))
     for each in suspected[:1]:
         name, fold = each.column, context.fold_of(each.prediction)
         message = f"{each.count:,} of {len(fold.scored):,} test rows have the same {name} as a training row."
-        finding = _finding(context, fold, name, message, "warning")
         question = f"Will the model only ever be used for values of {name} that it was trained on?"
-        yield from relatives.judged(
-            context, each, finding.model_copy(update={"question": question}), f"with each {name} on one side"
-        )
-        if not relatives.inflate_the_score(context, each):
+        finding = _finding(context, fold, name, message, "warning").model_copy(update={"question": question})
+        for measured in relatives.judged(context, each, finding, f"with each {name} on one side"):
+            yield measured if _blocks(context, each) else measured.model_copy(update={"severity": "warning"})
+        if not _blocks(context, each):
             raise Unchecked(f"the same {name} is in training and test rows, which may lift the score; split by it")
     if not context.relatives("entities"):
         notes = list(_suggested(context))
         if not notes:
             raise NotApplicable("no group column is named, and none was found")
         yield from notes
+
+
+def _blocks(context: Context, groups: Relatives) -> bool:
+    return bool(relatives.inflate_the_score(context, groups)) and not _are_categories(context, groups)
+
+
+def _are_categories(context: Context, groups: Relatives) -> bool:
+    """Districts or brands are large and uneven, and new rows mostly come from the same ones.
+
+    People and devices have a few rows each, or about equally many, or a label of their own such as a diagnosis.
+    """
+    pool = Pool.of(context, context.fold_of(groups.prediction))
+    if pool is None:
+        return False
+    kept = groups.groups >= 0
+    _, codes, sizes = np.unique(groups.groups[kept], return_inverse=True, return_counts=True)
+    if sizes.mean() < _LARGE_GROUP_ROWS or sizes.std() < _UNEVEN_SIZES * sizes.mean():
+        return False
+    labels = pool.labels[kept]
+    outcome = EncodedTarget.of_numbers(labels) if pool.is_regression else EncodedTarget.of_classes(labels)
+    return 1 - outcome.error(codes) < _OWN_LABEL_SKILL
 
 
 def _suggested(context: Context) -> Iterator[Finding]:

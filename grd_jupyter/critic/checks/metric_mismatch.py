@@ -9,7 +9,8 @@
 - An average over classes that flatters a binary metric.
 - A number that stays the same when the labels change.
 
-A value that matches no predictions is a warning, and lowers the confidence.
+In code that logs nothing, swapped arguments are a warning unless they lift the score by 0.03 or cut an error by a
+tenth. A value that matches no predictions is a warning, and lowers the confidence.
 
 ## Why it matters
 
@@ -152,13 +153,12 @@ def _swapped(context: Context, claim: Claim, metric: Known | None) -> Finding | 
         f"{calls[0].name} was given the predictions first and the truth second, so {claim.value:.4g} is not the "
         f"{claim.name}."
     )
-    flatters = (claim.value > right) == metric.higher_is_better
     return _finding(
         claim,
         message,
         f"Pass the truth first: `{calls[0].name}(y_true, y_pred)`.",
         right,
-        "blocker" if claim.logged or flatters else "warning",
+        "blocker" if claim.logged or claim.overstates(right) else "warning",
     )
 
 

@@ -106,7 +106,8 @@ def check(context: Context) -> Iterator[Finding]:
 def _has_another_cause(context: Context, swap: LabelSwapResult) -> bool:
     """A sampler, a window, or an input that is made from its row's own label. Each is another check's finding."""
     fold = context.fold_of(swap.prediction)
-    return bool(swap.follows_own_label or leaks.synthesiser(context, fold) or leaks.windows_over_labels(context, swap))
+    windows = leaks.windows_over_labels(context, swap) or leaks.lags_in_training_rows(context, swap)
+    return bool(swap.follows_own_label or leaks.synthesiser(context, fold) or windows)
 
 
 def _require_all_probed(context: Context) -> None:
@@ -151,7 +152,7 @@ def _by_labels(context: Context) -> Finding:
     claim, folds = next(each for each in context.observed() if probe.prediction in each[0].predictions)
     assignments = leaks.leaking_assignments(context, probe)
     names = list(probe.columns or dict.fromkeys(each.column for each in assignments))
-    screen = context.screen_of(folds[-1].scored)
+    screen = context.screen_of(folds[-1])
     rows = probe.features_moved + probe.training_features_moved
     maker = assignments[0].site if assignments else screen and screen.target_used_at
     return Finding(
@@ -201,7 +202,7 @@ def repair(mistake: Mistake) -> Iterator[Edit]:
     else:
         yield from label_statistics.from_training_rows(mistake)
         if (swap := leaks.features_depend_on_labels(context)) and (made := set(swap.columns)):
-            screen = context.screen_of(mistake.fold.scored)
+            screen = context.screen_of(mistake.fold)
             if screen and not made & set(screen.columns):  # a column of the data itself is worth keeping
                 yield from columns.drop(mistake, swap.columns)
 

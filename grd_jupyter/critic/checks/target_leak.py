@@ -115,7 +115,7 @@ def _made_from(context: Context, columns: tuple[str, ...]) -> str:
 def _made_from_the_label(context: Context, swap: LabelSwapResult) -> Finding:
     assignments, fold = leaks.leaking_assignments(context, swap), context.fold_of(swap.prediction)
     columns = swap.columns or tuple(dict.fromkeys(each.column for each in assignments))
-    screen = context.screen_of(fold.scored)
+    screen = context.screen_of(fold)
     site = assignments[0].site if assignments else screen and screen.target_used_at
     return Finding(
         code="target_leak",

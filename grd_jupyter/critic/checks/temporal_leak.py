@@ -8,6 +8,7 @@
 - Inputs that change when we change only later data: centred windows, negative shifts, back-fills, smoothing, and events
   after the moment of prediction.
 - A window over the target that includes the predicted row.
+- Lags of the target under a shuffled split, which put test labels into the training rows.
 
 ## Why it matters
 
@@ -76,6 +77,7 @@ def check(context: Context) -> Iterator[Finding]:
     yield from ahead
     if not any(finding.severity == "blocker" for finding in ahead):
         yield from _own_label_in_window(context)
+        yield from _test_labels_as_lags(context)
     if declared and not (context.run.as_of and all(declared not in screen.columns for screen in screens)):
         yield from _out_of_order(context, declared)
     elif context.relatives("time"):
@@ -148,6 +150,27 @@ def _own_label_in_window(context: Context) -> Iterator[Finding]:
     )
 
 
+def _test_labels_as_lags(context: Context) -> Iterator[Finding]:
+    probe = leaks.features_depend_on_labels(context)
+    if probe is None or not (lags := leaks.lags_in_training_rows(context, probe)):
+        return
+    fold = context.fold_of(probe.prediction)
+    screen, split = context.screen_of(fold), context.split_site(fold)
+    time = screen and screen.time_column
+    names = ", ".join(list(dict.fromkeys(each.column for each in lags))[:5])
+    yield Finding(
+        code="temporal_leak",
+        severity="blocker",
+        message=f"The split is not in time order, so {probe.training_features_moved:,} training rows come after a test "
+        f"row and hold its label among their inputs ({names}).",
+        fix=_IN_ORDER.format(order=time or "the file's order", split=split),
+        snippet="train_test_split(X, y, shuffle=False)",
+        site=split,
+        reported=context.reported(next(claim for claim in context.claims if probe.prediction in claim.predictions)),
+        columns=(time,) if time else (),
+    )
+
+
 def _shuffled_series(context: Context, series: Relatives) -> Iterator[Finding]:
     order, total = series.column or "the file's order", len(context.fold_of(series.prediction).scored)
     inflated, is_series = relatives.inflate_the_score(context, series), series.is_series
@@ -204,6 +227,8 @@ def repair(mistake: Mistake) -> Iterator[Edit]:
 
     context, named = mistake.context, set(mistake.finding.columns)
     times = {context.run.columns.time, *(each.column for each in context.relatives("time"))}
+    if screen := context.screen_of(mistake.fold):
+        times.add(screen.time_column)
     if named <= times:
         yield from time_order.split_in_order(mistake)
     elif mistake.finding.severity == "blocker":

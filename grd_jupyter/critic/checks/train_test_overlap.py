@@ -98,7 +98,7 @@ def _can_be_compared(context: Context, fold: Fold) -> bool:
 
 
 def _saved_oversampled(context: Context, claim: Claim, fold: Fold) -> Finding | None:
-    screen = context.screen_of(fold.scored)
+    screen = context.screen_of(fold)
     if screen is None or screen.interpolated is None or screen.interpolated.prediction != fold.prediction:
         return None
     count = int(screen.interpolated.rows[len(fold.trained) :].sum())

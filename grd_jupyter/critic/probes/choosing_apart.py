@@ -30,12 +30,12 @@ def without_the_choice(leak: Leak) -> Correction:
     cut = {at for swap in leak.context.label_swaps for at in swap.cut_offs_moved}
     for claim in [claim for claim in leak.claims if cut & set(claim.scores)] or leak.claims:
         with contextlib.suppress(Inconclusive):
-            value, how = _chosen_apart(leak.context, claim, is_cut=bool(cut & set(claim.scores)))
+            value, how = chosen_apart(leak.context, claim, is_cut=bool(cut & set(claim.scores)))
             return Correction(values={claim.name: value}, how=how)
     raise Inconclusive("the candidates' predictions were not recorded")
 
 
-def _chosen_apart(context: Context, claim: Claim, *, is_cut: bool) -> tuple[float, str]:
+def chosen_apart(context: Context, claim: Claim, *, is_cut: bool) -> tuple[float, str]:
     metric, scores = claim.metric, context.trace.scores
     if metric is None:
         raise Inconclusive("the metric is not known")

@@ -176,7 +176,7 @@ def _inputs_as_noise(leak: Leak, names: Sequence[str]) -> Correction:
 
 def without_overlap(leak: Leak) -> Correction:
     context, folds = leak.context, leak.folds
-    screen, fitted = context.screen_of(folds[-1].scored), folds[-1].trained.ids
+    screen, fitted = context.screen_of(folds[-1]), folds[-1].trained.ids
     if screen and screen.interpolated and screen.interpolated.prediction == folds[-1].prediction:
         pool = _pool(leak)
         real = pool.grouped_folds(np.where(screen.interpolated.rows, -1, pool.ids))
@@ -217,7 +217,7 @@ def without_repeats(leak: Leak) -> Correction:
 
 def without_columns(leak: Leak) -> Correction:
     source = leak.sources[leak.folds[-1].trained.origin]
-    screen = leak.context.screen_of(leak.folds[-1].trained)
+    screen = leak.context.training_screen_of(leak.folds[-1])
     if screen and set(leak.finding.columns) & {screen.target, *screen.engineered}:
         return _inputs_as_noise(leak, leak.finding.columns)
     if not set(leak.finding.columns) & set(source.names) - set(source.of_kind("prose")):
@@ -257,7 +257,7 @@ def refitting_steps(leak: Leak) -> Correction:
 
 
 def _resplit(leak: Leak, column: str | None, *, by_time: bool) -> Correction:
-    split, screen = leak.context.split_of(leak.folds[0].scored), leak.context.screen_of(leak.folds[0].scored)
+    split, screen = leak.context.split_of(leak.folds[0].scored), leak.context.screen_of(leak.folds[0])
     if split is None or screen is None or column not in screen.ranks:
         raise Inconclusive("the split was not observed")
     ranks, count = screen.ranks[column][leak.context.trace.tables[split.whole].ids], len(split.folds)
@@ -299,7 +299,7 @@ def by_time(leak: Leak) -> Correction:
         return _inputs_as_noise(leak, leak.finding.columns)
     if not leak.context.run.columns.time and (series := leak.context.relatives("time")):
         return _on_later_rows(leak, series[0])
-    return _resplit(leak, leak.context.run.columns.time, by_time=True)
+    return _resplit(leak, leak.context.run.columns.time or next(iter(leak.finding.columns), None), by_time=True)
 
 
 def _on_later_rows(leak: Leak, series: Relatives) -> Correction:

@@ -24,7 +24,7 @@ class LabelFormula(Probe):
 
     def plan(self, context: Context) -> Sequence[Variant]:
         folds = context.folds(context.main_claim)
-        screen = context.screen_of(folds[-1].trained) if folds else None
+        screen = context.training_screen_of(folds[-1]) if folds else None
         if self.reads or screen is None or screen.target or not screen.features:
             return []
         dataset = self.reruns.datasets[screen.origin]

@@ -60,22 +60,23 @@ class LabelSwap(Probe):
 
 
 class OtherLabelSwaps(Probe):
-    """For each score whose model had other inputs. Those with the same scored rows share a re-run."""
+    """For each score whose model had other inputs. Those with the same scored labels share a re-run."""
 
     name = "other_labels"
 
     def plan(self, context: Context) -> Sequence[Variant]:
         if self.reads:
             return []
-        self._swaps: dict[bytes, list[_Swap]] = {}
+        self._swaps: dict[object, list[_Swap]] = {}
         for claim in context.distinct_inputs()[1:]:
             fold = context.folds(claim)[-1]
-            rows = np.append(fold.scored.ids, fold.scored.origin).tobytes()
-            if rows in self._swaps:
-                self._swaps[rows].append(replace(self._swaps[rows][0], claim=claim, fold=fold))
+            screen = context.screen_of(fold)
+            labels = fold.scored.origin, fold.scored.ids.tobytes(), screen and screen.target
+            if labels in self._swaps:
+                self._swaps[labels].append(replace(self._swaps[labels][0], claim=claim, fold=fold))
             elif len(self._swaps) < _MOST_RERUNS:
                 with contextlib.suppress(Inconclusive):
-                    self._swaps[rows] = [_plan(context, claim, self.reruns)]
+                    self._swaps[labels] = [_plan(context, claim, self.reruns)]
         return [swaps[0].change for swaps in self._swaps.values()]
 
     def read(self, context: Context, done: Sequence[Rerun]) -> tuple[LabelSwapResult, ...]:
@@ -91,7 +92,7 @@ def _plan(context: Context, claim: Claim, reruns: Reruns, start: int | None = No
     folds = context.folds(claim)
     if not folds:
         raise Inconclusive(context.unobserved or "we could not see the folds behind the score")
-    fold, screen = folds[-1], context.screen_of(folds[-1].scored)
+    fold, screen = folds[-1], context.screen_of(folds[-1])
     if screen is None or screen.target is None:
         raise Inconclusive("the labels could not be traced to a column of the data")
     source, rows = reruns.datasets[fold.scored.origin], fold.scored
@@ -177,7 +178,7 @@ def _read(context: Context, probe: _Swap, rerun: Rerun, reruns: Reruns) -> tuple
             if rows.any():
                 scores_moved.append(at)
 
-    screen = context.screen_of(probe.fold.scored)
+    screen = context.screen_of(probe.fold)
     if screen and screen.target in probe.fold.scored.names and not outputs.any():
         features[:] = False  # the target was handed over with the rest, and the model's own steps dropped it
 

@@ -28,7 +28,7 @@ class LookAhead(Probe):
 
     def plan(self, context: Context) -> Sequence[Variant]:
         claims = context.distinct_inputs()
-        screen = context.screen_of(context.folds(claims[0])[-1].scored) if claims else None
+        screen = context.screen_of(context.folds(claims[0])[-1]) if claims else None
         if self.reads or screen is None or not screen.may_look_ahead:
             return []
         self._screen, self._dataset = screen, self.reruns.datasets[screen.origin]

@@ -45,6 +45,7 @@ class StricterSplit(Probe):
                 result = StricterSplitResult(
                     kind=relatives.kind,
                     column=relatives.column,
+                    prediction=relatives.prediction,
                     drop=pool.drop(relatives.groups, folds[both], predicted[both]),
                     strict_scores=refit.scores(context, pool, refitted[strict]),
                     control_scores=refit.scores(context, pool, refitted[control]),

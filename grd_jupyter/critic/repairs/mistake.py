@@ -65,7 +65,8 @@ class Mistake:
     @property
     def target(self) -> str | None:
         screens = self.context.evidence.screens if self.context.evidence else ()
-        return next((screen.target for screen in screens), None)
+        own = [self.context.training_screen_of(fold) for fold in self.context.folds(self.claim)[-1:]]
+        return next((screen.target for screen in (*own, *screens) if screen), None)
 
     @cached_property
     def splits(self) -> list[SplitCall]:

@@ -17,7 +17,7 @@ _MOST_PLACES = 2
 
 def remove(mistake: Mistake) -> Iterator[Edit]:
     context, program = mistake.context, mistake.program
-    screen = context.screen_of(mistake.fold.scored)
+    screen = context.screen_of(mistake.fold)
     differing = {each.column for each in context.relatives("repeats")}
     used = {*screen.features, screen.target} - differing if screen else set()
     for place, name, table in itertools.islice(mistake.whole_tables(mistake.split), _MOST_PLACES):

@@ -76,7 +76,7 @@ def earlier_events(mistake: Mistake) -> Iterator[Edit]:
 
 def _moment(mistake: Mistake, at: CodeStatement, events: str, key: str | None) -> str | None:
     """Code for the moment up to which an event counts."""
-    quoted, screen = mistake.program.quoted, mistake.context.screen_of(mistake.fold.scored)
+    quoted, screen = mistake.program.quoted, mistake.context.screen_of(mistake.fold)
     column = screen.time_column if screen else None
     if column is None:
         return quoted(as_of) if (as_of := mistake.context.run.as_of) else None

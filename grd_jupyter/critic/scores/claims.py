@@ -17,6 +17,9 @@ from grd_jupyter.evaluator.predictions import Scored, compute
 from grd_jupyter.study.records import Site
 
 CONSTANT_MODELS = ("DummyClassifier", "DummyRegressor")
+NOTICEABLE_LOSS = 0.03
+"""In a score that is at most 1, such as an accuracy or R²."""
+_NOTICEABLE_ERROR_RATIO = 1.1
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,12 @@ class Claim:
     @property
     def metric(self) -> Known | None:
         return known(self.name) or known(self.measures)
+
+    def overstates(self, corrected: float) -> bool:
+        """Whether it is better than the corrected value by enough to matter to a reader."""
+        if self.metric is None or self.metric.higher_is_better:
+            return self.value - corrected >= NOTICEABLE_LOSS
+        return abs(corrected) >= _NOTICEABLE_ERROR_RATIO * abs(self.value)
 
 
 def agrees(reported: float, observed: float | None) -> int:

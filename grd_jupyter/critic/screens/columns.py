@@ -10,6 +10,7 @@ import pandas as pd
 
 from grd_jupyter.critic.context import Context, Fold
 from grd_jupyter.critic.evidence import DataScreen, Shift
+from grd_jupyter.critic.scores.claims import Claim
 from grd_jupyter.critic.screens import lines
 from grd_jupyter.critic.screens.inputs import Inputs, inputs_of
 from grd_jupyter.critic.screens.pool import Pool
@@ -32,7 +33,7 @@ from grd_jupyter.study.records import Site
 
 SAMPLE = 20_000
 _MAX_SHAPES = 20
-_MOST_DATASETS = 4
+_MOST_SCREENS = 6
 _MOST_CLASSES = 10
 _SERIES_PERSISTENCE = 0.5
 """With a column whose values resemble the one before them this much, the rows are a series."""
@@ -42,17 +43,36 @@ _LEAST_SHIFT, _SHIFT_LEVEL = 0.25, 1e-3
 
 
 def gather(context: Context, builder: TraceBuilder, code: Code) -> Iterator[DataScreen]:
-    trace = context.trace
-    by_origin: dict[int, list[Fold]] = {}
+    by_origin: dict[int, list[list[Fold]]] = {}
     for claim in context.claims:
-        folds = context.folds(claim)
-        if claim.fit is not None:  # its own folds were not seen, but its rows and columns were
-            fit = trace.fits[claim.fit]
-            folds = [Fold(-1, fit, trace.tables[fit.rows], trace.tables[fit.rows], fit.rows)]
-        for fold in folds:
-            by_origin.setdefault(fold.trained.origin, []).append(fold)
-    for origin, folds in list(by_origin.items())[:_MOST_DATASETS]:
-        yield _screen_dataset(context, builder, code, origin, folds)
+        folds = _folds_of(context, claim)
+        for origin in dict.fromkeys(fold.trained.origin for fold in folds):
+            by_origin.setdefault(origin, []).append([fold for fold in folds if fold.trained.origin == origin])
+    problems = []
+    for origin, evaluations in by_origin.items():
+        by_target = _by_target(context, builder.datasets[origin], evaluations)
+        for folds in by_target:
+            fits = tuple(dict.fromkeys(fold.fit.key for fold in folds)) if len(by_target) > 1 else None
+            problems.append((folds, fits))
+    for folds, fits in problems[:_MOST_SCREENS]:
+        yield _screen_dataset(context, builder, code, folds).model_copy(update={"fits": fits})
+
+
+def _folds_of(context: Context, claim: Claim) -> list[Fold]:
+    if claim.fit is None:
+        return context.folds(claim)
+    fit = context.trace.fits[claim.fit]  # its own folds were not seen, but its rows and columns were
+    rows = context.trace.tables[fit.rows]
+    return [Fold(-1, fit, rows, rows, fit.rows)]
+
+
+def _by_target(context: Context, source: Dataset, evaluations: list[list[Fold]]) -> list[list[Fold]]:
+    """The last target's folds first. A notebook may predict the drug from the age, and then the age from the drug."""
+    targets = [target_of(context, source, folds[-1]) for folds in evaluations]
+    grouped: dict[str | None, list[Fold]] = {targets[-1]: []}
+    for target, folds in zip(targets, evaluations, strict=True):
+        grouped.setdefault(target or targets[-1], []).extend(folds)
+    return list(grouped.values())
 
 
 def target_of(context: Context, source: Dataset, fold: Fold) -> str | None:
@@ -74,7 +94,8 @@ def _sample(rows: Rows, size: int) -> Array:
     return np.asarray(real[sample_positions(len(real), size)])
 
 
-def _screen_dataset(context: Context, builder: TraceBuilder, code: Code, origin: int, folds: list[Fold]) -> DataScreen:
+def _screen_dataset(context: Context, builder: TraceBuilder, code: Code, folds: list[Fold]) -> DataScreen:
+    origin = folds[-1].trained.origin
     source, declared, last = builder.datasets[origin], context.run.columns, folds[-1]
     for name in filter(None, (declared.group, declared.time, context.run.as_of)):
         _look_up(name, source, builder.datasets)
@@ -133,7 +154,7 @@ def _screen_dataset(context: Context, builder: TraceBuilder, code: Code, origin:
         **(_repeats(source, ids) or _repeated_inputs(source, last)),
     )
     more: dict[str, Any] = {**_time_order(context, source, screen, frame), "relatives": ()}
-    if pool := _pool_of_the_best(context, origin):
+    if pool := _pool_of_the_best(context, folds):
         search = RelativesSearch(context, builder, screen, pool)
         more |= {"relatives": tuple(search.find()), "interpolated": search.interpolated()}
         if search.texts and not pool.is_regression:
@@ -167,11 +188,10 @@ def _look_up(name: str, source: Dataset, datasets: list[Dataset]) -> None:
                 source.kinds[name] = other.kinds[name]
 
 
-def _pool_of_the_best(context: Context, origin: int) -> Pool | None:
+def _pool_of_the_best(context: Context, folds: list[Fold]) -> Pool | None:
     """Of several models, the one that scores best is the one that profits most from relatives."""
-    claims = [
-        claim for claim in context.claims if context.folds(claim) and context.folds(claim)[-1].trained.origin == origin
-    ]
+    own = {fold.prediction for fold in folds}
+    claims = [claim for claim in context.claims if context.folds(claim) and context.folds(claim)[-1].prediction in own]
     held_out = [claim for claim in claims if not context.evaluations.seen(context.folds(claim)[-1].prediction).count]
     if not held_out:
         return None

@@ -33,14 +33,11 @@ _forward = _Forward()
 
 
 def _loop(recorder: Recorder) -> Loop:
-    torch = sys.modules["torch"]
-    loop: Loop | None = recorder.recall(torch)
-    if loop is None:
+    if recorder.torch_loop is None:
         from grd_jupyter.instrument.networks.torch_loop import Loop
 
-        loop = Loop(recorder, torch)
-        recorder.remember(torch, loop)
-    return loop
+        recorder.torch_loop = Loop(recorder, sys.modules["torch"])
+    return recorder.torch_loop
 
 
 def _patch(owner: Any, name: str, handler: Handler) -> None:
@@ -104,7 +101,7 @@ def _compare(recorder: Recorder, original: Any, given: Arguments) -> Any:
 
 def _next_index(recorder: Recorder, original: Any, given: Arguments) -> Any:
     iterator, positions = given.args[0], given.pass_to(original)
-    if epoch := recorder.recall(iterator):
+    if epoch := _loop(recorder).epochs.get(iterator):
         epoch.ordered.append(positions)
     return positions
 
@@ -113,7 +110,7 @@ def _begin_epoch(recorder: Recorder, original: Any, given: Arguments) -> Any:
     """An iterator is made for each epoch, or reset if its workers persist."""
     result = given.pass_to(original)
     with recorder.safely("a DataLoader"):
-        recorder.remember(given.args[0], _loop(recorder).on_epoch(given.get(1, "loader").dataset))
+        _loop(recorder).on_epoch(given.args[0], given.get(1, "loader").dataset)
     return result
 
 
@@ -125,7 +122,7 @@ def _next_batch(recorder: Recorder, original: Any, given: Arguments) -> Any:
         loop.on_draw(None)
         raise
     with recorder.safely("a DataLoader"):
-        if epoch := recorder.recall(iterator):
+        if epoch := loop.epochs.get(iterator):
             loop.on_draw(epoch.hand_out(batch, in_order=getattr(iterator, "_in_order", True)))
     return batch
 

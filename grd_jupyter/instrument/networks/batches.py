@@ -20,10 +20,14 @@ class NotFollowed(Exception):
 
 def to_array(tensor: Any) -> Array:
     """A copy, at the precision at which rows are compared."""
-    return np.array(tensor.detach().cpu().float().numpy())
+    return np.array(_view(tensor))
 
 
-@dataclass(frozen=True)
+def _view(tensor: Any) -> Any:
+    return tensor.detach().cpu().float().numpy()
+
+
+@dataclass(slots=True)
 class Drawn:
     """What a `DataLoader` handed out."""
 
@@ -32,7 +36,7 @@ class Drawn:
     labels: Any
 
 
-@dataclass
+@dataclass(slots=True)
 class Batch:
     inputs: list[Any]
     output: Any
@@ -51,9 +55,10 @@ class Batch:
         return int(self.output.shape[0])
 
     def rows(self) -> Array:
+        """They may share memory with the code's tensors, so copy what is to be kept."""
         if self.kept_rows is not None and self.drawn and self.drawn.positions:
             return joined_rows([self.kept_rows[position][None] for position in self.drawn.positions])
-        parts = [to_array(tensor).reshape(len(self), -1) for tensor in self.inputs]
+        parts = [_view(tensor).reshape(len(self), -1) for tensor in self.inputs]
         return parts[0] if len(parts) == 1 else np.hstack(parts)
 
     def items(self) -> datasets.Items | None:

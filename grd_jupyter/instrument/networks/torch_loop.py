@@ -33,6 +33,8 @@ class Loop:
     def __init__(self, recorder: Recorder, torch: Any) -> None:
         self.recorder, self._torch = recorder, torch
         self._networks: weakref.WeakKeyDictionary[Any, Network | None] = weakref.WeakKeyDictionary()
+        self.epochs: weakref.WeakKeyDictionary[Any, loaders.Epoch] = weakref.WeakKeyDictionary()
+        """By the loader's iterator."""
         self._checkpoints: dict[str, Checkpoint] = {}
         self._passes: dict[tuple[Network, tuple[Place, ...]], Pass] = {}
         self._drawn: Drawn | None = None
@@ -166,10 +168,10 @@ class Loop:
                 return
         self._latest = None  # the code has moved on to other predictions
 
-    def on_epoch(self, dataset: Any) -> loaders.Epoch:
+    def on_epoch(self, iterator: Any, dataset: Any) -> None:
         self.end_passes()
         self._drawn, self._draws = None, 0
-        return loaders.Epoch(datasets.look_into(self.recorder, dataset))
+        self.epochs[iterator] = loaders.Epoch(datasets.look_into(self.recorder, dataset))
 
     def on_draw(self, drawn: Drawn | None) -> None:
         """None at the loader's end."""
