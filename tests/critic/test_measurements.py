@@ -398,3 +398,13 @@ def test_swapped_arguments_block_an_audit_only_if_they_flatter_noticeably(audit,
     )
     (finding,) = [each for each in audit(make_table(4000), code).findings if each["code"] == "metric_mismatch"]
     assert finding["reported"]["precision"] > finding["corrected"]["precision"] and finding["severity"] == severity
+
+
+def test_a_sweep_is_not_taken_for_a_search_over_splits_because_another_split_follows(audit):
+    code = (
+        f"{ALL_COLUMNS}{SPLIT}"
+        "print(max(KNeighborsClassifier(k).fit(X_train, y_train).score(X_test, y_test) for k in range(1, 12)))\n"
+        + SPLIT.replace("=0", "=1")
+        + scored(LINEAR)
+    )
+    assert "scored on the same rows" in blocker(audit(noise(164), code), "selection_on_test")["message"]

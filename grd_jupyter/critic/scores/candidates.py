@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import dataclass
 
 from grd_jupyter.critic.scores.claims import Claim, is_context, mean_of
@@ -56,9 +57,7 @@ def contests(evaluations: Evaluations, claim: Claim) -> list[Candidates]:
     found = []
     for (name, redrawn), members in grouped.items():
         entries, values = zip(*members.values(), strict=True)
-        drawn = {tuple(evaluations.tables_of(trace.scores[entry[0]])) for entry in entries}
-        same_rows = all(evaluations.shared(own[0], tables[0]).share > 0.95 for tables in drawn) if redrawn else False
-        if len(set(values)) > 1 and not same_rows:
+        if len(set(values)) > 1 and not (redrawn and _are_mostly_on(evaluations, entries, own[0])):
             higher = (
                 meaning.higher_is_better
                 if (meaning := known(name))
@@ -69,6 +68,18 @@ def contests(evaluations: Evaluations, claim: Claim) -> list[Candidates]:
             if not (contest.are_epochs and values[-1] == contest.best):
                 found.append(contest)
     return sorted(found, key=lambda contest: -len(contest.entries))
+
+
+def _are_mostly_on(evaluations: Evaluations, entries: tuple[Calls, ...], rows: int) -> bool:
+    """Thirty settings on one split are no search over splits, even if the notebook has three more splits."""
+    tables = Counter(evaluations.tables_of(evaluations.trace.scores[entry[0]])[0] for entry in entries)
+    elsewhere = 0
+    for table, count in tables.items():
+        if evaluations.shared(rows, table).share <= 0.95:
+            elsewhere += count
+        if 2 * elsewhere >= len(entries):
+            return False
+    return True
 
 
 def _are_epochs(evaluations: Evaluations, entries: tuple[Calls, ...]) -> bool:
