@@ -89,7 +89,7 @@ class Relatives(Value):
     def is_suspected(self) -> bool:
         """Whether the user's own model is to be tried. It may profit more than ten trees do."""
         trees = self.by_trees
-        is_open = self.are_mostly_copies and trees.is_possible
+        is_open = (self.are_mostly_copies or self.is_series) and trees.is_possible
         return self.matters(trees) or trees.is_clear or is_open or self.is_tried_on_later_rows
 
     @property

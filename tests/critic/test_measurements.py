@@ -408,3 +408,32 @@ def test_a_sweep_is_not_taken_for_a_search_over_splits_because_another_split_fol
         + scored(LINEAR)
     )
     assert "scored on the same rows" in blocker(audit(noise(164), code), "selection_on_test")["message"]
+
+
+@pytest.mark.parametrize(
+    ("cut", "shown", "is_blocked"),
+    [
+        ("x0 + 2 * x4 > 3.7", "", True),
+        ("x0 + 2 * x4 > 3.7", "print(classification_report(y_test, model.predict(X_test)))", False),
+        ("x0 + x1 + x4 / 4 > 2.3", "", False),
+    ],
+    ids=["alone", "with a report", "skilful"],
+)
+def test_an_accuracy_that_is_the_share_of_one_class(audit, cut, shown, is_blocked):
+    table = make_table(2000).eval(f"label = {cut}").drop(columns="x4")
+    code = f"{ALL_COLUMNS}{SPLIT}model = {LINEAR}\n{scored('model')}{shown}\n"
+    result = audit(table, code)
+    assert [each["code"] for each in result.findings if each["severity"] == "blocker"] == [
+        "metric_mismatch"
+    ] * is_blocked
+
+
+def test_classes_in_long_runs_are_not_vouched_for_if_whole_stretches_may_score_worse(audit):
+    rng = np.random.default_rng(0)
+    run = np.repeat(np.arange(24), 50)
+    table = pd.DataFrame({"label": run % 2, "light": run % 2 + rng.normal(scale=0.3, size=24)[run]})
+    table["warmth"] = rng.normal(size=24)[run]
+    table["light"] += rng.normal(scale=0.3, size=len(run))
+    table["warmth"] += rng.normal(scale=0.01, size=len(run))
+    result = audit(table, ALL_COLUMNS + SPLIT + scored(TREES))
+    assert "temporal_leak" in [each["code"] for each in result.findings] and not passes(result)

@@ -7,6 +7,8 @@
 - An error left on a log scale.
 - One fold's score in place of the mean, or a score on part of the test rows.
 - An average over classes that flatters a binary metric.
+- With no objective, accuracy as the only measure, where 90% of the rows have one class and the model is hardly better
+  than always naming it.
 - A number that stays the same when the labels change.
 
 In code that logs nothing, swapped arguments are a warning unless they lift the score by 0.03 or cut an error by a
@@ -49,6 +51,7 @@ from grd_jupyter.critic import leaks
 from grd_jupyter.critic.context import Context, Unchecked
 from grd_jupyter.critic.probes.target_shuffle import TargetShuffle
 from grd_jupyter.critic.rules import Rule
+from grd_jupyter.critic.scores import recomputing
 from grd_jupyter.critic.scores.claims import Claim, agrees, folds_of, mean_of, recomputations
 from grd_jupyter.evaluator.metrics import KNOWN, Known, known
 from grd_jupyter.evaluator.predictions import compute, constant
@@ -60,6 +63,9 @@ if TYPE_CHECKING:
 
 _NEARLY_ALL = 0.99
 """A few of the labels that we traced may be those of rows that only look alike."""
+_DOMINANT_CLASS = 0.9
+_LEAST_ERRORS_REMOVED = 0.25
+"""Of a constant's. An accuracy of 0.984, where one class has 98.1% of the rows, removes a sixth."""
 
 
 def check(context: Context) -> Iterator[Finding]:
@@ -84,6 +90,8 @@ def check(context: Context) -> Iterator[Finding]:
         message = f"{context.main_claim.name} leaves out {context.left_out}, and no model was trained on those."
         fix = "If they were dropped for having no usable prediction, count them as wrong."
         yield _finding(context.main_claim, message, fix, None, "warning")
+    if finding := _accuracy_of_one_class(context):
+        yield finding
     for claim in context.claims:
         metric = known(claim.name)
         for test in (
@@ -121,6 +129,31 @@ def _held_out_value(context: Context, claim: Claim) -> float | None:
         if metric and claim.predictions
         else None
     )
+
+
+def _accuracy_of_one_class(context: Context) -> Finding | None:
+    """A high accuracy that is the share of the commonest class, with no report or other metric to show that."""
+    accuracy = KNOWN["accuracy"]
+    if context.run.objective or any(known(call.name) != accuracy for call in context.trace.scores):
+        return None
+    if any(claim.metric != accuracy for claim in context.claims):
+        return None
+    best = max(context.claims, key=lambda claim: claim.value)
+    folds = folds_of(context.evaluations, best)
+    if not folds or not context.can_recompute(best):
+        return None
+    rows = recomputing.pooled(folds)
+    share, balanced = constant(accuracy, rows), compute(KNOWN["balanced_accuracy"], rows)
+    if share is None or balanced is None or not _DOMINANT_CLASS <= share < 1:
+        return None
+    if best.value - share >= _LEAST_ERRORS_REMOVED * (1 - share):
+        return None
+    message = (
+        f"An accuracy of {best.value:.3g} says next to nothing here: always naming the commonest class gets "
+        f"{share:.3g}. With the classes counted equally, it is {balanced:.3g}."
+    )
+    fix = "Report `balanced_accuracy_score` or `classification_report`, which show how the rare classes fare."
+    return _finding(best, message, fix, None)
 
 
 def _against_itself(context: Context, claim: Claim, _: Known | None) -> Finding | None:

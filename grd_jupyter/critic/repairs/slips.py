@@ -22,6 +22,8 @@ def pass_the_truth_first(mistake: Mistake) -> Iterator[Edit]:
             edit.replace(given[1], nodes.code(given[0]))
         elif nodes.key(given[0]) == nodes.key(given[1]) and mistake.holdouts:
             edit.replace(given[0], mistake.holdouts[-1].test[-1])
+        else:
+            continue
         yield edit
 
 
