@@ -188,9 +188,18 @@ def _announced(context: Context, candidates: int) -> bool:
 
 
 def _singled_out(context: Context, contest: Candidates, loop: Site) -> bool:
-    """Whether the best score is printed more often than the others, and not as that of a model before the loop."""
-    first = next(at for at, score in enumerate(context.trace.scores) if score.site == loop)
-    if contest.best in [score.value for score in context.trace.scores[:first]]:
+    """Whether the best score is printed more often than the others, and not as an equal score of something else."""
+    scores, evaluations = context.trace.scores, context.evaluations
+    first = next(at for at, score in enumerate(scores) if score.site == loop)
+    if contest.best in [score.value for score in scores[:first]]:
+        return False
+    # 110 right of 114 is also 55 of 57, in one fold of a later cross-validation.
+    entered = {at for entry in contest.entries for at in entry}
+    winner = contest.entries[contest.values.index(contest.best)]
+    rows = evaluations.tables_of(scores[winner[0]])[0]
+    equals = (score for at, score in enumerate(scores) if at not in entered and score.value == contest.best)
+    tables = (table for score in equals for table in evaluations.tables_of(score))
+    if any(evaluations.shared(rows, table).share < 1 - _CHANCE_OVERLAP for table in tables):
         return False
     usual = np.median([context.times_printed(value) / contest.values.count(value) for value in contest.values])
     return bool(context.times_printed(contest.best) > usual * contest.values.count(contest.best))

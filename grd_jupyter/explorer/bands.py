@@ -13,7 +13,8 @@ import numpy as np
 from grd_jupyter.explorer.columns import Column, Floats
 
 _MOST_BANDS = 12
-_FEWEST_TARGET_VALUES = 50
+_FEWEST_TARGET_VALUES = 2 * _MOST_BANDS
+"""A rating from 1.0 to 5.0 has enough."""
 _AGREEMENT = 0.85
 """Of all rows, and of those beside an edge. The rest allows for entries that were changed by hand."""
 _BESIDE = 0.1
@@ -33,7 +34,8 @@ def edges_of_bands(column: Column, target: Column) -> list[float]:
     agrees = order[np.searchsorted(edges, target.values)] == column.codes
     if agrees.mean() < _AGREEMENT:
         return []
-    sharp, reach = [], _BESIDE * target.values.std()
+    step = 1.5 * float(np.median(np.diff(target.distinct)))  # the next value of a coarse target is beside the edge too
+    sharp, reach = [], max(_BESIDE * target.values.std(), step)
     for edge in edges:
         is_near = np.abs(target.values - edge) <= reach
         sides = agrees[is_near & (target.values <= edge)], agrees[is_near & (target.values > edge)]

@@ -7,6 +7,7 @@ from helpers import make_table
 
 from grd_jupyter import Study
 from grd_jupyter.critic.scores.printed import PrintedNumbers
+from grd_jupyter.critic.screens.interpolation import interpolated_rows
 
 IMPORTS = """\
 import numpy as np
@@ -379,9 +380,9 @@ def test_large_groups_of_uneven_size_may_be_districts_so_they_only_lower_the_con
 )
 def test_the_best_of_several_kinds_of_model_is_blocked_only_if_picking_it_lifts_the_score(audit, table, severity):
     code = (
-        "from sklearn import discriminant_analysis, naive_bayes, svm, tree\n"
+        "from sklearn import linear_model, naive_bayes, svm, tree\n"
         f"models = [{TREES}, KNeighborsClassifier(), KNeighborsClassifier(1), naive_bayes.GaussianNB(),\n"
-        "    svm.SVC(), tree.DecisionTreeClassifier(random_state=0), discriminant_analysis.QuadraticDiscriminantAnalysis()]\n"
+        "    svm.SVC(), tree.DecisionTreeClassifier(random_state=0), linear_model.RidgeClassifier()]\n"
         f"{ALL_COLUMNS}{SPLIT}"
         "print(max([model.fit(X_train, y_train).score(X_test, y_test) for model in models]))\n"
     )
@@ -437,3 +438,37 @@ def test_classes_in_long_runs_are_not_vouched_for_if_whole_stretches_may_score_w
     table["warmth"] += rng.normal(scale=0.01, size=len(run))
     result = audit(table, ALL_COLUMNS + SPLIT + scored(TREES))
     assert "temporal_leak" in [each["code"] for each in result.findings] and not passes(result)
+
+
+def test_a_group_that_the_model_is_given_under_another_name_is_a_category(audit):
+    rng = np.random.default_rng(0)
+    kind = rng.integers(0, 40, 800)
+    table = make_table(800).assign(kind=[f"k{each}" for each in kind], title=[f"the k{each}" for each in kind])
+    table["label"] = table.x0 + 3 * rng.normal(size=40)[kind]
+    code = 'X, y = pd.get_dummies(table[["x0", "kind"]]), table.label\n' + SPLIT + scored("LinearRegression()")
+    assert "group_leak" not in [each["code"] for each in audit(table, code).findings if each["severity"] != "note"]
+
+
+def test_a_later_fold_with_an_equal_score_does_not_announce_the_best_of_some_splits(audit):
+    code = (
+        f"{ALL_COLUMNS}scores = []\nfor seed in range(6):\n"
+        "    X_train, X_test, y_train, y_test = train_test_split(X, y, test_size=16, random_state=seed)\n"
+        f"    scores.append({LINEAR}.fit(X_train, y_train).score(X_test, y_test))\n"
+        f"folds = cross_val_score({LINEAR}, X, y, cv=20)\n"
+        'assert max(scores) in folds\nprint("accuracy", np.mean(scores), folds[folds == max(scores)])\n'
+    )
+    assert audit(make_table(320), code).verdict == "PROCEED"
+
+
+def test_tidy_rows_on_a_coarse_grid_are_not_taken_for_smote():
+    steps = np.random.default_rng(0).integers(-2, 3, (150, 3)) + np.arange(150)[:, None] // 3
+    assert interpolated_rows(steps / 10, np.arange(150) // 50) is None
+
+
+def test_shuffled_classes_that_follow_their_dates_are_not_vouched_for(audit):
+    table = make_table(600).assign(day=pd.date_range("2020-01-01", periods=600))
+    table["x0"] = np.sin(np.arange(600) / 5)
+    table["label"] = (table.x0 + 0.4 * table.x1 > 0).astype(int)
+    result = audit(table, 'X, y = table[["x0", "x2"]], table.label\n' + SPLIT + scored(LINEAR))
+    assert (result.verdict, result.confidence) == ("PROCEED", "LOW")
+    assert [each["code"] for each in result.findings] == ["temporal_leak"]

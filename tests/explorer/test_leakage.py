@@ -166,3 +166,9 @@ def test_a_target_that_is_cut_into_bands_is_a_leak_and_a_category_that_goes_with
         return [each.columns for each in found if each.kind == "leak"]
 
     assert (leaks(0), leaks(0.2)) == ([("grade",)], [])
+
+
+def test_bands_of_a_rating_in_tenths_are_a_leak(features, rng):
+    rating = (3.4 + 0.7 * features.x0 + rng.normal(scale=0.2, size=ROWS)).clip(1.8, 4.9).round(1).repeat(4)
+    table = pd.DataFrame({"colour": np.digitize(rating, [2.5, 3.5, 4.0, 4.5]), "x0": features.x0.repeat(4), "x1": 1.0})
+    assert found(table.reset_index(drop=True), rating.to_numpy(), regression=True) == [("leak", "colour")]

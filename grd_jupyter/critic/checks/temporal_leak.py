@@ -175,8 +175,9 @@ def _shuffled_series(context: Context, series: Relatives) -> Iterator[Finding]:
     order, total = series.column or "the file's order", len(context.fold_of(series.prediction).scored)
     inflated, is_series = relatives.inflate_the_score(context, series), series.is_series
     pool = Pool.of(context, context.fold_of(series.prediction))
-    # Classes also come in long runs where a file was put together class by class.
-    is_open = is_series and ((pool and pool.is_regression) or relatives.may_inflate_the_score(context, series))
+    # Without dates, classes also come in long runs where a file was put together class by class.
+    is_in_time = bool(series.column or (pool and pool.is_regression))
+    is_open = is_series and (is_in_time or relatives.may_inflate_the_score(context, series))
     if inflated is False and not is_open:
         return
     finding = Finding(

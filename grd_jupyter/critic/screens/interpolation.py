@@ -10,6 +10,7 @@ _FEWEST_COLUMNS = 3
 """In fewer dimensions, and on a coarse grid of values, three points fall on a line by chance."""
 _LEAST_DISTINCT_SHARE = 0.25
 _MOST_ROWS, _TRIED_FIRST = 20_000, 100
+_WRITTEN_DECIMALS = 2
 _NEIGHBOURS = 40
 _STRAIGHT = 1e-7
 """How far the cosine of the angle at the middle row may be from -1."""
@@ -25,13 +26,15 @@ def interpolated_rows(values: Array, labels: Array) -> Array | None:
     if len(fine) < _FEWEST_COLUMNS:
         return None
     points = np.column_stack(fine).astype(float)
+    # In a table of tenths, 7.9 lies between 7.8 and 8.0 by chance. SMOTE's rows fall between the steps.
+    is_off_the_grid = ~np.isclose(points, points.round(_WRITTEN_DECIMALS), rtol=1e-7, atol=0).all(axis=1)
     points = (points - points.mean(axis=0)) / points.std(axis=0)
     if np.linalg.matrix_rank(points, tol=1e-3 * np.sqrt(len(points))) < _FEWEST_COLUMNS:
         return None
     tried = np.random.default_rng(0).permutation(len(points))[:_TRIED_FIRST]
-    if len(_between(points, labels, tried)) < _LEAST_SHARE * len(tried):
+    if len(_between(points, labels, tried[is_off_the_grid[tried]])) < _LEAST_SHARE * len(tried):
         return None
-    return np.isin(np.arange(len(points)), _between(points, labels, np.arange(len(points))))
+    return np.isin(np.arange(len(points)), _between(points, labels, np.flatnonzero(is_off_the_grid)))
 
 
 def _is_continuous(column: Array) -> bool:

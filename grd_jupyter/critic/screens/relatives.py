@@ -32,6 +32,8 @@ _FEWEST_GROUPS = 8
 _LARGEST_GROUP_SHARE = 0.2
 """A value that more rows share than one fold holds is a category, such as "normal", and no person or device."""
 _MOST_GROUP_COLUMNS = 4
+_GROUPS_PER_CATEGORY = 1.05
+"""Not quite one each: two makers may have a model of the same name."""
 _TIME_BLOCKS = 20
 """Dealt out in turn. Five long blocks would make a model extrapolate, and sound work lose skill too."""
 _LEAST_PERSISTENCE = {"dates": 0.1, "file order": 0.5}
@@ -146,8 +148,19 @@ class RelativesSearch:
                 continue
             for values in (dataset.column(name), self._stems(name)):
                 if values is not None and _could_name_entities(values):
-                    yield name, values
+                    if not self._is_given_by_name(values):
+                        yield name, values
                     break
+
+    def _is_given_by_name(self, groups: Array) -> bool:
+        """Whether a category that the model uses says which group a row is in, as a car's model gives its name."""
+        for name in self._dataset.of_kind("text"):
+            if name in self._screen.features:
+                category = _codes(self._dataset.column(name))
+                pairs = len(np.unique(hash_rows(np.column_stack([category, _codes(groups)]))))
+                if pairs <= min(_GROUPS_PER_CATEGORY * len(np.unique(category)), len(groups) / 2):
+                    return True
+        return False
 
     def _stems(self, name: str) -> Array | None:
         """Each row id less its last part, as "P07" is of "P07_take3"."""
