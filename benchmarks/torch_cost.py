@@ -2,9 +2,11 @@
 
 It gives the CPU time of the training's own process, which other work on the machine disturbs least. The trace costs
 the same for each batch, whatever the network does with it, so the small dense network is the hard case. Each pair
-runs side by side, so that both meet the same machine. The first pair is plain against plain, and shows the noise.
+takes turns on one core, so that both meet the same machine: shared cores differ by 20% from minute to minute, and from
+each other. The first pair is plain against plain, and shows the noise that is left. It needs Linux.
 """
 
+import os
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -81,5 +83,6 @@ def main(network):
 
 
 if __name__ == "__main__":
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     for name in sys.argv[1:] or NETWORKS:
         main(name)

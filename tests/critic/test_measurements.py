@@ -452,12 +452,12 @@ def test_a_group_that_the_model_is_given_under_another_name_is_a_category(audit)
 def test_a_later_fold_with_an_equal_score_does_not_announce_the_best_of_some_splits(audit):
     code = (
         f"{ALL_COLUMNS}scores = []\nfor seed in range(6):\n"
-        "    X_train, X_test, y_train, y_test = train_test_split(X, y, test_size=16, random_state=seed)\n"
+        "    X_train, X_test, y_train, y_test = train_test_split(X, y, test_size=80, random_state=seed)\n"
         f"    scores.append({LINEAR}.fit(X_train, y_train).score(X_test, y_test))\n"
-        f"folds = cross_val_score({LINEAR}, X, y, cv=20)\n"
-        'assert max(scores) in folds\nprint("accuracy", np.mean(scores), folds[folds == max(scores)])\n'
+        f"folds = cross_val_score({LINEAR}, X, y, cv=4)\n"
+        'assert max(scores) in folds\nprint("accuracy", np.mean(scores), folds)\n'
     )
-    assert audit(make_table(320), code).verdict == "PROCEED"
+    assert audit(make_table(320, seed=6), code).verdict == "PROCEED"
 
 
 def test_tidy_rows_on_a_coarse_grid_are_not_taken_for_smote():

@@ -150,6 +150,35 @@ def test_a_sound_lookalike_passes(audit, code):
     assert "train_test_overlap" in result.to_json()["passed"], result
 
 
+def test_an_accuracy_that_is_collected_during_the_last_epoch_is_one_of_training_rows(audit):
+    code = """\
+from sklearn.metrics import accuracy_score
+for _ in range(4):
+    said, truth = [], []
+    for rows, labels in train:
+        output = net(rows)
+        nn.functional.cross_entropy(output, labels).backward()
+        said, truth = said + output.argmax(1).tolist(), truth + labels.tolist()
+log_metric("accuracy", accuracy_score(truth, said))
+"""
+    (finding,) = [each for each in audit(code).findings if each["severity"] == "blocker"]
+    assert finding["code"] == "train_test_overlap" and finding["message"].startswith("300 of 300")
+
+
+def test_test_rows_that_join_the_training_only_in_a_late_epoch_are_noticed(audit):
+    code = """\
+order = list(range(400))
+loader = DataLoader(data, 50, sampler=order)
+for number in range(4):
+    if number == 3:
+        order += range(400, 500)
+    epoch(loader)
+print(evaluate(DataLoader(Subset(data, range(400, 600)), 50))[0])
+"""
+    (finding,) = [each for each in audit(code).findings if each["severity"] == "blocker"]
+    assert finding["code"] == "train_test_overlap" and finding["message"].startswith("100 of 200")
+
+
 def test_an_overlap_is_corrected_by_training_without_the_scored_rows(audit):
     code = """\
 y[:] = y[torch.randperm(600)]

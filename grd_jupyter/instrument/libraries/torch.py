@@ -58,24 +58,37 @@ def _patch(owner: Any, name: str, handler: Handler) -> None:
 
 def _call(recorder: Recorder, original: Any, given: Arguments) -> Any:
     loop, module, network, stack = _loop(recorder), given.args[0], None, None
+    caller = sys._getframe(2)  # past this function and its wrapper
+    place = caller.f_code, caller.f_lasti
+    if loop.goes_on_training(module, place):
+        result = _run_forward(original, given)
+        with recorder.safely("a forward pass"):
+            loop.repeat_step(module, _inputs(given), result)
+        return result
     with recorder.safely("a forward pass"):
         network = loop.network_of(module)
         if network and network.is_followed:
-            stack = loop.before_forward(module, network)
+            stack = loop.before_forward(module, network, place)
     if network is None:
         return given.pass_to(original)
-    _forward.is_running = True
-    try:
-        result = given.pass_to(original)
-    finally:
-        _forward.is_running = False
+    result = _run_forward(original, given)
     if stack is not None:
         with recorder.safely("a forward pass"):
-            inputs = [*given.args[1:], *(value for name, value in given.kwargs.items() if name != "labels")]
-            if inputs and isinstance(inputs[0], Mapping):
-                inputs = list(inputs[0].values())
-            loop.follow(network, loop.after_forward, module, network, stack, inputs, result)
+            loop.follow(network, loop.after_forward, module, network, stack, _inputs(given), result)
     return result
+
+
+def _inputs(given: Arguments) -> list[Any]:
+    inputs = [*given.args[1:], *(value for name, value in given.kwargs.items() if name != "labels")]
+    return list(inputs[0].values()) if inputs and isinstance(inputs[0], Mapping) else inputs
+
+
+def _run_forward(original: Any, given: Arguments) -> Any:
+    _forward.is_running = True
+    try:
+        return original(*given.args, **given.kwargs)
+    finally:
+        _forward.is_running = False
 
 
 def _touch_weights(recorder: Recorder, original: Any, given: Arguments) -> Any:

@@ -122,6 +122,11 @@ class TrainingRows:
         earlier.stored = self.stored if parts == len(self.parts) else None
         return earlier
 
+    def has_all(self, drawn: Drawn) -> bool:
+        return drawn.positions is not None and self._positions.get(drawn.dataset.number, set()).issuperset(
+            drawn.positions
+        )
+
     def add(self, batch: Batch) -> None:
         if batch.drawn and batch.drawn.positions:
             # By position, so that a row which is augmented anew in each epoch still counts once.

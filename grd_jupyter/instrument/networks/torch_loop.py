@@ -5,13 +5,14 @@ from __future__ import annotations
 import functools
 import weakref
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from grd_jupyter.instrument import call_sites, interventions
 from grd_jupyter.instrument.events import Place, RecordingFault
-from grd_jupyter.instrument.hashing import hash_rows
+from grd_jupyter.instrument.hashing import Array, hash_rows
 from grd_jupyter.instrument.networks import choices, datasets, loaders
 from grd_jupyter.instrument.networks.batches import Batch, Drawn, NotFollowed, to_array
 from grd_jupyter.instrument.networks.passes import Pass
@@ -25,6 +26,18 @@ _MAX_TRAINING_PASS_CELLS = 20_000_000
 def _without(withheld: Any, gradient: Any) -> Any:
     """In a probe: the gradient of a batch's outputs, with nothing for the rows that are withheld."""
     return (gradient.reshape(len(withheld), -1) * gradient.new_tensor(~withheld)[:, None]).reshape(gradient.shape)
+
+
+@dataclass(frozen=True)
+class _Step:
+    """A step of training on a loader's batch, all of whose rows had been trained on before."""
+
+    module: weakref.ref[Any]
+    place: object
+    current: Pass
+    dataset: datasets.KnownDataset
+    rows: dict[int, Array]
+    cells: int
 
 
 class Loop:
@@ -41,6 +54,9 @@ class Loop:
         self._draws = 0
         """The batches that were drawn since the last forward pass. With several, we cannot tell which it has."""
         self._latest: tuple[Network, Batch] | None = None
+        self._called: tuple[weakref.ref[Any], object]
+        """The module of the latest forward pass, and the place of its call."""
+        self._known_step: _Step | None = None
         self._withheld = interventions.withheld_rows(recorder)
 
     def network_of(self, module: Any) -> Network | None:
@@ -62,8 +78,35 @@ class Loop:
                 network.is_followed = False
                 self.recorder.emit(RecordingFault(message=f"{network.name} could not be followed, because {reason}"))
 
-    def before_forward(self, module: Any, network: Network) -> tuple[Place, ...]:
+    def goes_on_training(self, module: Any, place: object) -> bool:
+        """Whether the call that trained on the loader's last batch has its next one, and those rows are known too.
+
+        Rows that were trained on stay so, whether or not a gradient comes. So later epochs need little watching.
+        """
+        step, drawn = self._known_step, self._drawn
+        if step is None or drawn is None or self._draws != 1 or len(self._passes) != 1:
+            return False
+        is_same_call = step.place == place and step.module() is module and step.dataset is drawn.dataset
+        return is_same_call and step.current.network.rows.has_all(drawn)
+
+    def repeat_step(self, module: Any, given: list[Any], output: Any) -> None:
+        """In the place of `after_forward`, where it `goes_on_training`."""
+        step, drawn = self._known_step, self._drawn
+        assert step and drawn and drawn.positions
+        network, stack, rows = step.current.network, step.current.stack, (len(drawn.positions),)
+        if not (isinstance(output, self._torch.Tensor) and output.requires_grad and output.shape[:1] == rows):
+            self._known_step = None
+            self.follow(network, self.after_forward, module, network, tuple(call_sites.stack()), given, output)
+            return
+        labels = drawn.labels if drawn.labels is not None and drawn.labels.shape[:1] == rows else None
+        batch = Batch([], output.detach().clone(), drawn, labels, is_trained_on=True, kept_rows=step.rows)
+        self._drawn, self._draws, self._latest = None, 0, (network, batch)
+        network.take_step(stack)
+        self._add(step.current, batch, step.cells)
+
+    def before_forward(self, module: Any, network: Network, place: object) -> tuple[Place, ...]:
         stack = tuple(call_sites.stack())
+        self._called, self._known_step = (weakref.ref(module), place), None
         if (network, stack) not in self._passes:
             self.weigh(module)
             self._passes[network, stack] = Pass(network, stack)
@@ -107,9 +150,9 @@ class Loop:
                 output.register_hook(functools.partial(_without, np.isin(hash_rows(batch.rows()), self._withheld)))
         else:
             batch.inputs = [each.detach().to("cpu", copy=True) for each in inputs]
-        self._add(self._passes.setdefault((network, stack), Pass(network, stack)), batch)
+        self._add(self._passes.setdefault((network, stack), Pass(network, stack)), batch, inputs[0].numel())
 
-    def _add(self, current: Pass, batch: Batch) -> None:
+    def _add(self, current: Pass, batch: Batch, cells: int) -> None:
         if current.batches and current.batches[-1].is_trained_on:
             if batch.drawn is None or current.cells > _MAX_TRAINING_PASS_CELLS:
                 current.batches, current.cells = [each for each in current.batches if not each.is_trained_on], 0
@@ -117,7 +160,7 @@ class Loop:
             self._record(current, "")
             current.batches, current.cells = [], 0
         current.batches.append(batch)
-        current.cells += batch.inputs[0].numel()
+        current.cells += cells
         if current.cells > datasets.MAX_CELLS:
             current.batches = []
             raise NotFollowed("the rows that it predicts are too many to keep")
@@ -135,7 +178,11 @@ class Loop:
         with self.recorder.safely("a backward pass"):
             if len(self._passes) > 1:  # what it has predicted, it predicted before this step
                 self.end_passes(of=network, but=stack)
+            cells = batch.inputs[0].numel()
             self.follow(network, network.learn, batch, stack)
+            current, is_latest = self._passes.get((network, stack)), self._latest and self._latest[1] is batch
+            if current and is_latest and batch.drawn and batch.kept_rows and self._withheld is None:
+                self._known_step = _Step(*self._called, current, batch.drawn.dataset, batch.kept_rows, cells)
 
     def on_loss(self, name: str, predicted: Any, target: Any, loss: Any) -> None:
         if self._latest is None or not isinstance(target, self._torch.Tensor):
@@ -145,7 +192,7 @@ class Loop:
             target = predicted
         if target.shape[:1] == (len(batch),) or len(batch) == 1:
             batch.labels = target.detach()
-            if loss.dim() == 0:
+            if loss.dim() == 0 and not batch.is_trained_on:
                 batch.losses[name] = loss.detach().clone()
         elif loss.requires_grad and target.dim() and len(target) < len(batch):
             batch.is_masked = True
@@ -189,6 +236,7 @@ class Loop:
     def end_passes(self, *, of: Network | None = None, but: tuple[Place, ...] | None = None, kind: str = "") -> None:
         ended = [key for key in self._passes if of in (None, key[0]) and key[1] != but]
         for each in [self._passes.pop(key) for key in ended]:
+            self._known_step = None
             self.follow(each.network, self._record, each, kind)
 
     def _record(self, ended: Pass, next_call: str) -> None:

@@ -72,6 +72,9 @@ class Network:
         if batch.is_masked:
             raise NotFollowed("its loss takes only some rows of a batch")
         self.rows.add(batch)
+        self.take_step(stack)
+
+    def take_step(self, stack: tuple[Place, ...]) -> None:
         self.step, self.stack, self._fit = self.step + 1, stack, None
 
     def watch(self, tables: tuple[str, ...]) -> None:
