@@ -29,7 +29,7 @@ def _without(withheld: Any, gradient: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class _Step:
+class _KnownStep:
     """A step of training on a loader's batch, all of whose rows had been trained on before."""
 
     module: weakref.ref[Any]
@@ -56,7 +56,7 @@ class Loop:
         self._latest: tuple[Network, Batch] | None = None
         self._called: tuple[weakref.ref[Any], object]
         """The module of the latest forward pass, and the place of its call."""
-        self._known_step: _Step | None = None
+        self._known_step: _KnownStep | None = None
         self._withheld = interventions.withheld_rows(recorder)
 
     def network_of(self, module: Any) -> Network | None:
@@ -182,7 +182,7 @@ class Loop:
             self.follow(network, network.learn, batch, stack)
             current, is_latest = self._passes.get((network, stack)), self._latest and self._latest[1] is batch
             if current and is_latest and batch.drawn and batch.kept_rows and self._withheld is None:
-                self._known_step = _Step(*self._called, current, batch.drawn.dataset, batch.kept_rows, cells)
+                self._known_step = _KnownStep(*self._called, current, batch.drawn.dataset, batch.kept_rows, cells)
 
     def on_loss(self, name: str, predicted: Any, target: Any, loss: Any) -> None:
         if self._latest is None or not isinstance(target, self._torch.Tensor):
