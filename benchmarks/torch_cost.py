@@ -2,8 +2,8 @@
 
 It gives the CPU time of the training's own process, which other work on the machine disturbs least. The trace costs
 the same for each batch, whatever the network does with it, so the small dense network is the hard case. Each pair
-takes turns on one core, so that both meet the same machine: shared cores differ by 20% from minute to minute, and from
-each other. The first pair is plain against plain, and shows the noise that is left. It needs Linux.
+takes turns on one core, so that both meet the same machine: a shared core's speed varies by 20% from minute to
+minute. The first pair is plain against plain, and shows the noise that is left. It needs Linux.
 """
 
 import os

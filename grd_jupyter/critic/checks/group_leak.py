@@ -80,15 +80,15 @@ def check(context: Context) -> Iterator[Finding]:
         return
     context.require_complete()
     suspected = [each for each in context.relatives("entities") if relatives.may_inflate_the_score(context, each)]
-    suspected.sort(key=lambda each: not _blocks(context, each))
-    for each in suspected[:1]:
+    blocking = [each for each in suspected if _blocks(context, each)]
+    for each in (blocking or suspected)[:1]:
         name, fold = each.column, context.fold_of(each.prediction)
         message = f"{each.count:,} of {len(fold.scored):,} test rows have the same {name} as a training row."
         question = f"Will the model only ever be used for values of {name} that it was trained on?"
         finding = _finding(context, fold, name, message, "warning").model_copy(update={"question": question})
         for measured in relatives.judged(context, each, finding, f"with each {name} on one side"):
-            yield measured if _blocks(context, each) else measured.model_copy(update={"severity": "warning"})
-        if not _blocks(context, each):
+            yield measured if blocking else measured.model_copy(update={"severity": "warning"})
+        if not blocking:
             raise Unchecked(f"the same {name} is in training and test rows, which may lift the score; split by it")
     if not context.relatives("entities"):
         notes = list(_suggested(context))

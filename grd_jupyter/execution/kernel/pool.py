@@ -143,7 +143,7 @@ def _environment() -> dict[str, str]:
     # A fixed hash seed makes the order of a set of strings, and so of features listed from one, repeatable.
     # It is ours whatever the environment says, since a Dask worker sets its own.
     # OpenBLAS's idle threads spin for 2**N cycles; at its default, two runs side by side take three times as long.
-    # OpenMP's do too: on a busy machine, a small XGBoost fit then takes 30 times the time, and a probe runs out of it.
+    # OpenMP's do too: on a busy machine, a small XGBoost fit then takes 30 times as long, which can end a probe.
     return {"OPENBLAS_THREAD_TIMEOUT": "18", "OMP_WAIT_POLICY": "PASSIVE", **kept, "PYTHONHASHSEED": "0"}
 
 

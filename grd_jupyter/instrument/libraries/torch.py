@@ -86,7 +86,7 @@ def _inputs(given: Arguments) -> list[Any]:
 def _run_forward(original: Any, given: Arguments) -> Any:
     _forward.is_running = True
     try:
-        return original(*given.args, **given.kwargs)
+        return given.pass_to(original)
     finally:
         _forward.is_running = False
 

@@ -35,6 +35,10 @@ class Drawn:
     positions: list[int] | None
     labels: Any
 
+    def labels_for(self, output: Any) -> Any:
+        """None unless there is one for each row of the output."""
+        return self.labels if self.labels is not None and self.labels.shape[:1] == output.shape[:1] else None
+
 
 @dataclass(slots=True)
 class Batch:
@@ -132,7 +136,7 @@ class TrainingRows:
             # By position, so that a row which is augmented anew in each epoch still counts once.
             dataset, positions = batch.drawn.dataset.number, batch.drawn.positions
             seen, kept = self._positions.setdefault(dataset, set()), self._rows_at.get(dataset, {})
-            if seen.issuperset(positions):
+            if self.has_all(batch.drawn):
                 if len(kept) == len(seen):  # holding an epoch's inputs would give each batch fresh, slow memory
                     batch.inputs, batch.kept_rows = [], kept
                 return

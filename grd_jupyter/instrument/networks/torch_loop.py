@@ -98,7 +98,7 @@ class Loop:
             self._known_step = None
             self.follow(network, self.after_forward, module, network, tuple(call_sites.stack()), given, output)
             return
-        labels = drawn.labels if drawn.labels is not None and drawn.labels.shape[:1] == rows else None
+        labels = drawn.labels_for(output)
         batch = Batch([], output.detach().clone(), drawn, labels, is_trained_on=True, kept_rows=step.rows)
         self._drawn, self._draws, self._latest = None, 0, (network, batch)
         network.take_step(stack)
@@ -139,9 +139,7 @@ class Loop:
         drawn = self._drawn if self._draws <= 1 else None
         if drawn and drawn.positions and len(drawn.positions) != shown.shape[0]:
             drawn = None
-        batch = Batch(inputs, shown, drawn)
-        if drawn and drawn.labels is not None and drawn.labels.shape[:1] == shown.shape[:1]:
-            batch.labels = drawn.labels
+        batch = Batch(inputs, shown, drawn, drawn.labels_for(shown) if drawn else None)
         self._drawn, self._draws, self._latest = None, 0, (network, batch)
         explains_a_prediction = inputs[0].requires_grad and not module.training  # a saliency map, or an attack
         if output.requires_grad and not explains_a_prediction:
