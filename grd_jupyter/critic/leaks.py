@@ -24,11 +24,14 @@ def steps_that_saw(context: Context, fold: Fold) -> Iterator[tuple[Fit, int]]:
             yield step, seen.count
 
 
+def sampler_that_saw(context: Context, fold: Fold) -> Fit | None:
+    """The sampler that was given this fold's scored rows."""
+    return next((step for step, _ in steps_that_saw(context, fold) if step.is_sampler), None)
+
+
 def synthesiser(context: Context, fold: Fold) -> Fit | None:
     """The sampler that made training rows out of this fold's scored rows."""
-    if (fold.trained.ids < 0).any():
-        return next((step for step, _ in steps_that_saw(context, fold) if step.is_sampler), None)
-    return None
+    return sampler_that_saw(context, fold) if (fold.trained.ids < 0).any() else None
 
 
 def repeated(context: Context, fold: Fold) -> Array:

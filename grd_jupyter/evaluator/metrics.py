@@ -55,13 +55,13 @@ KNOWN = {
 
 
 def _bare(name: str) -> str:
-    words = re.findall(r"[a-z0-9]+", name.lower().replace("²", "2"))
+    # The "loss" of "log loss" is part of the name: a bare "log" is a logarithm, or a logistic regression.
+    words = re.findall(r"[a-z0-9]+", re.sub(r"log[\W_]+loss", "logloss", name.lower().replace("²", "2")))
     qualifiers = ("score", "loss", "neg", "test", "val", "valid", "validation", "cv", "oof", "holdout", "mean")
     return "".join(word for word in words if word not in qualifiers)
 
 
 _BY_SPELLING = {_bare(name): known for known in KNOWN.values() for name in (known.name, known.scorer, *known.spellings)}
-_BY_SPELLING["logloss"] = KNOWN["log_loss"]
 
 
 def known(name: str) -> Known | None:
@@ -69,5 +69,7 @@ def known(name: str) -> Known | None:
 
     >>> known("test_AUC").name, known("f1_score").name, known("profit")
     ('roc_auc', 'f1', None)
+    >>> known("Log loss").name, known("log")
+    ('log_loss', None)
     """
     return _BY_SPELLING.get(_bare(name))

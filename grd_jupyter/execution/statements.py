@@ -26,7 +26,7 @@ CHANGES_ITS_OBJECT = re.compile(
     r"|set_params|set_output|load_\w+|\w*fit\w*|\w+_"
 )
 CHANGES_ITS_ARGUMENT = re.compile(r"shuffle|put|place|copyto|fill_diagonal|setattr")
-WRITES_FILES = re.compile(r"to_(csv|parquet|feather|excel|json|pickle|sql|hdf)|write\w*|dump|save|savez|savetxt|open")
+_WRITES_FILES = re.compile(r"to_(csv|parquet|feather|excel|json|pickle|sql|hdf)|write\w*|dump|save|savez|savetxt|open")
 READS_FILES = re.compile(r"read\w*|scan_\w+|load|loadtxt|genfromtxt|load_model|open")
 _MODE = re.compile(r"[rwaxbt+]{1,3}")
 _RUNS_PYTHON = re.compile(r"%%(time|timeit|capture|prun|grd_critic)\b")
@@ -137,6 +137,10 @@ def owner(node: ast.AST) -> set[str]:
     return {node.id} if isinstance(node, ast.Name) else set()
 
 
+def writes_files(name: str, call: ast.Call) -> bool:
+    return bool(_WRITES_FILES.fullmatch(name)) and not _opens_to_read(name, call)
+
+
 def _opens_to_read(name: str, call: ast.Call) -> bool:
     """As `Image.open(path)` and `open(path, "rb")` do. A mode may also come first, as in `path.open("w")`."""
     if name != "open":
@@ -231,7 +235,7 @@ class _Reader:
             statement.evaluates = True
         if is_unread or READS_FILES.fullmatch(name):
             statement.uses.add(_FILES)
-        if is_unread or (WRITES_FILES.fullmatch(name) and not _opens_to_read(name, call)):
+        if is_unread or writes_files(name, call):
             altered.add(_FILES)
         if is_unread or CHANGES_ITS_ARGUMENT.fullmatch(name) or self._alters_something(name):
             altered |= arguments

@@ -44,7 +44,7 @@ def _at_a_few_rates(columns: Sequence[Column], target: Floats) -> Formula | None
         return None
     for column in columns:
         counted = column.values != 0
-        if column.categorical or column.missing.any() or target[~counted].any():
+        if column.categorical or column.time or column.missing.any() or target[~counted].any():
             continue
         rates = target[counted] / column.values[counted]
         count = len(np.unique(rates.astype(np.float32)))

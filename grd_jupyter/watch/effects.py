@@ -210,7 +210,7 @@ class _EffectReader(ast.NodeVisitor):
         given = [*node.args, *(word.value for word in node.keywords)]
         arguments = {each for argument in given for each in statements.owner(argument)}
         effects.reads_files |= bool(statements.READS_FILES.fullmatch(name))
-        effects.writes_files |= bool(statements.WRITES_FILES.fullmatch(name))
+        effects.writes_files |= statements.writes_files(name, node)
         for called in owner:
             effects.handed.setdefault(called, set()).update(arguments)
         if statements.CHANGES_ITS_ARGUMENT.fullmatch(name) or name == "next":

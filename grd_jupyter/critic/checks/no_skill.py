@@ -41,7 +41,7 @@ import numpy as np
 
 from grd_jupyter.critic.context import Context, NotApplicable, Unchecked
 from grd_jupyter.critic.rules import Rule
-from grd_jupyter.critic.scores.claims import Claim, folds_of
+from grd_jupyter.critic.scores.claims import Claim, best_first, folds_of
 from grd_jupyter.evaluator.metrics import KNOWN
 from grd_jupyter.evaluator.predictions import Scored, compute, constant
 from grd_jupyter.study.records import Finding
@@ -57,18 +57,15 @@ def check(context: Context) -> Iterator[Finding]:
     if context.run.kind == "baseline":
         raise NotApplicable("a baseline need not have skill")
     yield from _behind_the_baseline(context)
-    judged = [(claim, lack) for claim in context.claims if (lack := _lack(context, claim)) is not None]
-    if not judged:
+    lacks = {claim: lack for claim in context.claims if (lack := _lack(context, claim)) is not None}
+    if not lacks:
         raise Unchecked(context.unobserved or "the metric cannot be computed from the recorded predictions")
-    if all(lack for _, lack in judged):
-        first = judged[0][0]
-        sign = -1 if first.metric and not first.metric.higher_is_better else 1
-        alike = (pair for pair in judged if pair[0].name == first.name)
-        claim, lack = max(alike, key=lambda pair: sign * pair[0].value)  # the best of several models
+    if all(lacks.values()):
+        claim = best_first(lacks, like=next(iter(lacks)))[0]
         yield Finding(
             code="no_skill",
             severity="blocker" if context.run.objective else "warning",
-            message=lack,
+            message=lacks[claim],
             fix=(
                 "Try features that carry the target, scale them, or weigh the classes. Judge by a metric that a "
                 "constant fails."

@@ -58,7 +58,6 @@ from grd_jupyter.critic.probes.repeat import Repeat
 from grd_jupyter.critic.probes.target_shuffle import TargetShuffle
 from grd_jupyter.critic.rules import Rule
 from grd_jupyter.critic.scores.claims import Claim
-from grd_jupyter.critic.trace.model import Fit
 from grd_jupyter.study.records import Finding
 
 if TYPE_CHECKING:
@@ -185,7 +184,7 @@ def _by_labels(context: Context) -> Finding:
         severity="blocker",
         message=f"{', '.join(names[:5]) or 'A feature'} depend{'s' * (len(names) < 2)} on the labels of the "
         "test rows: "
-        f"when {probe.changed:,} of those labels were exchanged, the features of {rows:,} "
+        f"when {probe.changed:,} of those labels were exchanged, the features of at least {rows:,} "
         f"row{'s' * (rows != 1)} changed.",
         fix=(
             (f"Remove {maker}. " if maker else "")
@@ -200,13 +199,9 @@ def _by_labels(context: Context) -> Finding:
     )
 
 
-def _sampler_of_the_test_rows(context: Context) -> Fit | None:
-    steps = (step for fold in context.folds(context.main_claim)[-1:] for step, _ in leaks.steps_that_saw(context, fold))
-    return next((step for step in steps if step.is_sampler), None)
-
-
 def _hard_rows_dropped(context: Context, dropped: DroppedRowsResult) -> Finding:
-    fold, sampler = context.folds(context.main_claim)[-1], _sampler_of_the_test_rows(context)
+    fold = context.folds(context.main_claim)[-1]
+    sampler = leaks.sampler_that_saw(context, fold)
     return Finding(
         code="preprocessing_leak",
         severity="blocker",
@@ -225,7 +220,8 @@ def _by_shuffle(context: Context) -> Finding:
     measured = (
         f"With the target shuffled, {probe.metric} is still {probe.score:.3g}, where chance gives {probe.chance:.3g}."
     )
-    if sampler := _sampler_of_the_test_rows(context):
+    folds = context.folds(context.main_claim)
+    if folds and (sampler := leaks.sampler_that_saw(context, folds[-1])):
         return Finding(
             code="preprocessing_leak",
             severity="blocker",

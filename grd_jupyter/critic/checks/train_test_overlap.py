@@ -200,7 +200,7 @@ def _copies(context: Context, claim: Claim, folds: list[Fold]) -> Finding | None
     fold = max(worst, key=seen)
     real = fold.trained.ids[fold.trained.certain]
     upsampled = count < total and (len(np.unique(real)) < 0.98 * len(real) or leaks.copied_in_code(context, fold))
-    sampler = next((step for step, _ in leaks.steps_that_saw(context, fold) if step.is_sampler), None)
+    sampler = leaks.sampler_that_saw(context, fold)
     # In an audit, a score on all the rows beside the same model's held-out score is a second look, not the result.
     beside_held_out = not (claim.logged or _is_on_the_test_side(context, fold)) and any(
         other.fit is fold.fit and not seen(other) for each in context.claims for other in context.folds(each)

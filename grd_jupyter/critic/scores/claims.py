@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import statistics
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -46,6 +46,13 @@ class Claim:
         if self.metric is None or self.metric.higher_is_better:
             return self.value - corrected >= NOTICEABLE_LOSS
         return abs(corrected) >= _NOTICEABLE_ERROR_RATIO * abs(self.value)
+
+
+def best_first(claims: Iterable[Claim], like: Claim) -> list[Claim]:
+    """Those that have the name of `like`, as the scores of several models do."""
+    is_error = like.metric is not None and not like.metric.higher_is_better
+    rivals = [claim for claim in claims if claim.name == like.name]
+    return sorted(rivals, key=lambda claim: claim.value, reverse=not is_error)
 
 
 def agrees(reported: float, observed: float | None) -> int:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from grd_jupyter.critic.evidence import MisnamedNumber
 from grd_jupyter.critic.scores.claims import Claim, mean_of, recomputations
 from grd_jupyter.critic.scores.folds import Evaluations
-from grd_jupyter.critic.scores.printed import PrintedNumbers, lines_with_results
+from grd_jupyter.critic.scores.printed import PrintedNumbers, is_precise, lines_with_results
 from grd_jupyter.evaluator.metrics import KNOWN, Known, known
 
 _NAMED_NUMBER = re.compile(r"([^\W\d][^:=,;|]{0,80}?)(?:[:=]|\bis\b)[\s:=]*-?(\d+\.\d+)(?![\d.]*e[-+]?\d)")
@@ -16,8 +16,6 @@ _LONGEST_NAME = 4
 """In words, as "root mean squared error" has."""
 _WHICH_ROWS = {"of", "on", "for", "the", "our", "model", "test", "testing", "set", "data", "dataset", "value", "is"}
 _MODIFIERS = {"root", "sqrt", "percent", "percentage", "relative", "normalised", "normalized", "adjusted", "negative"}
-_FEWEST_DIGITS = 3
-"""A shorter number equals some score by accident."""
 _MOST_NUMBERS, _MOST_CLAIMS = 100, 50
 """The latest so many are looked at, which only bounds the time."""
 _PARTNERS = {"precision": KNOWN["recall"], "recall": KNOWN["precision"]}
@@ -59,7 +57,7 @@ def _named_numbers(printed: str) -> list[tuple[Known, str]]:
     for line in lines_with_results(printed):
         for label, text in _NAMED_NUMBER.findall(line):
             metric = _metric_in(label)
-            if metric and len(text.replace(".", "").lstrip("0")) >= _FEWEST_DIGITS:
+            if metric and is_precise(text):
                 found[metric, text] = None
     return list(found)
 
@@ -78,7 +76,7 @@ def _metric_in(label: str) -> Known | None:
         words.pop()
     for length in range(min(_LONGEST_NAME, len(words)), 0, -1):  # "balanced accuracy" is not the accuracy
         name, before = words[-length:], words[:-length]
-        if (metric := known(" ".join(name))) and name[-1] != "log":  # `known` takes a "loss" as understood
+        if metric := known(" ".join(name)):
             return None if _MODIFIERS.intersection(before) or any(map(known, before)) else metric
     return None
 

@@ -29,6 +29,11 @@ def lines_with_results(printed: str) -> list[str]:
     return [line for line in lines if not (_PROGRESS.search(line) or _REPORT_ROW.match(line))]
 
 
+def is_precise(text: str) -> bool:
+    """Whether a printed number has so many digits that it equals no score by accident."""
+    return len(text.replace(".", "").lstrip("0")) >= _FEWEST_DIGITS
+
+
 class PrintedNumbers:
     def __init__(self, printed: str, *, are_typed: bool = False) -> None:
         """A person who types a score may cut it off instead of rounding it, as 75.92 for 75.926."""
@@ -45,7 +50,7 @@ class PrintedNumbers:
                 self._named += [set(filter(None, map(known, re.findall(r"[^\W\d]\w*", line))))] * len(found)
         self._numbers = np.array(texts, float)
         self._places = np.array(places)
-        self._digits = np.array([len(text.replace(".", "").lstrip("0")) for text in texts])
+        self._is_precise = np.array([is_precise(text) for text in texts], bool)
 
     def _matches(self, value: float) -> tuple[Array, Array]:
         """Which numbers are this value rounded, also as a percentage, and which are exactly it."""
@@ -59,13 +64,10 @@ class PrintedNumbers:
 
     def has(self, value: float, metric: Known | None) -> bool:
         rounded, exact = self._matches(value)
-        return any(
-            self._digits[at] >= _FEWEST_DIGITS or exact[at] or metric in self._named[at]
-            for at in np.flatnonzero(rounded)
-        )
+        return any(self._is_precise[at] or exact[at] or metric in self._named[at] for at in np.flatnonzero(rounded))
 
     def count(self, value: float) -> int:
         """Any table has a 1.0 or a 62.5, so a number with one decimal counts only beside a metric's name."""
         rounded, exact = self._matches(value)
-        is_precise = exact | (self._digits >= _FEWEST_DIGITS)
-        return sum(bool(self._places[at] > 1 or (is_precise[at] and self._named[at])) for at in np.flatnonzero(rounded))
+        is_telling = exact | self._is_precise
+        return sum(bool(self._places[at] > 1 or (is_telling[at] and self._named[at])) for at in np.flatnonzero(rounded))

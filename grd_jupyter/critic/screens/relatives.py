@@ -73,7 +73,7 @@ class RelativesSearch:
                 count=count,
                 share=count / len(scored),
                 by_trees=trees,
-                persistence=self._persistence(column) if kind == "time" else 0.0,
+                persistence=self._persistence if kind == "time" else 0.0,
                 is_within_classes=kind == "time" and bool(self._class_runs),
                 can_be_forecast=kind == "time"
                 and pool.is_regression
@@ -89,8 +89,14 @@ class RelativesSearch:
         return np.concatenate([is_copy, np.zeros(len(self._pool.fold.scored), bool)])
 
     @cached_property
+    def _places_in_file_order(self) -> Array:
+        """Each row's first place in the pool: an oversampled row's copies would look like a steady stretch."""
+        ids, first = np.unique(self._pool.ids, return_index=True)
+        return np.asarray(first[ids >= 0])
+
+    @property
     def _ids_in_file_order(self) -> Array:
-        return np.unique(self._pool.ids[self._pool.ids >= 0])
+        return np.asarray(self._pool.ids[self._places_in_file_order])
 
     def _is_sorted_by_input(self) -> bool:
         columns = (Column(name, self._dataset.column(name)[self._ids_in_file_order]) for name in self._screen.features)
@@ -166,16 +172,22 @@ class RelativesSearch:
             pieces.append(next((stems for stems in found if stems is not None), np.full(part.rows, np.nan)))
         return np.concatenate(pieces)
 
+    @property
+    def _time_column(self) -> str:
+        """Empty where the order of the file stands for time."""
+        return next(iter(self._screen.likely_times), "")
+
     def _times(self, column: str) -> Array:
         return self._per_row(self._screen.ranks[column]) if column else self._pool.ids
 
     def _in_time_order(self, column: str) -> Array:
-        """The labels, each row's once: an oversampled row's copies would look like a steady stretch."""
-        ids, first = np.unique(self._pool.ids, return_index=True)
-        first = first[ids >= 0]
+        """The labels, each row's once."""
+        first = self._places_in_file_order
         return np.asarray(self._pool.labels[first][np.argsort(self._times(column)[first], kind="stable")])
 
-    def _persistence(self, column: str) -> float:
+    @cached_property
+    def _persistence(self) -> float:
+        column = self._time_column
         if self._class_runs:
             inputs = self._dataset.matrix(self._ids_in_file_order, self._numeric_features())
             return class_runs.persistence_within(self._class_runs, inputs)
@@ -185,9 +197,7 @@ class RelativesSearch:
 
     def _persistence_of_each_entity(self, column: str) -> float:
         """In date order, the rows of many shops follow each other, and hide that each shop's are a series."""
-        pool = self._pool
-        ids, first = np.unique(pool.ids, return_index=True)
-        ids, first = ids[ids >= 0], first[ids >= 0]
+        pool, ids, first = self._pool, self._ids_in_file_order, self._places_in_file_order
         times, is_scored = self._times(column)[first], first >= pool.fitted_rows
         if len(np.unique(times)) > len(times) / 2:
             return 0.0
@@ -209,17 +219,17 @@ class RelativesSearch:
         is_scored = np.isin(ids, self._pool.fold.scored.ids)
         # `StratifiedKFold` without shuffling already holds out one stretch of each class.
         is_shuffled = np.count_nonzero(np.diff(is_scored)) > 2 * len(self._class_runs)
-        if is_shuffled and self._persistence("") >= _LEAST_PERSISTENCE["file order"]:
+        if is_shuffled and self._persistence >= _LEAST_PERSISTENCE["file order"]:
             stretch_of_row = np.full(self._dataset.rows, -1)
             stretch_of_row[ids] = class_runs.stretches(self._class_runs)
             yield "time", "", self._per_row(stretch_of_row)
 
     def _time_blocks(self) -> Iterator[tuple[RelativesKind, str, Array]]:
-        column = next(iter(self._screen.likely_times), "")
+        column = self._time_column
         times, pool = self._times(column), self._pool
         steps = np.diff(self._in_time_order(column))
         is_sorted_by_label = is_sorted(steps) or np.count_nonzero(steps) < _TIME_BLOCKS
-        is_series = self._persistence(column) >= _LEAST_PERSISTENCE["dates" if column else "file order"]
+        is_series = self._persistence >= _LEAST_PERSISTENCE["dates" if column else "file order"]
         fitted, scored = times[: pool.fitted_rows], times[pool.fitted_rows :]
         is_interleaved = np.mean((scored > fitted.min()) & (scored < fitted.max())) > 0.5 and _is_shuffled(pool, times)
         if is_series and is_interleaved and not is_sorted_by_label:

@@ -54,6 +54,10 @@ def _times(model: Any, start: int, count: int) -> Any:
     return pd.DataFrame({"time": index}, index=index)
 
 
+def _without_those_of_a_formula(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if name not in _OF_A_FORMULA}
+
+
 def _on_rows(model: Any, kept: Any) -> Any:
     if _is_time_series(model):
         raise RuntimeError("a series cannot be fitted on some of its rows only")
@@ -61,7 +65,7 @@ def _on_rows(model: Any, kept: Any) -> Any:
     given = Arguments((data.orig_endog, data.orig_exog), model._get_init_kwds())
     cut = interventions.cut_to(kept, data.orig_exog, given)
     if hasattr(model, "formula"):
-        options = {name: value for name, value in cut.kwargs.items() if name not in _OF_A_FORMULA}
+        options = _without_those_of_a_formula(cut.kwargs)
         return type(model).from_formula(model.formula, data.frame.loc[data.orig_exog.index[kept]], **options)
     return cut.pass_to(type(model))
 
@@ -78,7 +82,7 @@ class _Refittable:
     def fit(self, X: Any, y: Any) -> _Refittable:
         import numpy as np
 
-        options = {name: value for name, value in self._model._get_init_kwds().items() if name not in _OF_A_FORMULA}
+        options = _without_those_of_a_formula(self._model._get_init_kwds())
         model = type(self._model)(y, np.asarray(X, float), **options)
         self._results = self._fit(model, *self._given.args[1:], **self._given.kwargs)
         return self
