@@ -243,8 +243,11 @@ def test_sliding_windows_in_numpy_are_traced_by_their_labels(audit):
     assert blocker(audit(undated_walk(), code + SPLIT + model), "temporal_leak")
 
 
-def test_an_input_that_is_computed_from_its_own_label(audit):
-    code = f'table["hint"] = table.label + table.x4\n{ALL_COLUMNS}{SPLIT}{scored(LINEAR)}'
+@pytest.mark.parametrize(
+    "scaling", ["", "from sklearn.preprocessing import StandardScaler\nX = StandardScaler().fit_transform(X)\n"]
+)
+def test_an_input_that_is_computed_from_its_own_label(audit, scaling):
+    code = f'table["hint"] = table.label + table.x4\n{ALL_COLUMNS}{scaling}{SPLIT}{scored(LINEAR)}'
     finding = blocker(audit(noise(300), code), "target_leak")
     assert (finding["line"], finding["columns"]) == (line_of(code, "hint"), ["hint"])
     assert finding["corrected"]["accuracy"] < 0.65 < finding["reported"]["accuracy"]

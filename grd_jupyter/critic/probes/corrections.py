@@ -21,7 +21,7 @@ from grd_jupyter.critic.scores import recomputing
 from grd_jupyter.critic.scores.claims import Claim, folds_of
 from grd_jupyter.critic.screens.pool import Folds, Pool
 from grd_jupyter.critic.trace.datasets import Dataset
-from grd_jupyter.critic.trace.model import Fit
+from grd_jupyter.critic.trace.model import ColumnWrite, Fit
 from grd_jupyter.critic.trace.overlap import fit_that_saw, shared
 from grd_jupyter.evaluator.predictions import Scored, compute
 from grd_jupyter.instrument.changes import Changes
@@ -165,12 +165,27 @@ def _inputs_as_noise(leak: Leak, names: Sequence[str]) -> Correction:
         for name in names
         if re.fullmatch(r"input \d+", name) and not leak.folds[-1].trained.steps
     ]
-    if not noise:
-        raise Inconclusive("the model's inputs have other names")
+    if not noise:  # as after a scaler, which leaves no names
+        return _assignments_as_noise(leak, _last_assignments(leak, names))
     rows = np.arange(len(pool.ids))
     folds = [(rows[: pool.fitted_rows], rows[pool.fitted_rows :])] if len(leak.folds) == 1 else pool.grouped_folds(rows)
     return _refitted(
         leak, pool, folds, f"the model trained again with {' and '.join(names)} shuffled into noise", noise=noise
+    )
+
+
+def _last_assignments(leak: Leak, names: Sequence[str]) -> list[ColumnWrite]:
+    last = {each.column: each for each in leak.context.trace.assignments}
+    screen = leak.context.training_screen_of(leak.folds[-1])
+    if not names or not set(names) <= last.keys() or (screen and screen.target in names):
+        raise Inconclusive("the model's inputs have other names")
+    return [last[name] for name in names]
+
+
+def _assignments_as_noise(leak: Leak, assignments: Sequence[ColumnWrite]) -> Correction:
+    names = " and ".join(dict.fromkeys(each.column for each in assignments))
+    return leak.rerun(
+        f"a re-run with {names} shuffled into noise", Changes(shuffle_assigned=[each.key for each in assignments])
     )
 
 
@@ -250,10 +265,7 @@ def refitting_steps(leak: Leak) -> Correction:
     assignments = leaks.leaking_assignments(context, probe) if probe else []
     if not assignments:
         return _inputs_as_noise(leak, probe.columns if probe else ())
-    names = " and ".join(dict.fromkeys(each.column for each in assignments))
-    return leak.rerun(
-        f"a re-run with {names} shuffled into noise", Changes(shuffle_assigned=[each.key for each in assignments])
-    )
+    return _assignments_as_noise(leak, assignments)
 
 
 def _resplit(leak: Leak, column: str | None, *, by_time: bool) -> Correction:

@@ -147,6 +147,11 @@ def _in_the_order_of(before: Rows, call: Prediction, rows: Rows) -> tuple[Predic
     return call.model_copy(update={"outputs": outputs}), rows.model_copy(update=reordered)
 
 
+def _is_just(moved_rows: Array, relabelled: Array) -> bool:
+    """Whether the rows that moved are the relabelled ones, and no others."""
+    return bool(moved_rows[relabelled].mean() >= _NEARLY_ALL and not moved_rows[~relabelled].any())
+
+
 def _read(context: Context, probe: _Swap, rerun: Rerun, reruns: Reruns) -> tuple[LabelSwapResult, int | None]:
     """What moved; and where to start another probe, if only later rows' features did."""
     before, trace = context.trace.predictions[probe.fold.prediction], rerun.require().trace
@@ -191,15 +196,18 @@ def _read(context: Context, probe: _Swap, rerun: Rerun, reruns: Reruns) -> tuple
         for at, each in enumerate(context.trace.assignments)
         if not np.isclose(each.mark, marks.get(each.key, each.mark), rtol=1e-9)
     ]
-    columns: list[str] = []
-    if features[compared].any() and scored.names:
+    inputs: dict[str, Array] = {}
+    if features[compared].any():
         with contextlib.suppress(Inconclusive):
             inputs = reruns.moved_inputs(probe.fold, rerun)
-            columns = [name for name in scored.names if name in inputs and inputs[name][compared].any()]
+    columns = [name for name in scored.names or () if name in inputs and inputs[name][compared].any()]
     labels = probe.fold.fit.target
-    others_moved = features[~probe.changed].any() or not np.array_equal(
-        probe.fold.trained.row_hashes, trained.row_hashes
-    )
+    is_training_unmoved = np.array_equal(probe.fold.trained.row_hashes, trained.row_hashes)
+    follows_own_label = is_training_unmoved and _is_just(features, probe.changed)
+    if probe.fold.scored.steps and not follows_own_label:
+        # A scaler that is fitted on all rows spreads the change to each of them, so look at what it was given.
+        own_columns = [name for name, rows in inputs.items() if _is_just(rows, probe.changed)]
+        follows_own_label, columns = bool(own_columns), own_columns or columns
     result = LabelSwapResult(
         prediction=probe.fold.prediction,
         changed=int(probe.changed.sum()),
@@ -218,7 +226,7 @@ def _read(context: Context, probe: _Swap, rerun: Rerun, reruns: Reruns) -> tuple
         cut_offs_moved=tuple(
             at for at in scores_moved if context.trace.scores[at].key in same_model and not model_moved
         ),
-        follows_own_label=bool(features[probe.changed].mean() >= _NEARLY_ALL and not others_moved),
+        follows_own_label=follows_own_label,
     )
     own = (features & probe.changed)[probe.sequence]
     return result, int(np.argmax(own)) if own.any() and not result.features_moved else None
