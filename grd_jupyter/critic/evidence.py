@@ -186,6 +186,7 @@ class DataScreen(Value):
     """What each input predicts alone: 0 is chance, and 1 is perfect."""
     without_target: Array | None = None
     """The rows that reached a model although their target is empty in the data."""
+    target_filled_at: Site | None = None
     has_classes: bool = False
     label_rule: tuple[str, ...] = ()
     """The inputs of a short rule that gives every row's class."""

@@ -35,13 +35,14 @@ def findings(context: Context) -> Iterator[Finding]:
             continue
         real = compute(claim.metric, restricted(rows, ~is_filled))
         if real is not None and claim.overstates(real):
+            screen = context.screen_of(context.folds(claim)[-1])
             yield Finding(
                 code="metric_mismatch",
                 severity="blocker",
                 message=f"{is_filled.sum():,} of {len(is_filled):,} test rows have no target in the data. The code "
                 "filled one in, and the model is scored against that.",
                 fix="Drop the rows that have no target before the split, and fill the inputs only.",
-                site=claim.site,
+                site=(screen and screen.target_filled_at) or claim.site,
                 reported={claim.name: claim.value},
                 corrected={claim.name: real},
                 corrected_by="scoring only the rows whose target was recorded",

@@ -115,7 +115,13 @@ print(roc_auc_score(truth, scores, average="weighted"), model.score(X_test, y_te
 
 @pytest.mark.parametrize(
     ("handling", "is_blocked"),
-    [("fillna(table.mean())", True), ("dropna()", False), ("fillna(0)", False), ("fillna(0) - 3", False)],
+    [
+        ("fillna(table.mean())", True),
+        ('fillna({"label": 6})', True),
+        ("dropna()", False),
+        ("fillna(0)", False),
+        ("fillna(0) - 3", False),
+    ],
 )
 def test_an_error_may_not_be_measured_against_filled_in_targets(study, handling, is_blocked):
     table = make_table().drop(columns="label")
@@ -127,4 +133,4 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import mean_absolute_error
 print(mean_absolute_error(y_test, LinearRegression().fit(X_train, y_train).predict(X_test)))"""
     found = audit(study, code, start)
-    assert (found == [("metric_mismatch", code.splitlines()[-1], True)]) if is_blocked else isinstance(found, str)
+    assert (found == [("metric_mismatch", f"table = table.{handling}", True)]) if is_blocked else isinstance(found, str)

@@ -55,6 +55,12 @@ def repeated():
     return pd.concat([table] * 3).sample(frac=1, random_state=0)
 
 
+def half_rated():
+    table = plain()
+    rating = 6 + table.x0 / 2 + np.random.default_rng(1).normal(size=400)
+    return table.assign(label=rating.round(1).where(table.index % 2 == 0))
+
+
 def visits():
     return plain().assign(patient=np.arange(400) // 8)
 
@@ -173,6 +179,15 @@ CASES = {
         rare,
         COLUMNS + SPLIT + TREES + "predicted = model.fit(Xa, ya).predict(Xb)\nprint(accuracy_score(yb, predicted))\n",
         'print("Balanced accuracy:", balanced_accuracy_score(yb, predicted))\nprint(accuracy_score(yb, predicted))',
+    ),
+    "a filled-in target": (
+        half_rated,
+        'df["label"] = df["label"].fillna(df["label"].mean())\ndf["x1"] = df["x1"].fillna(0)\n'
+        + COLUMNS
+        + SPLIT
+        + "from sklearn.metrics import mean_absolute_error\n"
+        + "print(mean_absolute_error(yb, LinearRegression().fit(Xa, ya).predict(Xb)))\n",
+        'df = df.dropna(subset=["label"], ignore_index=True)\ndf["label"] =',
     ),
     "three at once": (
         lambda: with_refund().loc[rare().index],

@@ -401,7 +401,13 @@ def _untraced(context: Context, claim: Claim, metric: Known | None) -> Finding |
 
 def repair(mistake: Mistake) -> Iterator[Edit]:
     from grd_jupyter.critic.repairs import slips
+    from grd_jupyter.critic.repairs.mistake import NoRepair
 
+    message = mistake.finding.message
+    if any(each.message == message for each in filled_labels.findings(mistake.context)):
+        yield from slips.drop_rows_without_target(mistake)
+    if any(each.message == message for each in misnamed.findings(mistake.context)):
+        raise NoRepair("only you know which is meant, the name that is printed or the metric that is computed")
     yield from slips.pass_the_truth_first(mistake)
     if _accuracy_of_one_class(mistake.context):
         yield from slips.print_balanced_accuracy(mistake)

@@ -1,4 +1,4 @@
-"""Slips in a single call: a metric's arguments, a missing metric, and a missing seed."""
+"""Slips in a single call: a metric's arguments, a missing metric, a filled-in target and a missing seed."""
 
 from __future__ import annotations
 
@@ -54,6 +54,17 @@ def _truth_and_predictions(call: cst.Call) -> str | None:
         return None
     features, labels = given
     return f"{nodes.code(labels)}, {nodes.operand(model)}.predict({nodes.code(features)})"
+
+
+def drop_rows_without_target(mistake: Mistake) -> Iterator[Edit]:
+    """Before the statement that fills the target in."""
+    statement, target = mistake.statement, mistake.target
+    for name, table in mistake.tables(statement).items():
+        if target and table.kind == "frame" and target in table.columns and name in statement.uses:
+            options = ", ignore_index=True" if table.counts_rows else ""
+            edit = Edit(mistake.program, f"Drop the rows that have no {target}.")
+            edit.before(statement, f"{name} = {name}.dropna(subset={mistake.program.quoted_list([target])}{options})")
+            yield edit
 
 
 def seed_generators(mistake: Mistake) -> Iterator[Edit]:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from grd_jupyter.critic.context import Context, Fold
 from grd_jupyter.critic.evidence import DataScreen, Shift
-from grd_jupyter.critic.scores.claims import Claim
+from grd_jupyter.critic.scores.claims import Claim, best_first
 from grd_jupyter.critic.screens import lines, windows
 from grd_jupyter.critic.screens.inputs import Inputs, inputs_of
 from grd_jupyter.critic.screens.label_rule import columns_of_the_rule
@@ -157,6 +157,7 @@ def _screen_dataset(context: Context, builder: TraceBuilder, code: Code, folds: 
         engineered=tuple(inputs.engineered),
         skills=skills,
         without_target=_without_target(source, target, ids),
+        target_filled_at=lines.where_it_is_filled(code, target, last.fit.site) if target else None,
         has_classes=not regression,
         label_rule=rule,
         screened=labels is not None and bool(features or inputs.engineered),
@@ -225,9 +226,7 @@ def _pool_of_the_best(context: Context, held_out: list[Claim]) -> Pool | None:
     """Of several models, the one that scores best is the one that profits most from relatives."""
     if not held_out:
         return None
-    lead = held_out[0] if held_out[0].logged else held_out[-1]
-    sign = -1 if lead.metric and not lead.metric.higher_is_better else 1
-    rivals = sorted((claim for claim in held_out if claim.name == lead.name), key=lambda claim: -sign * claim.value)
+    rivals = best_first(held_out, like=held_out[0] if held_out[0].logged else held_out[-1])
     return next((pool for claim in rivals[:3] if (pool := Pool.of(context, context.folds(claim)[-1]))), None)
 
 

@@ -11,6 +11,7 @@ from grd_jupyter.study.records import Site
 _PICKS_COLUMNS = r"^\w+ *=.*(\.drop\(|select_dtypes|\.columns|\.iloc\[:,(?! *-?\d+ *\])|\[:, *:)"
 """A single column, as in `y = table.iloc[:, -1]`, is the target."""
 _USES_TARGET = r"groupby|group_by|\.over\(|\.corr|pivot_table|crosstab|rolling|ewm|shift\(-"
+_FILLS = r"\.(fillna|fill_null|interpolate|ffill|bfill)\(|[Ii]mp\w*(\(.*\))?\.(fit_)?transform\("
 
 
 def where_it_enters(trace: Trace, code: Source, column: str, fit: Site, *, engineered: bool) -> Site:
@@ -24,6 +25,13 @@ def where_it_enters(trace: Trace, code: Source, column: str, fit: Site, *, engin
 
 def where_the_target_is_used(code: Source, fit: Site) -> Site | None:
     return _last_before(code, fit, [_USES_TARGET])
+
+
+def where_it_is_filled(code: Source, column: str, fit: Site) -> Site | None:
+    """The last line that fills the gaps of this column by name; else one that names no column before it fills."""
+    return _last_before(
+        code, fit, [rf"""^(?=.*["'.]{re.escape(column)}(?!\w)).*({_FILLS})""", rf"""^[^"']*({_FILLS})"""]
+    )
 
 
 def _last_before(code: Source, fit: Site, patterns: list[str]) -> Site | None:
