@@ -13,18 +13,18 @@ from grd_jupyter.study.records import Finding
 
 def findings(context: Context) -> Iterator[Finding]:
     for number in context.evidence.misnamed if context.evidence else ():
-        if number.metric:
-            yield _finding(context, number)
+        yield _finding(context, number) if number.metric else _made_up(number)
 
 
-def doubts(context: Context) -> list[str]:
-    """About a regression's "accuracy" that is none of its metrics, such as 100 minus its error."""
-    return [
-        f"we could not check the printed {number.named} of {number.text}: the model predicts quantities, and that "
-        "number is not its R². Report the R² or the error itself"
-        for number in (context.evidence.misnamed if context.evidence else ())
-        if not number.metric
-    ]
+def _made_up(number: MisnamedNumber) -> Finding:
+    """A regression's "accuracy" that is none of its metrics, such as 100 minus its error."""
+    return Finding(
+        code="metric_mismatch",
+        severity="warning",
+        message=f"The output gives {number.text} as the {number.named}, but the model predicts quantities, and that "
+        "number is not its R².",
+        fix="Report the R² or the error itself.",
+    )
 
 
 def _finding(context: Context, number: MisnamedNumber) -> Finding:

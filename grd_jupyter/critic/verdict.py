@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from grd_jupyter.critic import faults, misnamed
+from grd_jupyter.critic import faults
 from grd_jupyter.critic.context import Context, NotApplicable, ProbesOff, Unchecked
 from grd_jupyter.critic.overrides import override_of
 from grd_jupyter.critic.rules import Rule, rules
@@ -163,7 +163,7 @@ def _doubts(context: Context, outcomes: Outcomes) -> list[str]:
     for claim in context.claims:
         if claim.logged and claim.found in ("assumed", "nowhere") and (claim.metric or claim is context.claims[0]):
             doubts.append(f"{claim.name} matches none of the model's predictions")
-    return [*doubts, *context.trace.faults, *_gaps(outcomes, by_choice=False), *misnamed.doubts(context)]
+    return [*doubts, *context.trace.faults, *_gaps(outcomes, by_choice=False)]
 
 
 def _warnings_that_cast_doubt(context: Context, findings: list[Finding]) -> list[str]:

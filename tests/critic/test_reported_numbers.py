@@ -63,7 +63,7 @@ from sklearn.metrics import confusion_matrix
 predicted = LogisticRegression(class_weight={0: 3, 1: 1}).fit(X_train, y_train).predict(X_test)
 tn, fn, fp, tp = confusion_matrix(y_test, predicted).ravel()
 print("Sensitivity:", tp / (tp + fn))"""
-    assert outcome(study, code) == "MEDIUM"
+    assert outcome(study, code) == "LOW"
     assert "as the recall, but that is the precision" in " ".join(str(study.critic("analysis.py")).split())
 
 
@@ -134,3 +134,22 @@ from sklearn.metrics import mean_absolute_error
 print(mean_absolute_error(y_test, LinearRegression().fit(X_train, y_train).predict(X_test)))"""
     found = audit(study, code, start)
     assert (found == [("metric_mismatch", f"table = table.{handling}", True)]) if is_blocked else isinstance(found, str)
+
+
+@pytest.mark.parametrize(
+    ("second", "expected"),
+    [
+        ("tree.fit(X_train, y_train)\nprint(accuracy_score(y_test, model.predict(X_test)))", "LOW"),
+        ("new = tree.fit(X_train, y_train).predict(X_test)\nprint(accuracy_score(y_test, predicted))", "LOW"),
+        ("tree.fit(X_train, y_train)\nprint(accuracy_score(y_test, tree.predict(X_test)))", "HIGH"),
+        ("tree.fit(X, y)\nprint(accuracy_score(y_test, predicted))", "HIGH"),
+        ("print(tree.fit(X_train, y_train).feature_importances_)\n" + AUC, "HIGH"),
+    ],
+    ids=["the old model", "the old predictions", "its own", "a last fit on all rows", "only its importances"],
+)
+def test_a_new_model_may_not_be_given_the_score_of_an_earlier_one(study, second, expected):
+    first = CLASSES + "print(accuracy_score(y_test, predicted))\n"
+    tree = (
+        "from sklearn.tree import DecisionTreeClassifier\ntree = DecisionTreeClassifier(max_depth=3, random_state=0)\n"
+    )
+    assert outcome(study, first + tree + second) == expected

@@ -12,13 +12,16 @@
   than always naming it. If it is better, but far worse on the rare classes than its accuracy suggests, that is a
   warning.
 - A number that stays the same when the labels change.
+- A model that is never scored, while the score after its fit repeats an earlier model's. That is a warning.
 
 In code that logs nothing, swapped arguments are a warning unless they lift the score by 0.03 or cut an error by a
 tenth. A swapped `classification_report` is a warning unless a class's precision and recall differ by 0.25. A value that
-matches no predictions is a warning, and lowers the confidence.
+matches no predictions is a warning.
 
 A misnamed printed number is a blocker only if it is the only metric, and is an error shown as a score or is better than
-the named metric. A regression's R² may be printed as its "accuracy"; any other number under that name gives LOW.
+the named metric. A regression's R² may be printed as its "accuracy"; any other number under that name is a warning.
+
+With no objective, each of these warnings gives LOW confidence.
 
 ## Why it matters
 
@@ -53,7 +56,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from grd_jupyter.critic import filled_labels, leaks, misnamed
+from grd_jupyter.critic import filled_labels, leaks, misnamed, stale_scores
 from grd_jupyter.critic.context import Context, Unchecked
 from grd_jupyter.critic.probes.target_shuffle import TargetShuffle
 from grd_jupyter.critic.rules import Rule
@@ -110,6 +113,7 @@ def check(context: Context) -> Iterator[Finding]:
     yield from _swapped_reports(context)
     yield from misnamed.findings(context)
     yield from filled_labels.findings(context)
+    yield from stale_scores.findings(context)
     for claim in context.claims:
         metric = known(claim.name)
         for test in (
@@ -206,13 +210,8 @@ def _swapped(context: Context, claim: Claim, metric: Known | None) -> Finding | 
         f"{calls[0].name} was given the predictions first and the truth second, so {claim.value:.4g} is not the "
         f"{claim.name}."
     )
-    return _finding(
-        claim,
-        message,
-        f"Pass the truth first: `{calls[0].name}(y_true, y_pred)`.",
-        right,
-        "blocker" if claim.logged or claim.overstates(right) else "warning",
-    )
+    severity: Severity = "blocker" if claim.logged or claim.overstates(right) else "warning"
+    return _finding(claim, message, f"Pass the truth first: `{calls[0].name}(y_true, y_pred)`.", right, severity)
 
 
 def _swapped_reports(context: Context) -> Iterator[Finding]:
@@ -413,4 +412,12 @@ def repair(mistake: Mistake) -> Iterator[Edit]:
         yield from slips.print_balanced_accuracy(mistake)
 
 
-RULE = Rule("metric_mismatch", check, category="score", rank=100, probes=(TargetShuffle,), repair=repair)
+RULE = Rule(
+    "metric_mismatch",
+    check,
+    category="score",
+    rank=100,
+    doubt_in_an_audit="a reported score is not what it seems to be",
+    probes=(TargetShuffle,),
+    repair=repair,
+)

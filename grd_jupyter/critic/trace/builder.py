@@ -346,6 +346,7 @@ class TraceBuilder:
             average=event.average,
             positive=event.positive,
             weighted=event.weighted,
+            before_fit=len(self._fits),
         )
         self._scores.append(score)
 

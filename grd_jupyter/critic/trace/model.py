@@ -132,6 +132,8 @@ class Score(Value):
     average: str | None = None
     positive: float | None = None
     weighted: bool = False
+    before_fit: int = 0
+    """The number of fits that came before it."""
 
 
 class EpochScores(Value):
