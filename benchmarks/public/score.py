@@ -24,7 +24,8 @@ FLAGGING_STATUSES = {"waldean": (1, 2), "ml-leakproof": (1,)}
 
 def audit(folder: Path, notebook: dict) -> dict:
     with tempfile.TemporaryDirectory() as scratch:
-        copy = shutil.copytree(folder / notebook["repo"], Path(scratch, "copy"), ignore=shutil.ignore_patterns(".git"))
+        copy = Path(scratch, "copy")
+        shutil.copytree(folder / notebook["repo"], copy, symlinks=True, ignore=shutil.ignore_patterns(".git"))
         path = copy / notebook["path"]
         command = [sys.executable, "-m", "grd_jupyter", "critic", str(path), "--json"]
         try:
