@@ -120,9 +120,9 @@ class Relatives(Value):
 
     @property
     def carry_the_trees(self) -> bool:
-        """Nearly all rows are copies, and the trees clearly owe their skill to that."""
+        """Most rows are copies, and the trees clearly owe their skill to that."""
         trees = self.by_trees
-        return self.are_nearly_all_rows and trees.control - trees.strict >= _MATERIAL_DROP and trees.z >= CLEAR_Z
+        return self.are_mostly_copies and trees.control - trees.strict >= _MATERIAL_DROP and trees.z >= CLEAR_Z
 
     @property
     def is_series(self) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from grd_jupyter.critic.context import Context, Unchecked
 from grd_jupyter.critic.evidence import CLEAR_Z, Relatives, StricterSplitResult
-from grd_jupyter.critic.scores.claims import NOTICEABLE_LOSS
+from grd_jupyter.critic.scores.claims import NOTICEABLE_LOSS, Claim
 from grd_jupyter.critic.screens.pool import Pool
 from grd_jupyter.evaluator.metrics import known
 from grd_jupyter.study.records import Finding
@@ -30,14 +30,14 @@ def confirmation(context: Context, relatives: Relatives) -> StricterSplitResult 
 
 def inflate_the_score(context: Context, relatives: Relatives) -> bool | None:
     """None if trees profit from them and it is not known whether the user's model does."""
-    if _is_shown_by_trees(context, relatives):
+    if _is_shown_by_trees(context, relatives) or _other_model_that_remembers(context, relatives):
         return True
     if result := confirmation(context, relatives):
         is_material = relatives.matters(result.drop) and not _are_few_and_cheap(relatives, result)
         return is_material or result.fails_on_later_rows
     if not relatives.matters(relatives.by_trees):
         return False
-    return True if _recorded_predictions_show_it(context, relatives) else None
+    return True if _recorded_predictions_show_it(context, relatives, relatives.prediction) else None
 
 
 def may_inflate_the_score(context: Context, relatives: Relatives) -> bool:
@@ -51,7 +51,21 @@ def _is_shown_by_trees(context: Context, relatives: Relatives) -> bool:
     """The trees stand for the models that are not trained again: a network, or all but one of several kinds."""
     kinds = {fold.fit.name for claim in context.claims for fold in context.folds(claim)}
     is_untried = "stricter_splits" in context.probes.inconclusive
-    return (len(kinds) > 1 or is_untried) and relatives.carry_the_trees
+    return (len(kinds) > 1 or is_untried) and relatives.are_nearly_all_rows and relatives.carry_the_trees
+
+
+def _other_model_that_remembers(context: Context, relatives: Relatives) -> Claim | None:
+    """Only the best model is trained again. It may be a linear one, beside a forest that owes its score to copies."""
+    tried, result = context.fold_of(relatives.prediction), confirmation(context, relatives)
+    if not relatives.carry_the_trees or (result and relatives.matters(result.drop)):
+        return None
+    for claim in context.claims:
+        for fold in context.folds(claim)[-1:]:
+            sides = (fold.trained, tried.trained), (fold.scored, tried.scored)
+            is_rival = fold.fit is not tried.fit and all(np.array_equal(one.ids, other.ids) for one, other in sides)
+            if is_rival and _recorded_predictions_show_it(context, relatives, fold.prediction):
+                return claim
+    return None
 
 
 def _are_few_and_cheap(relatives: Relatives, result: StricterSplitResult) -> bool:
@@ -67,10 +81,10 @@ def _are_few_and_cheap(relatives: Relatives, result: StricterSplitResult) -> boo
     return bool(losses) and min(losses) < NOTICEABLE_LOSS
 
 
-def _recorded_predictions_show_it(context: Context, relatives: Relatives) -> bool:
+def _recorded_predictions_show_it(context: Context, relatives: Relatives, prediction: int) -> bool:
     """The model was clearly right more often where it had a relative. Errors of a regression vary too much for this."""
-    pool = Pool.of(context, context.fold_of(relatives.prediction))
-    predicted = context.trace.predictions[relatives.prediction].outputs.get("predict")
+    pool = Pool.of(context, context.fold_of(prediction))
+    predicted = context.trace.predictions[prediction].outputs.get("predict")
     if pool is None or pool.is_regression or predicted is None or predicted.ndim != 1:
         return False
     fitted, scored = relatives.groups[: pool.fitted_rows], relatives.groups[pool.fitted_rows :]
@@ -85,10 +99,11 @@ def _recorded_predictions_show_it(context: Context, relatives: Relatives) -> boo
 def judged(context: Context, relatives: Relatives, finding: Finding, kept_together: str) -> Iterator[Finding]:
     """`finding` with the measurement. `kept_together` names the split, as in "with the repeats on one side"."""
     inflated, result = inflate_the_score(context, relatives), confirmation(context, relatives)
-    if result and _is_shown_by_trees(context, relatives) and not relatives.matters(result.drop):
+    other = _other_model_that_remembers(context, relatives)
+    if result and (other or _is_shown_by_trees(context, relatives)) and not relatives.matters(result.drop):
         result = None  # the finding rests on the trees, so it gives their figures
     fold = context.fold_of(relatives.prediction)
-    claim = next(claim for claim in context.claims if relatives.prediction in claim.predictions)
+    claim = other or next(claim for claim in context.claims if relatives.prediction in claim.predictions)
     changes: dict[str, object] = {"site": finding.site or context.split_site(fold), "reported": context.reported(claim)}
     if result and result.on_later_rows and result.fails_on_later_rows:
         measured = (

@@ -35,6 +35,10 @@ _MOST_PARTS_OF_A_ROW = 2
 """On average. A failure is mostly of one kind, while a poisonous mushroom has several honest signs at once."""
 _MIRROR_LEAD = 2
 """A few labels that mirror the classes, with half the error of all other columns, may be a first diagnosis."""
+_USUAL_CLASS = 0.5
+"""Of the rows. A smaller class often has an honest mark of its own, as mammals have milk."""
+_LARGE_TABLE = 250
+"""In a smaller table of easy classes, an honest measurement can separate them without a single miss."""
 _EXACT = 1e-8
 """The share of the target's variance that a copy may leave, through rounding."""
 _SEVERAL_MEASUREMENTS = 3
@@ -101,6 +105,8 @@ def examine(columns: Sequence[Column], target: Column, *, regression: bool) -> S
     if regression and len(rest) > 1:
         suspects += [found for one in rest if (found := _rescaled_copy(one, target))]
     if not regression and (found := _parts_of_a_class(rest)):
+        suspects.append(found)
+    if not regression and (found := _flag_of_the_usual_class(rest, target)):
         suspects.append(found)
     if not regression and (found := _comparison(rest, target)):
         suspects.append(found)
@@ -199,6 +205,23 @@ def _parts_of_a_class(scored: Sequence[_Scored]) -> Suspect | None:
     return Suspect(columns=tuple(flags), kind="leak", skill=1 - error, description=description)
 
 
+def _flag_of_the_usual_class(scored: Sequence[_Scored], target: Column) -> Suspect | None:
+    """Of several classes, a flag tells the usual one from the rest, as "failed" does where the kind is predicted."""
+    share = target.counts.max() / len(target.values)
+    if len(target.distinct) <= 2 or share < _USUAL_CLASS or len(target.values) < _LARGE_TABLE:
+        return None
+    is_usual = Column(target.name, (target.codes == target.counts.argmax()).astype(float))
+    outcomes = [EncodedTarget.of_classes(is_usual.values)]
+    rescored = sorted((_score(one.column, outcomes) for one in scored[:_MOST_OTHERS]), key=lambda one: one.error)
+    if not rescored or len(rescored[0].column.counts) != 2:
+        return None
+    found = _too_strong(rescored, is_usual, clocks=())
+    if found is None:
+        return None
+    description = found.description.replace("the target", "whether a row has the commonest class,", 1)
+    return found.model_copy(update={"description": description})
+
+
 def _comparison(scored: Sequence[_Scored], target: Column) -> Suspect | None:
     """A column that is strong alone is left out: compared with a nearly constant one, it would give the class too."""
     pair = compared_pair([one.column for one in scored if one.skill < _STAND_IN], target)
@@ -263,9 +286,8 @@ def _too_strong(scored: Sequence[_Scored], target: Column, clocks: Sequence[Colu
         leak = apart and (head.skill >= _NUMBER_LEAK or _same_units(head.column, target))
     else:
         apart = _is_far_ahead_on_classes(head.error, rest)
-        # In a small table of easy classes, an honest measurement can separate them without a single miss.
-        large = len(target.values) >= 250
-        # Several do so where the classes are easy indeed, such as the ill and the healthy by their blood tests.
+        large = len(target.values) >= _LARGE_TABLE
+        # Several columns separate classes that are easy indeed, such as the ill and the healthy by their blood tests.
         is_easy = not large and rest <= 0.3
         certain = head.skill >= _CLASS_CERTAIN and not is_easy
         mirrors = mirror is not None and not (is_easy and any(one.stand_in is None for one in group))

@@ -146,6 +146,19 @@ def test_repeats_block_only_if_they_move_the_score(audit, model, severity):
     assert [each["severity"] for each in result.findings if each["code"] == "duplicate_rows"] == [severity]
 
 
+@pytest.mark.parametrize("remembers", [True, False])
+def test_repeats_block_a_weaker_model_that_remembers_them_beside_a_better_one_that_cannot(audit, remembers):
+    table = make_table(1200)
+    model = "KNeighborsClassifier(1)" if remembers else LINEAR
+    weaker = f"print({model}.fit(X_train[['x3', 'x4']], y_train).score(X_test[['x3', 'x4']], y_test))\n"
+    result = audit(pd.concat([table, table[:800]]), ALL_COLUMNS + SPLIT + weaker + scored(LINEAR))
+    if remembers:
+        finding = blocker(result, "duplicate_rows")
+        assert finding["corrected"]["accuracy"] < 0.6 < finding["reported"]["accuracy"] < 0.8
+    else:
+        assert result.verdict == "PROCEED"
+
+
 def test_near_identical_texts(audit):
     rng = np.random.default_rng(0)
     words = [f"word{number}" for number in range(3000)]

@@ -153,3 +153,15 @@ def test_a_new_model_may_not_be_given_the_score_of_an_earlier_one(study, second,
         "from sklearn.tree import DecisionTreeClassifier\ntree = DecisionTreeClassifier(max_depth=3, random_state=0)\n"
     )
     assert outcome(study, first + tree + second) == expected
+
+
+@pytest.mark.parametrize(
+    ("scores", "expected"),
+    [
+        ("r2_score(y_test, predicted)", "LOW"),
+        ("r2_score(y_test, predicted), accuracy_score(y_test, predicted)", "HIGH"),
+        ("r2_score(y_test, model.predict_proba(X_test)[:, 1])", "HIGH"),
+    ],
+)
+def test_two_classes_are_not_judged_as_quantities_alone(study, scores, expected):
+    assert outcome(study, CLASSES + f"print({scores})") == expected

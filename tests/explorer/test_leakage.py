@@ -208,3 +208,10 @@ def test_species_of_different_shapes_are_no_comparison(features, rng):
     is_long, size = rng.random(ROWS) < 0.5, rng.normal(10, 3, ROWS)
     shells = features.assign(width=size, length=size + np.where(is_long, 1, -1) + rng.normal(scale=0.1, size=ROWS))
     assert found(shells, is_long.astype(int)) == []
+
+
+@pytest.mark.parametrize(("usual_share", "expected"), [(0.6, [("leak", "failed")]), (0.3, [])])
+def test_a_flag_for_the_usual_class_gives_most_of_several_classes_away(features, rng, usual_share, expected):
+    failed = rng.random(ROWS) > usual_share
+    kind = pd.Series(np.where(failed, rng.integers(1, 5, ROWS), 0).astype(float))
+    assert found(features.assign(failed=failed.astype(float)), kind) == expected

@@ -12,6 +12,7 @@
   than always naming it. If it is better, but far worse on the rare classes than its accuracy suggests, that is a
   warning.
 - A number that stays the same when the labels change.
+- A classifier of two classes that has only regression metrics, such as R². That is a warning.
 - A model that is never scored, while the score after its fit repeats an earlier model's. That is a warning.
 
 In code that logs nothing, swapped arguments are a warning unless they lift the score by 0.03 or cut an error by a
@@ -110,6 +111,8 @@ def check(context: Context) -> Iterator[Finding]:
         yield _finding(context.main_claim, message, fix, None, "warning")
     if finding := _accuracy_of_one_class(context):
         yield finding
+    if finding := _classes_as_quantities(context):
+        yield finding
     yield from _swapped_reports(context)
     yield from misnamed.findings(context)
     yield from filled_labels.findings(context)
@@ -178,6 +181,22 @@ def _accuracy_of_one_class(context: Context) -> Finding | None:
     )
     fix = "Report `balanced_accuracy_score` or `classification_report`, which show how the rare classes fare."
     return _finding(best, message, fix, None, "warning" if has_skill else "blocker")
+
+
+def _classes_as_quantities(context: Context) -> Finding | None:
+    """A yes-or-no classifier with only regression metrics. Those suit its probabilities, or a scale of grades."""
+    for claim in context.claims:
+        folds = folds_of(context.evaluations, claim)
+        calls = [context.trace.predictions[at] for at in claim.predictions]
+        if not (folds and claim.metric and claim.metric.is_regression):
+            return None
+        if any(call.classes is None or len(call.classes) != 2 for call in calls):
+            return None
+        if any(fold.predicted is None or len(np.unique(fold.predicted)) > 2 for fold in folds):
+            return None
+    claim = context.main_claim
+    message = f"The model chooses between two classes, and is judged only by {claim.name}, which is for quantities."
+    return _finding(claim, message, "Report `classification_report` or `roc_auc_score`.", None, "warning")
 
 
 def _against_itself(context: Context, claim: Claim, _: Known | None) -> Finding | None:

@@ -5,6 +5,7 @@
 - An input, also a joined or computed one, that alone predicts the target almost perfectly, while all the others
   together do far worse.
 - Flags that each imply a class and together make it up.
+- A flag that tells the commonest of several classes from the rest, such as whether a machine failed at all.
 - Two inputs, where the class says which is larger, such as the goals of a match.
 - A word in a text that spells out the label.
 - The target, or something computed from it, among the features.
