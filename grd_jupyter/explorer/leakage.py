@@ -106,7 +106,7 @@ def examine(columns: Sequence[Column], target: Column, *, regression: bool) -> S
         suspects += [found for one in rest if (found := _rescaled_copy(one, target))]
     if not regression and (found := _parts_of_a_class(rest)):
         suspects.append(found)
-    if not regression and (found := _flag_of_the_usual_class(rest, target)):
+    if not regression and (found := _flag_of_the_usual_class(rest, target, clocks)):
         suspects.append(found)
     if not regression and (found := _comparison(rest, target)):
         suspects.append(found)
@@ -205,7 +205,7 @@ def _parts_of_a_class(scored: Sequence[_Scored]) -> Suspect | None:
     return Suspect(columns=tuple(flags), kind="leak", skill=1 - error, description=description)
 
 
-def _flag_of_the_usual_class(scored: Sequence[_Scored], target: Column) -> Suspect | None:
+def _flag_of_the_usual_class(scored: Sequence[_Scored], target: Column, clocks: Sequence[Column]) -> Suspect | None:
     """Of several classes, a flag tells the usual one from the rest, as "failed" does where the kind is predicted."""
     share = target.counts.max() / len(target.values)
     if len(target.distinct) <= 2 or share < _USUAL_CLASS or len(target.values) < _LARGE_TABLE:
@@ -215,7 +215,7 @@ def _flag_of_the_usual_class(scored: Sequence[_Scored], target: Column) -> Suspe
     rescored = sorted((_score(one.column, outcomes) for one in scored[:_MOST_OTHERS]), key=lambda one: one.error)
     if not rescored or len(rescored[0].column.counts) != 2:
         return None
-    found = _too_strong(rescored, is_usual, clocks=())
+    found = _too_strong(rescored, is_usual, clocks)
     if found is None:
         return None
     description = found.description.replace("the target", "whether a row has the commonest class,", 1)
