@@ -118,6 +118,7 @@ print(roc_auc_score(truth, scores, average="weighted"), model.score(X_test, y_te
     [
         ("fillna(table.mean())", True),
         ('fillna({"label": 6})', True),
+        ('rename_axis("film").fillna(6)', True),
         ("dropna()", False),
         ("fillna(0)", False),
         ("fillna(0) - 3", False),

@@ -28,10 +28,10 @@ def where_the_target_is_used(code: Source, fit: Site) -> Site | None:
 
 
 def where_it_is_filled(code: Source, column: str, fit: Site) -> Site | None:
-    """The last line that fills the gaps of this column by name; else one that names no column before it fills."""
-    return _last_before(
-        code, fit, [rf"""^(?=.*["'.]{re.escape(column)}(?!\w)).*({_FILLS})""", rf"""^[^"']*({_FILLS})"""]
-    )
+    """The last line that fills the gaps of this column by name; else the last that fills those of a whole table."""
+    names_it = rf"""["'.]{re.escape(column)}(?!\w)"""
+    picks_a_column = r"""\[["']"""
+    return _last_before(code, fit, [rf"^(?=.*{names_it}).*({_FILLS})", rf"^(?!.*{picks_a_column}).*({_FILLS})"])
 
 
 def _last_before(code: Source, fit: Site, patterns: list[str]) -> Site | None:
