@@ -517,6 +517,13 @@ def test_an_accuracy_that_hides_the_misses_on_a_rare_class_is_a_warning(audit):
     assert ("metric_mismatch", "warning") in [(each["code"], each["severity"]) for each in result.findings]
 
 
+def test_an_accuracy_that_removes_most_of_a_constants_errors_is_believed(audit):
+    table = make_table(3000)
+    table["label"] = ((table.x0 + table.x1 > 1.9) | (table.x4 > 1.75)).astype(int)
+    result = audit(table, 'X, y = table[["x0", "x1"]], table.label\n' + SPLIT + scored(TREES))
+    assert [each["severity"] for each in result.findings if each["code"] == "metric_mismatch"] == ["note"]
+
+
 OUTLIERS_IN_A_CLASS = (
     "total = table.x0 + table.x1 + table.x2\n"
     'table = table[(total - total.groupby(table.label).transform("mean")).abs() < 1]\n'

@@ -10,7 +10,7 @@
 - An average over classes that flatters a binary metric.
 - With no objective, accuracy as the only measure, where 80% of the rows have one class and the model is hardly better
   than always naming it. If it is better, but far worse on the rare classes than its accuracy suggests, that is a
-  warning.
+  warning, or a note if it removes half of a constant's errors.
 - A number that stays the same when the labels change.
 - A classifier of two classes that has only regression metrics, such as R². That is a warning.
 - A model that is never scored, while the score after its fit repeats an earlier model's. That is a warning.
@@ -78,6 +78,8 @@ _DOMINANT_CLASS = 0.8
 """From here on, the share of one class reads as a good accuracy."""
 _LEAST_ERRORS_REMOVED = 0.25
 """Of a constant's. An accuracy of 0.984, where one class has 98.1% of the rows, removes a sixth."""
+_MOST_ERRORS = 0.5
+"""A spam filter at 0.96, where 87% of the messages are wanted, removes two thirds. Its accuracy tells of real skill."""
 _HIDDEN_BY_ACCURACY = 0.1
 """Accuracy is this far above balanced accuracy where a model misses over a fifth of a rare class."""
 _REPORTS = ("classification_report", "precision_recall_fscore_support")
@@ -171,7 +173,8 @@ def _accuracy_of_one_class(context: Context) -> Finding | None:
     share, balanced = constant(accuracy, rows), compute(KNOWN["balanced_accuracy"], rows)
     if share is None or balanced is None or not _DOMINANT_CLASS <= share < 1:
         return None
-    has_skill = best.value - share >= _LEAST_ERRORS_REMOVED * (1 - share)
+    errors_removed = (best.value - share) / (1 - share)
+    has_skill = errors_removed >= _LEAST_ERRORS_REMOVED
     if has_skill and best.value - balanced < _HIDDEN_BY_ACCURACY:
         return None
     says = "little" if has_skill else "next to nothing"
@@ -180,7 +183,9 @@ def _accuracy_of_one_class(context: Context) -> Finding | None:
         f"{share:.3g}. With the classes counted equally, it is {balanced:.3g}."
     )
     fix = "Report `balanced_accuracy_score` or `classification_report`, which show how the rare classes fare."
-    return _finding(best, message, fix, None, "warning" if has_skill else "blocker")
+    if not has_skill:
+        return _finding(best, message, fix, None)
+    return _finding(best, message, fix, None, "note" if errors_removed >= _MOST_ERRORS else "warning")
 
 
 def _classes_as_quantities(context: Context) -> Finding | None:
