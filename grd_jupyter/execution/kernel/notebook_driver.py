@@ -162,10 +162,13 @@ class Driver:
             client = _Client(self._saver, worker, self._log, self._lock)
             client.kc, client.openings = kernel, self._openings
             client.reset_execution_trackers()
-            self.notebook.metadata["language_info"] = run_sync(_greet)(kernel, worker)
+            language = run_sync(_greet)(kernel, worker)
+            with self._lock:  # `save` fails if a key is added while it goes through the notebook
+                self.notebook.metadata["language_info"] = language
             self.started = True
             client.papermill_execute_cells()
-            client.set_widgets_metadata()
+            with self._lock:
+                client.set_widgets_metadata()
             self.finished = not self.notebook.metadata.papermill["exception"]
             run_sync(_answer)(kernel, worker, kernel.execute(_FINISH, silent=True, stop_on_error=False))
         except DeadKernelError:
