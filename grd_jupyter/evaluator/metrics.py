@@ -43,7 +43,7 @@ KNOWN = {
         Known("average_precision", "average_precision", "ranking", ("ap", "pr_auc", "auprc", "auc_pr")),
         Known("log_loss", "neg_log_loss", "probabilities", ("cross_entropy",)),
         Known("brier", "neg_brier_score", "probabilities"),
-        Known("r2", "r2", "values", ("r_squared",)),
+        Known("r2", "r2", "values", ("r_squared", "r_squared_error")),
         Known("mse", "neg_mean_squared_error", "values"),
         Known("rmse", "neg_root_mean_squared_error", "values"),
         Known("mae", "neg_mean_absolute_error", "values"),
