@@ -33,6 +33,8 @@ class Changes:
     """A saved fit is loaded only if its seeds leave nothing to chance."""
     stop_at: list[str] = field(default_factory=list)
     """The fits that are loaded whatever they are given, because only their input is of interest."""
+    keep_winners: list[str] = field(default_factory=list)
+    """The searches that, given other data, train only the settings that won in the run."""
     never_train: bool = False
     """A saved fit that cannot be loaded is an error."""
     serial: bool = False

@@ -87,6 +87,20 @@ def load(recorder: Recorder, call: Call, fit: Replayable) -> bool:
     return False
 
 
+def train_winner(recorder: Recorder, call: Call, fit: EstimatorFit, X: Any, y: Any) -> bool:
+    """Whether the search now is the run's, with its winner trained on this data. That spares all its other fits."""
+    file = _file(recorder.changes.replay_from, call)
+    if call.key not in recorder.changes.keep_winners or fit.options or not file.exists():
+        return False
+    with file.open("rb") as stream:
+        pickle.load(stream)  # the signature
+        search, _ = pickle.load(stream)
+    fit.take_over(search)
+    if hasattr(search, "best_estimator_"):  # it has none with refit=False
+        fit.model.best_estimator_ = sys.modules["sklearn.base"].clone(search.best_estimator_).fit(X, y)
+    return True
+
+
 @dataclass(frozen=True)
 class EstimatorFit:
     """Of a model with scikit-learn's interface."""

@@ -1,7 +1,7 @@
 """A slow model is trained again only where that can show something."""
 
 import pytest
-from helpers import LOAD
+from helpers import LOAD, make_table
 
 from grd_jupyter.critic.probes.runner import Reruns
 
@@ -19,8 +19,8 @@ log_metric("accuracy", model.score(X_test, y_test))
 """
 
 
-@pytest.mark.parametrize(("seed", "is_trained_again"), [("0", False), ("np.random.RandomState()", True)])
-def test_only_a_model_that_leaves_something_to_chance_is_trained_again(study, monkeypatch, seed, is_trained_again):
+@pytest.fixture
+def printed_in_reruns(monkeypatch):
     printed, run_again = [], Reruns._run
 
     def noting(self, *args):
@@ -29,6 +29,34 @@ def test_only_a_model_that_leaves_something_to_chance_is_trained_again(study, mo
         return rerun
 
     monkeypatch.setattr(Reruns, "_run", noting)
+    return printed
+
+
+@pytest.mark.parametrize(("seed", "is_trained_again"), [("0", False), ("np.random.RandomState()", True)])
+def test_only_a_model_that_leaves_room_for_chance_is_trained_again(study, printed_in_reruns, seed, is_trained_again):
     run = study.research(code=LOAD + SLOW.format(seed=seed), probes="auto")
-    assert printed and any("growing a tree" in text for text in printed) == is_trained_again
+    assert printed_in_reruns and any("growing a tree" in text for text in printed_in_reruns) == is_trained_again
     assert ("unseeded" in run.passed) != is_trained_again
+
+
+SEARCH = """\
+from sklearn.model_selection import GridSearchCV
+from sklearn.tree import BaseDecisionTree, DecisionTreeClassifier
+def slowly(*args, fit=BaseDecisionTree._fit, **options):
+    until = time.process_time() + 0.1
+    while time.process_time() < until:
+        pass
+    print("growing a tree", flush=True)
+    return fit(*args, **options)
+BaseDecisionTree._fit = slowly
+search = GridSearchCV(DecisionTreeClassifier(random_state=0), {"max_depth": [1, 2, 3, 4, 5, 6, 7, 8]})
+log_metric("accuracy", search.fit(X_train, y_train).score(X_test, y_test))
+"""
+
+
+def test_a_slow_search_trains_only_its_winner_to_give_the_score_without_the_leak(study, printed_in_reruns):
+    make_table().eval("refund = 10 * label + x4").drop(columns="x4").to_csv(study.root / "data.csv", index=False)
+    (study.root / ".planning/config.yaml").write_text("probe_seconds: 3\n")
+    (leak,) = study.research(code="import time\n" + LOAD + SEARCH).findings
+    assert leak["code"] == "target_leak" and 0.5 < leak["corrected"]["accuracy"] < 0.9
+    assert max(text.count("growing a tree") for text in printed_in_reruns) == 1

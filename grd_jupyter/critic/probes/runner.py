@@ -162,6 +162,10 @@ class Reruns:
             folds = [context.folds(claim)[-1], last_full_fold(context, claim)]
             self._compared |= {context.trace.predictions[fold.prediction].key for fold in folds}
         self._models = sorted({fold.fit.key for claim in context.claims for fold in context.folds(claim)})
+        # A search whose own best score is judged must compare its candidates again to give that score.
+        judged = {claim.fit for claim in context.claims}
+        searches = [fit.key for at, fit in enumerate(context.trace.fits) if fit.search and at not in judged]
+        self._kept_searches = searches if self.is_slow else []
         self.original, self.datasets, self.mode = original, original.datasets, probing.mode
         self._names = itertools.count()
         self.count = 0
@@ -264,6 +268,7 @@ class Reruns:
             serial=is_quick or bool(variant.changes.refit_calls),
             replay_from="" if variant.trains and self.mode == "always" else str(self._job.channel),
             trains_unseeded=variant.trains,
+            keep_winners=self._kept_searches,
             never_train=self.never_train,
             stop_at=self._models if variant.stops_at_the_model else [],
         )

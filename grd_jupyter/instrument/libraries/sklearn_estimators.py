@@ -79,7 +79,9 @@ def _fit(method: str, recorder: Recorder, original: Any, given: Arguments) -> An
     with within(muted=True, inner=inner):
         if kept is not None:
             result = interventions.fit_on(kept, method, original, given, X)
-        elif can_replay and replay.load(recorder, call, replayable):
+        elif can_replay and (
+            replay.load(recorder, call, replayable) or replay.train_winner(recorder, call, replayable, X, y)
+        ):
             result = estimator
         else:
             result = given.pass_to(original)
