@@ -40,16 +40,23 @@ def _show_progress(progress: Progress) -> None:
     print(_CLEAR_LINE + line[: shutil.get_terminal_size().columns - 1], end="", file=sys.stderr, flush=True)
 
 
-def _log_headings() -> Callable[[Progress], None]:
-    latest = ""
+def _progress_reporter() -> Callable[[Progress], None]:
+    """A terminal gets one line that changes, and a log each heading. Both get each blocker that is found early."""
+    is_terminal = sys.stderr.isatty()
+    heading = ""
+    found: tuple[str, ...] = ()
 
-    def log(progress: Progress) -> None:
-        nonlocal latest
-        if progress.heading != latest:
-            latest = progress.heading
-            print(latest, file=sys.stderr, flush=True)
+    def report(progress: Progress) -> None:
+        nonlocal heading, found
+        if progress.heading != heading and not is_terminal:
+            print(progress.heading, file=sys.stderr, flush=True)
+        for blocker in progress.found if progress.found != found else ():
+            print(f"{_CLEAR_LINE if is_terminal else ''}Found so far: {blocker}", file=sys.stderr, flush=True)
+        if is_terminal:
+            _show_progress(progress)
+        heading, found = progress.heading, progress.found
 
-    return log
+    return report
 
 
 def _refuse_unquoted_goal() -> None:
@@ -79,7 +86,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         study = grd_jupyter.Study()
         workspace = workspace_of(study)
         workspace.detach = True
-        workspace.control.on_progress = _show_progress if sys.stderr.isatty() else _log_headings()
+        workspace.control.on_progress = _progress_reporter()
         try:
             result = getattr(study, words[0])(**options)
         finally:

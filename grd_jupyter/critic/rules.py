@@ -34,6 +34,8 @@ class Rule:
     """The question that it answers, as "whether ...", if a PROCEED is LOW while that is open."""
     needs_every_model: bool = False
     """It judges the models that were observed, and cannot pass while a score comes from another."""
+    is_shown_early: bool = False
+    """Later code cannot make up for its blockers, so a slow audit shows them while it still runs."""
     doubt_in_an_audit: str = ""
     """What its warning shows, as a clause, if that makes a PROCEED LOW where there is no objective."""
     probes: tuple[type[Probe], ...] = ()

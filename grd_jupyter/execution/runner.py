@@ -43,6 +43,10 @@ class Progress:
     """The number of modules that it has loaded."""
     heading: str = ""
     """Which of several files is being worked on. It is worth a line of its own in a log."""
+    cells_by_count: Mapping[int, int] = field(default_factory=dict)
+    """The source's cell index for each execution count so far."""
+    found: tuple[str, ...] = ()
+    """The blockers in what has run so far."""
 
 
 @dataclass
@@ -154,11 +158,7 @@ def execute(job: Job, control: Control) -> Execution:
         if not attempt.started and not attempt.stopped:  # nothing of the user's has run, so it is safe to try again
             attempt = _Attempt(job, control, log)
         reports = scraps.read_reports(job.channel)
-        driver = attempt.driver
-        own = [cell for cell in driver.notebook.cells if cell.id != "injected-parameters"] if driver else []
-        cells = {cell.execution_count: at for at, cell in enumerate(own) if cell.get("execution_count")}
-        if job.replay:
-            cells = job.replay.cells
+        driver, own, cells = attempt.driver, attempt.own_cells, attempt.cells_by_count
         failure = attempt.failure([report for report in reports if report["kind"] == "error"], cells)
         if failure:
             log.write(f"\n{failure.message}\n", always=True)
@@ -278,6 +278,16 @@ class _Attempt:
     def started(self) -> bool:
         return self.driver.started if self.driver else self.worker.pid is not None
 
+    @property
+    def own_cells(self) -> list[Any]:
+        return [cell for cell in self.driver.notebook.cells if cell.id != "injected-parameters"] if self.driver else []
+
+    @property
+    def cells_by_count(self) -> Mapping[int, int]:
+        if self.job.replay:
+            return self.job.replay.cells
+        return {cell.execution_count: at for at, cell in enumerate(self.own_cells) if cell.get("execution_count")}
+
     def _start_driver(self) -> threading.Event:
         from grd_jupyter.execution.kernel.notebook_driver import Driver, stage_openings, with_parameters
 
@@ -311,9 +321,8 @@ class _Attempt:
                 self.driver.save()
             position = (0, 0) if cell is None else (cell + 1, len(job.source.cells))
             seconds = time.monotonic() - began
-            self.control.on_progress(
-                Progress(job.label, *position, seconds, self.log.last_line, *usage, self._imports())
-            )
+            progress = Progress(job.label, *position, seconds, self.log.last_line, *usage, self._imports())
+            self.control.on_progress(replace(progress, cells_by_count=self.cells_by_count))
             if self.control.cancelled.is_set():
                 self.stopped = "interrupted"
             elif job.timeout is not None and clock_start and time.monotonic() - clock_start > job.timeout:

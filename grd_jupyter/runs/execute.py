@@ -13,7 +13,7 @@ from grd_jupyter.execution.runner import Control, Execution, Job, Progress, exec
 from grd_jupyter.execution.sandbox.scratch import scratch_folder
 from grd_jupyter.execution.source import Source
 from grd_jupyter.reports import documents
-from grd_jupyter.runs import claude_review, finalize, obstacles, promotion, trace_cache
+from grd_jupyter.runs import claude_review, early_findings, finalize, obstacles, promotion, trace_cache
 from grd_jupyter.study import data_refs
 from grd_jupyter.study.files import relative, write_text
 from grd_jupyter.study.objective import Data
@@ -39,12 +39,15 @@ def execute_run(
     with store.never_left_running(run.name), scratch_folder() as channel:
         settings, job = store.settings(), job_for(store, run, source, channel, threads)
         swept = bool(run.task) and store.state().runs[run.name].swept
-        confined = run.kind == "audit" or overlay is not None
         mode = "never" if swept else run.probes or settings.probes  # of a sweep, only the winner is probed
         job = replace(job, watch={**job.watch, "save_fits": mode != "never"})
         if run.kind == "audit":
             job = obstacles.lenient(job, store, run)
-        execution = execute(job.mirrored(overlay) if confined else job, control)
+            execution, found = early_findings.execute_and_look(store.root, run, job.mirrored(overlay), control)
+            if found and execution.status != "complete":
+                run = _amended(store, run, notes=(*run.notes, *(f"Found before it stopped: {each}" for each in found)))
+        else:
+            execution = execute(job if overlay is None else job.mirrored(overlay), control)
         run = conclude(store, run, source, execution)
         if run.status == "complete":
             probing = Probing(obstacles.as_it_ran(job, execution), control, mode, settings.probe_seconds, overlay)

@@ -122,6 +122,7 @@ RULE = Rule(
     rank=40,
     needed_for_high="whether repeated rows are on both sides of the split",
     needs_every_model=True,
+    is_shown_early=True,
     probes=(StricterSplit,),
     correct=corrections.without_repeats,
     repair=repair,

@@ -213,6 +213,7 @@ RULE = Rule(
     rank=70,
     needed_for_high="whether a group is on both sides of the split",
     needs_every_model=True,
+    is_shown_early=True,
     probes=(StricterSplit,),
     correct=corrections.by_group,
     repair=repair,

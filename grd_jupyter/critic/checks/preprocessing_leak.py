@@ -269,6 +269,7 @@ RULE = Rule(
     rank=60,
     needed_for_high="whether your own feature code uses the test labels",
     needs_every_model=True,
+    is_shown_early=True,
     probes=(Repeat, LabelSwap, OtherLabelSwaps, TargetShuffle, DroppedRows, AggregateSource),
     correct=corrections.refitting_steps,
     repair=repair,

@@ -345,6 +345,7 @@ RULE = Rule(
     rank=50,
     needed_for_high="whether test rows were used for training",
     needs_every_model=True,
+    is_shown_early=True,
     probes=(TargetShuffle,),
     correct=corrections.without_overlap,
     repair=repair,
