@@ -36,7 +36,7 @@ class WatchResult(Result):
         return {"watching": self._watching, "unseen": self._unseen}
 
     def _values(self) -> dict[str, Any]:
-        from grd_jupyter.reports.captions import listed
+        from grd_jupyter.wording import listed
 
         if not self._watching:
             return {"message": "This kernel is not watched."}

@@ -13,6 +13,7 @@ from grd_jupyter.critic.scores.folds import Calls
 from grd_jupyter.critic.trace.model import ColumnWrite, Copying, Fit
 from grd_jupyter.instrument.hashing import Array
 from grd_jupyter.study.records import Finding
+from grd_jupyter.wording import listed
 
 _CHANCE_COPIES = 0.05
 """The share of snapshots that may equal an earlier one, as those of an idle customer do."""
@@ -152,7 +153,7 @@ def about_columns(context: Context, screen: DataScreen, finding: Finding) -> Ite
         yield finding
     elif used is None:
         yield finding.model_copy(update={"severity": "warning", "message": finding.message + UNCONFIRMED})
-        raise context.needs_probe("labels", f"it is not known whether the model uses {' and '.join(finding.columns)}")
+        raise context.needs_probe("labels", f"it is not known whether the model uses {listed(finding.columns)}")
 
 
 def target_is_raw(context: Context, claim: Claim) -> bool:

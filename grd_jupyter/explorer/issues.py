@@ -8,6 +8,7 @@ from grd_jupyter.explorer.report import Comparison, DataReport, Issue
 from grd_jupyter.explorer.spellings import labels_alike, spelled_numbers
 from grd_jupyter.explorer.table import Table
 from grd_jupyter.study.tables import advice
+from grd_jupyter.wording import listed
 
 _PLACEHOLDERS = (-99, -999, -9999, 999, 9999)
 _CRITICAL_SHARE = 0.01
@@ -19,15 +20,6 @@ def issues(report: DataReport, table: Table, remarks: Sequence[Issue]) -> tuple[
     found += [*remarks, *_placeholders(table)]
     found += _test(report.test, report) if report.test else []
     return tuple(sorted(found, key=lambda issue: (not issue.critical, ("must", "should", "note").index(issue.level))))
-
-
-def listed(names: Sequence[str]) -> str:
-    """
-    >>> listed(["a", "b"]), listed("abcdefg")
-    ('a and b', 'a, b, c, d, e and 2 more')
-    """
-    shown = [*names[:5], f"{len(names) - 5} more"] if len(names) > 6 else list(names)
-    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
 
 
 def _target(report: DataReport) -> Iterator[Issue]:

@@ -19,6 +19,7 @@ from grd_jupyter.explorer.extremes import extremes_of
 from grd_jupyter.explorer.formulas import formula
 from grd_jupyter.explorer.report import Suspect
 from grd_jupyter.explorer.skill import COARSE, EncodedTarget
+from grd_jupyter.wording import listed
 
 __all__ = ["Screening", "Suspect", "examine"]
 
@@ -207,7 +208,7 @@ def _parts_of_a_class(scored: Sequence[_Scored]) -> Suspect | None:
     if not _is_far_ahead_on_classes(error, rest):
         return None
     description = (
-        f"{_listed(list(flags))} each imply the rarer class, and together they predict the target with skill "
+        f"{listed(list(flags))} each imply the rarer class, and together they predict the target with skill "
         f"{1 - error:.2f} (0 is chance, 1 is perfect), while all the other columns reach {1 - rest:.2f}."
     )
     return Suspect(columns=tuple(flags), kind="leak", skill=1 - error, description=description)
@@ -243,7 +244,7 @@ def _cut_score(scored: Sequence[_Scored], target: Column) -> Suspect | None:
     cut = cut_score([one.column for one in scored], target)
     if cut is None:
         return None
-    score = cut.plain_sum or f"a weighted sum of {_listed(cut.columns)}"
+    score = cut.plain_sum or f"a weighted sum of {listed(cut.columns)}"
     description = f"A threshold on {score} gives a class in at least 99.9% of the rows."
     return Suspect(columns=cut.columns, kind="leak" if cut.plain_sum else "dominant", skill=1, description=description)
 
@@ -283,9 +284,9 @@ def _bands(one: _Scored, target: Column) -> Suspect | None:
     edges = edges_of_bands(one.column, target)
     if not edges:
         return None
-    listed = _listed([f"{edge:.3g}" for edge in edges])
+    limits = listed([f"{edge:.3g}" for edge in edges])
     description = (
-        f"{one.column.name} is the target cut into bands: it changes sharply where the target passes {listed}."
+        f"{one.column.name} is the target cut into bands: it changes sharply where the target passes {limits}."
     )
     return Suspect(columns=(one.column.name,), kind="leak", skill=one.skill, description=description)
 
@@ -333,9 +334,9 @@ def _too_strong(
     is_dominant = (apart and rest > 0.6) or (mirror is not None and rest >= _MIRROR_LEAD * head.error + 0.02)
     if not (leak or is_dominant):
         return None
-    subject = f"{names[0]} alone predicts" if len(names) == 1 else f"{_listed(names)} each predict"
+    subject = f"{names[0]} alone predicts" if len(names) == 1 else f"{listed(names)} each predict"
     description = (
-        f"{subject} {predicted} with skill {_listed([f'{one.skill:.2f}' for one in group])} (0 is chance, 1 is "
+        f"{subject} {predicted} with skill {listed([f'{one.skill:.2f}' for one in group])} (0 is chance, 1 is "
         f"perfect), while all the other columns together reach {1 - rest:.2f}."
     )
     return Suspect(columns=names, kind="leak" if leak else "dominant", skill=head.skill, description=description)
@@ -406,7 +407,3 @@ def _same_units(column: Column, target: Column) -> bool:
 
 def _correlation(one: Floats, other: Floats) -> float:
     return float(np.mean(EncodedTarget.of_numbers(one).values * EncodedTarget.of_numbers(other).values))
-
-
-def _listed(words: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))

@@ -8,9 +8,9 @@ from typing import Any
 
 import pandas as pd
 
-from grd_jupyter.explorer.issues import listed
 from grd_jupyter.explorer.report import Issue
 from grd_jupyter.study.tables import advice, read_table, reader
+from grd_jupyter.wording import listed
 
 _SAMPLED_ROWS = 2000
 _LABELS_READ_AS_MISSING = ("None", "NA")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from pathlib import Path
 
 from grd_jupyter.reports.render import duration, number
@@ -10,6 +9,7 @@ from grd_jupyter.reports.trail import Trail
 from grd_jupyter.study.records import Critique, Run
 from grd_jupyter.study.scorecard import AddedValue
 from grd_jupyter.study.state import Entry
+from grd_jupyter.wording import listed
 
 _NOTICEABLE_SECONDS = 60
 _NOTICEABLE_SKILL = 0.02
@@ -94,8 +94,3 @@ def facts(entry: Entry, run: Run, folder: Path) -> list[tuple[str, str]]:
             how = "`grd research --continue` revises it, and `grd research --write PATH` saves a copy to edit."
             said.append(("Code", f"{run.snapshot} was written for you. {how}"))
     return said
-
-
-def listed(names: Iterable[str], most: int = 5) -> str:
-    names = list(names)
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")

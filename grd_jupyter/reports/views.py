@@ -289,7 +289,7 @@ class RunView:
     def repair_offer(self) -> str:
         if self.fix:
             return f"A fixed copy is in {self.fix.path}."
-        return f"`grd fix {self.entry.number}` fixes a copy for you, and checks it." if self.can_be_fixed else ""
+        return f"`grd fix {self.entry.number}` tries to fix a copy for you, and checks it." if self.can_be_fixed else ""
 
     @property
     def ways_to_share(self) -> list[str]:

@@ -13,13 +13,13 @@ from grd_jupyter.errors import GrdError
 from grd_jupyter.execution.runner import Control
 from grd_jupyter.execution.sandbox.scratch import scratch_folder
 from grd_jupyter.execution.source import Source
-from grd_jupyter.reports.captions import listed
 from grd_jupyter.runs import audit, execute, finalize
 from grd_jupyter.study.store import Store
 from grd_jupyter.watch import assembly, warm_up
 from grd_jupyter.watch.following import Watch
 from grd_jupyter.watch.history import Selection
 from grd_jupyter.watch.steps import RanCell, Step
+from grd_jupyter.wording import listed
 
 if TYPE_CHECKING:
     from grd_jupyter.commands.critic import CriticOptions

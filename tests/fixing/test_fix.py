@@ -38,7 +38,7 @@ def test_a_notebook_keeps_its_other_cells_and_the_run_gets_the_copys_score(study
     path.write_text(json.dumps(stored))
     original = path.read_bytes()
     run = study.critic(path)
-    assert "`grd fix 1` fixes a copy" in repr(run)
+    assert "`grd fix 1` tries to fix a copy" in repr(run)
     assert "`%grd_fix 1`" in next_cell.draft(workspace_of(study).store, run.view)
 
     fix = study.fix(path)
@@ -97,7 +97,7 @@ def test_what_needs_no_repair_or_can_have_none(study):
 
 def test_continue_offers_the_repair_and_the_copy_goes_on_in_the_loop(study):
     study.research(script=script(study, LOAD + FIT + SCORE))
-    assert "`grd fix 1` fixes a copy" in study.research(resume=True).notes[0]
+    assert "`grd fix 1` tries to fix a copy" in study.research(resume=True).notes[0]
     assert "`grd research --continue --script " in repr(study.fix())
     assert study.research(resume=True, script="analysis.fixed.py").verdict == "PROCEED"
 

@@ -48,6 +48,7 @@ from grd_jupyter.critic.probes import corrections
 from grd_jupyter.critic.probes.source_columns import SourceColumns
 from grd_jupyter.critic.rules import Rule
 from grd_jupyter.study.records import Finding
+from grd_jupyter.wording import listed
 
 if TYPE_CHECKING:
     from grd_jupyter.critic.repairs.editing import Edit
@@ -66,7 +67,7 @@ def check(context: Context) -> Iterator[Finding]:
                 code="excluded_feature",
                 severity="blocker",
                 message=(
-                    f"The objective excludes {' and '.join(used)}, but {'they are' if used[1:] else 'it is'} "
+                    f"The objective excludes {listed(used)}, but {'they are' if used[1:] else 'it is'} "
                     "among the model's inputs."
                 ),
                 fix="Drop the excluded columns before anything is made from them, and keep what `drop` returns.",

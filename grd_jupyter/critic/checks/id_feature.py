@@ -48,6 +48,7 @@ from grd_jupyter.critic.context import Context
 from grd_jupyter.critic.probes import corrections
 from grd_jupyter.critic.rules import Rule
 from grd_jupyter.study.records import Finding
+from grd_jupyter.wording import listed
 
 if TYPE_CHECKING:
     from grd_jupyter.critic.repairs.editing import Edit
@@ -63,9 +64,7 @@ def check(context: Context) -> Iterator[Finding]:
                 code="id_feature",
                 severity="blocker",
                 message=suspect.description,
-                question=(
-                    f"Does {' and '.join(suspect.columns)} measure something that is known at the time of prediction?"
-                ),
+                question=(f"Does {listed(suspect.columns)} measure something that is known at the time of prediction?"),
                 fix="Drop it from the features, and list it under `exclude_features` in the objective.",
                 snippet=f"X = X.drop(columns={list(suspect.columns)!r})" if screen.named else "",
                 site=screen.mentions.get(suspect.columns[0]),
@@ -94,6 +93,7 @@ RULE = Rule(
     category="data",
     rank=30,
     needed_for_high="whether an identifier carries the signal",
+    is_shown_early=True,
     correct=corrections.without_columns,
     repair=repair,
 )

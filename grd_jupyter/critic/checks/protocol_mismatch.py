@@ -46,10 +46,10 @@ import numpy as np
 from grd_jupyter.critic import leaks
 from grd_jupyter.critic.context import Context, Fold, Unchecked
 from grd_jupyter.critic.rules import Rule
-from grd_jupyter.explorer.issues import listed
 from grd_jupyter.instrument.hashing import sorted_set
 from grd_jupyter.study.objective import Evaluation
 from grd_jupyter.study.records import Finding
+from grd_jupyter.wording import listed
 
 _SPLITTERS = {
     "k-fold": "KFold",

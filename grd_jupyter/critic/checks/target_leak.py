@@ -69,6 +69,7 @@ from grd_jupyter.critic.probes.label_swap import LabelSwap
 from grd_jupyter.critic.probes.source_columns import SourceColumns
 from grd_jupyter.critic.rules import Rule
 from grd_jupyter.study.records import Finding
+from grd_jupyter.wording import listed
 
 if TYPE_CHECKING:
     from grd_jupyter.critic.repairs.editing import Edit
@@ -95,7 +96,7 @@ def check(context: Context) -> Iterator[Finding]:
                 code="target_leak",
                 severity="blocker" if certain else "warning",
                 message=description + _made_from(context, columns),
-                question=f"{'Are' if columns[1:] else 'Is'} {' and '.join(columns)} known at the time of prediction?"
+                question=f"{'Are' if columns[1:] else 'Is'} {listed(columns)} known at the time of prediction?"
                 * (certain and screen.target not in columns),
                 fix="Drop what is not known in time, and list it under `exclude_features` in the objective.",
                 snippet=f"X = X.drop(columns={list(columns)!r})" if screen.named else "",
@@ -141,7 +142,7 @@ def _has_another_cause(context: Context, screen: DataScreen, columns: tuple[str,
 
 def _made_from(context: Context, columns: tuple[str, ...]) -> str:
     sources = [f"{each.column} in {each.table}" for each in context.probes.sources if set(each.feeds) & set(columns)]
-    return f" It is made from {' and '.join(sources)}." if sources else ""
+    return f" It is made from {listed(sources)}." if sources else ""
 
 
 def _made_from_the_label(context: Context, swap: LabelSwapResult) -> Finding:
@@ -152,7 +153,7 @@ def _made_from_the_label(context: Context, swap: LabelSwapResult) -> Finding:
     return Finding(
         code="target_leak",
         severity="blocker",
-        message=f"The code makes {' and '.join(columns[:5]) or 'an input'} from the label itself: when "
+        message=f"The code makes {listed(columns) or 'an input'} from the label itself: when "
         f"{swap.changed:,} test rows' labels were exchanged, the inputs of just those rows changed.",
         fix="Leave whatever is computed from the target out of the features" + (f", as on {site}." if site else "."),
         site=site or fold.fit.site,
@@ -176,7 +177,7 @@ def _made_from_a_dropped_leak(context: Context) -> Iterator[Finding]:
                 code="target_leak",
                 severity="warning",
                 message=f"{source.column} nearly gives the target away. The model is not given it, but the code makes "
-                f"{' and '.join(inputs)} from it: when it was changed in a test row, that row's inputs changed too.",
+                f"{listed(inputs)} from it: when it was changed in a test row, that row's inputs changed too.",
                 fix=f"Drop {source.column} before you make other columns, unless this one only undoes its effect.",
                 site=made[0] if made else folds[-1].fit.site,
                 columns=inputs,
@@ -236,14 +237,14 @@ def _inputs_from_the_same_columns(context: Context) -> Finding | None:
         )
     uses_all = len(shared) == len(sources) and len(tables) == 1  # another table may hold one more source
     inputs = tuple(dict.fromkeys(name for each in hidden for name in each.inputs))
-    columns = " and ".join(each.columns[0] for each in hidden)
+    columns = listed(each.columns[0] for each in hidden)
     made = [each.site for each in context.trace.assignments if each.column in inputs]
     how = ", as with `.shift(1)`" if context.trace.uses_order else ""
     return Finding(
         code="target_leak",
         severity="blocker" if uses_all else "warning",
         message=f"The code computes the label {'' if uses_all else 'in part '}from {columns}, and makes "
-        f"{', '.join(inputs[:5])} from the same values: when those were changed in a test row, its label and "
+        f"{listed(inputs)} from the same values: when those were changed in a test row, its label and "
         "its inputs changed together.",
         question=f"Is a row's own {columns} known at the time of prediction?" if uses_all else "",
         fix=f"If it is not known at the time of prediction, make the inputs without the row's own {columns}{how}.",
@@ -281,6 +282,7 @@ RULE = Rule(
     rank=20,
     needed_for_high="whether an input gives the answer away",
     needs_every_model=True,
+    is_shown_early=True,
     probes=(LabelSwap, LabelFormula, LabelSources, SourceColumns, DroppedLeaks),
     correct=corrections.without_columns,
     repair=repair,

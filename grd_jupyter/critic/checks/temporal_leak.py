@@ -66,6 +66,7 @@ from grd_jupyter.critic.screens import lines
 from grd_jupyter.critic.screens.pool import Pool
 from grd_jupyter.critic.screens.relatives import FEWEST_ROWS
 from grd_jupyter.study.records import Finding
+from grd_jupyter.wording import listed
 
 if TYPE_CHECKING:
     from grd_jupyter.critic.repairs.editing import Edit
@@ -126,14 +127,13 @@ def _looking_ahead(context: Context) -> Iterator[Finding]:
     unmoved = set(context.fold_of(probe.prediction).scored.names) - set(columns)
     ordered = [site for site in lines.behind(context.trace, made, skipped=unmoved) if site in context.trace.uses_order]
     sites = [*ordered, *made, *([] if probe.through_events else context.trace.uses_order[-1:])]
-    listed = ", ".join(columns[:5])
     if probe.columns:
         message = (
-            f"Inputs are made from the future ({listed}): when only later data was changed, they changed in "
+            f"Inputs are made from the future ({listed(columns)}): when only later data was changed, they changed in "
             f"{probe.moved:,} of {probe.compared:,} earlier test rows."
         )
     else:
-        message = f"Inputs use a statistic of all times, later ones included ({listed})."
+        message = f"Inputs use a statistic of all times, later ones included ({listed(columns)})."
     fix = "Use only what was known at each row's time: end windows there, shift backwards, and fill forwards."
     if probe.through_events:
         fix = "Keep only the events before the moment of prediction, and then aggregate them."
@@ -146,7 +146,7 @@ def _looking_ahead(context: Context) -> Iterator[Finding]:
         code="temporal_leak",
         severity="blocker" if probe.columns and is_moment_known else "warning",
         message=message,
-        question=f"Will {listed} be known at the time of prediction?",
+        question=f"Will {listed(columns)} be known at the time of prediction?",
         fix=f"Replace {sites[0]}. {fix}" if sites else fix,
         site=sites[0] if sites else context.fold_of(probe.prediction).fit.site,
         reported=context.reported(claim),
@@ -191,7 +191,7 @@ def _own_label_in_window(context: Context) -> Iterator[Finding]:
     yield Finding(
         code="temporal_leak",
         severity="blocker",
-        message=f"Inputs are made from the value that is to be predicted ({', '.join(columns[:5])}): when a scored "
+        message=f"Inputs are made from the value that is to be predicted ({listed(columns)}): when a scored "
         "row's label was changed, that row's own inputs changed with it.",
         fix=f"End the window on {windows[0].site} one row earlier, as in `.shift(1).rolling(5)`.",
         site=windows[0].site,
@@ -207,7 +207,7 @@ def _test_labels_as_lags(context: Context) -> Iterator[Finding]:
     fold = context.fold_of(probe.prediction)
     screen, split = context.screen_of(fold), context.split_site(fold)
     time = screen and screen.time_column
-    names = ", ".join(list(dict.fromkeys(each.column for each in lags))[:5])
+    names = listed(dict.fromkeys(each.column for each in lags))
     yield Finding(
         code="temporal_leak",
         severity="blocker",
@@ -334,6 +334,7 @@ RULE = Rule(
     rank=80,
     needed_for_high="whether the model saw the future",
     needs_every_model=True,
+    is_shown_early=True,
     probes=(LookAhead, LateLabels, StricterSplit, LabelSwap),
     correct=corrections.by_time,
     repair=repair,

@@ -28,6 +28,7 @@ from grd_jupyter.evaluator.predictions import Scored, compute
 from grd_jupyter.instrument.changes import Changes
 from grd_jupyter.instrument.hashing import Array
 from grd_jupyter.study.records import Finding
+from grd_jupyter.wording import listed
 
 _MAX_FOLD_RERUNS = 10
 _LABEL = "pricing the leak"
@@ -177,7 +178,7 @@ def _inputs_as_noise(leak: Leak, names: Sequence[str]) -> Correction:
     rows = np.arange(len(pool.ids))
     folds = [(rows[: pool.fitted_rows], rows[pool.fitted_rows :])] if len(leak.folds) == 1 else pool.grouped_folds(rows)
     return _refitted(
-        leak, pool, folds, f"the model trained again with {' and '.join(names)} shuffled into noise", noise=noise
+        leak, pool, folds, f"the model trained again with {listed(names)} shuffled into noise", noise=noise
     )
 
 
@@ -190,7 +191,7 @@ def _last_assignments(leak: Leak, names: Sequence[str]) -> list[ColumnWrite]:
 
 
 def _assignments_as_noise(leak: Leak, assignments: Sequence[ColumnWrite]) -> Correction:
-    names = " and ".join(dict.fromkeys(each.column for each in assignments))
+    names = listed(dict.fromkeys(each.column for each in assignments))
     return leak.rerun(
         f"a re-run with {names} shuffled into noise", Changes(shuffle_assigned=[each.key for each in assignments])
     )
@@ -249,9 +250,7 @@ def without_columns(leak: Leak) -> Correction:
     if not set(leak.finding.columns) & set(source.names) - set(source.of_kind("prose")):
         raise Inconclusive("no column can be left out without the honest signal")
     reorder = leak.again.reordering(source, leak.finding.columns, shuffled(source, 3))
-    return leak.rerun(
-        f"a re-run with {' and '.join(leak.finding.columns)} shuffled into noise", Changes(reorder=reorder)
-    )
+    return leak.rerun(f"a re-run with {listed(leak.finding.columns)} shuffled into noise", Changes(reorder=reorder))
 
 
 def _unscored(context: Context, step: Fit, fold: Fold) -> Array:

@@ -10,6 +10,7 @@ from grd_jupyter.critic.repairs import nodes
 from grd_jupyter.critic.repairs.editing import Edit
 from grd_jupyter.critic.repairs.mistake import Mistake
 from grd_jupyter.critic.repairs.program import CodeStatement
+from grd_jupyter.wording import listed
 
 _EXCLUDES = "drop|difference"
 _NOT_A_CHOICE_OF_FEATURES = (
@@ -20,7 +21,7 @@ _MOST_PLACES = 3
 
 def drop(mistake: Mistake, names: Sequence[str]) -> Iterator[Edit]:
     program, columns = mistake.program, list(names)
-    description = f"Leave {' and '.join(columns)} out of the features."
+    description = f"Leave {listed(columns)} out of the features."
     fit, split = mistake.fit, mistake.split
     of_the_model = [*program.behind(fit), fit]
 

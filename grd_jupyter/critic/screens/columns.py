@@ -11,7 +11,7 @@ import pandas as pd
 from grd_jupyter.critic.context import Context, Fold
 from grd_jupyter.critic.evidence import TELLING_SKILL, DataScreen, Shift
 from grd_jupyter.critic.scores.claims import Claim, best_first
-from grd_jupyter.critic.screens import lines, windows
+from grd_jupyter.critic.screens import lines, whole_table, windows
 from grd_jupyter.critic.screens.inputs import Inputs, inputs_of
 from grd_jupyter.critic.screens.label_rule import columns_of_the_rule
 from grd_jupyter.critic.screens.pool import Pool
@@ -25,12 +25,13 @@ from grd_jupyter.critic.trace.key_matching import match
 from grd_jupyter.critic.trace.model import Rows
 from grd_jupyter.execution.source import Source as Code
 from grd_jupyter.explorer import leakage
-from grd_jupyter.explorer.columns import Column, column_of, columns_of
+from grd_jupyter.explorer.columns import column_of, columns_of
 from grd_jupyter.explorer.repeats import repeats
 from grd_jupyter.explorer.report import Suspect
 from grd_jupyter.explorer.structure import likely_groups, likely_times
 from grd_jupyter.instrument.hashing import Array, hash_rows, sample_positions, sorted_set
 from grd_jupyter.study.records import Site
+from grd_jupyter.wording import listed
 
 SAMPLE = 20_000
 _MAX_SHAPES = 20
@@ -128,6 +129,7 @@ def _screen_dataset(context: Context, builder: TraceBuilder, code: Code, folds: 
     rule: tuple[str, ...] = ()
     dropped_leaks: list[str] = []
     not_screened = ""
+    is_raw = bool(target and labels is not None and equals(source.matrix(chosen, [target]), labels)[0])
     if labels is not None and (features or engineered):
         table = pd.concat([frame[features], pd.DataFrame(engineered, index=frame.index)], axis=1)
         has_classes = last.prediction >= 0 and context.trace.predictions[last.prediction].classes is not None
@@ -137,11 +139,16 @@ def _screen_dataset(context: Context, builder: TraceBuilder, code: Code, folds: 
         given, outcome = columns_of(table[known], categorical, times), column_of(pd.Series(labels)[known])
         screening = leakage.examine(given, outcome, regression=regression)
         suspects, skills, not_screened = screening.suspects, screening.skills, screening.not_checked
+        stored = {each.name: each for each in columns_of(frame[known], text, times)}
+        if target:
+            unused = [each for name, each in stored.items() if name not in (*features, *prose, target, LABELS_COLUMN)]
+            recoded = None if is_raw else stored[target]
+            suspects = whole_table.with_further_leaks(suspects, given, outcome, unused, recoded, regression=regression)
         if not (regression or suspects) and any(map(_is_nearly_perfect, context.claims)):
             rule = columns_of_the_rule(given, labels[known])
         if target and not (regression or suspects) and any(skills.get(name, 0) >= TELLING_SKILL for name in engineered):
-            dropped_leaks = _dropped_leaks(
-                columns_of(frame[known].drop(columns=target), text, times), outcome, features
+            dropped_leaks = whole_table.dropped_leaks(
+                [stored[name] for name in stored if name != target], outcome, features
             )
 
     groups = [] if declared.group or source.in_memory else likely_groups(frame.drop(columns=prose), target, text)[:2]
@@ -150,7 +157,7 @@ def _screen_dataset(context: Context, builder: TraceBuilder, code: Code, folds: 
     screen = DataScreen(
         origin=origin,
         target=target,
-        target_is_raw=bool(target and labels is not None and equals(source.matrix(chosen, [target]), labels)[0]),
+        target_is_raw=is_raw,
         target_used_at=lines.where_the_target_is_used(code, last.fit.site),
         named=not all(name.startswith("column ") or name == LABELS_COLUMN for name in source.names),
         columns=tuple(source.names),
@@ -188,11 +195,6 @@ def _screen_dataset(context: Context, builder: TraceBuilder, code: Code, folds: 
         flagged.append(target)
     more |= {"suspects": tuple(suspects), "mentions": {name: enters(name) for name in flagged}}
     return screen.model_copy(update=more)
-
-
-def _dropped_leaks(columns: list[Column], outcome: Column, features: list[str]) -> list[str]:
-    suspects = leakage.examine(columns, outcome, regression=False).suspects
-    return [name for each in suspects if each.kind == "leak" for name in each.columns if name not in features]
 
 
 def _is_nearly_perfect(claim: Claim) -> bool:
@@ -239,8 +241,8 @@ def _label_in_text(texts: list[str], labels: Array, columns: list[str]) -> list[
     words = words_that_spell_the_label(texts, labels)
     if not words or not columns:
         return []
-    listed = " or ".join(map(repr, words[:5]))
-    description = f"The text of {' and '.join(columns)} spells out the label: the class follows from the word {listed}."
+    either = " or ".join(map(repr, words[:5]))
+    description = f"The text of {listed(columns)} spells out the label: the class follows from the word {either}."
     is_certain = len(words) <= len(np.unique(labels)) or have_a_fixed_place(texts, words)
     suspect = Suspect(columns=tuple(columns), kind="leak", skill=1.0, description=description)
     return [suspect if is_certain else suspect.model_copy(update={"kind": "dominant"})]

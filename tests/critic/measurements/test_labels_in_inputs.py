@@ -432,3 +432,23 @@ def test_rows_are_known_after_an_index_is_assigned(audit):
         'X_train, y_train, X_test, y_test = train[["a", "b"]], train.label, test[["a", "b"]], test.label\n'
     ) + scored(LINEAR)
     assert passes(audit(make_table(), code))
+
+
+def test_a_sole_input_is_compared_with_the_columns_that_the_model_is_not_given(audit):
+    table = noise(400).assign(index=lambda t: (100 + 30 * t.x0 + 30 * t.x1).round(1))
+    table = table.assign(label=np.digitize(table["index"], [70, 110, 150])).drop(columns="x1")
+    code = 'X, y = table[["index"]], table.label\n' + SPLIT + scored(TREES)
+    assert blocker(audit(table, code), "target_leak")["columns"] == ["index"]
+
+
+def test_a_sole_input_that_is_strong_and_honest_passes(audit):
+    table = noise(400).assign(label=lambda t: 3 * t.x0 + t.x1 / 2 + np.random.default_rng(5).normal(0, 0.6, 400))
+    assert passes(audit(table, 'X, y = table[["x0"]], table.label\n' + SPLIT + scored("LinearRegression()")))
+
+
+@pytest.mark.parametrize("labels", ["np.log1p(table.label)", "table.label.rank()"])
+def test_the_parts_of_a_total_are_found_when_the_total_is_recoded(audit, labels):
+    table = (noise(400) * 100).abs().round().assign(label=lambda t: t.x0 + t.x1 + t.x2)
+    code = f'X, y = table.drop(columns="label"), {labels}\n' + SPLIT + scored("LinearRegression()")
+    finding = blocker(audit(table, code), "target_leak")
+    assert finding["columns"] == ["x0", "x1", "x2"] and finding["question"].startswith("Are x0, x1 and x2 known")
