@@ -18,6 +18,8 @@ _MOST_ROWS, _EXACT = 0.9, 1e-6
 _ERROR_FROM_BROKEN_ROWS = 0.3
 """The other rows leave less than this share. It only bounds the time."""
 _TRIMMING_STEPS = 5
+_GAIN_OF_A_TERM = 100
+"""Times the error of a pair, that each of its terms leaves alone. The mean of two lags is hardly better than one."""
 _MOST_KINDS = 500
 """It only bounds the time."""
 _FEWEST_AMOUNTS, _AMOUNTS_PER_RATE = 50, 5
@@ -79,7 +81,7 @@ def _equal_terms(terms: dict[str, Floats], target: Floats, signs: str) -> Formul
     names, x = list(terms), np.array(list(terms.values()))
     fit = _fit(x, target)
     if fit.error <= _ROUNDING:
-        return _as_formula(fit, names, signs)
+        return _as_formula(fit, names, signs) or _as_formula(_best_pair(x, target), names, signs)
     if fit.error > _ERROR_FROM_BROKEN_ROWS:
         return None
     rows = _best_fitting_rows(x[fit.chosen], target)
@@ -131,6 +133,26 @@ def _fit(terms: Floats, target: Floats) -> _LinearFit:
     weights = np.linalg.lstsq(x[chosen].T, y, rcond=None)[0]
     is_needed = np.abs(weights) * x[chosen].std(axis=1) > 3 * np.sqrt(error + 1e-12) * y.std()
     return _LinearFit(chosen, error, {chosen[at]: weights[at] / scale[chosen[at]] for at in np.flatnonzero(is_needed)})
+
+
+def _best_pair(terms: Floats, target: Floats) -> _LinearFit:
+    """The sum or difference of two terms, which forward selection loses among columns that are made from each other."""
+    covariances = np.cov(np.vstack([terms, target]))
+    between, with_target, total = covariances[:-1, :-1], covariances[:-1, -1], covariances[-1, -1]
+    variances = np.diag(between)
+    best = _LinearFit([], _ROUNDING, {})
+    with np.errstate(divide="ignore", invalid="ignore"):
+        alone = 1 - with_target**2 / (variances * total)
+        for sign in (1, -1):
+            explained = with_target[:, None] + sign * with_target
+            errors = 1 - explained**2 / ((variances[:, None] + variances + 2 * sign * between) * total)
+            are_both_needed = np.minimum.outer(alone, alone) >= _GAIN_OF_A_TERM * np.maximum(errors, _EXACT)
+            errors[~(are_both_needed & np.isfinite(errors))] = 1
+            one, other = map(int, np.unravel_index(errors.argmin(), errors.shape))
+            if errors[one, other] < best.error:
+                direction = float(np.sign(explained[one, other]))
+                best = _LinearFit([one, other], float(errors[one, other]), {one: direction, other: sign * direction})
+    return best
 
 
 def _as_formula(fit: _LinearFit, names: Sequence[str], signs: str) -> Formula | None:

@@ -261,3 +261,11 @@ def test_a_flag_for_the_usual_class_gives_most_of_several_classes_away(features,
     failed = rng.random(ROWS) > usual_share
     kind = pd.Series(np.where(failed, rng.integers(1, 5, ROWS), 0).astype(float))
     assert found(features.assign(failed=failed.astype(float)), kind) == expected
+
+
+def test_a_product_is_found_among_columns_that_are_made_from_its_factors(rng):
+    visitors = rng.integers(100, 2000, ROWS)
+    revenue = pd.Series(visitors * rng.lognormal(5, 0.5, ROWS))
+    table = pd.DataFrame({"visitors": visitors, "each": revenue / (visitors + 1), "log": np.log1p(visitors)})
+    [suspect] = screen(table, revenue, regression=True)
+    assert set(suspect.columns) == {"visitors", "each"}
