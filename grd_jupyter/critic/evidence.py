@@ -23,7 +23,7 @@ class Shift(Value):
     distance: float
 
 
-RelativesKind = Literal["repeats", "texts", "augmented", "entities", "time"]
+RelativesKind = Literal["repeats", "texts", "augmented", "entities", "time", "twins"]
 
 TELLING_SKILL = 0.2
 """An input with less carries no leak that matters, whatever it is made from."""
@@ -78,6 +78,8 @@ class Relatives(Value):
     column: str
     differing: tuple[str, ...] = ()
     """For near repeats: the columns in which they differ, if `column` lists several."""
+    agreeing: tuple[str, ...] = ()
+    """For twins: the other measurements in which rows with the same value of `column` agree."""
     prediction: int
     groups: Array
     """For the fitted rows and then the scored ones; -1 for a row that is left out."""
@@ -101,6 +103,8 @@ class Relatives(Value):
     def is_suspected(self) -> bool:
         """Whether the user's own model is to be tried. It may profit more than ten trees do."""
         trees = self.by_trees
+        if self.kind == "twins":
+            return self.matters(trees)
         is_open = (self.are_mostly_copies or self.is_series) and trees.is_possible
         return self.matters(trees) or trees.is_clear or is_open or self.is_tried_on_later_rows
 
@@ -138,6 +142,8 @@ class Relatives(Value):
         lost, errors_double = drop.control - drop.strict, drop.doubles_errors
         if self.kind == "entities":
             return lost >= _MATERIAL_DROP and drop.z >= _LIKELY_Z
+        if self.kind == "twins":  # cars of one model agree in their engine's figures too, and cost little skill
+            return lost >= _LARGE_DROP and drop.z >= CLEAR_Z
         if self.kind == "time":
             if drop.control < _LEAST_SKILL:
                 return False

@@ -8,7 +8,13 @@ used. With no group declared, we try unused columns that could name one, and the
 side. A smaller or less certain drop is a warning, and the confidence is LOW. So is a drop on large groups of uneven
 size that do not settle the label, such as districts or brands, since new rows mostly come from the same ones.
 
+A group that is scored only on its later rows, as a shop is in a forecast, is no finding unless you declare it, or it
+has one label throughout.
+
 The pieces into which `explode` cuts one row, such as the sentences of a transcript, are a group too.
+
+Where no column names the group, its rows may still agree exactly in three or more measurements, such as a patient's
+height, weight and cholesterol. If the model loses 0.25 of skill with those kept together, that is a warning, at LOW.
 
 ## Why it matters
 
@@ -37,7 +43,7 @@ log_metric("accuracy", model.score(X.iloc[test], y.iloc[test]))
 
 ## Blind spots
 
-It needs the group column to be in a file that the code reads, and most rows to be recognisable by their values.
+A blocker needs the group column to be in a file that the code reads, and most rows to be recognisable by their values.
 """
 
 from __future__ import annotations
@@ -59,6 +65,7 @@ from grd_jupyter.critic.screens.pool import Pool
 from grd_jupyter.explorer.skill import EncodedTarget
 from grd_jupyter.instrument.hashing import Array
 from grd_jupyter.study.records import Finding, Severity
+from grd_jupyter.wording import listed
 
 if TYPE_CHECKING:
     from grd_jupyter.critic.repairs.editing import Edit
@@ -95,12 +102,30 @@ def check(context: Context) -> Iterator[Finding]:
             yield measured if blocking else measured.model_copy(update={"severity": "warning"})
         if not blocking:
             raise Unchecked(f"the same {name} is in training and test rows, which may lift the score; split by it")
+    if not suspected:
+        yield from _twins(context)
     if not context.relatives("entities"):
         notes = list(_suggested(context))
         if not notes:
             relatives.require_search(context)
             raise NotApplicable("no group column is named, and none was found")
         yield from notes
+
+
+def _twins(context: Context) -> Iterator[Finding]:
+    """No blocker: the houses of one district share its figures too, and new houses are in the same districts."""
+    for each in context.relatives("twins"):
+        if relatives.inflate_the_score(context, each) is False:
+            continue
+        fold = context.fold_of(each.prediction)
+        message = (
+            f"{each.count:,} of {len(fold.scored):,} test rows have exactly the {each.column} of a training row, and "
+            f"such rows mostly agree in {listed(each.agreeing)} too, as those of one person or device would."
+        )
+        finding = _finding(context, fold, each.column, message, "warning")
+        measured = next(relatives.judged(context, each, finding, f"with each {each.column} on one side"))
+        yield measured.model_copy(update={"severity": "warning"})
+        raise Unchecked("training and test rows may be of the same people or devices; find out, and split by those")
 
 
 def _pieces_of_one_row(context: Context) -> Finding | None:

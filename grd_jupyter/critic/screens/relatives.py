@@ -10,10 +10,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from grd_jupyter.critic.context import Context
 from grd_jupyter.critic.evidence import DataScreen, Interpolated, Relatives, RelativesKind
-from grd_jupyter.critic.screens import augmentation, class_runs, interpolation, texts
+from grd_jupyter.critic.screens import augmentation, class_runs, interpolation, texts, twins
 from grd_jupyter.critic.screens.inputs import earlier_forms, rows_of
 from grd_jupyter.critic.screens.near_repeats import near_repeats
 from grd_jupyter.critic.screens.pool import Pool
@@ -26,6 +27,7 @@ from grd_jupyter.critic.screens.series import (
     resemblance,
 )
 from grd_jupyter.critic.trace.builder import TraceBuilder
+from grd_jupyter.critic.trace.datasets import as_float32
 from grd_jupyter.explorer.columns import Column
 from grd_jupyter.instrument.events import DataRead
 from grd_jupyter.instrument.hashing import Array, hash_rows
@@ -45,6 +47,8 @@ _GROUPS_PER_CATEGORY = 1.05
 _LEAST_PERSISTENCE = {"dates": 0.1, "file order": 0.5}
 """How much a label must resemble the one before it. Many a file is loosely sorted by something else than time."""
 _MOSTLY_KNOWN = 0.5
+_NEARLY_ALL = 0.9
+"""A split by position may cut through the rows of one day."""
 _MOST_PANEL_COLUMNS = 20
 """A table's keys are among its first columns."""
 
@@ -73,6 +77,7 @@ class RelativesSearch:
                 kind=kind,
                 column=column,
                 differing=self._near_repeats[0] if kind == "repeats" and column and self._near_repeats else (),
+                agreeing=tuple(each.name for each in self._shared_measurements[1:]) if kind == "twins" else (),
                 prediction=pool.fold.prediction,
                 groups=kept.astype(np.int32),
                 count=count,
@@ -128,9 +133,23 @@ class RelativesSearch:
             return
         if not declared.group:
             for name, values in list(self._group_columns())[:_MOST_GROUP_COLUMNS]:
-                yield "entities", name, self._per_row(_codes(values))
+                groups = self._per_row(_codes(values))
+                if not self._is_a_forecast_for(groups):
+                    yield "entities", name, groups
         if not declared.time and not self._dataset.in_memory:
             yield from self._stretches_of_classes() if self._class_runs else self._time_blocks()
+        if not declared.group and self._shared_measurements:
+            key = self._shared_measurements[0]
+            groups = np.where(pool.ids >= 0, _codes(key.values), -1)
+            if not self._is_a_forecast_for(groups):
+                yield "twins", key.name, groups
+
+    @cached_property
+    def _shared_measurements(self) -> list[Column]:
+        ids = self._pool.ids
+        return twins.shared_measurements(
+            [Column(name, self._dataset.column(name)[ids]) for name in self._numeric_features()]
+        )
 
     @cached_property
     def _near_repeats(self) -> tuple[tuple[str, ...], Array] | None:
@@ -157,6 +176,21 @@ class RelativesSearch:
                     if not self._is_given_by_name(values):
                         yield name, values
                     break
+
+    def _is_a_forecast_for(self, groups: Array) -> bool:
+        """Whether each group is scored on its later rows, as a shop's sales are. That it is known is then the point.
+
+        Not where a group has one label throughout, as a patient has a diagnosis: there is nothing to forecast.
+        """
+        column = self._context.run.columns.time or self._time_column
+        if column not in self._screen.ranks:
+            return False
+        rows = pd.DataFrame({"group": groups, "time": self._per_row(self._screen.ranks[column])})
+        fitted, scored = rows[: self._pool.fitted_rows], rows[self._pool.fitted_rows :]
+        last_trained = scored.group.map(fitted.groupby("group").time.max())
+        is_later = (scored.time > last_trained)[last_trained.notna()]
+        has_one_label = pd.Series(as_float32(self._pool.labels)).groupby(groups).nunique() == 1
+        return bool(is_later.mean() >= _NEARLY_ALL and has_one_label.mean() < _NEARLY_ALL)
 
     def _is_given_by_name(self, groups: Array) -> bool:
         """Whether a category that the model uses says which group a row is in, as a car's model gives its name."""

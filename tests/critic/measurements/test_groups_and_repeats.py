@@ -285,3 +285,50 @@ for train, test in KFold(3, shuffle=True, random_state=0).split(X):
 print(np.mean(scores))
 """
     assert cause in blocker(audit(make_table(), code), "train_test_overlap")["message"]
+
+
+def test_repeats_among_texts_of_a_word_or_two(audit):
+    rng = np.random.default_rng(0)
+    phrases = pd.DataFrame({"text": [f"shop{n} bill" for n in range(80)], "label": rng.integers(0, 2, 80)})
+    table = phrases.sample(800, replace=True, random_state=0).assign(amount=rng.random(800))
+    code = "X, y = table.text, table.label\n" + SPLIT + scored("make_pipeline(TfidfVectorizer(), LogisticRegression())")
+    assert blocker(audit(table, code), "duplicate_rows")["corrected"]["accuracy"] < 0.7
+
+
+@pytest.mark.parametrize("encoded", ["LabelEncoder().fit_transform(table.town)[:, None]", "pd.get_dummies(table.town)"])
+def test_a_category_as_the_only_input_is_no_text(audit, encoded):
+    rng = np.random.default_rng(0)
+    towns = rng.integers(30, size=600)
+    table = noise(600).assign(town=[f"Port {n}a" for n in towns], label=(towns % 2 + rng.normal(0, 0.5, 600) > 0.5) * 1)
+    code = f"from sklearn.preprocessing import LabelEncoder\nX, y = {encoded}, table.label\n" + SPLIT + scored(TREES)
+    assert passes(audit(table, code))
+
+
+@pytest.mark.parametrize("has_own_label", [True, False])
+def test_rows_that_agree_in_several_measurements_give_low_if_the_model_recognises_them(audit, has_own_label):
+    people = noise(100) if has_own_label else make_table(100)
+    table = people.loc[people.index.repeat(6)].sample(frac=1, random_state=0)
+    rng = np.random.default_rng(2)
+    table = table.assign(x3=rng.normal(size=600), x4=rng.normal(size=600))
+    if not has_own_label:
+        table["label"] = (table.x0 + table.x3 + rng.normal(size=600) > 0) * 1
+    result = audit(table, ALL_COLUMNS + SPLIT + scored(TREES))
+    if has_own_label:
+        (finding,) = [each for each in result.findings if each["code"] == "group_leak"]
+        assert (result.verdict, result.confidence) == ("PROCEED", "LOW") and "agree in x1 and x2" in finding["message"]
+    else:
+        assert passes(result)
+
+
+@pytest.mark.parametrize(("changes", "shuffle"), [(True, False), (True, True), (False, False)])
+def test_known_shops_are_no_leak_in_a_forecast_of_something_that_changes(audit, changes, shuffle):
+    rng, shops = np.random.default_rng(0), np.tile(np.arange(100), 8)
+    table = pd.DataFrame({"week": pd.date_range("2020-01-06", periods=8, freq="7D").repeat(100), "shop": shops})
+    table = table.assign(area=rng.random(100)[shops], offers=rng.integers(5, size=800))
+    table["sold"] = rng.normal(100, 30, 100)[shops]
+    table["sold"] = (table.sold + changes * (3 * table.offers + rng.normal(0, 5, len(table)))).round(1)
+    table["shop"] = "shop" + table.shop.astype(str)
+    code = 'X, y = table[["area", "offers"]], table.sold\n' + SPLIT.replace("y, r", f"y, shuffle={shuffle}, r")
+    result = audit(table, code + scored("ExtraTreesRegressor(20, random_state=0)"))
+    is_flagged = any(each["code"] == "group_leak" for each in result.findings)
+    assert passes(result) if changes and not shuffle else is_flagged
