@@ -84,10 +84,13 @@ class Relocation:
         for folder in (Path.cwd(), *self._projects) if parts[0] else ():
             if os.path.isfile(path := folder.joinpath(*parts)):  # noqa: PTH113 (it takes any text)
                 return [path]
+        similar: list[Path] = []
         for project in self._projects:
-            if found := _files_named(name, project):
-                return _closest(found, parts)
-        return [self._data] if self._data and self._is_renamed(self._data, name) else []
+            found = _files_named_like(name, project)
+            if same := [file for file in found if file.name.casefold() == name]:
+                return _closest(same, parts)
+            similar = similar or found
+        return [self._data] if self._data and self._is_renamed(self._data, name) else similar
 
     def _is_renamed(self, data: Path, name: str) -> bool:
         """Whether the named data is this file under another name. It can stand in for only one."""
@@ -104,11 +107,20 @@ def _closest(files: list[Path], written: list[str]) -> list[Path]:
     return [file for file in files if file.parent == Path.cwd()] or files
 
 
-def _files_named(name: str, project: Path) -> list[Path]:
+def _files_named_like(name: str, project: Path) -> list[Path]:
     found = []
     for count, (parent, folders, files) in enumerate(os.walk(project)):
         if count == _MOST_FOLDERS:
             return []
         folders[:] = [each for each in folders if not each.startswith(".") and each not in _NOT_SEARCHED]
-        found += [Path(parent, file) for file in files if file.casefold() == name]
+        found += [Path(parent, file) for file in files if _plain(file) == _plain(name)]
     return sorted(found)
+
+
+def _plain(name: str) -> str:
+    """Without what an upload or a second download does to a name.
+
+    >>> _plain("Car Prices (1).csv"), _plain("car_prices.csv")
+    ('car_prices.csv', 'car_prices.csv')
+    """
+    return re.sub(r" ?\(\d+\)(?=\.)", "", name).replace(" ", "_").casefold()

@@ -107,3 +107,11 @@ def test_a_failed_assertion_stops_the_audit(tmp_path):
 def test_a_table_is_not_run_as_python(study):
     with pytest.raises(GrdError, match=r"grd explore data\.csv"):
         study.critic("data.csv")
+
+
+@pytest.mark.parametrize(("data", "read"), [(None, "Car Prices.csv"), ("other.csv", "other.csv")])
+def test_a_file_is_found_under_the_name_that_an_upload_gave_it_unless_another_is_named(tmp_path, data, read):
+    for name in ("Car Prices.csv", "other.csv"):
+        write_data(tmp_path / name)
+    run = audit(tmp_path, "script", SOUND.replace("data.csv", "/content/car_prices (1).csv"), data=data, probes="never")
+    assert run.verdict == "PROCEED" and f"so {read} was read in its place" in run.notes[0]

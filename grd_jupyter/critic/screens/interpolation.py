@@ -34,7 +34,10 @@ def interpolated_rows(values: Array, labels: Array) -> Array | None:
     tried = np.random.default_rng(0).permutation(len(points))[:_TRIED_FIRST]
     if len(_between(points, labels, tried[is_off_the_grid[tried]])) < _LEAST_SHARE * len(tried):
         return None
-    return np.isin(np.arange(len(points)), _between(points, labels, np.flatnonzero(is_off_the_grid)))
+    is_between = np.isin(np.arange(len(points)), _between(points, labels, np.flatnonzero(is_off_the_grid)))
+    # Oversampling leaves the largest class as it is. Where every class lies on lines, a formula made the whole table.
+    has_a_real_class = any(is_between[labels == label].mean() < _LEAST_SHARE for label in np.unique(labels))
+    return is_between if has_a_real_class else None
 
 
 def _is_continuous(column: Array) -> bool:

@@ -332,3 +332,9 @@ def test_known_shops_are_no_leak_in_a_forecast_of_something_that_changes(audit, 
     result = audit(table, code + scored("ExtraTreesRegressor(20, random_state=0)"))
     is_flagged = any(each["code"] == "group_leak" for each in result.findings)
     assert passes(result) if changes and not shuffle else is_flagged
+
+
+def test_a_table_that_a_formula_made_is_not_taken_for_an_oversampled_one():
+    rng, labels = np.random.default_rng(0), np.arange(300) // 100
+    starts, directions = rng.normal(size=(2, 3, 5))
+    assert interpolated_rows(starts[labels] + rng.random((300, 1)) * directions[labels], labels) is None
