@@ -216,7 +216,9 @@ def _weigh(context: Context, outcomes: Outcomes, unexplained: str) -> tuple[Verd
     if blockers:
         return "REVISE_METHOD", "HIGH", "This score cannot be believed as it stands."
     if doubts := _doubts(context, outcomes):
-        return "PROCEED", "LOW", f"No problem found, but {doubts[0]}."
+        has_a_suspicion = any(each.severity == "warning" and each.code in outcomes.unchecked for each in findings)
+        opening = "No mistake was confirmed" if has_a_suspicion else "No problem found"
+        return "PROCEED", "LOW", f"{opening}, but {doubts[0]}."
     gaps = _gaps(outcomes, by_choice=True)
     if doubts := _warnings_that_cast_doubt(context, findings):
         return "PROCEED", "LOW", f"No serious problem found, but {', and '.join([doubts[0], *gaps[:1]])}."

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
-from pathlib import Path
 
 from grd_jupyter.execution.runner import Control, Execution, Job, Progress, execute
 from grd_jupyter.execution.scraps import Metrics
+from grd_jupyter.runs import finalize
 from grd_jupyter.study.records import Run
+from grd_jupyter.study.store import Store
 
 FIRST_LOOK_SECONDS = 20
 _NEXT_LOOK = 1.5
@@ -17,7 +18,7 @@ _NEXT_LOOK = 1.5
 _MOST_SHOWN = 3
 
 
-def execute_and_look(root: Path, run: Run, job: Job, control: Control) -> tuple[Execution, tuple[str, ...]]:
+def execute_and_look(store: Store, run: Run, job: Job, control: Control) -> tuple[Execution, tuple[str, ...]]:
     """Also gives the blockers that were shown on the way, a sentence or two for each."""
     due: float = FIRST_LOOK_SECONDS
     look: Future[tuple[str, ...]] | None = None
@@ -29,7 +30,7 @@ def execute_and_look(root: Path, run: Run, job: Job, control: Control) -> tuple[
             found, look = look.result(), None
         if not (found or look) and progress.seconds >= due:
             due = _NEXT_LOOK * progress.seconds
-            look = pool.submit(_blockers_so_far, root, run, job, progress.cells_by_count)
+            look = pool.submit(_blockers_so_far, store, run, job, progress.cells_by_count)
         control.on_progress(replace(progress, found=found))
 
     with ThreadPoolExecutor(1) as pool:
@@ -37,21 +38,21 @@ def execute_and_look(root: Path, run: Run, job: Job, control: Control) -> tuple[
     return execution, look.result() if look else found
 
 
-def _blockers_so_far(root: Path, run: Run, job: Job, cells: Mapping[int, int]) -> tuple[str, ...]:
+def _blockers_so_far(store: Store, run: Run, job: Job, cells: Mapping[int, int]) -> tuple[str, ...]:
     from grd_jupyter.critic import faults, gathering
     from grd_jupyter.critic.context import Context
     from grd_jupyter.critic.rules import rules
     from grd_jupyter.critic.trace.loading import load_trace
-    from grd_jupyter.critic.verdict import run_checks
+    from grd_jupyter.critic.verdict import judge
 
     run = run.model_copy(update={"status": "complete", "objective": None})
     with faults.contained(lambda _: None):  # the full checks will meet the same fault, and report it
         builder, execution = load_trace(job.channel, job.source, cells), Execution("complete", 0, Metrics())
-        evidence = gathering.gather(root, run, job.source, builder, execution, gathering.Probing(None, Control()))
+        evidence = gathering.gather(store.root, run, job.source, builder, execution, gathering.Probing(None, Control()))
         context = Context(run, evidence)
         if all(context.evaluations.in_sample(claim.predictions) for claim in context.claims):
             return ()  # a training score is no mistake if a held-out one follows
-        blockers = [each for each in run_checks(context).findings if each.severity == "blocker"]
+        blockers = judge(context, finalize.overrides_in(store.state())).blockers
         return tuple(
             f"{each.code}{f' at {each.site}' if each.site else ''}: {each.message}"
             for each in blockers

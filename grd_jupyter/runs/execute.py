@@ -43,7 +43,7 @@ def execute_run(
         job = replace(job, watch={**job.watch, "save_fits": mode != "never"})
         if run.kind == "audit":
             job = obstacles.lenient(job, store, run)
-            execution, found = early_findings.execute_and_look(store.root, run, job.mirrored(overlay), control)
+            execution, found = early_findings.execute_and_look(store, run, job.mirrored(overlay), control)
             if found and execution.status != "complete":
                 run = _amended(store, run, notes=(*run.notes, *(f"Found before it stopped: {each}" for each in found)))
         else:

@@ -71,7 +71,7 @@ def _intervals(scorecard: Scorecard | None) -> dict[str, tuple[float, float]]:
     return {name: (score.interval.lower, score.interval.upper) for name, score in scores.items() if score.interval}
 
 
-def _overrides(state: State) -> dict[str, str]:
+def overrides_in(state: State) -> dict[str, str]:
     return {key: f"{decision.by}: {decision.why}" for decision in state.decisions for key in decision.overrides}
 
 
@@ -82,7 +82,7 @@ def critique_of(store: Store, state: State, context: Context) -> tuple[Critique,
     looks = _earlier_looks(state, state.runs[name], context.scored_rows)
     context = context.changed(scorecard=scorecard, earlier_looks=looks)
     with faults.logged_in(store.folder(name)):
-        critique = judge(context, _overrides(state))
+        critique = judge(context, overrides_in(state))
     return critique.model_copy(update={"notes": (*critique.notes, *notes)}), context
 
 
@@ -99,7 +99,7 @@ def judge_run(store: Store, run: Run, claude: Claude | None = None) -> None:
     if claude and run.status == "complete" and run.kind != "baseline":
         claude_review.review(store, claude, context, critique)
     if review := claude_review.stored(store, run.name):
-        critique = with_opinion(critique, review, run, _overrides(state))
+        critique = with_opinion(critique, review, run, overrides_in(state))
     critical = data_revision.ask_explorer(store, run, critique, claude)
 
     with store.locked():

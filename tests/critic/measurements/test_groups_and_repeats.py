@@ -316,6 +316,7 @@ def test_rows_that_agree_in_several_measurements_give_low_if_the_model_recognise
     if has_own_label:
         (finding,) = [each for each in result.findings if each["code"] == "group_leak"]
         assert (result.verdict, result.confidence) == ("PROCEED", "LOW") and "agree in x1 and x2" in finding["message"]
+        assert "No mistake was confirmed, but" in repr(result)
     else:
         assert passes(result)
 
