@@ -50,7 +50,7 @@ def _progress_reporter() -> Callable[[Progress], None]:
         nonlocal heading, found
         if progress.heading != heading and not is_terminal:
             print(progress.heading, file=sys.stderr, flush=True)
-        for blocker in progress.found if progress.found != found else ():
+        for blocker in (each for each in progress.found if each not in found):
             print(f"{_CLEAR_LINE if is_terminal else ''}Found so far: {blocker}", file=sys.stderr, flush=True)
         if is_terminal:
             _show_progress(progress)

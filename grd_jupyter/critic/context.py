@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import statistics
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -206,12 +206,19 @@ class Context:
         """All that is claimed of the same predictions."""
         return {other.name: other.value for other in [*self.claims, claim] if other.predictions == claim.predictions}
 
-    def reported_from(self, screen: DataScreen) -> dict[str, float] | None:
-        """The last claim, or the main one, that rests on this data."""
+    def reported_from(self, screen: DataScreen, columns: Sequence[str] = ()) -> dict[str, float] | None:
+        """The last claim, or the main one, that rests on this data; if it can be told, on these columns of it."""
         claims = [
             claim for claim in self.claims if any(screen.covers(fold.trained, fold.fit) for fold in self.folds(claim))
         ]
+        claims = [claim for claim in claims if self.was_given(self.folds(claim)[-1], columns)] or claims
         return self.reported(claims[0] if claims[0].logged else claims[-1]) if claims else None
+
+    def was_given(self, fold: Fold, columns: Sequence[str]) -> bool:
+        """Whether the model, or a step before it, had one of these by name. A notebook may try with and without it."""
+        tables = [fold.trained, *(self.trace.tables[self.trace.fits[at].rows] for at in fold.trained.steps)]
+        names = next((table.names for table in tables if table.names), ())
+        return any(column in names for column in columns)
 
     def times_printed(self, value: float) -> int:
         return self.evidence.times_printed.get(repr(value), 0) if self.evidence else 0

@@ -79,7 +79,7 @@ class Relatives(Value):
     differing: tuple[str, ...] = ()
     """For near repeats: the columns in which they differ, if `column` lists several."""
     agreeing: tuple[str, ...] = ()
-    """For twins: the other measurements in which rows with the same value of `column` agree."""
+    """For twins: the other measurements in which rows with the same value of `column` agree. None for a text."""
     prediction: int
     groups: Array
     """For the fitted rows and then the scored ones; -1 for a row that is left out."""
@@ -88,6 +88,8 @@ class Relatives(Value):
     share: float = 0.0
     """The same, as a share of the scored rows."""
     by_trees: Drop
+    are_scored_later: bool = False
+    """For entities and twins: each group's test rows come after its training rows."""
     persistence: float = 0.0
     """For time: how much each label resembles the one before it."""
     is_within_classes: bool = False

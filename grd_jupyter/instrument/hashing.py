@@ -103,9 +103,6 @@ class TableView:
 
     def __init__(self, data: Any) -> None:
         has_index = hasattr(data, "iloc")  # the one that `to_pandas` makes up says nothing of the rows
-        is_list = isinstance(data, list | tuple)
-        self.is_flat = isinstance(next(iter(data), None), str) if is_list else len(getattr(data, "shape", ())) == 1
-        """One value for each row, as a vectoriser takes its documents. An encoder of categories takes columns."""
         if hasattr(data, "detach"):
             data = data.detach().cpu().numpy()
         elif hasattr(data, "to_pandas"):

@@ -85,7 +85,7 @@ class TableToStore:
 
     def _store_texts(self, arrays: ArrayFile) -> ArrayRef | None:
         table = self._table
-        prose = [at for at, kind in enumerate(table.kinds) if kind == "prose" or (kind == "text" and table.is_flat)]
+        prose = [at for at, kind in enumerate(table.kinds) if kind == "prose"]
         if not prose or table.rows > _MOST_TEXTS or self._allowance is _FOR_DATA:
             return None
         rows = zip(*map(table.column, prose), strict=True)

@@ -28,7 +28,7 @@ def execute_and_look(store: Store, run: Run, job: Job, control: Control) -> tupl
         nonlocal due, look, found
         if look and look.done():
             found, look = look.result(), None
-        if not (found or look) and progress.seconds >= due:
+        if not look and len(found) < _MOST_SHOWN and progress.seconds >= due:
             due = _NEXT_LOOK * progress.seconds
             look = pool.submit(_blockers_so_far, store, run, job, progress.cells_by_count)
         control.on_progress(replace(progress, found=found))
@@ -50,12 +50,15 @@ def _blockers_so_far(store: Store, run: Run, job: Job, cells: Mapping[int, int])
         builder, execution = load_trace(job.channel, job.source, cells), Execution("complete", 0, Metrics())
         evidence = gathering.gather(store.root, run, job.source, builder, execution, gathering.Probing(None, Control()))
         context = Context(run, evidence)
-        if all(context.evaluations.in_sample(claim.predictions) for claim in context.claims):
-            return ()  # a training score is no mistake if a held-out one follows
+        # A score on rows that the model has seen is no mistake if the held-out one follows, unless they are test rows.
+        folds = [fold for claim in context.claims for fold in context.folds(claim)]
+        is_open = any(
+            context.evaluations.seen(fold.prediction).count and not context.split_of(fold.scored) for fold in folds
+        )
         blockers = judge(context, finalize.overrides_in(store.state())).blockers
         return tuple(
             f"{each.code}{f' at {each.site}' if each.site else ''}: {each.message}"
             for each in blockers
-            if rules()[each.code].is_shown_early
+            if rules()[each.code].is_shown_early and (each.category == "data" or not is_open)
         )[:_MOST_SHOWN]
     return ()

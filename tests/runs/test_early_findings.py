@@ -54,12 +54,13 @@ def test_the_program_prints_it_once(study):
     assert "Found so far" not in rest and json.loads(answer)["status"] == "interrupted"
 
 
-def test_a_training_score_is_not_faulted_while_the_held_out_one_may_still_come(study, tmp_path, monkeypatch):
+@pytest.mark.parametrize("rows", ["X_train, y_train", "X, y"])
+def test_a_training_score_is_not_faulted_while_the_held_out_one_may_still_come(study, tmp_path, monkeypatch, rows):
     looked, look, scored = tmp_path / "looked", early_findings._blockers_so_far, []
     (study.root / "slow.py").write_text(
         LOAD + "import os, time\n"
         "model = LogisticRegression().fit(X_train, y_train)\n"
-        "print('scored', model.score(X_train, y_train), flush=True)\n"
+        f"print('scored', model.score({rows}), flush=True)\n"
         f"while not os.path.exists({str(looked)!r}): time.sleep(0.1)\n"
         "print(model.score(X_test, y_test))\n"
     )

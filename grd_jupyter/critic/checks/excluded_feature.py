@@ -74,7 +74,7 @@ def check(context: Context) -> Iterator[Finding]:
                 snippet=f"X = X.drop(columns={list(used)!r})",
                 site=screen.mentions.get(used[0]),
                 columns=used,
-                reported=context.reported_from(screen),
+                reported=context.reported_from(screen, used),
             )
             yield from leaks.about_columns(context, screen, finding)
     if not any(screen.named for screen in context.all_screens()):

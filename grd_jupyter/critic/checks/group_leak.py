@@ -8,13 +8,14 @@ used. With no group declared, we try unused columns that could name one, and the
 side. A smaller or less certain drop is a warning, and the confidence is LOW. So is a drop on large groups of uneven
 size that do not settle the label, such as districts or brands, since new rows mostly come from the same ones.
 
-A group that is scored only on its later rows, as a shop is in a forecast, is no finding unless you declare it, or it
-has one label throughout.
+A group that is scored only on its later rows, as a shop is in a forecast, is a warning too, and no finding if you name
+the time. It is still a blocker if the class is mostly the group's own, as a diagnosis is.
 
 The pieces into which `explode` cuts one row, such as the sentences of a transcript, are a group too.
 
 Where no column names the group, its rows may still agree exactly in three or more measurements, such as a patient's
-height, weight and cholesterol. If the model loses 0.25 of skill with those kept together, that is a warning, at LOW.
+height, weight and cholesterol. Or the only input is a short text that repeats, such as a merchant's name. If the model
+loses 0.25 of skill with such rows kept together, that is a warning, at LOW.
 
 ## Why it matters
 
@@ -57,7 +58,7 @@ import numpy as np
 
 from grd_jupyter.critic import leaks, relatives
 from grd_jupyter.critic.context import Context, Fold, NotApplicable, Unchecked
-from grd_jupyter.critic.evidence import Relatives
+from grd_jupyter.critic.evidence import Relatives, RelativesKind
 from grd_jupyter.critic.probes import corrections
 from grd_jupyter.critic.probes.stricter_split import StricterSplit
 from grd_jupyter.critic.rules import Rule
@@ -91,7 +92,7 @@ def check(context: Context) -> Iterator[Finding]:
     if declared := context.run.columns.group:
         yield from _declared(context, declared)
         return
-    suspected = [each for each in context.relatives("entities") if relatives.may_inflate_the_score(context, each)]
+    suspected = [each for each in _unintended(context, "entities") if relatives.may_inflate_the_score(context, each)]
     blocking = [each for each in suspected if _blocks(context, each)]
     for each in (blocking or suspected)[:1]:
         name, fold = each.column, context.fold_of(each.prediction)
@@ -101,7 +102,9 @@ def check(context: Context) -> Iterator[Finding]:
         for measured in relatives.judged(context, each, finding, f"with each {name} on one side"):
             yield measured if blocking else measured.model_copy(update={"severity": "warning"})
         if not blocking:
-            raise Unchecked(f"the same {name} is in training and test rows, which may lift the score; split by it")
+            raise Unchecked(
+                f"the same {name} is in training and test rows, which may lift the score; {_way_on(context, each)}"
+            )
     if not suspected:
         yield from _twins(context)
     if not context.relatives("entities"):
@@ -112,20 +115,32 @@ def check(context: Context) -> Iterator[Finding]:
         yield from notes
 
 
+def _unintended(context: Context, kind: RelativesKind) -> list[Relatives]:
+    """To name the time is to say that the model predicts later rows, for which the known groups are the point."""
+    return [
+        each for each in context.relatives(kind) if not (context.run.columns.time and _is_a_forecast(context, each))
+    ]
+
+
+def _way_on(context: Context, groups: Relatives) -> str:
+    if _is_a_forecast(context, groups):
+        return "split by it, or name the time with `--time` if the model is to forecast for known ones"
+    return "split by it"
+
+
 def _twins(context: Context) -> Iterator[Finding]:
-    """No blocker: the houses of one district share its figures too, and new houses are in the same districts."""
-    for each in context.relatives("twins"):
+    """No blocker: a district's houses share its figures too, and a merchant's name comes again in real use."""
+    for each in _unintended(context, "twins"):
         if relatives.inflate_the_score(context, each) is False:
             continue
-        fold = context.fold_of(each.prediction)
-        message = (
-            f"{each.count:,} of {len(fold.scored):,} test rows have exactly the {each.column} of a training row, and "
-            f"such rows mostly agree in {listed(each.agreeing)} too, as those of one person or device would."
-        )
-        finding = _finding(context, fold, each.column, message, "warning")
-        measured = next(relatives.judged(context, each, finding, f"with each {each.column} on one side"))
+        name, fold = each.column, context.fold_of(each.prediction)
+        message = f"{each.count:,} of {len(fold.scored):,} test rows have exactly the {name} of a training row."
+        if each.agreeing:
+            message += f" Such rows mostly agree in {listed(each.agreeing)} too, as those of one person or place would."
+        finding = _finding(context, fold, name, message, "warning")
+        measured = next(relatives.judged(context, each, finding, f"with each {name} on one side"))
         yield measured.model_copy(update={"severity": "warning"})
-        raise Unchecked("training and test rows may be of the same people or devices; find out, and split by those")
+        raise Unchecked(f"the score drops for new values of {name}; {_way_on(context, each)}")
 
 
 def _pieces_of_one_row(context: Context) -> Finding | None:
@@ -147,7 +162,14 @@ def _pieces_of_one_row(context: Context) -> Finding | None:
 
 
 def _blocks(context: Context, groups: Relatives) -> bool:
-    return bool(relatives.inflate_the_score(context, groups)) and not _are_categories(context, groups)
+    is_excused = _are_categories(context, groups) or _is_a_forecast(context, groups)
+    return bool(relatives.inflate_the_score(context, groups)) and not is_excused
+
+
+def _is_a_forecast(context: Context, groups: Relatives) -> bool:
+    """As of each shop's later sales. A group's own class, such as a diagnosis, leaves nothing to forecast."""
+    pool = Pool.of(context, context.fold_of(groups.prediction))
+    return groups.are_scored_later and pool is not None and (pool.is_regression or not _have_own_labels(groups, pool))
 
 
 def _are_categories(context: Context, groups: Relatives) -> bool:
@@ -156,15 +178,17 @@ def _are_categories(context: Context, groups: Relatives) -> bool:
     People and devices have a few rows each, or about equally many, or a label of their own such as a diagnosis.
     """
     pool = Pool.of(context, context.fold_of(groups.prediction))
-    if pool is None:
+    sizes = np.unique(groups.groups[groups.groups >= 0], return_counts=True)[1]
+    if pool is None or sizes.mean() < _LARGE_GROUP_ROWS or sizes.std() < _UNEVEN_SIZES * sizes.mean():
         return False
+    return not _have_own_labels(groups, pool)
+
+
+def _have_own_labels(groups: Relatives, pool: Pool) -> bool:
     kept = groups.groups >= 0
-    _, codes, sizes = np.unique(groups.groups[kept], return_inverse=True, return_counts=True)
-    if sizes.mean() < _LARGE_GROUP_ROWS or sizes.std() < _UNEVEN_SIZES * sizes.mean():
-        return False
-    labels = pool.labels[kept]
+    labels, codes = pool.labels[kept], np.unique(groups.groups[kept], return_inverse=True)[1]
     outcome = EncodedTarget.of_numbers(labels) if pool.is_regression else EncodedTarget.of_classes(labels)
-    return 1 - outcome.error(codes) < _OWN_LABEL_SKILL
+    return 1 - outcome.error(codes) >= _OWN_LABEL_SKILL
 
 
 def _suggested(context: Context) -> Iterator[Finding]:

@@ -69,7 +69,7 @@ def check(context: Context) -> Iterator[Finding]:
                 snippet=f"X = X.drop(columns={list(suspect.columns)!r})" if screen.named else "",
                 site=screen.mentions.get(suspect.columns[0]),
                 columns=suspect.columns,
-                reported=context.reported_from(screen),
+                reported=context.reported_from(screen, suspect.columns),
             )
             yield from leaks.about_columns(context, screen, finding)
     context.require_all_inputs_known()

@@ -102,7 +102,7 @@ def check(context: Context) -> Iterator[Finding]:
                 snippet=f"X = X.drop(columns={list(columns)!r})" if screen.named else "",
                 site=screen.mentions.get(columns[0]),
                 columns=columns,
-                reported=context.reported_from(screen),
+                reported=context.reported_from(screen, columns),
             )
             yield from leaks.about_columns(context, screen, finding)
     swap = leaks.features_depend_on_labels(context)
@@ -262,7 +262,7 @@ def _follows_a_rule(context: Context, screen: DataScreen) -> Finding:
         "the rows. If the classes were defined that way, the score only says how well the model copies the definition.",
         fix="Predict an outcome that was observed, or leave out the columns that define the classes.",
         columns=screen.label_rule,
-        reported=context.reported_from(screen),
+        reported=context.reported_from(screen, screen.label_rule),
     )
 
 

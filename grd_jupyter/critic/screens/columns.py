@@ -116,7 +116,8 @@ def _screen_dataset(context: Context, builder: TraceBuilder, code: Code, folds: 
     times += [name for name in source.names if name == declared.time and name not in times]
 
     def enters(name: str) -> Site:
-        return lines.where_it_enters(context.trace, code, name, last.fit.site, engineered=name in inputs.engineered)
+        fit = next((fold for fold in reversed(folds) if context.was_given(fold, [name])), last).fit
+        return lines.where_it_enters(context.trace, code, name, fit.site, engineered=name in inputs.engineered)
 
     # An input made from neighbouring rows, such as a lag, may be strong and honest. The label swap judges those, but
     # it needs labels that are a column of the data.
@@ -140,10 +141,8 @@ def _screen_dataset(context: Context, builder: TraceBuilder, code: Code, folds: 
         screening = leakage.examine(given, outcome, regression=regression)
         suspects, skills, not_screened = screening.suspects, screening.skills, screening.not_checked
         stored = {each.name: each for each in columns_of(frame[known], text, times)}
-        if target:
-            unused = [each for name, each in stored.items() if name not in (*features, *prose, target, LABELS_COLUMN)]
-            recoded = None if is_raw else stored[target]
-            suspects = whole_table.with_further_leaks(suspects, given, outcome, unused, recoded, regression=regression)
+        if target and not is_raw and not any(each.kind == "leak" for each in suspects):
+            suspects = whole_table.parts_of(stored[target], given) + suspects
         if not (regression or suspects) and any(map(_is_nearly_perfect, context.claims)):
             rule = columns_of_the_rule(given, labels[known])
         if target and not (regression or suspects) and any(skills.get(name, 0) >= TELLING_SKILL for name in engineered):

@@ -29,15 +29,16 @@ def interpolated_rows(values: Array, labels: Array) -> Array | None:
     # In a table of tenths, 7.9 lies between 7.8 and 8.0 by chance. SMOTE's rows fall between the steps.
     is_off_the_grid = ~np.isclose(points, points.round(_WRITTEN_DECIMALS), rtol=1e-7, atol=0).all(axis=1)
     points = (points - points.mean(axis=0)) / points.std(axis=0)
-    if np.linalg.matrix_rank(points, tol=1e-3 * np.sqrt(len(points))) < _FEWEST_COLUMNS:
-        return None
+    if all(_dimensions(points[labels == label]) < _FEWEST_COLUMNS for label in np.unique(labels)):
+        return None  # a formula made each class along one line
     tried = np.random.default_rng(0).permutation(len(points))[:_TRIED_FIRST]
     if len(_between(points, labels, tried[is_off_the_grid[tried]])) < _LEAST_SHARE * len(tried):
         return None
-    is_between = np.isin(np.arange(len(points)), _between(points, labels, np.flatnonzero(is_off_the_grid)))
-    # Oversampling leaves the largest class as it is. Where every class lies on lines, a formula made the whole table.
-    has_a_real_class = any(is_between[labels == label].mean() < _LEAST_SHARE for label in np.unique(labels))
-    return is_between if has_a_real_class else None
+    return np.isin(np.arange(len(points)), _between(points, labels, np.flatnonzero(is_off_the_grid)))
+
+
+def _dimensions(points: Array) -> int:
+    return int(np.linalg.matrix_rank(points - points.mean(axis=0), tol=1e-3 * np.sqrt(len(points))))
 
 
 def _is_continuous(column: Array) -> bool:

@@ -27,7 +27,6 @@ from grd_jupyter.critic.screens.series import (
     resemblance,
 )
 from grd_jupyter.critic.trace.builder import TraceBuilder
-from grd_jupyter.critic.trace.datasets import as_float32
 from grd_jupyter.explorer.columns import Column
 from grd_jupyter.instrument.events import DataRead
 from grd_jupyter.instrument.hashing import Array, hash_rows
@@ -83,6 +82,7 @@ class RelativesSearch:
                 count=count,
                 share=count / len(scored),
                 by_trees=trees,
+                are_scored_later=kind in ("entities", "twins") and self._are_scored_later(groups),
                 persistence=self._persistence if kind == "time" else 0.0,
                 is_within_classes=kind == "time" and bool(self._class_runs),
                 can_be_forecast=kind == "time"
@@ -133,16 +133,23 @@ class RelativesSearch:
             return
         if not declared.group:
             for name, values in list(self._group_columns())[:_MOST_GROUP_COLUMNS]:
-                groups = self._per_row(_codes(values))
-                if not self._is_a_forecast_for(groups):
-                    yield "entities", name, groups
+                yield "entities", name, self._per_row(_codes(values))
         if not declared.time and not self._dataset.in_memory:
             yield from self._stretches_of_classes() if self._class_runs else self._time_blocks()
-        if not declared.group and self._shared_measurements:
-            key = self._shared_measurements[0]
-            groups = np.where(pool.ids >= 0, _codes(key.values), -1)
-            if not self._is_a_forecast_for(groups):
-                yield "twins", key.name, groups
+        if not declared.group and (
+            key := self._short_text or next((each.name for each in self._shared_measurements), "")
+        ):
+            yield "twins", key, self._per_row(_codes(self._dataset.column(key)))
+
+    @cached_property
+    def _short_text(self) -> str:
+        """The only input, if it is too short to count as prose and is still cut into words, as a merchant's name is."""
+        features, trained = self._screen.features, self._pool.fold.trained
+        if len(features) != 1 or self._dataset.kinds[features[0]] != "text":
+            return ""
+        is_given_as_text = self._builder.raw.tables[trained.table].kinds == ["text"]
+        steps = [self._context.trace.fits[at].name for at in trained.steps]
+        return features[0] if is_given_as_text or any(name.endswith("Vectorizer") for name in steps) else ""
 
     @cached_property
     def _shared_measurements(self) -> list[Column]:
@@ -177,20 +184,15 @@ class RelativesSearch:
                         yield name, values
                     break
 
-    def _is_a_forecast_for(self, groups: Array) -> bool:
-        """Whether each group is scored on its later rows, as a shop's sales are. That it is known is then the point.
-
-        Not where a group has one label throughout, as a patient has a diagnosis: there is nothing to forecast.
-        """
+    def _are_scored_later(self, groups: Array) -> bool:
+        """Whether each group's test rows come after its training rows."""
         column = self._context.run.columns.time or self._time_column
         if column not in self._screen.ranks:
             return False
         rows = pd.DataFrame({"group": groups, "time": self._per_row(self._screen.ranks[column])})
         fitted, scored = rows[: self._pool.fitted_rows], rows[self._pool.fitted_rows :]
         last_trained = scored.group.map(fitted.groupby("group").time.max())
-        is_later = (scored.time > last_trained)[last_trained.notna()]
-        has_one_label = pd.Series(as_float32(self._pool.labels)).groupby(groups).nunique() == 1
-        return bool(is_later.mean() >= _NEARLY_ALL and has_one_label.mean() < _NEARLY_ALL)
+        return bool((scored.time > last_trained)[last_trained.notna()].mean() >= _NEARLY_ALL)
 
     def _is_given_by_name(self, groups: Array) -> bool:
         """Whether a category that the model uses says which group a row is in, as a car's model gives its name."""

@@ -30,8 +30,6 @@ _LONG_TEXT = 15
 def texts_of(builder: TraceBuilder, fold: Fold) -> list[str] | None:
     """Of the fitted rows and then the scored ones, as the vectoriser or the pipeline was given them."""
     found: list[str] = []
-    if builder.raw.tables[fold.trained.table].kinds == ["number"]:  # a category that was turned into its number
-        return None
     for rows in (fold.trained, fold.scored):
         table = next((table for table in earlier_forms(builder, rows) if table.texts()), None)
         texts = table.texts() if table else None

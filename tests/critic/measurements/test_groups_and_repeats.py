@@ -287,12 +287,14 @@ print(np.mean(scores))
     assert cause in blocker(audit(make_table(), code), "train_test_overlap")["message"]
 
 
-def test_repeats_among_texts_of_a_word_or_two(audit):
+def test_repeats_among_texts_of_a_word_or_two_give_low(audit):
     rng = np.random.default_rng(0)
     phrases = pd.DataFrame({"text": [f"shop{n} bill" for n in range(80)], "label": rng.integers(0, 2, 80)})
     table = phrases.sample(800, replace=True, random_state=0).assign(amount=rng.random(800))
     code = "X, y = table.text, table.label\n" + SPLIT + scored("make_pipeline(TfidfVectorizer(), LogisticRegression())")
-    assert blocker(audit(table, code), "duplicate_rows")["corrected"]["accuracy"] < 0.7
+    result = audit(table, code)
+    assert (result.verdict, result.confidence) == ("PROCEED", "LOW")
+    assert result.findings[0]["corrected"]["accuracy"] < 0.7 < 0.95 < result.findings[0]["reported"]["accuracy"]
 
 
 @pytest.mark.parametrize("encoded", ["LabelEncoder().fit_transform(table.town)[:, None]", "pd.get_dummies(table.town)"])
@@ -321,18 +323,29 @@ def test_rows_that_agree_in_several_measurements_give_low_if_the_model_recognise
         assert passes(result)
 
 
-@pytest.mark.parametrize(("changes", "shuffle"), [(True, False), (True, True), (False, False)])
-def test_known_shops_are_no_leak_in_a_forecast_of_something_that_changes(audit, changes, shuffle):
-    rng, shops = np.random.default_rng(0), np.tile(np.arange(100), 8)
-    table = pd.DataFrame({"week": pd.date_range("2020-01-06", periods=8, freq="7D").repeat(100), "shop": shops})
-    table = table.assign(area=rng.random(100)[shops], offers=rng.integers(5, size=800))
-    table["sold"] = rng.normal(100, 30, 100)[shops]
-    table["sold"] = (table.sold + changes * (3 * table.offers + rng.normal(0, 5, len(table)))).round(1)
-    table["shop"] = "shop" + table.shop.astype(str)
-    code = 'X, y = table[["area", "offers"]], table.sold\n' + SPLIT.replace("y, r", f"y, shuffle={shuffle}, r")
-    result = audit(table, code + scored("ExtraTreesRegressor(20, random_state=0)"))
-    is_flagged = any(each["code"] == "group_leak" for each in result.findings)
-    assert passes(result) if changes and not shuffle else is_flagged
+def weekly_rows_of_a_hundred():
+    rng, who = np.random.default_rng(0), np.tile(np.arange(100), 8)
+    table = pd.DataFrame({"week": pd.date_range("2020-01-06", periods=8, freq="7D").repeat(100)})
+    table = table.assign(who=[f"id{each}" for each in who], area=rng.random(100)[who], offers=rng.integers(5, size=800))
+    sold = rng.normal(100, 30, 100)[who] + 3 * table.offers + rng.normal(0, 5, 800)
+    return table.assign(sold=sold.round(1), is_ill=(rng.random(100)[who] < 0.5) ^ (rng.random(800) < 0.02))
+
+
+@pytest.mark.parametrize(
+    ("target", "shuffle", "time", "expected"),
+    [
+        ("sold", False, "week", []),
+        ("sold", False, None, ["warning"]),
+        ("sold", True, None, ["blocker"]),
+        ("is_ill", False, "week", ["blocker"]),
+    ],
+)
+def test_known_groups_are_no_leak_in_a_forecast_unless_the_class_is_their_own(audit, target, shuffle, time, expected):
+    model = TREES if target == "is_ill" else "ExtraTreesRegressor(20, random_state=0)"
+    code = f'X, y = table[["area", "offers"]], table.{target}\n' + SPLIT.replace("y, r", f"y, shuffle={shuffle}, r")
+    result = audit(weekly_rows_of_a_hundred(), code + scored(model), time=time)
+    assert [each["severity"] for each in result.findings if each["code"] == "group_leak"] == expected
+    assert passes(result) == (not expected)
 
 
 def test_a_table_that_a_formula_made_is_not_taken_for_an_oversampled_one():

@@ -434,15 +434,8 @@ def test_rows_are_known_after_an_index_is_assigned(audit):
     assert passes(audit(make_table(), code))
 
 
-def test_a_sole_input_is_compared_with_the_columns_that_the_model_is_not_given(audit):
-    table = noise(400).assign(index=lambda t: (100 + 30 * t.x0 + 30 * t.x1).round(1))
-    table = table.assign(label=np.digitize(table["index"], [70, 110, 150])).drop(columns="x1")
-    code = 'X, y = table[["index"]], table.label\n' + SPLIT + scored(TREES)
-    assert blocker(audit(table, code), "target_leak")["columns"] == ["index"]
-
-
 def test_a_sole_input_that_is_strong_and_honest_passes(audit):
-    table = noise(400).assign(label=lambda t: 3 * t.x0 + t.x1 / 2 + np.random.default_rng(5).normal(0, 0.6, 400))
+    table = noise(400).assign(label=lambda t: 3 * t.x0 + np.random.default_rng(5).normal(0, 0.2, 400))
     assert passes(audit(table, 'X, y = table[["x0"]], table.label\n' + SPLIT + scored("LinearRegression()")))
 
 
@@ -452,3 +445,11 @@ def test_the_parts_of_a_total_are_found_when_the_total_is_recoded(audit, labels)
     code = f'X, y = table.drop(columns="label"), {labels}\n' + SPLIT + scored("LinearRegression()")
     finding = blocker(audit(table, code), "target_leak")
     assert finding["columns"] == ["x0", "x1", "x2"] and finding["question"].startswith("Are x0, x1 and x2 known")
+
+
+def test_a_leak_is_laid_at_the_model_that_had_it_and_not_at_a_later_one_without(audit):
+    table = make_table(400).eval("refund = 10 * label + x4").drop(columns="x4")
+    code = ALL_COLUMNS + SPLIT + scored(LINEAR) + 'X = X.drop(columns="refund")\n' + SPLIT + scored(LINEAR)
+    finding = blocker(audit(table, code), "target_leak")
+    assert finding["line"] == line_of(code, 'columns="label"')
+    assert finding["corrected"]["accuracy"] < 0.9 < 0.99 < finding["reported"]["accuracy"]
