@@ -33,6 +33,20 @@ def test_duckdb_is_covered_unless_the_query_combines_rows(study, needs, columns,
     assert audit(study, code + SCORE, START) == confidence
 
 
+@pytest.mark.parametrize("reader", ['pd.read_sql(query, sqlite3.connect("data.db"))', "duckdb.sql(query).df()"])
+def test_a_join_of_stored_tables_is_not_covered(study, needs, reader):
+    needs("duckdb")
+    table = make_table().reset_index(names="id")
+    tables = {"orders": table.drop(columns="x3"), "customers": table[["id", "x3"]]}
+    with closing(sqlite3.connect(study.root / "data.db")) as connection:
+        for name, rows in tables.items():
+            rows.to_sql(f"{name}.csv", connection, index=False)
+            rows.to_csv(study.root / f"{name}.csv", index=False)
+    query = 'select x0, x1, x2, x3, label from "orders.csv" join "customers.csv" using (id) order by id'
+    assert audit(study, f"import duckdb\nquery = {query!r}\ntable = {reader}" + SCORE, START) == "LOW"
+    assert "a query joins or combines rows" in str(study.critic("analysis.py"))
+
+
 def test_rows_that_come_in_no_fixed_order_are_not_compared_by_position(study):
     with closing(sqlite3.connect(study.root / "data.db")) as connection:
         make_table().to_sql("data", connection, index=False)

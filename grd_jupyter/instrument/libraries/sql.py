@@ -15,8 +15,8 @@ from grd_jupyter.instrument.adapter import Adapter, Handles, record_read
 from grd_jupyter.instrument.recorder import Arguments, Recorder, within
 from grd_jupyter.instrument.wrapping import outermost, wrap_native_method
 
-_COMBINES_ROWS = re.compile(r"\bover\b|\bgroup\s+by\b|\b(avg|sum|count|min|max)\s*\(", re.IGNORECASE)
-_PLAN_COMBINES_ROWS = re.compile(r"window|group.by|aggregate", re.IGNORECASE)
+_COMBINES_ROWS = re.compile(r"\b(over|join)\b|\bgroup\s+by\b|\b(avg|sum|count|min|max)\s*\(", re.IGNORECASE)
+_PLAN_COMBINES_ROWS = re.compile(r"window|join|group.by|aggregate", re.IGNORECASE)
 _PLAN_READS_FRAME = re.compile(r"(pandas|arrow).scan", re.IGNORECASE)
 _FETCHES = ("df", "fetchdf", "fetch_df", "to_df", "pl", "fetch_arrow_table", "to_arrow_table")
 _FEWEST_ROWS = 20
@@ -36,7 +36,7 @@ def _store(recorder: Recorder, original: Any, given: Arguments) -> Any:
 
 def _doubt(*, combines_rows: bool) -> str:
     if combines_rows:
-        return "a query computes over several rows, which a probe cannot see into; select plain rows, and compute after"
+        return "a query joins or combines rows, which a probe cannot see into; read each table, and do that in Python"
     return ""
 
 
