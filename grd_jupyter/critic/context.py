@@ -285,6 +285,17 @@ class Context:
         sides = [screen.ranks[column][rows.ids[rows.certain]] for rows in (fold.trained, fold.scored)]
         return sides[0][sides[0] >= 0], sides[1][sides[1] >= 0]
 
+    def time_that_divides(self, fold: Fold) -> str | None:
+        """The time column, if the scored rows are the latest by it, as in the test of a forecast."""
+        screen = self.screen_of(fold)
+        if screen is None or screen.time_column not in screen.ranks or fold.trained.origin != fold.scored.origin:
+            return None
+        trained, scored = (rows.ids[rows.certain] for rows in (fold.trained, fold.scored))
+        ranks = screen.ranks[screen.time_column]
+        others, own = ranks[np.setdiff1d(trained, scored)], ranks[scored]
+        own = own[own >= 0]  # a row without a date has no rank
+        return screen.time_column if len(own) and others.max(initial=-1) <= own.min() else None
+
     def recorded(self, claim: Claim) -> list[Scored]:
         """A claim's predictions for the Evaluator, with the declared groups and times."""
         folds, observed = folds_of(self.evaluations, claim), self.folds(claim)

@@ -41,9 +41,18 @@ def test_in_sample_values_are_no_forecast(study):
     assert audit(study, code, SERIES) == [("train_test_overlap", fit, False)]
 
 
-def test_a_real_forecast_is_not_blocked(study):
+def test_a_series_is_not_advised_a_shuffled_split(study):
+    audit(study, "model = ARIMA(sales, order=(1, 1, 0)).fit()\nprint(r2_score(test, model.predict(160, 199)))", SERIES)
+    card = str(study.critic("1"))
+    assert "on the earlier rows by day" in card and "train_test_split" not in card
+
+
+def test_a_real_forecast_is_sound_although_its_series_drifts(study):
     code = "print(r2_score(test, ARIMA(train, order=(1, 1, 0)).fit().forecast(40)))"
-    assert audit(study, code, SERIES) in ("HIGH", "MEDIUM")
+    assert audit(study, code, SERIES) == "HIGH"
+    (drift,) = study.critic("1").findings
+    assert (drift["code"], drift["severity"]) == ("distribution_shift", "note")
+    assert drift["fix"].startswith("Keep the split")
 
 
 def test_its_own_errors_are_scores(study):

@@ -3,11 +3,12 @@
 ## What it detects
 
 Numeric features, or a target, whose distributions on the two sides are more than 0.25 apart by the
-Kolmogorov-Smirnov distance, and further than chance allows. Always a warning.
+Kolmogorov-Smirnov distance, and further than chance allows. It is a warning, or a note if the test rows
+are the latest by a date column or by `--time`.
 
 ## Why it matters
 
-The score then describes that shift as much as the model. With a split in time, that may be what you want.
+The score then describes that shift as much as the model. With a split in time, that is what you want to know.
 
 ## Bad
 
@@ -35,6 +36,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from grd_jupyter.critic.context import Context
+from grd_jupyter.critic.evidence import DataScreen
 from grd_jupyter.critic.rules import Rule
 from grd_jupyter.study.records import Finding
 
@@ -42,19 +44,29 @@ from grd_jupyter.study.records import Finding
 def check(context: Context) -> Iterator[Finding]:
     for screen in context.all_screens():
         shifts = sorted(screen.shifts, key=lambda shift: -shift.distance)
-        if shifts:
-            listed = ", ".join(f"{shift.column} ({shift.distance:.2f})" for shift in shifts[:3])
-            yield Finding(
-                code="distribution_shift",
-                severity="warning",
-                message="The training and the test rows differ in "
-                f"{listed}{f' and {len(shifts) - 3} more' if shifts[3:] else ''}, "
-                "on a scale from 0, alike, to 1, disjoint.",
-                fix=(
-                    "If the rows are sorted by accident, shuffle them before the split. If new data will differ "
-                    "like this, keep it."
-                ),
-            )
+        if not shifts:
+            continue
+        listed = ", ".join(f"{shift.column} ({shift.distance:.2f})" for shift in shifts[:3])
+        finding = Finding(
+            code="distribution_shift",
+            severity="warning",
+            message="The training and the test rows differ in "
+            f"{listed}{f' and {len(shifts) - 3} more' if shifts[3:] else ''}, "
+            "on a scale from 0, alike, to 1, disjoint.",
+            fix=(
+                "If the rows are sorted by accident, shuffle them before the split. If new data will differ "
+                "like this, keep it."
+            ),
+        )
+        if time := _time_of_the_split(context, screen):
+            fix = f"Keep the split. The test rows are the latest by {time}, so the score shows what such drift costs."
+            finding = finding.model_copy(update={"severity": "note", "fix": fix})
+        yield finding
+
+
+def _time_of_the_split(context: Context, screen: DataScreen) -> str | None:
+    folds = [fold for claim in context.claims for fold in context.folds(claim) if screen.covers(fold.scored, fold.fit)]
+    return context.time_that_divides(folds[-1]) if folds else None
 
 
 RULE = Rule("distribution_shift", check, category="caution", rank=200)

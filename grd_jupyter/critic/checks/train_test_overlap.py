@@ -275,6 +275,9 @@ def _cause_of_shared_rows(context: Context, fold: Fold, fit: Fit) -> _OverlapCau
         return _OverlapCause(
             site, "Take the test rows from those that the training rows leave over.", snippet=_SPLIT_FIRST
         )
+    if time := context.time_that_divides(fold):
+        fix = f"Replace the fit on {fit.site} with one on the earlier rows by {time}, and score on the later ones."
+        return _OverlapCause(fit.site, fix)
     fix = f"Replace the fit on {fit.site} with one on the training rows only, and score on the others."
     return _OverlapCause(fit.site, fix, snippet=_SPLIT_FIRST)
 
