@@ -126,15 +126,19 @@ def test_looks_at_the_same_rows_are_counted_across_runs(study):
     assert "scored by 3 different runs" in repr(runs[-1])
 
 
-def test_a_group_column_is_suggested_and_can_then_be_named(study):
+@pytest.mark.parametrize(("own_columns", "severity"), [(["x3"], "note"), (["x3", "x4"], "warning")])
+def test_a_group_column_is_suggested_and_can_then_be_named(study, own_columns, severity):
     rng, patient = np.random.default_rng(0), np.arange(600) // 10
     table = make_table().assign(
-        patient=patient + 100, x3=rng.normal(size=60)[patient].round(3), x4=rng.normal(size=60)[patient].round(3)
+        patient=patient + 100, **{name: rng.normal(size=60)[patient].round(3) for name in own_columns}
     )
     table["label"] = (table.x0 + 2 * rng.normal(size=60)[patient] + 2 * table.x3 > 0).astype(int)
     table.to_csv(study.root / "data.csv", index=False)
-    assert codes(study.research(code=SOUND), "note") == ["group_leak"]
-    assert codes(study.critic(1, group="patient")) == ["group_leak"]
+    found = {each["code"]: each for each in study.research(code=SOUND).findings}
+    assert (found["group_leak"]["severity"], found["group_leak"]["columns"]) == (severity, ["patient"])
+    if severity == "warning":  # it explains why neighbours in the file are alike
+        assert "temporal_leak" not in found
+    assert "group_leak" in codes(study.critic(1, group="patient"))
 
 
 def test_a_live_cell_keeps_its_variables_and_nothing_stays_patched(bare):

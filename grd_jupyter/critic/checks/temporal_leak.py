@@ -250,7 +250,8 @@ def _shuffled_series(context: Context, series: Relatives) -> Iterator[Finding]:
     is_open = is_series and (is_in_time or relatives.may_inflate_the_score(context, series))
     if inflated is False and not is_open:
         return
-    are_groups = any(relatives.inflate_the_score(context, each) for each in context.relatives("entities"))
+    groups = context.relatives("entities", "twins")
+    are_groups = any(relatives.inflate_the_score(context, each) is not False for each in groups)
     if are_groups and not series.column and not (inflated and is_series):
         return  # a file with one patient after another, which is `group_leak`'s finding
     finding = Finding(

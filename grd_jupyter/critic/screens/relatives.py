@@ -154,9 +154,8 @@ class RelativesSearch:
     @cached_property
     def _shared_measurements(self) -> list[Column]:
         ids = self._pool.ids
-        return twins.shared_measurements(
-            [Column(name, self._dataset.column(name)[ids]) for name in self._numeric_features()]
-        )
+        columns = [Column(name, self._dataset.column(name)[ids]) for name in self._numeric_features()]
+        return twins.shared_measurements(columns, self._screen.likely_groups)
 
     @cached_property
     def _near_repeats(self) -> tuple[tuple[str, ...], Array] | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -22,7 +22,7 @@ _MOST_COLUMNS = 40
 """It only bounds the time."""
 
 
-def shared_measurements(columns: Sequence[Column]) -> list[Column]:
+def shared_measurements(columns: Sequence[Column], likely_groups: Collection[str]) -> list[Column]:
     """The column whose values best tell such rows, and then those that agree with it; empty if there are none."""
     measurements = [each for each in columns if len(each.distinct) >= _VALUES_OF_A_MEASUREMENT][:_MOST_COLUMNS]
     if len(measurements) <= _FEWEST_AGREEING:
@@ -30,13 +30,14 @@ def shared_measurements(columns: Sequence[Column]) -> list[Column]:
     # Exact repeats agree in everything, and are measured on their own.
     rows = np.unique(np.column_stack([each.codes for each in columns]), axis=0, return_index=True)[1]
     rows = np.random.default_rng(0).permutation(rows)
-    best: list[Column] = []
+    found: list[list[Column]] = []
     for key in (each for each in measurements if _FEWEST_GROUPS <= len(each.distinct) <= len(rows) / 2):
         one, other = _pairs_with_equal_values(key, rows)
         agreeing = [each for each in measurements if _agrees(each, one, other) and not _is_the_same(each, key)]
-        if len(agreeing) >= max(_FEWEST_AGREEING, len(best)):
-            best = [key, *agreeing]
-    return best
+        if len(agreeing) >= _FEWEST_AGREEING:
+            found.append([key, *agreeing])
+    # A patient's number and her height tell the same rows, and the number is the one to split by.
+    return max(found, key=lambda each: (len(each), each[0].name in likely_groups, len(each[0].distinct)), default=[])
 
 
 def _pairs_with_equal_values(key: Column, rows: Array) -> tuple[Array, Array]:
