@@ -23,7 +23,7 @@ def test_a_column_of_noise_is_refuted_whatever_the_others_predict(tmp_path):
     assert objective.data["features"] == ["Customer_Age"] and "The hypothesis names Customer_Age" in repr(objective)
     run = study.research(auto=True, skip_baseline=True)
     assert (run.refuted, run.iteration, list(run.columns_used)) == (True, 3, ["Customer_Age"])
-    assert run.added["paired"] and run.added["conclusion"] != "better" and "added to x0, x1, x2, x3" in repr(run)
+    assert run.added["paired"] and run.added["conclusion"] != "better" and "added to x0, x1, x2 and x3" in repr(run)
 
 
 def test_a_bend_is_not_refuted_by_a_line(tmp_path):

@@ -127,7 +127,7 @@ def test_turned_on_late_it_says_what_it_did_not_see(unwatched):
     assert "No score has been seen" in unwatched("%grd_critic", status="error").reply["evalue"]
     unwatched(f"{FIT}\n{SCORE}")
     verdict, _, card = critic(unwatched, "--probes never")
-    assert verdict == "PROCEED LOW" and "did not see how X_test, X_train, y_test, y_train came about" in card
+    assert verdict == "PROCEED LOW" and "did not see how X_test, X_train, y_test and y_train came about" in card
     lines = [line for line in LOAD.splitlines() if "import" not in line]
     card = unwatched("\n".join(["%%grd_critic", *lines, FIT, SCORE])).shown[0]["text/plain"]
     assert card.startswith("PROCEED (HIGH"), card

@@ -33,7 +33,7 @@ def test_a_session_from_a_late_start_to_a_reload(lab, tmp_path):  # noqa: F811
     def run(*names):
         return [notebook.run(AT[name]) for name in names][-1]
 
-    expect(run("read", "watch")).to_contain_text("did not see how X, table, y came about")
+    expect(run("read", "watch")).to_contain_text("did not see how X, table and y came about")
     card = run("split", "fit", "score", "critic")
     expect(card).to_contain_text("LOW confidence")
     expect(card.get_by_text("Not checked:").first).to_be_visible()
