@@ -55,6 +55,15 @@ def test_a_real_forecast_is_sound_although_its_series_drifts(study):
     assert drift["fix"].startswith("Keep the split")
 
 
+@pytest.mark.parametrize("is_given", [False, True])
+def test_a_trend_is_no_exog(study, is_given):
+    earlier, later = ("train.index.dayofweek.to_numpy()", "test.index.dayofweek") if is_given else (None, None)
+    fit = f'model = ARIMA(train, exog={earlier}, order=(1, 1, 0), trend="t").fit()'
+    code = f"{fit}\nprint(r2_score(test, model.forecast(40, exog={later})))"
+    assert audit(study, code, SERIES) == ("LOW" if is_given else "HIGH")
+    assert ("`exog`" in str(study.critic("1"))) == is_given
+
+
 def test_its_own_errors_are_scores(study):
     fit = "model = ARIMA(sales, order=(1, 1, 0)).fit()"
     code = f"{fit}\nerror = eval_measures.rmse(test, model.predict(start=160, end=199))"

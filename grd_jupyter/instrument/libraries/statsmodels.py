@@ -43,6 +43,12 @@ def _is_time_series(model: Any) -> bool:
     return hasattr(model, "_get_prediction_index")
 
 
+def _was_given_exog(model: Any) -> bool:
+    """ARIMA adds its trend to `exog`, and keeps the other columns apart. With a trend alone, that table has none."""
+    exog = getattr(model, "_input_exog", model.data.orig_exog)
+    return exog is not None and exog.size > 0
+
+
 def _times(model: Any, start: int, count: int) -> Any:
     """Dates where the model has them, and else positions in its series."""
     import numpy as np
@@ -105,8 +111,7 @@ def _fit(recorder: Recorder, original: Any, given: Arguments) -> Any:
     with recorder.safely(f"{type(model).__name__}.fit"):
         labels = model.data.orig_endog
         X = _times(model, 0, len(labels)) if _is_time_series(model) else model.data.orig_exog
-        # ARIMA adds its trend to `exog`, and keeps what it was given apart.
-        if _is_time_series(model) and getattr(model, "_input_exog", model.data.orig_exog) is not None:
+        if _is_time_series(model) and _was_given_exog(model):
             recorder.emit(RecordingFault(message="the `exog` of a time-series model is not checked for leaks"))
         if not _is_time_series(model):
             refitting.note_fit(recorder, call, _Refittable(model, original, given), X, labels)
