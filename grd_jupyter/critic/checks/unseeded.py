@@ -32,7 +32,7 @@ We set Python's hash seed, so an order that comes from a set of strings repeats 
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from grd_jupyter.critic.context import Context, Unchecked
@@ -54,10 +54,7 @@ def check(context: Context) -> Iterator[Finding]:
         raise Unchecked("the training is slow and was not repeated; `--probes always` repeats it")
     if probe.same_with_other_globals:
         return
-    claims = {claim.name: claim for claim in context.claims}
-    name = max(probe.again, key=lambda each: probe.again[each] != claims[each].value)
-    first, second = claims[name].value, probe.again[name]
-    outcome = f"{name} was {second:.4g}, not {first:.4g}" if first != second else "the predictions were different"
+    outcome = _difference({claim.name: claim.value for claim in context.claims}, probe.again)
     if probe.same_with_same_globals:
         message = (
             "The result repeats only because the runner seeds the global generators. With other seeds there, "
@@ -76,6 +73,15 @@ def check(context: Context) -> Iterator[Finding]:
         ),
         site=context.evidence.seeds_at if context.evidence else None,
     )
+
+
+def _difference(scores: Mapping[str, float], again: Mapping[str, float]) -> str:
+    """In a score whose shown digits differ. An R² of 0.9998 may keep them while the error moves."""
+    for name, value in again.items():
+        first, second = f"{scores[name]:.4g}", f"{value:.4g}"
+        if first != second:
+            return f"{name} was {second}, not {first}"
+    return "the predictions were different"
 
 
 def repair(mistake: Mistake) -> Iterator[Edit]:
