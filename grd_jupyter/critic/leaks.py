@@ -51,10 +51,19 @@ def repeated(context: Context, fold: Fold) -> Array:
     )
 
 
-def copied_in_code(context: Context, fold: Fold) -> bool:
-    """Whether repeats in this fold's table were made by the code: it is in memory, and data files were read."""
+def rebuilt_in_code(context: Context, fold: Fold) -> bool:
+    """Whether the code made this fold's table from data files, in a way that was not followed."""
     origins = context.trace.origins
     return origins[fold.scored.origin].in_memory and any(origin.paths for origin in origins)
+
+
+def copied_in_code(context: Context, fold: Fold) -> bool:
+    """Whether the code made the repeats in such a table. If it only cleaned each text, they are the file's own."""
+    if not rebuilt_in_code(context, fold):
+        return False
+    origins = context.trace.origins
+    has_grown = origins[fold.scored.origin].rows > sum(origin.rows for origin in origins if origin.paths)
+    return bool(has_grown or copying_line(context, fold) or sampler_that_saw(context, fold))
 
 
 def copying_line(context: Context, fold: Fold) -> Copying | None:

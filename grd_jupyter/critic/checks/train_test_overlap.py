@@ -141,7 +141,7 @@ def _can_be_compared(context: Context, fold: Fold) -> bool:
     sides = fold.trained, fold.scored
     if fold.trained.origin != fold.scored.origin:
         return not any(context.trace.origins[rows.origin].in_memory for rows in sides)
-    if leaks.copied_in_code(context, fold):  # the code made this table in a way that was not followed
+    if leaks.rebuilt_in_code(context, fold):
         return False
     return fold.trained.basis == fold.scored.basis or min(rows.certain.mean() for rows in sides) >= _MOSTLY_KNOWN
 

@@ -202,6 +202,23 @@ X, y = table["text"], table["label"]
     assert "as copies that were made before the split" in blocker(result, "train_test_overlap")["message"]
 
 
+@pytest.mark.parametrize(
+    ("in_file", "in_code", "blockers"), [(20, 0, []), (600, 0, ["duplicate_rows"]), (0, 600, ["train_test_overlap"])]
+)
+def test_repeats_among_rewritten_texts_are_the_files_unless_the_code_added_rows(audit, in_file, in_code, blockers):
+    rng = np.random.default_rng(0)
+    texts = [" ".join(f"word{number}" for number in rng.integers(0, 3000, 8)) for _ in range(600)]
+    lines = [f"{label} {text}" for label, text in zip(rng.integers(0, 2, 600), texts, strict=True)]
+    code = f"""
+lines = list(table.line) + list(table.line)[:{in_code}]
+X, y = [line[2:] for line in lines], [int(line[0]) for line in lines]
+"""
+    model = f"make_pipeline(TfidfVectorizer(), {LINEAR})"
+    result = audit(pd.DataFrame({"line": lines + lines[:in_file]}), code + SPLIT + scored(model))
+    assert [each["code"] for each in result.findings if each["severity"] == "blocker"] == blockers
+    assert blockers or result.confidence == "LOW"
+
+
 def test_texts_from_a_few_templates_that_differ_in_a_number_are_repeats(audit):
     rng = np.random.default_rng(0)
     templates = [
