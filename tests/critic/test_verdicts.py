@@ -126,19 +126,27 @@ def test_looks_at_the_same_rows_are_counted_across_runs(study):
     assert "scored by 3 different runs" in repr(runs[-1])
 
 
-@pytest.mark.parametrize(("own_columns", "severity"), [(["x3"], "note"), (["x3", "x4"], "warning")])
-def test_a_group_column_is_suggested_and_can_then_be_named(study, own_columns, severity):
+@pytest.mark.parametrize(
+    ("own_columns", "severity", "suggested", "blockers"),
+    [
+        (["x3"], "note", ["group_leak"], ["group_leak", "below_threshold"]),
+        (["x3", "x4"], "warning", ["group_leak", "within_noise"], ["group_leak"]),
+    ],
+)
+def test_a_group_column_is_suggested_and_can_then_be_named(study, own_columns, severity, suggested, blockers):
     rng, patient = np.random.default_rng(0), np.arange(600) // 10
     table = make_table().assign(
         patient=patient + 100, **{name: rng.normal(size=60)[patient].round(3) for name in own_columns}
     )
     table["label"] = (table.x0 + 2 * rng.normal(size=60)[patient] + 2 * table.x3 > 0).astype(int)
     table.to_csv(study.root / "data.csv", index=False)
-    found = {each["code"]: each for each in study.research(code=SOUND).findings}
+    run = study.research(code=SOUND)
+    assert codes(run, severity) == suggested
+    found = {each["code"]: each for each in run.findings}
     assert (found["group_leak"]["severity"], found["group_leak"]["columns"]) == (severity, ["patient"])
     if severity == "warning":  # it explains why neighbours in the file are alike
         assert "temporal_leak" not in found
-    assert "group_leak" in codes(study.critic(1, group="patient"))
+    assert codes(study.critic(1, group="patient")) == blockers
 
 
 def test_a_live_cell_keeps_its_variables_and_nothing_stays_patched(bare):
