@@ -47,6 +47,24 @@ def test_a_join_of_stored_tables_is_not_covered(study, needs, reader):
     assert "a query joins or combines rows" in str(study.critic("analysis.py"))
 
 
+@pytest.mark.parametrize(
+    ("view", "confidence"),
+    [
+        ("select x0, label from data where id < 300 union all select x0, label from data where id >= 300", "HIGH"),
+        ("select one.x0, other.x1, one.label from data one, data other where one.id = other.id", "LOW"),
+        ("select x0, (select x1 from data other where other.id = data.id) as x1, label from data", "LOW"),
+        ("select x0, avg(label) over (partition by round(x3, 1)) as x1, label from data", "LOW"),
+    ],
+    ids=["union", "join", "lookup", "window"],
+)
+def test_what_a_sqlite_view_does_counts_as_part_of_the_query(study, view, confidence):
+    with closing(sqlite3.connect(study.root / "data.db")) as connection:
+        make_table().to_sql("data", connection, index_label="id")
+        connection.execute(f"create view inputs as {view}")
+    code = 'table = pd.read_sql("select * from inputs where x0 > ?", sqlite3.connect("data.db"), params=[-9])'
+    assert audit(study, code + SCORE, START) == confidence
+
+
 def test_rows_that_come_in_no_fixed_order_are_not_compared_by_position(study):
     with closing(sqlite3.connect(study.root / "data.db")) as connection:
         make_table().to_sql("data", connection, index=False)

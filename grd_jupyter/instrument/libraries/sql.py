@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import contextlib
 import re
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from grd_jupyter.instrument.wrapping import outermost, wrap_native_method
 _COMBINES_ROWS = re.compile(r"\b(over|join)\b|\bgroup\s+by\b|\b(avg|sum|count|min|max)\s*\(", re.IGNORECASE)
 _PLAN_COMBINES_ROWS = re.compile(r"window|join|group.by|aggregate", re.IGNORECASE)
 _PLAN_READS_FRAME = re.compile(r"(pandas|arrow).scan", re.IGNORECASE)
+_LOOPS_OVER_A_TABLE = re.compile(r"SCAN|SEARCH")
 _FETCHES = ("df", "fetchdf", "fetch_df", "to_df", "pl", "fetch_arrow_table", "to_arrow_table")
 _FEWEST_ROWS = 20
 """A shorter result is a summary, such as a count of each class."""
@@ -43,8 +45,28 @@ def _doubt(*, combines_rows: bool) -> str:
 def _query(recorder: Recorder, original: Any, given: Arguments) -> Any:
     with within(muted=True):
         table = given.pass_to(original)
-    combines_rows = bool(_COMBINES_ROWS.search(str(given.get(0, "sql", "query"))))
+    query, connection = str(given.get(0, "sql", "query")), given.get(1, "con", "connection")
+    combines_rows = bool(_COMBINES_ROWS.search(query))
+    sqlite3 = sys.modules.get("sqlite3")
+    if sqlite3 and isinstance(connection, sqlite3.Connection) and not combines_rows:
+        combines_rows = _sqlite_combines_rows(connection, query, given.kwargs.get("params") or ())
     return _record(recorder, original.__name__, table, _doubt(combines_rows=combines_rows))
+
+
+def _sqlite_combines_rows(connection: Any, query: str, parameters: Any) -> bool:
+    """By its plan, which also shows what a view does, and `FROM orders, customers`."""
+    with contextlib.closing(connection.cursor()) as cursor:
+        cursor.row_factory = None
+        try:
+            plan = cursor.execute(f"EXPLAIN QUERY PLAN {query}", parameters).fetchall()
+            program = cursor.execute(f"EXPLAIN {query}", parameters).fetchall()
+        except connection.Error:  # the parameters were given in another way
+            return False
+    # The loops of a join are steps of one parent. Those of a UNION have a parent each.
+    loops = [parent for _, parent, _, step in plan if _LOOPS_OVER_A_TABLE.match(str(step))]
+    looks_up_rows = any(str(step).startswith("CORRELATED") for *_, step in plan)
+    aggregates = any(str(opcode).startswith("Agg") for _, opcode, *_ in program)
+    return len(set(loops)) < len(loops) or looks_up_rows or aggregates
 
 
 def _relation(recorder: Recorder, original: Any, given: Arguments) -> Any:
