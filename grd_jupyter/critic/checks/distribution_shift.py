@@ -39,6 +39,7 @@ from grd_jupyter.critic.context import Context
 from grd_jupyter.critic.evidence import DataScreen
 from grd_jupyter.critic.rules import Rule
 from grd_jupyter.study.records import Finding
+from grd_jupyter.wording import listed
 
 
 def check(context: Context) -> Iterator[Finding]:
@@ -46,13 +47,11 @@ def check(context: Context) -> Iterator[Finding]:
         shifts = sorted(screen.shifts, key=lambda shift: -shift.distance)
         if not shifts:
             continue
-        listed = ", ".join(f"{shift.column} ({shift.distance:.2f})" for shift in shifts[:3])
+        columns = listed((f"{shift.column} ({shift.distance:.2f})" for shift in shifts), most=3)
         finding = Finding(
             code="distribution_shift",
             severity="warning",
-            message="The training and the test rows differ in "
-            f"{listed}{f' and {len(shifts) - 3} more' if shifts[3:] else ''}, "
-            "on a scale from 0, alike, to 1, disjoint.",
+            message=f"The training and the test rows differ in {columns}, on a scale from 0, alike, to 1, disjoint.",
             fix=(
                 "If the rows are sorted by accident, shuffle them before the split. If new data will differ "
                 "like this, keep it."
