@@ -280,6 +280,8 @@ class ShuffleResult(Value):
     copies: bool = False
     """The model was fitted and scored on more rows than the data has."""
     same_features: bool = False
+    others: dict[int, ShuffleResult] = Field(default_factory=dict)
+    """The same re-runs, read for each score whose model had other inputs, by its last prediction."""
 
     @property
     def inflated(self) -> bool:

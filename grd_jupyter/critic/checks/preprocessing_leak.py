@@ -126,6 +126,8 @@ def _require_all_probed(context: Context) -> None:
     if not all(swap.reached_the_score for swap in context.label_swaps):
         raise Unchecked("the test labels come from a stored copy of the data, such as a cache; have the code make it")
     probed = {swap.prediction for swap in context.label_swaps}
+    if shuffle := context.probes.shuffle:  # for labels that cannot be swapped, such as tomorrow's sales
+        probed |= {at for at, result in shuffle.others.items() if not (result.inflated or result.unmoved)}
     for claim in context.distinct_inputs()[1:]:
         if context.folds(claim)[-1].prediction not in probed:
             raise context.needs_probe(

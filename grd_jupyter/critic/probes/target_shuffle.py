@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import statistics
 from collections.abc import Sequence
 from dataclasses import replace
@@ -70,13 +71,21 @@ class TargetShuffle(Probe):
         is_explained = swap is not None and not swap.training_labels_moved and claim.found not in ("assumed", "nowhere")
         if self.reads or context.probes.repeat is None or (is_explained and self.reruns.mode != "always"):
             return []
-        if claim.metric is None or claim.metric.name.startswith(("recall", "precision")):
+        if not _has_a_chance_level(claim):
             raise Inconclusive(f"{claim.name} has no known chance level")
         self._labels, self._target, variants = _changes(context, claim, self.reruns.datasets, self.reruns)
         return variants
 
     def read(self, context: Context, done: Sequence[Rerun]) -> ShuffleResult:
-        return _read(context, context.main_claim, self._labels, self._target, done)
+        result, others = _read(context, context.main_claim, self._labels, self._target, done), {}
+        for claim in filter(_has_a_chance_level, context.distinct_inputs()[1:]):
+            with contextlib.suppress(Inconclusive):
+                others[context.folds(claim)[-1].prediction] = _read(context, claim, self._labels, self._target, done)
+        return result.model_copy(update={"others": others})
+
+
+def _has_a_chance_level(claim: Claim) -> bool:
+    return claim.metric is not None and not claim.metric.name.startswith(("recall", "precision"))
 
 
 def _read(context: Context, claim: Claim, labels: Array, target: str, done: Sequence[Rerun]) -> ShuffleResult:

@@ -28,6 +28,19 @@ def test_a_window_may_not_look_ahead(audit, window):
         assert blocker(result, "temporal_leak")["line"] == line_of(code, window)
 
 
+@pytest.mark.parametrize(
+    "made", ["table.price.rolling(5).mean()", 'table.groupby(table.index // 2).next.transform("mean")']
+)
+def test_a_forecast_may_try_several_sets_of_inputs(audit, made):
+    code = (
+        f'table["next"] = table.price.shift(-1)\ntable["made"] = {made}\ntable = table.dropna()\n'
+        'for inputs in (["price", "made"], ["price"]):\n'
+        "    X_train, X_test, y_train, y_test = train_test_split(table[inputs], table.next, shuffle=False)\n    "
+        + scored("LinearRegression()")
+    )
+    assert passes(audit(walk(), code)) == ("rolling" in made)
+
+
 def test_a_shuffled_series_is_found_without_its_time_column_being_named(audit):
     rng = np.random.default_rng(1)
     table = walk().assign(**{name: rng.normal(size=400).cumsum().round(3) for name in "abc"})
