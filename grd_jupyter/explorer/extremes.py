@@ -11,6 +11,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from grd_jupyter.explorer.columns import Column
+from grd_jupyter.explorer.report import Suspect
+from grd_jupyter.explorer.skill import EncodedTarget
 
 _SERIES = 0.8
 """The rank correlation of the target with its value in the row before."""
@@ -22,7 +24,20 @@ _NEAR_AN_END, _LEAST_NEAR = 0.2, 0.05
 """In this share of the rows, the target is within that share of the range from each end, and that far from both."""
 
 
-def extremes_of(columns: Sequence[Column], target: Column) -> tuple[Column, Column] | None:
+def extremes_of(columns: Sequence[Column], target: Column) -> Suspect | None:
+    pair = _pair_around(columns, target)
+    if pair is None:
+        return None
+    low, high = pair
+    description = (
+        f"The target always lies between {low.name} and {high.name}, and often close to each. A lowest and a highest "
+        "value are known only once the target is."
+    )
+    skill = 1 - min(EncodedTarget.of_numbers(target.values).best_error(each) for each in pair)
+    return Suspect(columns=(low.name, high.name), kind="leak", skill=skill, description=description)
+
+
+def _pair_around(columns: Sequence[Column], target: Column) -> tuple[Column, Column] | None:
     if target.monotonic or np.corrcoef(target.ranks[1:], target.ranks[:-1])[0, 1] < _SERIES:
         return None
     numbers = [each for each in columns if not each.categorical and len(each.distinct) >= _FEWEST_VALUES]

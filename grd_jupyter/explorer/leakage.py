@@ -119,7 +119,7 @@ def examine(columns: Sequence[Column], target: Column, *, regression: bool) -> S
         suspects.append(found)
     if not regression and not suspects and (found := _cut_score(rest, target)):
         suspects.append(found)
-    if regression and not suspects and (found := _extremes(rest, target)):
+    if regression and not suspects and (found := extremes_of([one.column for one in rest], target)):
         suspects.append(found)
     if regression:
         suspects += [found for one in rest if one.skill >= _BANDS_SKILL and (found := _bands(one, target))]
@@ -265,19 +265,6 @@ def _rescaled_copy(one: _Scored, target: Column, *, is_alone: bool) -> Suspect |
     return Suspect(
         columns=(column.name,), kind="dominant" if is_alone else "leak", skill=one.skill, description=description
     )
-
-
-def _extremes(scored: Sequence[_Scored], target: Column) -> Suspect | None:
-    pair = extremes_of([one.column for one in scored], target)
-    if pair is None:
-        return None
-    low, high = (column.name for column in pair)
-    description = (
-        f"The target always lies between {low} and {high}, and often close to each. A lowest and a highest value are "
-        "known only once the target is."
-    )
-    skill = max(one.skill for one in scored if one.column.name in (low, high))
-    return Suspect(columns=(low, high), kind="leak", skill=skill, description=description)
 
 
 def _bands(one: _Scored, target: Column) -> Suspect | None:

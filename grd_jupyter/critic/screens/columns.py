@@ -142,7 +142,7 @@ def _screen_dataset(context: Context, builder: TraceBuilder, code: Code, folds: 
         suspects, skills, not_screened = screening.suspects, screening.skills, screening.not_checked
         stored = {each.name: each for each in columns_of(frame[known], text, times)}
         if target and not is_raw and not any(each.kind == "leak" for each in suspects):
-            suspects = whole_table.parts_of(stored[target], given) + suspects
+            suspects = whole_table.in_stored_units(stored[target], given) + suspects
         if not (regression or suspects) and any(map(_is_nearly_perfect, context.claims)):
             rule = columns_of_the_rule(given, labels[known])
         if target and not (regression or suspects) and any(skills.get(name, 0) >= TELLING_SKILL for name in engineered):

@@ -8,6 +8,7 @@ import numpy as np
 
 from grd_jupyter.explorer import leakage
 from grd_jupyter.explorer.columns import Column
+from grd_jupyter.explorer.extremes import extremes_of
 from grd_jupyter.explorer.formulas import formula
 from grd_jupyter.explorer.report import Suspect
 
@@ -15,14 +16,19 @@ _FEWEST_AMOUNTS = 50
 """Distinct values of a target that may be a total."""
 
 
-def parts_of(target: Column, inputs: Sequence[Column]) -> list[Suspect]:
-    """The logarithm of a total, its rank or its class is no sum of the total's parts, but they give it all the same."""
+def in_stored_units(target: Column, inputs: Sequence[Column]) -> list[Suspect]:
+    """For labels that the code has recoded, such as a logarithm, a rank or a class.
+
+    The logarithm of a total is no sum of its parts, and a scaled close is not between the day's low and high.
+    """
     if target.categorical or target.time or len(target.distinct) < _FEWEST_AMOUNTS:
         return []
     known = np.isfinite(target.values)
-    parts = formula([column.take(known) for column in inputs], target.values[known])
+    target, inputs = target.take(known), [column.take(known) for column in inputs]
+    parts = formula(inputs, target.values)
     if parts is None:
-        return []
+        extremes = extremes_of(inputs, target)
+        return [extremes] if extremes else []
     description = (
         f"The labels are made from {target.name}, which can be worked out from {parts.text} (R² {parts.skill:.4f})."
     )

@@ -369,18 +369,19 @@ print({TREES}.fit(X[:500], y[:500]).score(X[400:], y[400:]))
 
 
 @pytest.mark.parametrize(
-    ("low", "high", "is_leak"),
+    ("low", "high", "close", "is_leak"),
     [
-        ("table.low", "table.high", True),
-        ("table.low.shift(1)", "table.high.shift(1)", False),
-        ("table.open - 5", "table.open + 5", False),  # limits that are set beforehand
+        ("table.low", "table.high", "table.close", True),
+        ("table.low", "table.high", "np.log(table.close)", True),
+        ("table.low.shift(1)", "table.high.shift(1)", "table.close", False),
+        ("table.open - 5", "table.open + 5", "table.close", False),  # limits that are set beforehand
     ],
 )
-def test_a_close_may_not_be_predicted_from_the_same_days_low_and_high(audit, low, high, is_leak):
+def test_a_close_may_not_be_predicted_from_the_same_days_low_and_high(audit, low, high, close, is_leak):
     ticks = (100 + np.random.default_rng(0).normal(scale=0.2, size=20_000).cumsum()).reshape(500, 40)
     table = pd.DataFrame({"open": ticks[:, 0], "low": ticks.min(1), "high": ticks.max(1), "close": ticks[:, -1]})
     code = f"""\
-X, y = pd.DataFrame({{"open": table.open, "least": {low}, "most": {high}}})[1:], table.close[1:]
+X, y = pd.DataFrame({{"open": table.open, "least": {low}, "most": {high}}})[1:], {close}[1:]
 print(LinearRegression().fit(X[:400], y[:400]).score(X[400:], y[400:]))
 """
     leaks = [each["columns"] for each in audit(table, code).findings if each["code"] == "target_leak"]
