@@ -165,6 +165,11 @@ def _doubts(context: Context, outcomes: Outcomes) -> list[str]:
     for claim in context.claims:
         if claim.logged and claim.found in ("assumed", "nowhere") and (claim.metric or claim is context.claims[0]):
             doubts.append(f"{claim.name} matches none of the model's predictions")
+        elif claim.is_our_own:  # such as an F1 by hand, at a cut-off that may have been chosen on the test rows
+            doubts.append(
+                f"no printed score matches the model's predictions, so we computed their {claim.name} ourselves; "
+                "compute your score with sklearn.metrics to have it checked"
+            )
     return [*doubts, *context.trace.faults, *_gaps(outcomes, by_choice=False)]
 
 

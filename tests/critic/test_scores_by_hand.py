@@ -22,6 +22,17 @@ def test_predictions_whose_score_is_never_shown_are_not(study):
     assert audit(study, HONEST + FIT + "\nmodel.predict(X_test)\nprint(0.123)", probes="never") == "MEDIUM"
 
 
+@pytest.mark.parametrize("labels", ["y", "y & (X.x3 > 1)"], ids=["even", "rare"])
+def test_a_score_that_matches_no_predictions_is_neither_vouched_for_nor_taken_for_an_accuracy(study, labels):
+    code = f"""\
+X_train, X_test, y_train, y_test = train_test_split(X, {labels}, random_state=0)
+chance = LogisticRegression().fit(X_train, y_train).predict_proba(X_test)[:, 1]
+flags = [chance > percent / 100 for percent in range(1, 100)]
+print(max(2 * (each & y_test).sum() / (each.sum() + y_test.sum()) for each in flags))"""
+    assert audit(study, code) == "LOW"
+    assert "no printed score matches" in str(study.critic("1"))
+
+
 def test_the_best_of_a_sweep_by_hand_was_picked(study):
     code = """\
 from sklearn.neighbors import KNeighborsClassifier

@@ -51,7 +51,7 @@ def _without_the_rare_class(context: Context) -> Finding | None:
 def accuracy_of_one_class(context: Context) -> Finding | None:
     """A high accuracy that is the share of the commonest class, with no report or other metric to show that."""
     accuracy = KNOWN["accuracy"]
-    claims = [claim for claim in context.claims if claim.metric == accuracy]
+    claims = [claim for claim in context.claims if claim.metric == accuracy and not claim.is_our_own]
     weighted = [claim for claim in context.claims if _counts_classes_by_size(context, claim)]
     names = {context.trace.scores[at].name for claim in weighted for at in claim.scores}
     if context.run.objective or not claims or len(claims) + len(weighted) < len(context.claims):

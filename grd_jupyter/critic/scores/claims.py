@@ -43,6 +43,11 @@ class Claim:
         named, measured = known(self.name), known(self.measures)
         return (named or measured) if self.logged else (measured or named)
 
+    @property
+    def is_our_own(self) -> bool:
+        """We computed it from the predictions, because no number that the code shows could be matched with them."""
+        return self.found == "recomputed" and not self.logged
+
     def overstates(self, corrected: float) -> bool:
         """Whether it is better than the corrected value by enough to matter to a reader."""
         if self.metric is None or self.metric.higher_is_better:
