@@ -86,6 +86,13 @@ class Reindexed:
 
 
 @dataclass(frozen=True, kw_only=True)
+class MadeArray:
+    """A frame's values were taken without its index and names."""
+
+    table: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class ColumnAssigned:
     call: Call
     column: str
@@ -267,6 +274,7 @@ Event = (
     | DataRead
     | Aggregated
     | Reindexed
+    | MadeArray
     | ColumnAssigned
     | RowsDrawn
     | RowsRepeated

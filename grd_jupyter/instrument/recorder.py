@@ -131,7 +131,8 @@ class Recorder:
         self.changes = Changes(**settings.get("changes") or {})
         self._known: dict[int, tuple[weakref.ref[Any], Any]] = {}
         self._written_columns: set[str] = set()
-        self._written_frame: weakref.ref[Any] | None = None
+        self._written_frame: Any = None
+        """The latest. Nothing else may hold it by the time that it is needed, as after `table = table[20:]`."""
         self.pid = os.getpid()
         self._lock = threading.RLock()
         self._counts: Counter[str] = Counter()
@@ -263,11 +264,11 @@ class Recorder:
         """`frame` is None if it is not worth storing."""
         self._written_columns.add(column)
         if frame is not None:
-            self._written_frame = weakref.ref(frame)
+            self._written_frame = frame
 
     def _note_the_frame_behind(self, data: Any) -> None:
         """`table[["range", "gap"]]`, of columns that the code wrote, has none that says where its rows came from."""
-        frame = self._written_frame() if self._written_frame else None
+        frame = self._written_frame
         names = set(getattr(data, "columns", ())) if frame is not None and frame is not data else set()
         if names and names <= self._written_columns:
             self._written_frame = None

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from audits import audit
 from helpers import LOAD, OBJECTIVE, codes, make_table
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -95,3 +96,17 @@ def test_equal_keys_get_distinct_rows_while_there_are_any(keys, among):
         assert set(counts[np.array(keys) == key]) == {among.count(key)}
         assert all(among[at] == key for at in own) if key in among else set(own) == {-1}
         assert len(set(own)) == max(1, min(keys.count(key), among.count(key)))
+
+
+def test_the_test_rows_of_a_matrix_of_flags_are_found_by_the_columns_of_its_training_rows(study):
+    rng = np.random.default_rng(0)
+    flags = pd.DataFrame(rng.integers(2, size=(300, 40))).add_prefix("flag")
+    flags.assign(weight=flags.flag0 + rng.normal(scale=0.5, size=300)).to_csv(study.root / "flags.csv", index=False)
+    code = """\
+table = pd.read_csv("flags.csv")
+X, y, predicted = table.drop(columns="weight").values, table.weight.values, np.empty(300)
+folds = np.random.default_rng(0).integers(3, size=300)
+for fold in range(3):
+    predicted[folds == fold] = Ridge().fit(X[folds != fold], y[folds != fold]).predict(X[folds == fold])
+print(r2_score(y, predicted))"""
+    assert audit(study, code, "import numpy as np, pandas as pd\nfrom sklearn.linear_model import Ridge\n") == "HIGH"

@@ -29,6 +29,8 @@ from grd_jupyter.instrument.hashing import Array, encode, sample_positions
 _PERMUTATIONS = 60
 _LEAST_WAY = 0.1
 _STANDARD_ERRORS = 3.5
+_FEW_VALUES = 10
+"""So few, such as 0 and 1, are among those of many a column that has others too."""
 
 
 def find_target(context: Context, claim: Claim, sources: list[Dataset]) -> tuple[Dataset, str]:
@@ -46,18 +48,25 @@ def find_target(context: Context, claim: Claim, sources: list[Dataset]) -> tuple
             and (name := call_matching.target_column(sources[rows.origin], rows, score.truth))
         ):
             return sources[rows.origin], name
-        distinct = np.unique(as_float32(score.truth))
-        holders = [
-            (source, name) for source in read for name in source.names if np.isin(distinct, source.distinct(name)).all()
-        ]
-        holders = [
-            (source, name)
-            for source, name in holders
-            if len(distinct) > 10 or len(source.distinct(name)) == len(distinct)
-        ]
-        if len(holders) == 1:
-            return holders[0]
+        if holder := _column_that_holds(score.truth, read):
+            return holder
+    for fold in context.folds(claim)[-1:]:  # a short test period may have too few values to tell
+        if fold.fit.target is not None and (holder := _column_that_holds(fold.fit.target, read)):
+            return holder
     raise Inconclusive("the target column is not known (name it with --target), or is not read by pandas or NumPy")
+
+
+def _column_that_holds(labels: Array, sources: list[Dataset]) -> tuple[Dataset, str] | None:
+    """The only one with all their values, in whichever rows, as the sales have for tomorrow's sales."""
+    distinct = np.unique(as_float32(labels))
+    holders = [
+        (source, name)
+        for source in sources
+        for name in source.names
+        if np.isin(distinct, source.distinct(name)).all()
+        and (len(distinct) > _FEW_VALUES or len(source.distinct(name)) == len(distinct))
+    ]
+    return holders[0] if len(holders) == 1 else None
 
 
 class TargetShuffle(Probe):

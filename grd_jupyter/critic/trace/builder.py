@@ -100,6 +100,8 @@ class TraceBuilder:
                 pass  # a probe reads it from the raw trace
             case events.Reindexed():
                 self._matcher.anchor(self.raw.tables[event.table])
+            case events.MadeArray():
+                self._matcher.frames_of_arrays.append(self.raw.tables[event.table])
             case events.ColumnAssigned():
                 site = self._locate(event.call.stack)
                 write = ColumnWrite(key=event.call.key, column=event.column, mark=event.checksum, site=site)

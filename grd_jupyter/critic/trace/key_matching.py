@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from grd_jupyter.critic.trace.datasets import Dataset
+from grd_jupyter.critic.trace.datasets import Dataset, as_float32
+from grd_jupyter.critic.trace.reader import RawTable
 from grd_jupyter.instrument.hashing import Array, hash_rows, sorted_set
 
 Column = tuple[str | None, Array]
@@ -33,6 +34,8 @@ _LEADING_COLUMNS = 2
 """The labels are also tried after this many features, which make them harder to fit by accident."""
 _SKIPPED_COLUMNS = (1, 3)
 """Keys are also begun after this many of the best columns, in case those are lags."""
+_FEWEST_COMPARED_ROWS = 30
+"""On fewer, two columns of flags can be equal by accident."""
 
 _MIN_RESCALED_VALUES = 8
 """The spacing of fewer distinct values than this could fit a column by accident."""
@@ -50,6 +53,7 @@ _GAP_DECIMALS = 4
 # These only bound the time that a join takes.
 _RANKED_ROWS = 2000
 _DISTINCT_ROWS = 5000
+_COMPARED_ROWS = 300
 _MAX_OFFERED_COLUMNS = 40
 _MAX_RESCALED_COLUMNS = 12
 _MAX_RESCALED_DATA_COLUMNS = 100
@@ -134,6 +138,21 @@ def join(columns: list[Column], labels: Array | None, source: Dataset, span: sli
         # X = (X - X.mean()) / X.std()
         found += _by_rescaled_key(ranked[:_MAX_RESCALED_COLUMNS], target, source, span)
     return max(found, key=lambda each: each.strength, default=None)
+
+
+def join_like(table: RawTable, other: RawTable, source: Dataset, ids: Array) -> Array | None:
+    """The rows of `table`, if its columns are the same ones of `source` as those of `other`, whose rows are `ids`."""
+    positions, sample = other.sample(_COMPARED_ROWS)
+    if len(positions) < _FEWEST_COMPARED_ROWS or (ids < 0).any():
+        return None
+    names = {as_float32(source.column(name)[ids[positions]]).tobytes(): name for name in source.names}
+    shared = {at: names[values] for at in table.kept if (values := as_float32(sample[:, at]).tobytes()) in names}
+    if not shared:
+        return None
+    keys = hash_rows(np.column_stack([np.asarray(table.column(at)) for at in shared]))
+    data_keys = hash_rows(source.matrix(np.arange(source.rows), list(shared.values())))
+    found, counts = match(keys, data_keys)
+    return found if (counts == 1).all() and beyond_coincidence(data_keys, len(sorted_set(keys))) else None
 
 
 def _by_key(columns: list[Column], source: Dataset, span: slice, *, trust_names: bool = True) -> Joined | None:

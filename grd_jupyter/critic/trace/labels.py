@@ -13,6 +13,7 @@ from grd_jupyter.critic.trace.reader import RawTrace
 from grd_jupyter.critic.trace.row_matching import RowIds
 from grd_jupyter.instrument import events
 from grd_jupyter.instrument.hashing import Array
+from grd_jupyter.study.records import Site
 
 _FIRST, _LATEST = 2, 4
 """The label vectors that are tried: those of the first splits, which have all rows, and those of the latest."""
@@ -70,6 +71,7 @@ class KnownLabels:
     def __init__(self) -> None:
         self._vectors: list[tuple[RowIds, Array]] = []
         self._latest: tuple[object, list[Array]] = None, []
+        self._of_folds: dict[tuple[Site, int], Array] = {}
 
     def add(self, rows: RowIds, values: Array, *, again: bool) -> None:
         if again or not any(known is rows for known, _ in self._vectors[-_LATEST:]):
@@ -89,12 +91,25 @@ class KnownLabels:
         question = prediction.fit, None if scored.sure is None else scored.basis
         if self._latest[0] != question:
             self._latest = question, self._candidates(datasets[scored.origin], trained, fit.target, scored)
+            if scored.sure is None:
+                self._latest[1].append(self._of_other_folds(fit, fits, tables, datasets[scored.origin]))
         real = trained.ids >= 0
         for column in self._latest[1]:
             truth = call_matching.translate(column[scored.ids], column[trained.ids[real]], fit.target[real])
             if truth is not None:
                 return prediction.model_copy(update={"truth": truth})
         return prediction
+
+    def _of_other_folds(self, fit: Fit, fits: Sequence[Fit], tables: Sequence[Rows], dataset: Dataset) -> Array:
+        """In a loop over folds, the test rows of one fit are training rows of the others, which give their labels."""
+        origin = tables[fit.rows].origin
+        if (fit.site, origin) not in self._of_folds:
+            column = self._of_folds[fit.site, origin] = np.full(dataset.rows, np.nan)
+            for other in (other for other in fits if other.site == fit.site):
+                rows = tables[other.rows]
+                if rows.origin == origin and other.target is not None and other.target.shape == rows.ids.shape:
+                    column[rows.ids[rows.certain]] = other.target[rows.certain]
+        return self._of_folds[fit.site, origin]
 
     def _candidates(self, dataset: Dataset, trained: Rows, target: Array, scored: Rows) -> list[Array]:
         """The columns that may hold the label of each row of the data."""

@@ -8,7 +8,8 @@ recovered from content, by the first of these that holds:
 3. Its rows are among those of an earlier table, and chance does not explain that.
 4. Its labels are an unbroken stretch of a column.
 5. Its columns and labels, joined against the data's, pick rows out.
-6. It has the index and a computed column of an earlier frame.
+6. It has the index and a computed column of an earlier frame, or it is the values of a frame that can be identified.
+7. Its columns are those that an earlier table took from the data, and together they pick rows out.
 
 The tables that the code aggregated, such as daily totals, are tried only where the data that it read gives no answer,
 or an ambiguous one.
@@ -34,7 +35,7 @@ from grd_jupyter.critic.trace.datasets import (
     equals,
     is_informative,
 )
-from grd_jupyter.critic.trace.key_matching import beyond_coincidence, join, match
+from grd_jupyter.critic.trace.key_matching import all_among, beyond_coincidence, join, join_like, match
 from grd_jupyter.critic.trace.reader import RawTable
 from grd_jupyter.instrument.hashing import Array, digest, hash_rows, sorted_set
 
@@ -127,6 +128,7 @@ class RowMatcher:
         self._seen: dict[str, tuple[RawTable, RowIds]] = {}
         self._split_inputs: dict[str, tuple[RawTable, RowIds]] = {}
         self._anchors: list[tuple[RawTable, RowIds]] = []
+        self.frames_of_arrays: list[RawTable] = []
         self._sides_by_length: dict[int, list[RowIds]] = {}
         self._bases = itertools.count(1)
 
@@ -167,7 +169,7 @@ class RowMatcher:
             labels = None
         identity = self._by_content.get(table.content) or self._by_guess(table, labels)
         identity = identity or self._by_containment(table) or self._by_stretch(labels) or self._by_key(table, labels)
-        identity = identity or self._by_anchor(table)
+        identity = identity or self._by_anchor(table) or self._by_frame(table) or self._by_layout(table)
         if identity is None:
             identity = self._new_source(table, labels)
         elif self.sources[identity.origin].is_aggregate:
@@ -325,10 +327,28 @@ class RowMatcher:
             for at, values in enumerate(sample.T[:_CHECKED_NAMED_COLUMNS]):
                 name = table.name(at)
                 column = frame.column(names.index(name)) if name and name in names else None
-                if column is None or not _are_irregular(values):
-                    continue
-                if determines(column[positions[sampled], None], values)[0]:
+                if column is not None and _bears_out(values, column, positions[sampled]):
                     return replace(identity.take(positions), parent=None)
+        return None
+
+    def _by_frame(self, table: RawTable) -> RowIds | None:
+        """For `df[["momentum", "gap"]].values[:500]`."""
+        for frame in reversed(self.frames_of_arrays[-_RECENT_TABLES:]):
+            if frame.width != table.width or not all_among(table.row_hashes[:_SAMPLED_ROWS], frame.row_hashes):
+                continue
+            identity = self._by_guess(frame, None) or self._by_key(frame, None) or self._by_anchor(frame)
+            if identity and self._is_data(identity.origin):
+                self.know(frame, identity)
+                return identity if frame.content == table.content else self._by_containment(table)
+        return None
+
+    def _by_layout(self, table: RawTable) -> RowIds | None:
+        """For the test rows of a matrix of flags, where only the training rows had labels to join on."""
+        for other, identity in reversed(self._earlier_tables(_RECENT_TABLES)):
+            source = self.sources[identity.origin]
+            if other.width == table.width and identity.is_one_to_one and not source.in_memory:
+                ids = join_like(table, other, source, identity.ids)
+                return None if ids is None else RowIds(identity.origin, ids, basis=identity.basis)
         return None
 
     def _by_stretch(self, labels: Array | None, *, unused_aggregates: bool = False) -> RowIds | None:
@@ -374,6 +394,14 @@ class RowMatcher:
             and np.array_equal(identity.ids, np.arange(source.rows))
         ):
             source.parts[0].columns[LABELS_COLUMN], source.kinds[LABELS_COLUMN] = labels, "number"
+
+
+def _bears_out(values: Array, column: Array, positions: Array) -> bool:
+    """Whether `values` come from these `positions` of `column`. A walk forward may end with a single row."""
+    if _are_irregular(values):
+        return bool(determines(column[positions, None], values)[0])
+    tells_rows_apart = len(sorted_set(column)) > _MIN_DISTINCT_SHARE * len(column)
+    return tells_rows_apart and bool(equals(column[positions, None], values)[0])
 
 
 def _of_length(length: int, tables: list[tuple[RawTable, RowIds]]) -> Iterator[RowIds]:

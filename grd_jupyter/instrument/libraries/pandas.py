@@ -5,10 +5,19 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-from grd_jupyter.instrument import call_sites, interventions
+from grd_jupyter.instrument import call_sites, interventions, patching
 from grd_jupyter.instrument.adapter import Adapter, Handles, Reads
-from grd_jupyter.instrument.events import Aggregated, ColumnAssigned, OrderUsed, Reindexed, RowsDrawn, RowsRepeated
-from grd_jupyter.instrument.recorder import Arguments, Recorder, within
+from grd_jupyter.instrument.events import (
+    Aggregated,
+    ColumnAssigned,
+    MadeArray,
+    OrderUsed,
+    Reindexed,
+    RowsDrawn,
+    RowsRepeated,
+)
+from grd_jupyter.instrument.recorder import Arguments, Recorder, dispatch, within
+from grd_jupyter.instrument.wrapping import outermost
 
 _FORMATS = ("csv", "table", "fwf", "parquet", "feather", "excel", "json", "pickle", "stata", "sql_table")
 _PATH = (0, "filepath_or_buffer", "path", "io", "path_or_buf")
@@ -84,6 +93,24 @@ def _renumber(name: str, recorder: Recorder, original: Any, given: Arguments) ->
         elif name == "concat" and _stacks_copies(given.get(0, "objs"), frame):
             recorder.emit(RowsRepeated(call=recorder.call("repeat"), by="concat"))
     return result
+
+
+def _to_array(recorder: Recorder, original: Any, given: Arguments) -> Any:
+    """An array has no index, so that of its frame may be the last thing to say where computed rows came from."""
+    frame = given.get(0)
+    if is_worth_noting(recorder, frame):
+        with recorder.safely("a frame's values"):
+            recorder.emit(MadeArray(table=recorder.table(frame)))
+    return given.pass_to(original)
+
+
+def _watch_values(pandas: Any) -> None:
+    original = pandas.DataFrame.values
+
+    def values(frame: Any) -> Any:
+        return dispatch(outermost(_to_array), original.fget, (frame,), {})
+
+    patching.replace(pandas.DataFrame, "values", property(values, doc=original.__doc__))
 
 
 def _assign_index(recorder: Recorder, original: Any, given: Arguments) -> None:
@@ -199,9 +226,11 @@ ADAPTERS = [
             *(Handles(f"{owner}.{name}", use_order) for owner in _HAVE_ORDER for name in _USE_ORDER),
             *(Handles(name, _aggregate) for name in _AGGREGATE),
             Handles("merge_asof", _join_by_time),
+            Handles("DataFrame.to_numpy", _to_array),
             Handles("DataFrame._set_axis", _assign_index),
             Handles("DataFrame.__setitem__", _assign),
             Handles("core.indexing._LocIndexer.__setitem__", _assign_to_rows),
         ],
+        set_up=_watch_values,
     )
 ]

@@ -378,3 +378,31 @@ def test_the_window_behind_an_input_is_named_and_not_the_last_one(audit):
         "X_train, X_test, y_train, y_test = train_test_split(X, y, shuffle=False)\n" + scored("LinearRegression()")
     )
     assert blocker(audit(walk(), code), "temporal_leak")["line"] == line_of(code, "center=True")
+
+
+@pytest.mark.parametrize("as_array", ["values", "to_numpy()"])
+def test_a_shuffled_series_is_found_in_arrays_of_computed_inputs_and_labels(audit, as_array):
+    code = f"""\
+for days in (20, 40, 80):
+    table[f"gain{{days}}"] = table.price.pct_change(days)
+table["rises"] = table.price.shift(-30) > table.price
+table = table[80:-30]
+X, y, hits = table[["gain20", "gain40", "gain80"]].{as_array}, table.rises.values, []
+for train, test in KFold(5, shuffle=True, random_state=0).split(X):
+    hits.append(({TREES}.fit(X[train], y[train]).predict(X[test]) == y[test]).mean())
+print(np.mean(hits))
+"""
+    assert blocker(audit(walk(1000), code), "temporal_leak")["line"] == line_of(code, "KFold(5")
+
+
+def test_a_walk_forward_may_end_with_a_single_row(audit):
+    code = """\
+from sklearn.metrics import r2_score
+table["next"], table["mean"] = table.price.shift(-1), table.price.expanding().mean()
+table, predicted = table.dropna(), []
+for start in range(298, 399, 50):
+    known, new = table[:start], table[start : start + 50]
+    predicted.extend(LinearRegression().fit(known[["price", "mean"]], known.next).predict(new[["price", "mean"]]))
+print(r2_score(table.next[298:], predicted))
+"""
+    assert passes(audit(walk().round({"price": 0}), code, time="day"))
