@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Container
 from typing import Any
 
 from grd_jupyter.instrument import call_sites, interventions, patching
 from grd_jupyter.instrument.adapter import Adapter, Handles, Reads
 from grd_jupyter.instrument.events import (
     Aggregated,
+    Call,
     ColumnAssigned,
     MadeArray,
     OrderUsed,
@@ -145,9 +147,13 @@ def _aggregate(recorder: Recorder, original: Any, given: Arguments) -> Any:
 def _note_join(recorder: Recorder, left: Any, result: Any) -> None:
     if len(result) > len(left):
         recorder.emit(RowsRepeated(call=recorder.call("repeat"), by="merge"))
-    added = [name for name in result.columns if isinstance(name, str) and name not in getattr(left, "columns", ())]
+    note_new_columns(recorder, getattr(left, "columns", ()), result)
+
+
+def note_new_columns(recorder: Recorder, earlier: Container[str], result: Any) -> None:
+    added = [name for name in result.columns if isinstance(name, str) and name not in earlier]
     for name in added[:_MOST_ASSIGNMENTS]:
-        recorder.emit(ColumnAssigned(call=recorder.call("join"), column=name, checksum=checksum(result[name])))
+        _note_column(recorder, recorder.call("join"), result, name)
 
 
 def _stacks_copies(parts: Any, result: Any) -> bool:
@@ -202,10 +208,14 @@ def _note_columns(recorder: Recorder, frame: Any, key: Any) -> None:
             return
         with recorder.safely("a column's assignment"):
             recorder.note_written(frame if is_worth_noting(recorder, frame) else None, name)
-            if interventions.shuffles_column(recorder, call):
-                with within(muted=True):
-                    frame[name] = frame[name].sample(frac=1, random_state=0).set_axis(frame.index)
-            recorder.emit(ColumnAssigned(call=call, column=name, checksum=checksum(frame[name])))
+            _note_column(recorder, call, frame, name)
+
+
+def _note_column(recorder: Recorder, call: Call, frame: Any, name: str) -> None:
+    if interventions.shuffles_column(recorder, call):
+        with within(muted=True):
+            frame[name] = frame[name].sample(frac=1, random_state=0).set_axis(frame.index)
+    recorder.emit(ColumnAssigned(call=call, column=name, checksum=checksum(frame[name])))
 
 
 def checksum(column: Any) -> float:

@@ -198,6 +198,17 @@ table = pd.read_sql(f"SELECT x0, x1, COALESCE({{window}}, 0.5) AS rate, label FR
         assert passes(result)
 
 
+def test_a_joined_column_is_made_noise_for_the_corrected_score_where_the_model_gets_no_names(audit):
+    code = """\
+from sklearn.preprocessing import StandardScaler
+table["shop"] = table.index // 3
+table = table.merge(table.groupby("shop").label.mean().rename("rate").reset_index(), on="shop")
+X, y = StandardScaler().fit_transform(table[["x0", "x1", "rate"]]), table.label
+"""
+    finding = blocker(audit(noise(600), code + SPLIT + scored(LINEAR)), "preprocessing_leak")
+    assert finding["reported"]["accuracy"] > 0.7 and finding["corrected"]["accuracy"] < 0.6
+
+
 def test_rows_are_known_by_their_index_although_the_labels_are_computed(audit):
     code = """\
 table["next_month"] = table.groupby("shop").sold.transform(lambda sold: sold.rolling(4).sum().shift(-4))
