@@ -15,54 +15,73 @@ import pandas as pd
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import train_test_split
 """
-QUERIES = [("*", "HIGH"), ("*, avg(label) over (partition by round(x3, 1)) as rate", "LOW")]
+RATE = "avg(label) over (partition by round(x3, 2)) as rate"
+READERS = {"sqlite": 'pd.read_sql(query, sqlite3.connect("data.db"))', "duckdb": "duckdb.sql(query).df()"}
 
 
-@pytest.mark.parametrize(("columns", "confidence"), QUERIES)
-def test_sqlite_is_covered_unless_the_query_combines_rows(study, columns, confidence):
-    with closing(sqlite3.connect(study.root / "data.db")) as connection:
-        make_table().to_sql("data", connection, index=False)
-    code = f'table = pd.read_sql("select {columns} from data", sqlite3.connect("data.db"))'
-    assert audit(study, code + SCORE, START) == confidence
-
-
-@pytest.mark.parametrize(("columns", "confidence"), QUERIES)
-def test_duckdb_is_covered_unless_the_query_combines_rows(study, needs, columns, confidence):
-    needs("duckdb")
-    code = f"import duckdb\ntable = duckdb.sql(\"select {columns} from 'data.csv'\").df()"
-    assert audit(study, code + SCORE, START) == confidence
-
-
-@pytest.mark.parametrize("reader", ['pd.read_sql(query, sqlite3.connect("data.db"))', "duckdb.sql(query).df()"])
-def test_a_join_of_stored_tables_is_not_covered(study, needs, reader):
+@pytest.fixture(params=READERS)
+def audit_query(request, study, needs):
+    """The same two tables, in a SQLite database or as files for DuckDB."""
     needs("duckdb")
     table = make_table().reset_index(names="id")
-    tables = {"orders": table.drop(columns="x3"), "customers": table[["id", "x3"]]}
+    tables = {"orders.csv": table.drop(columns="x2"), "customers.csv": table[["id", "x2"]]}
     with closing(sqlite3.connect(study.root / "data.db")) as connection:
         for name, rows in tables.items():
-            rows.to_sql(f"{name}.csv", connection, index=False)
-            rows.to_csv(study.root / f"{name}.csv", index=False)
-    query = 'select x0, x1, x2, x3, label from "orders.csv" join "customers.csv" using (id) order by id'
-    assert audit(study, f"import duckdb\nquery = {query!r}\ntable = {reader}" + SCORE, START) == "LOW"
-    assert "a query joins or combines rows" in str(study.critic("analysis.py"))
+            rows.to_sql(name, connection, index=False)
+            rows.to_csv(study.root / name, index=False)
+
+    def run(query):
+        return audit(study, f"import duckdb\nquery = {query!r}\ntable = {READERS[request.param]}" + SCORE, START)
+
+    return run
+
+
+@pytest.mark.parametrize("source", ['"orders.csv"', '"orders.csv" join "customers.csv" using (id)'])
+def test_a_sound_query_is_covered(audit_query, source):
+    assert audit_query(f"select x0, x1, x3, label from {source} order by id") == "HIGH"
+
+
+def test_a_leak_inside_a_query_is_found_and_corrected(study, audit_query):
+    ((code, line, _),) = audit_query(f'select x0, x1, x3, {RATE}, label from "orders.csv" order by id')
+    assert code == "preprocessing_leak" and line.startswith("table = ")
+    finding = study.critic("1").findings[0]
+    assert finding["corrected"]["accuracy"] < finding["reported"]["accuracy"]
+
+
+def test_rows_that_a_query_has_aggregated_are_not_covered(study, audit_query):
+    query = 'select avg(x0) as x0, avg(x1) as x1, max(label) as label from "orders.csv" group by id % 300 order by 1'
+    assert audit_query(query) == "LOW"
+    assert "a query joins or combines rows" in str(study.critic("1"))
 
 
 @pytest.mark.parametrize(
-    ("view", "confidence"),
+    ("view", "expected"),
     [
         ("select x0, label from data where id < 300 union all select x0, label from data where id >= 300", "HIGH"),
-        ("select one.x0, other.x1, one.label from data one, data other where one.id = other.id", "LOW"),
-        ("select x0, (select x1 from data other where other.id = data.id) as x1, label from data", "LOW"),
-        ("select x0, avg(label) over (partition by round(x3, 1)) as x1, label from data", "LOW"),
+        (f"select x0, x1, x3, {RATE}, label from data order by id", "preprocessing_leak"),
+        (
+            "select x0, x1, label, (select avg(label) from data other where other.id / 3 = data.id / 3) rate from data",
+            "preprocessing_leak",
+        ),
     ],
-    ids=["union", "join", "lookup", "window"],
+    ids=["union", "window", "lookup"],
 )
-def test_what_a_sqlite_view_does_counts_as_part_of_the_query(study, view, confidence):
+def test_a_view_is_part_of_the_query_and_the_database_stays_as_it_is(study, view, expected):
     with closing(sqlite3.connect(study.root / "data.db")) as connection:
         make_table().to_sql("data", connection, index_label="id")
         connection.execute(f"create view inputs as {view}")
+    stored = (study.root / "data.db").read_bytes()
     code = 'table = pd.read_sql("select * from inputs where x0 > ?", sqlite3.connect("data.db"), params=[-9])'
-    assert audit(study, code + SCORE, START) == confidence
+    found = audit(study, code + SCORE, START)
+    assert (found if expected == "HIGH" else found[0][0]) == expected
+    assert (study.root / "data.db").read_bytes() == stored
+
+
+def test_a_window_over_a_table_function_is_not_covered(study, needs):
+    needs("duckdb")
+    code = f"import duckdb\ntable = duckdb.sql(\"select *, {RATE} from read_csv('data.csv')\").df()"
+    assert audit(study, code + SCORE, START) == "LOW"
+    assert "a query joins or combines rows" in str(study.critic("1"))
 
 
 def test_rows_that_come_in_no_fixed_order_are_not_compared_by_position(study):

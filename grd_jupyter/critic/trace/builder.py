@@ -208,7 +208,8 @@ class TraceBuilder:
     def _on_read(self, event: events.DataRead) -> None:
         table = self.raw.tables[event.table]
         # A file that an earlier stage wrote is not raw data, if its rows are those of data that was read before.
-        if not (event.is_intermediate and self._matcher.anchor(table)):
+        # A query's totals may join to that data too, by their label alone.
+        if not (event.is_intermediate and self._matcher.anchor(table, only_if_sure=bool(event.doubt))):
             path = event.path and self._users_path(event.path)
             datasets.add_read(self.datasets, table, event.call.key, event.reader, path, event.names)
             if event.doubt:

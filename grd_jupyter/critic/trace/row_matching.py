@@ -155,10 +155,12 @@ class RowMatcher:
             return None
         return self._by_content.get(digest(hash_rows(labels.reshape(len(labels), -1))))
 
-    def anchor(self, table: RawTable) -> bool:
+    def anchor(self, table: RawTable, *, only_if_sure: bool = False) -> bool:
         """Whether a frame with a new index holds known rows. By it, those of what is cut from it are looked up."""
         identity = self._by_content.get(table.content) or self._by_guess(table, None) or self._by_key(table, None)
         if identity is None or not self._is_data(identity.origin):
+            return False
+        if only_if_sure and identity.sure is not None and identity.sure.mean() < _MIN_DISTINCT_SHARE:
             return False
         self._anchors.append((table, identity))
         return True

@@ -1,6 +1,7 @@
 """Queries, through pandas, Polars or DuckDB.
 
-A probe changes a query's result, so it cannot see into the query, unless the code itself has filled the database.
+A probe changes a plain query's result. Where a query joins or combines rows, it must change the tables behind it: those
+that the code itself has stored, or those that `queries` can reach.
 """
 
 from __future__ import annotations
@@ -13,22 +14,26 @@ from typing import Any
 
 from grd_jupyter.instrument import call_sites
 from grd_jupyter.instrument.adapter import Adapter, Handles, record_read
+from grd_jupyter.instrument.libraries.pandas import note_new_columns
+from grd_jupyter.instrument.queries import duckdb, sqlite
+from grd_jupyter.instrument.queries.tables import Tables, record_tables
 from grd_jupyter.instrument.recorder import Arguments, Recorder, within
 from grd_jupyter.instrument.wrapping import outermost, wrap_native_method
 
 _COMBINES_ROWS = re.compile(r"\b(over|join)\b|\bgroup\s+by\b|\b(avg|sum|count|min|max)\s*\(", re.IGNORECASE)
-_PLAN_COMBINES_ROWS = re.compile(r"window|join|group.by|aggregate", re.IGNORECASE)
-_PLAN_READS_FRAME = re.compile(r"(pandas|arrow).scan", re.IGNORECASE)
-_LOOPS_OVER_A_TABLE = re.compile(r"SCAN|SEARCH")
 _FETCHES = ("df", "fetchdf", "fetch_df", "to_df", "pl", "fetch_arrow_table", "to_arrow_table")
 _FEWEST_ROWS = 20
 """A shorter result is a summary, such as a count of each class."""
 
 
-def _record(recorder: Recorder, reader: str, table: Any, doubt: str) -> Any:
-    if next(iter(getattr(table, "shape", ())), 0) < _FEWEST_ROWS:
-        return table
-    return record_read(recorder, reader, table, is_intermediate=bool(recorder.recall(_store)), doubt=doubt)
+def _record(recorder: Recorder, reader: str, result: Any, doubt: str, tables: Tables | None = None) -> Any:
+    """The doubt counts unless the result's rows are found in tables that were recorded before."""
+    if next(iter(getattr(result, "shape", ())), 0) < _FEWEST_ROWS:
+        return result
+    if tables and hasattr(result, "iloc"):
+        with recorder.safely(reader):
+            note_new_columns(recorder, tables.columns, result)
+    return record_read(recorder, reader, result, is_intermediate=bool(tables or recorder.recall(_store)), doubt=doubt)
 
 
 def _store(recorder: Recorder, original: Any, given: Arguments) -> Any:
@@ -42,45 +47,52 @@ def _doubt(*, combines_rows: bool) -> str:
     return ""
 
 
+def _tables_behind(recorder: Recorder, query: sqlite.Query | duckdb.Query) -> Tables | None:
+    if recorder.recall(_store):
+        return None
+    with contextlib.suppress(Exception):  # a table that the user may query only in part, or a type that pandas lacks
+        with within(muted=True):
+            names = query.table_names()
+        return record_tables(recorder, names, query.fetch) if names else None
+    return None
+
+
+def _sqlite_query(given: Arguments) -> sqlite.Query | None:
+    sqlite3, connection = sys.modules.get("sqlite3"), given.get(1, "con", "connection")
+    if sqlite3 and isinstance(connection, sqlite3.Connection) and not given.get("chunksize", "iter_batches"):
+        with contextlib.suppress(sqlite3.Error):  # the user's own call will say what is wrong with it
+            return sqlite.Query(connection, str(given.get(0, "sql", "query")), given.get("params") or ())
+    return None
+
+
 def _query(recorder: Recorder, original: Any, given: Arguments) -> Any:
-    with within(muted=True):
-        table = given.pass_to(original)
-    query, connection = str(given.get(0, "sql", "query")), given.get(1, "con", "connection")
-    combines_rows = bool(_COMBINES_ROWS.search(query))
-    sqlite3 = sys.modules.get("sqlite3")
-    if sqlite3 and isinstance(connection, sqlite3.Connection) and not combines_rows:
-        combines_rows = _sqlite_combines_rows(connection, query, given.kwargs.get("params") or ())
-    return _record(recorder, original.__name__, table, _doubt(combines_rows=combines_rows))
+    query = _sqlite_query(given)
+    combines_rows = bool(_COMBINES_ROWS.search(str(given.get(0, "sql", "query"))) or (query and query.combines_rows))
+    tables = _tables_behind(recorder, query) if query and combines_rows else None
+    with within(muted=True), contextlib.ExitStack() as stack:
+        if query and tables and tables.changed:
+            stack.enter_context(query.reading(tables.changed))
+        result = given.pass_to(original)
+    return _record(recorder, original.__name__, result, _doubt(combines_rows=combines_rows), tables)
 
 
-def _sqlite_combines_rows(connection: Any, query: str, parameters: Any) -> bool:
-    """By its plan, which also shows what a view does, and `FROM orders, customers`."""
-    with contextlib.closing(connection.cursor()) as cursor:
-        cursor.row_factory = None
-        try:
-            plan = cursor.execute(f"EXPLAIN QUERY PLAN {query}", parameters).fetchall()
-            program = cursor.execute(f"EXPLAIN {query}", parameters).fetchall()
-        except connection.Error:  # the parameters were given in another way
-            return False
-    # The loops of a join are steps of one parent. Those of a UNION have a parent each.
-    loops = [parent for _, parent, _, step in plan if _LOOPS_OVER_A_TABLE.match(str(step))]
-    looks_up_rows = any(str(step).startswith("CORRELATED") for *_, step in plan)
-    aggregates = any(str(opcode).startswith("Agg") for _, opcode, *_ in program)
-    return len(set(loops)) < len(loops) or looks_up_rows or aggregates
+def _duckdb_query(relation: Any) -> duckdb.Query | None:
+    with contextlib.suppress(Exception):  # the result of a statement, such as DESCRIBE, has no plan
+        return duckdb.Query(relation)
+    return None
 
 
 def _relation(recorder: Recorder, original: Any, given: Arguments) -> Any:
     with within(muted=True):
-        table = given.pass_to(original)
-    if not call_sites.is_called_by_user():
-        return table
-    try:
-        plan = str(given.get(0).explain())
-    except Exception:  # the result of a statement, such as DESCRIBE, has no plan
-        return table
-    if _PLAN_READS_FRAME.search(plan):  # not a reader, but a step on data that was read before
-        return table
-    return _record(recorder, "duckdb", table, _doubt(combines_rows=bool(_PLAN_COMBINES_ROWS.search(plan))))
+        result = given.pass_to(original)
+    query = _duckdb_query(given.get(0)) if call_sites.is_called_by_user() else None
+    if query is None or query.reads_a_frame:  # not a reader, but a step on data that was read before
+        return result
+    tables = _tables_behind(recorder, query) if query.combines_rows and len(result) >= _FEWEST_ROWS else None
+    if tables and tables.changed:
+        with within(muted=True):
+            result = original(query.reading(tables.changed), *given.args[1:], **given.kwargs)
+    return _record(recorder, "duckdb", result, _doubt(combines_rows=query.combines_rows), tables)
 
 
 def _executed(recorder: Recorder, original: Any, given: Arguments) -> Any:
@@ -97,10 +109,10 @@ def _connect(recorder: Recorder, original: Any, given: Arguments) -> Any:
     return given.pass_to(original)
 
 
-def _set_up_duckdb(duckdb: Any) -> None:
+def _set_up_duckdb(module: Any) -> None:
     for name in _FETCHES:
-        wrap_native_method(duckdb.DuckDBPyRelation, name, outermost(_relation))
-        wrap_native_method(duckdb.DuckDBPyConnection, name, outermost(_executed))
+        wrap_native_method(module.DuckDBPyRelation, name, outermost(_relation))
+        wrap_native_method(module.DuckDBPyConnection, name, outermost(_executed))
 
 
 ADAPTERS = [
