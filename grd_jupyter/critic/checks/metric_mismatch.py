@@ -8,9 +8,10 @@
 - An error that is lowered by test rows whose target was empty, and was filled in with other than 0 or its least value.
 - One fold's score in place of the mean, or a score on part of the test rows.
 - An average over classes that flatters a binary metric.
-- With no objective, accuracy as the only measure besides weighted averages, where 80% of the rows have one class and
-  the model is hardly better than always naming it. If it is better, but far worse on the rare classes than its accuracy
-  suggests, that is a warning, or a note if it removes half of a constant's errors.
+- With no objective, accuracy as the only measure, where 80% of the rows have one class and the model is hardly better
+  than always naming it. Weighted averages, and the precision, recall or F1 of that class, show no more. If the model is
+  better, but far worse on the rare classes than its accuracy suggests, that is a warning, or a note if it removes half
+  of a constant's errors.
 - With no objective, an accuracy on test rows that all have the dominant class.
 - A number that stays the same when the labels change.
 - A classifier of two classes that has only regression metrics, such as R². That is a warning.

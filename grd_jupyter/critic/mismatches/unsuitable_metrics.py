@@ -52,9 +52,9 @@ def accuracy_of_one_class(context: Context) -> Finding | None:
     """A high accuracy that is the share of the commonest class, with no report or other metric to show that."""
     accuracy = KNOWN["accuracy"]
     claims = [claim for claim in context.claims if claim.metric == accuracy and not claim.is_our_own]
-    weighted = [claim for claim in context.claims if _counts_classes_by_size(context, claim)]
-    names = {context.trace.scores[at].name for claim in weighted for at in claim.scores}
-    if context.run.objective or not claims or len(claims) + len(weighted) < len(context.claims):
+    alike = [claim for claim in context.claims if _hides_rare_classes(context, claim)]
+    names = {context.trace.scores[at].name for claim in alike for at in claim.scores}
+    if context.run.objective or not claims or len(claims) + len(alike) < len(context.claims):
         return None
     if any(known(call.name) != accuracy and call.name not in names for call in context.trace.scores):
         return None
@@ -81,10 +81,14 @@ def accuracy_of_one_class(context: Context) -> Finding | None:
     return mismatch(best, message, fix, None, "note" if errors_removed >= _MOST_ERRORS else "warning")
 
 
-def _counts_classes_by_size(context: Context, claim: Claim) -> bool:
-    """A weighted F1 hides a rare class just as accuracy does. One over chosen classes has another value than ours."""
-    is_averaged = claim.metric is not None and claim.metric.name.endswith(("_weighted", "_micro"))
-    return is_averaged and context.can_recompute(claim)
+def _hides_rare_classes(context: Context, claim: Claim) -> bool:
+    """A weighted F1 does so just as accuracy does, and so does an F1 whose positive class is the common one."""
+    if claim.metric is None or not context.can_recompute(claim):  # one over chosen classes has another value than ours
+        return False
+    if claim.metric.name in ("f1", "precision", "recall"):
+        truth = recomputing.pooled(folds_of(context.evaluations, claim)).truth
+        return bool(np.mean(truth == 1) >= _DOMINANT_CLASS)
+    return claim.metric.name.endswith(("_weighted", "_micro"))
 
 
 def _classes_as_quantities(context: Context) -> Finding | None:

@@ -149,9 +149,16 @@ def test_the_line_that_predicts_the_training_side_of_a_split_is_named(audit):
 
 
 @pytest.mark.parametrize(
-    ("average", "is_blocked"), [("'weighted'", True), ("'macro'", False), ("'micro', labels=[1]", False)]
+    ("average", "is_blocked"),
+    [
+        ("'weighted'", True),
+        ("'binary', pos_label=0", True),
+        ("'binary'", False),
+        ("'macro'", False),
+        ("'micro', labels=[1]", False),
+    ],
 )
-def test_a_weighted_f1_hides_a_rare_class_as_accuracy_does(audit, average, is_blocked):
+def test_an_f1_may_hide_a_rare_class_as_accuracy_does(audit, average, is_blocked):
     table = make_table(2000).eval("label = x4 > 1.7").drop(columns="x4")
     f1 = f"print(f1_score(y_test, model.predict(X_test), average={average}))\n"
     result = audit(table, f"{ALL_COLUMNS}{SPLIT}model = {LINEAR}\n{scored('model')}{f1}")
