@@ -305,12 +305,12 @@ def _too_strong(
     rows, losses = head.outcome.joint_losses([one.column for one in others[:_MOST_OTHERS]])
     rest = min(float(losses.mean()), 1.0)
 
+    large = len(target.values) >= _LARGE_TABLE
     if not head.outcome.classes:
         apart = rest >= 5 * head.error + 0.005
         leak = apart and (head.skill >= _NUMBER_LEAK or _same_units(head.column, target))
     else:
         apart = _is_far_ahead_on_classes(head.error, rest)
-        large = len(target.values) >= _LARGE_TABLE
         # Several columns separate classes that are easy indeed, such as the ill and the healthy by their blood tests.
         is_easy = not large and rest <= 0.3
         certain = head.skill >= _CLASS_CERTAIN and not is_easy
@@ -318,7 +318,8 @@ def _too_strong(
         leak = apart and (mirrors or certain or (head.skill >= _CLASS_LEAK and large and rest > 0.4))
         leak = leak or (mirror is not None and rest > 0.03 and _errs_at_random(mirror, head.outcome, rows, losses))
         leak = leak and not (mirror is None and _are_separate_measurements(group))
-    is_dominant = (apart and rest > 0.6) or (mirror is not None and rest >= _MIRROR_LEAD * head.error + 0.02)
+    is_ahead = apart and (rest > 0.6 or (large and head.outcome.classes > 0 and len(group) == 1))
+    is_dominant = is_ahead or (mirror is not None and rest >= _MIRROR_LEAD * head.error + 0.02)
     if not (leak or is_dominant):
         return None
     subject = f"{names[0]} alone predicts" if len(names) == 1 else f"{listed(names)} each predict"

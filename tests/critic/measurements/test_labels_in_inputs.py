@@ -465,3 +465,12 @@ def test_a_leak_is_laid_at_the_model_that_had_it_and_not_at_a_later_one_without(
     finding = blocker(audit(table, code), "target_leak")
     assert finding["line"] == line_of(code, 'columns="label"')
     assert finding["corrected"]["accuracy"] < 0.9 < 0.99 < finding["reported"]["accuracy"]
+
+
+def test_a_column_far_ahead_of_others_that_are_good_too_is_named(audit):
+    table = make_table(1000)
+    rng = np.random.default_rng(1)
+    table["label"] = (table.x0 + table.x1 + rng.normal(scale=0.3, size=1000) > 0).astype(int)
+    table["grade"] = table.label + rng.normal(scale=0.24, size=1000)
+    result = audit(table, ALL_COLUMNS + SPLIT + scored(LINEAR))
+    assert result.confidence == "LOW" and [each["columns"] for each in result.findings] == [["grade"]]
