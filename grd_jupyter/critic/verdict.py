@@ -79,6 +79,7 @@ def judge(context: Context, overrides: Mapping[str, str]) -> Critique:
             and finding.reported
             and not finding.corrected
             and (correction := corrections.pop(finding.code, None))
+            and correction.changed  # if the re-run gave the same predictions, it has not closed the leak
         ):
             corrected = {name: value for name, value in correction.values.items() if name in finding.reported}
             finding = finding.model_copy(update={"corrected": corrected or None, "corrected_by": correction.how})
