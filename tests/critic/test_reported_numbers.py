@@ -90,6 +90,9 @@ print(cross_val_score(best, X, y).mean())
 """
     assert outcome(study, search) == ["selection_on_test"]
     assert outcome(study, search + "print(best.score(X_test, y_test))") == "MEDIUM"
+    untuned = "print(LogisticRegression(C=5).fit(X_train{0}, y_train).score(X_test{0}, y_test))"
+    assert outcome(study, search + untuned.format("")) == "MEDIUM"
+    assert outcome(study, search + untuned.format('[["x3"]]')) == ["selection_on_test"]
     split_again = """\
 print(best.score(X_test, y_test))
 X_train, X_test, y_train, y_test = train_test_split(X, y, random_state=1)

@@ -39,8 +39,8 @@ code that logs nothing, a sweep is a blocker only if:
 
 Picking among different kinds of model, or in a sweep that another model beats, is only a warning if the score stays
 about the same when the choice is made on other rows. Any other sweep of eight or more gives LOW confidence.
-Cross-validating a search's winner on all rows is only a warning if it is also scored on rows that the search never saw.
-So is a search's own best score, beside a printed nested cross-validation of that search.
+Cross-validating a search's winner on all rows is only a warning if it, or a model about as good, is also scored on rows
+that the search never saw. So is a search's own best score, beside a printed nested cross-validation of that search.
 """
 
 from __future__ import annotations
@@ -91,6 +91,8 @@ def check(context: Context) -> Iterator[Finding]:
     # In an audit every candidate is a claim, so one of each place is enough to find the contests.
     places = {claim.site: claim for claim in context.claims if not claim.logged}
     for claim in [*(claim for claim in context.claims if claim.logged), *list(places.values())[-40:]]:
+        if _is_of_a_stopped_network(context, claim, found):
+            continue
         if finding := winners.picked(context, claim) or winners.picked_by_hand(context, claim):
             found.append(finding)
             yield finding
@@ -178,6 +180,12 @@ def _stopped_early(context: Context, claim: Claim, folds: list[Fold]) -> Finding
     return None
 
 
+def _is_of_a_stopped_network(context: Context, claim: Claim, found: list[Finding]) -> bool:
+    """Early stopping picks the best epoch, so a finding about the one says all about the other."""
+    stopped = {finding.site for finding in found if finding.severity == "blocker"}
+    return any(fold.fit.training is not None and fold.fit.site in stopped for fold in context.folds(claim))
+
+
 def _searched(context: Context, claim: Claim, folds: list[Fold]) -> Finding | None:
     """A model with the settings that a search chose with these rows among its data."""
     fold = folds[-1]
@@ -199,19 +207,18 @@ def _searched(context: Context, claim: Claim, folds: list[Fold]) -> Finding | No
 
 
 def _is_also_tested_apart(context: Context, claim: Claim, search: Fit) -> bool:
-    """In an audit: the winner has a score on rows that the search never saw, so this one is only a second look."""
-    is_cross_validation = len(claim.predictions) > 1
-    return (
-        is_cross_validation
-        and not claim.logged
-        and any(
-            (fold.fit is search or fold.fit.settings_hash == context.folds(claim)[-1].fit.settings_hash)
-            and context.evaluations.shared(fold.scored_at, search.rows).share <= winners.CHANCE_OVERLAP
-            for other in context.claims
-            if len(other.predictions) == 1
-            for fold in context.folds(other)
-        )
-    )
+    """In an audit: rows that the search never saw bear the score out, so this cross-validation is a second look."""
+    if len(claim.predictions) == 1 or claim.logged:
+        return False
+    settings = context.folds(claim)[-1].fit.settings_hash
+    for other in (other for other in context.claims if len(other.predictions) == 1):
+        for fold in context.folds(other):
+            is_the_winner = fold.fit is search or fold.fit.settings_hash == settings
+            is_as_good = other.name == claim.name and not claim.overstates(other.value)
+            is_apart = context.evaluations.shared(fold.scored_at, search.rows).share <= winners.CHANCE_OVERLAP
+            if is_apart and (is_the_winner or is_as_good):
+                return True
+    return False
 
 
 def _by_labels(context: Context, probe: LabelSwapResult) -> Iterator[Finding]:
