@@ -269,3 +269,10 @@ print(scores, round((2 * scores[0] + scores[1] + scores[2]) / 4, 4))
 """
     result = audit(code)
     assert result.verdict == "PROCEED" and "train_test_overlap" in result.to_json()["passed"], result
+
+
+def test_the_best_epoch_on_the_test_rows_is_one_blocker(audit):
+    result = audit(
+        BEST_EPOCH.format("test").replace("    if loss", "    print(evaluate(test)[0])\n    if loss"), "auto"
+    )
+    assert [each["code"] for each in result.findings if each["severity"] == "blocker"] == ["selection_on_test"]

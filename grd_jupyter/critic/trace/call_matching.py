@@ -83,7 +83,8 @@ def link(
     recent = range(len(predictions) - 1, max(-1, len(predictions) - _RECENT_PREDICTIONS), -1)
     same_length = [at for at in recent if len(tables[predictions[at].rows]) == len(given)]
     # accuracy_score(y, model.predict(X)), or accuracy_score(model.predict(X), y)
-    for values, swapped in ((given, False), (truth, True)):
+    # A perfect model's output equals the labels, but labels that are in their right place were not swapped.
+    for values, swapped in [(given, False)] if side else [(given, False), (truth, True)]:
         for at in same_length:
             if _is_output(predictions[at], values):
                 return (at,), swapped
@@ -173,12 +174,17 @@ def target_column(source: Dataset, trained: Rows, labels: Array) -> str | None:
     if labels.ndim != 1 or not is_informative(labels[positions]):
         return None
     columns = source.matrix(trained.ids[positions])
+
+    def unlikelihood(at: int) -> tuple[int, bool]:
+        """Of two equal columns, such as a diagnosis and its only sign, the target is the one that is no input."""
+        return len(np.unique(columns[:, at])), source.names[at] in trained.names
+
     for found in (equals(columns, labels[positions]), determines(columns, labels[positions])):
         # Two models were given the same inputs, made in memory, with labels from two formulas.
         if LABELS_COLUMN in source.kinds and found[source.names.index(LABELS_COLUMN)]:
             return LABELS_COLUMN
         if found.any():
-            return source.names[min(np.flatnonzero(found), key=lambda at: len(np.unique(columns[:, at])))]
+            return source.names[min(np.flatnonzero(found), key=unlikelihood)]
     return None
 
 

@@ -223,3 +223,17 @@ def test_the_line_that_draws_the_test_rows_from_the_same_table_is_named(audit):
         "X_train, y_train, X_test, y_test = train[['x0', 'x1']], train.label, test[['x0', 'x1']], test.label\n"
     ) + scored(TREES)
     assert blocker(audit(make_table(), code), "train_test_overlap")["line"] == line_of(code, "frac=0.2")
+
+
+def test_labels_are_not_taken_for_the_predictions_of_an_earlier_perfect_model(audit):
+    code = """\
+X, y = table[["sign", "x1"]], table.label
+X_train, X_test, y_train, y_test = train_test_split(X, y, random_state=0)
+print(f1_score(y_test, LogisticRegression().fit(X_train, y_train).predict(X_test)))
+print(classification_report(y_test, X_test.x1 > -1))
+"""
+    table = make_table()
+    table.insert(0, "sign", table.label)
+    result = audit(table, code)
+    assert "metric_mismatch" not in [each["code"] for each in result.findings]
+    assert blocker(result, "target_leak")["message"].startswith("sign alone predicts")
