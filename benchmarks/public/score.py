@@ -31,7 +31,7 @@ def audit(folder: Path, notebook: dict) -> dict:
         try:
             done = subprocess.run(command, cwd=copy, capture_output=True, text=True, timeout=LIMIT_SECONDS, check=False)
         except subprocess.TimeoutExpired:
-            return {"error": f"no answer in {LIMIT_SECONDS} s"}
+            return {"timed_out": True}
         return json.loads(done.stdout or "{}")
 
 
@@ -39,6 +39,8 @@ def outcome(notebook: dict, answer: dict) -> str:
     blockers = {each["code"] for each in answer.get("findings", []) if each["severity"] == "blocker"}
     if notebook["sound"] == "no" and blockers & set(notebook["blockers"].split(",")):
         return "caught"
+    if answer.get("timed_out"):
+        return f"no verdict in {LIMIT_SECONDS} s"
     if "verdict" not in answer or "execution_failed" in blockers:
         return "did not run"
     if answer["verdict"] != "PROCEED":
