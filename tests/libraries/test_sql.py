@@ -77,6 +77,35 @@ def test_a_view_is_part_of_the_query_and_the_database_stays_as_it_is(study, view
     assert (study.root / "data.db").read_bytes() == stored
 
 
+@pytest.mark.parametrize(
+    "reading",
+    [
+        f"""table = pd.read_sql("select id, x0, x1, x3, {RATE} from data order by id", database)
+table = table.merge(pd.read_sql("select id, label from data", database)).drop(columns="id")""",
+        """rates = "select id / 3 as shop, avg(label) as rate from main.data group by 1"
+table = pd.read_sql(f"select x0, x1, rate, label from data join ({rates}) on id / 3 = shop order by id", database)""",
+    ],
+    ids=["labels from another read", "a name with its database"],
+)
+def test_a_leak_that_a_probe_cannot_reach_is_not_vouched_for(study, reading):
+    with closing(sqlite3.connect(study.root / "data.db")) as connection:
+        make_table().to_sql("data", connection, index_label="id")
+    found = audit(study, f'database = sqlite3.connect("data.db")\n{reading}{SCORE}', START)
+    assert found == "LOW" or found[0][0] == "preprocessing_leak"
+
+
+def test_a_probe_leaves_the_connection_and_the_types_as_the_code_expects_them(study):
+    with closing(sqlite3.connect(study.root / "data.db")) as connection:
+        make_table().assign(born="2020-01-01").to_sql("data", connection, index_label="id", dtype={"born": "DATE"})
+    code = """import numpy as np
+database = sqlite3.connect("data.db", detect_types=sqlite3.PARSE_DECLTYPES)
+database.row_factory = sqlite3.Row
+query = "select one.x0, other.x1, one.born, one.label from data one join data other using (id) "
+table = pd.read_sql(query + "where one.x0 between ? and ? order by id", database, params=np.array([-9.0, 9.0]))
+assert table.pop("born")[0].year == 2020 and not database.in_transaction"""
+    assert audit(study, code + SCORE, START) == "HIGH"
+
+
 def test_a_window_over_a_table_function_is_not_covered(study, needs):
     needs("duckdb")
     code = f"import duckdb\ntable = duckdb.sql(\"select *, {RATE} from read_csv('data.csv')\").df()"

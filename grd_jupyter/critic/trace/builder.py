@@ -73,6 +73,7 @@ class TraceBuilder:
         self._raised: list[Raised] = []
         self._untraced: list[str] = []
         self._faults: list[str] = []
+        self._doubts_by_origin: dict[int, str] = {}
         for event in raw.events:
             with faults.contained(
                 lambda fault: self._faults.append(f"a library call could not be understood ({fault})")
@@ -135,6 +136,9 @@ class TraceBuilder:
 
     def _finish(self, effects: tuple[str, ...]) -> Trace:
         fits = tuple(fit for fit, _ in self._fits)
+        # A probe changes the labels where the model's rows come from, so it reaches only the queries of that table.
+        trained_on = {self._rows[fit.rows].origin for fit in fits if fit.target is not None}
+        doubts = [doubt for origin, doubt in self._doubts_by_origin.items() if trained_on - {origin}]
         origins = [
             Origin(
                 name=dataset.name,
@@ -159,7 +163,7 @@ class TraceBuilder:
             uses_order=tuple(self._uses_order),
             raised=tuple(self._raised),
             untraced=tuple(dict.fromkeys(self._untraced)),
-            faults=tuple(dict.fromkeys(self._faults)),
+            faults=tuple(dict.fromkeys([*self._faults, *doubts])),
             effects=effects,
         )
 
@@ -209,7 +213,10 @@ class TraceBuilder:
         table = self.raw.tables[event.table]
         # A file that an earlier stage wrote is not raw data, if its rows are those of data that was read before.
         # A query's totals may join to that data too, by their label alone.
-        if not (event.is_intermediate and self._matcher.anchor(table, only_if_sure=bool(event.doubt))):
+        if event.is_intermediate and (rows := self._matcher.anchor(table, only_if_sure=bool(event.doubt))):
+            if event.doubt:
+                self._doubts_by_origin[rows.origin] = event.doubt
+        else:
             path = event.path and self._users_path(event.path)
             datasets.add_read(self.datasets, table, event.call.key, event.reader, path, event.names)
             if event.doubt:

@@ -155,15 +155,15 @@ class RowMatcher:
             return None
         return self._by_content.get(digest(hash_rows(labels.reshape(len(labels), -1))))
 
-    def anchor(self, table: RawTable, *, only_if_sure: bool = False) -> bool:
-        """Whether a frame with a new index holds known rows. By it, those of what is cut from it are looked up."""
+    def anchor(self, table: RawTable, *, only_if_sure: bool = False) -> RowIds | None:
+        """The rows of a frame with a new index, if they are known. By it, those of its parts are looked up."""
         identity = self._by_content.get(table.content) or self._by_guess(table, None) or self._by_key(table, None)
         if identity is None or not self._is_data(identity.origin):
-            return False
+            return None
         if only_if_sure and identity.sure is not None and identity.sure.mean() < _MIN_DISTINCT_SHARE:
-            return False
+            return None
         self._anchors.append((table, identity))
-        return True
+        return identity
 
     def resolve(self, table: RawTable, labels: Array | None) -> RowIds:
         """The rows of `table`. If they are found in no dataset, the table becomes one."""

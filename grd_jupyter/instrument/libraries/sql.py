@@ -60,8 +60,9 @@ def _tables_behind(recorder: Recorder, query: sqlite.Query | duckdb.Query) -> Ta
 def _sqlite_query(given: Arguments) -> sqlite.Query | None:
     sqlite3, connection = sys.modules.get("sqlite3"), given.get(1, "con", "connection")
     if sqlite3 and isinstance(connection, sqlite3.Connection) and not given.get("chunksize", "iter_batches"):
-        with contextlib.suppress(sqlite3.Error):  # the user's own call will say what is wrong with it
-            return sqlite.Query(connection, str(given.get(0, "sql", "query")), given.get("params") or ())
+        text, parameters = str(given.get(0, "sql", "query")), given.get("params")
+        with contextlib.suppress(Exception):  # the user's own call will say what is wrong with it
+            return sqlite.Query(connection, text, () if parameters is None else parameters)
     return None
 
 

@@ -36,7 +36,10 @@ class Query:
             return set()
         defined = {entry["key"] for node in nodes for entry in node.get("cte_map", {}).get("map", ())}
         names = {node["table_name"] for node in nodes if node.get("type") == "BASE_TABLE"} - defined
-        return names if all(Path(name).is_file() for name in names) else set()
+        if not all(Path(name).is_file() for name in names):
+            return set()
+        self._connection.sql(self._relation.sql_query()).explain()  # it raises if the query needs the user's macros
+        return names
 
     def fetch(self, statement: str) -> Any:
         return self._connection.sql(statement).df()
