@@ -184,7 +184,7 @@ def target_column(source: Dataset, trained: Rows, labels: Array) -> str | None:
         if LABELS_COLUMN in source.kinds and found[source.names.index(LABELS_COLUMN)]:
             return LABELS_COLUMN
         if found.any():
-            return source.names[min(np.flatnonzero(found), key=unlikelihood)]
+            return source.names[min(np.flatnonzero(found).tolist(), key=unlikelihood)]
     return None
 
 
