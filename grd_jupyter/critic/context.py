@@ -85,6 +85,11 @@ class Context:
             return Unchecked(gave_up.get("repeat", "the result differs from run to run; give every generator a seed"))
         return Unchecked(self.probes.skipped or gave_up.get("repeat") or gave_up.get(name, otherwise))
 
+    def require_a_reported_score(self) -> None:
+        """For a check of the number itself, which cannot pass on one that we computed in its place."""
+        if any(claim.is_our_own for claim in self.claims):
+            raise Unchecked("no printed score matches the model's predictions")
+
     def require_objective(self) -> Objective:
         if self.run.objective is None:
             raise NotApplicable("no objective applies")

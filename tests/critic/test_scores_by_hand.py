@@ -30,7 +30,8 @@ chance = LogisticRegression().fit(X_train, y_train).predict_proba(X_test)[:, 1]
 flags = [chance > percent / 100 for percent in range(1, 100)]
 print(max(2 * (each & y_test).sum() / (each.sum() + y_test.sum()) for each in flags))"""
     assert audit(study, code) == "LOW"
-    assert "no printed score matches" in str(study.critic("1"))
+    result = study.critic("1")
+    assert "no printed score matches" in str(result) and not {"selection_on_test", "metric_mismatch"} & {*result.passed}
 
 
 def test_the_best_of_a_sweep_by_hand_was_picked(study):

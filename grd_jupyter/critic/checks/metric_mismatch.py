@@ -103,6 +103,7 @@ def check(context: Context) -> Iterator[Finding]:
     for claim in context.claims:
         if finding := wrong_arguments.finding_about(context, claim) or logged_values.finding_about(context, claim):
             yield finding
+    context.require_a_reported_score()
 
 
 def repair(mistake: Mistake) -> Iterator[Edit]:

@@ -191,7 +191,7 @@ def _by_labels(context: Context) -> Finding:
         f"when {probe.changed:,} of those labels were exchanged, the features of at least {rows:,} "
         f"row{'s' * (rows != 1)} changed.",
         fix=(
-            (f"Remove {maker}. " if maker else "")
+            (f"Change {maker}. " if maker else "")
             + "Compute whatever uses the target from the training rows alone, after the split, and then apply it "
             "to the rest."
         ),

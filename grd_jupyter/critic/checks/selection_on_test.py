@@ -121,6 +121,7 @@ def check(context: Context) -> Iterator[Finding]:
                 WinnerSwap.name,
                 f"running the code again did not show whether {claim.name} was picked among the other scores",
             )
+    context.require_a_reported_score()
 
 
 def _own_best(context: Context, claim: Claim) -> Finding | None:
