@@ -15,7 +15,8 @@ from typing import Any
 from grd_jupyter.instrument import call_sites
 from grd_jupyter.instrument.adapter import Adapter, Handles, record_read
 from grd_jupyter.instrument.libraries.pandas import note_new_columns
-from grd_jupyter.instrument.queries import duckdb, sqlite
+from grd_jupyter.instrument.queries.duckdb import DuckdbQuery
+from grd_jupyter.instrument.queries.sqlite import SqliteQuery
 from grd_jupyter.instrument.queries.tables import Tables, record_tables
 from grd_jupyter.instrument.recorder import Arguments, Recorder, within
 from grd_jupyter.instrument.wrapping import outermost, wrap_native_method
@@ -47,7 +48,7 @@ def _doubt(*, combines_rows: bool) -> str:
     return ""
 
 
-def _tables_behind(recorder: Recorder, query: sqlite.Query | duckdb.Query) -> Tables | None:
+def _tables_behind(recorder: Recorder, query: SqliteQuery | DuckdbQuery) -> Tables | None:
     if recorder.recall(_store):
         return None
     with contextlib.suppress(Exception):  # a table that the user may query only in part, or a type that pandas lacks
@@ -57,12 +58,12 @@ def _tables_behind(recorder: Recorder, query: sqlite.Query | duckdb.Query) -> Ta
     return None
 
 
-def _sqlite_query(given: Arguments) -> sqlite.Query | None:
+def _sqlite_query(given: Arguments) -> SqliteQuery | None:
     sqlite3, connection = sys.modules.get("sqlite3"), given.get(1, "con", "connection")
     if sqlite3 and isinstance(connection, sqlite3.Connection) and not given.get("chunksize", "iter_batches"):
         text, parameters = str(given.get(0, "sql", "query")), given.get("params")
         with contextlib.suppress(Exception):  # the user's own call will say what is wrong with it
-            return sqlite.Query(connection, text, () if parameters is None else parameters)
+            return SqliteQuery(connection, text, () if parameters is None else parameters)
     return None
 
 
@@ -77,9 +78,9 @@ def _query(recorder: Recorder, original: Any, given: Arguments) -> Any:
     return _record(recorder, original.__name__, result, _doubt(combines_rows=combines_rows), tables)
 
 
-def _duckdb_query(relation: Any) -> duckdb.Query | None:
+def _duckdb_query(relation: Any) -> DuckdbQuery | None:
     with contextlib.suppress(Exception):  # the result of a statement, such as DESCRIBE, has no plan
-        return duckdb.Query(relation)
+        return DuckdbQuery(relation)
     return None
 
 

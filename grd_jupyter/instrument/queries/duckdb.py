@@ -16,7 +16,7 @@ _COMBINES_ROWS = re.compile(r"window|join|group.by|aggregate", re.IGNORECASE)
 _READS_FRAME = re.compile(r"(pandas|arrow).scan", re.IGNORECASE)
 
 
-class Query:
+class DuckdbQuery:
     def __init__(self, relation: Any) -> None:
         self._relation = relation
         plan = str(relation.explain())

@@ -14,7 +14,7 @@ _NAMES_THE_DATABASE = re.compile(r"\bmain\W?\s*\.", re.IGNORECASE)
 _MAIN_DATABASE = 0
 
 
-class Query:
+class SqliteQuery:
     """Known by its plan, which also shows what a view does, and `FROM orders, customers`."""
 
     def __init__(self, connection: Any, text: str, parameters: Any) -> None:
