@@ -90,8 +90,8 @@ table = pd.read_sql(f"select x0, x1, rate, label from data join ({rates}) on id 
 def test_a_leak_that_a_probe_cannot_reach_is_not_vouched_for(study, reading):
     with closing(sqlite3.connect(study.root / "data.db")) as connection:
         make_table().to_sql("data", connection, index_label="id")
-    found = audit(study, f'database = sqlite3.connect("data.db")\n{reading}{SCORE}', START)
-    assert found == "LOW" or found[0][0] == "preprocessing_leak"
+    assert audit(study, f'database = sqlite3.connect("data.db")\n{reading}{SCORE}', START) == "LOW"
+    assert "a query joins or combines rows" in str(study.critic("1"))
 
 
 def test_a_probe_leaves_the_connection_and_the_types_as_the_code_expects_them(study):

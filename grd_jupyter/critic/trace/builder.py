@@ -212,7 +212,6 @@ class TraceBuilder:
     def _on_read(self, event: events.DataRead) -> None:
         table = self.raw.tables[event.table]
         # A file that an earlier stage wrote is not raw data, if its rows are those of data that was read before.
-        # A query's totals may join to that data too, by their label alone.
         if event.is_intermediate and (rows := self._matcher.anchor(table, only_if_sure=bool(event.doubt))):
             if event.doubt:
                 self._doubts_by_origin[rows.origin] = event.doubt

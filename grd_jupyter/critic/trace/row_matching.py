@@ -49,6 +49,8 @@ _MIN_IDENTIFIER_SHARE = 1 / 3
 """A column with more distinct values than this share of the rows bears out a guess even on a single row."""
 _MIN_DISTINCT_SHARE = 0.7
 """To outweigh a contradiction, the columns that agree must tell more than this share of the rows apart."""
+_MIN_SURE_SHARE = 0.7
+"""Of a query's rows. Its totals also join to its table, by their label alone, but then hardly any row is sure."""
 _MAX_OVERWRITTEN_COLUMNS = 2
 """When more named columns than this all contradict a guess, only labels that equal the data's can bear it out."""
 _MIN_CHANGES_OF_LABELS_ALONE = 24
@@ -160,7 +162,7 @@ class RowMatcher:
         identity = self._by_content.get(table.content) or self._by_guess(table, None) or self._by_key(table, None)
         if identity is None or not self._is_data(identity.origin):
             return None
-        if only_if_sure and identity.sure is not None and identity.sure.mean() < _MIN_DISTINCT_SHARE:
+        if only_if_sure and identity.sure is not None and identity.sure.mean() < _MIN_SURE_SHARE:
             return None
         self._anchors.append((table, identity))
         return identity

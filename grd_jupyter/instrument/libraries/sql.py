@@ -111,10 +111,10 @@ def _connect(recorder: Recorder, original: Any, given: Arguments) -> Any:
     return given.pass_to(original)
 
 
-def _set_up_duckdb(module: Any) -> None:
+def _set_up_duckdb(duckdb: Any) -> None:
     for name in _FETCHES:
-        wrap_native_method(module.DuckDBPyRelation, name, outermost(_relation))
-        wrap_native_method(module.DuckDBPyConnection, name, outermost(_executed))
+        wrap_native_method(duckdb.DuckDBPyRelation, name, outermost(_relation))
+        wrap_native_method(duckdb.DuckDBPyConnection, name, outermost(_executed))
 
 
 ADAPTERS = [
