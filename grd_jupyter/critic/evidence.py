@@ -212,6 +212,8 @@ class DataScreen(Value):
     without_target: Array | None = None
     """The rows that reached a model although their target is empty in the data."""
     target_filled_at: Site | None = None
+    uncapped_target: Array | None = None
+    """Each row's target in the data, where the labels are those values in most rows but not in all."""
     label_rule: tuple[str, ...] = ()
     """The inputs of a short rule that gives every row's class."""
     screened: bool = False

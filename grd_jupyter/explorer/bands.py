@@ -16,7 +16,7 @@ _MOST_BANDS = 12
 _FEWEST_TARGET_VALUES = 2 * _MOST_BANDS
 """A rating from 1.0 to 5.0 has enough."""
 _AGREEMENT = 0.85
-"""Of all rows, and of those beside an edge. The rest allows for entries that were changed by hand."""
+"""Of all rows, and of those on each side of the edges. The rest allows for entries that were changed by hand."""
 _BESIDE = 0.1
 """How near an edge a row must be, in standard deviations of the target."""
 _STEPS_BESIDE = 1.5
@@ -37,16 +37,16 @@ def edges_of_bands(column: Column, target: Column) -> list[float]:
     if agrees.mean() < _AGREEMENT:
         return []
     step = _STEPS_BESIDE * float(np.median(np.diff(target.distinct)))
-    sharp, reach = [], max(_BESIDE * target.values.std(), step)
+    reach = max(_BESIDE * target.values.std(), step)
+    crowded, below, above = [], [], []
     for edge in edges:
         is_near = np.abs(target.values - edge) <= reach
         sides = agrees[is_near & (target.values <= edge)], agrees[is_near & (target.values > edge)]
-        if min(map(len, sides)) < _FEWEST_BESIDE:
-            continue
-        if min(side.mean() for side in sides) < _AGREEMENT:
-            return []
-        sharp.append(edge)
-    return sharp
+        if min(map(len, sides)) >= _FEWEST_BESIDE:
+            crowded.append(edge)
+            below.extend(sides[0])
+            above.extend(sides[1])
+    return crowded if crowded and min(np.mean(below), np.mean(above)) >= _AGREEMENT else []
 
 
 def _best_cut(lower: Floats, upper: Floats) -> float:

@@ -17,6 +17,7 @@ from grd_jupyter.explorer.comparisons import compared_pair
 from grd_jupyter.explorer.cut_scores import cut_score
 from grd_jupyter.explorer.extremes import extremes_of
 from grd_jupyter.explorer.formulas import formula
+from grd_jupyter.explorer.ratios import banded_ratio
 from grd_jupyter.explorer.report import Suspect
 from grd_jupyter.explorer.skill import COARSE, EncodedTarget
 from grd_jupyter.wording import listed
@@ -117,6 +118,8 @@ def examine(columns: Sequence[Column], target: Column, *, regression: bool) -> S
         suspects.append(found)
     if not regression and (found := _sort_key(rest, clocks)):
         suspects.append(found)
+    if not regression and not any(each.kind == "leak" for each in suspects) and (found := _ratio(rest, target)):
+        suspects = [*(each for each in suspects if not set(each.columns) & set(found.columns)), found]
     if not regression and not suspects and (found := _cut_score(rest, target)):
         suspects.append(found)
     if regression and not suspects and (found := extremes_of([one.column for one in rest], target)):
@@ -238,6 +241,16 @@ def _comparison(scored: Sequence[_Scored], target: Column) -> Suspect | None:
     skill = 1 - scored[0].outcome.error(Column("sign", np.sign(one.values - other.values)).codes)
     description = f"The class only says which is larger, {one.name} or {other.name}."
     return Suspect(columns=(one.name, other.name), kind="leak", skill=skill, description=description)
+
+
+def _ratio(scored: Sequence[_Scored], target: Column) -> Suspect | None:
+    ratio = banded_ratio([one.column for one in scored], target)
+    if ratio is None:
+        return None
+    limits = listed([f"{edge:.3g}" for edge in ratio.edges])
+    description = f"The classes are {ratio.text} cut into bands: they change sharply where it passes {limits}."
+    skill = 1 - scored[0].outcome.best_error(Column(ratio.text, ratio.values))
+    return Suspect(columns=ratio.columns, kind="leak", skill=skill, description=description)
 
 
 def _cut_score(scored: Sequence[_Scored], target: Column) -> Suspect | None:

@@ -269,3 +269,27 @@ def test_a_product_is_found_among_columns_that_are_made_from_its_factors(rng):
     table = pd.DataFrame({"visitors": visitors, "each": revenue / (visitors + 1), "log": np.log1p(visitors)})
     [suspect] = screen(table, revenue, regression=True)
     assert set(suspect.columns) == {"visitors", "each"}
+
+
+@pytest.mark.parametrize(
+    ("ratio", "text"), [("a / b ** 2", "a / b²"), ("a / b", "a / b"), ("a * b", "a × b"), ("b * a ** 2", "b × a²")]
+)
+@pytest.mark.parametrize("shares", [[0.5], [0.2, 0.5, 0.8]], ids=["two classes", "four"])
+def test_classes_that_are_bands_of_a_ratio_are_a_leak_unless_they_overlap(features, rng, ratio, text, shares):
+    table = features.assign(a=rng.lognormal(4, 0.3, ROWS), b=rng.lognormal(1, 0.2, ROWS))
+
+    def leaks(blur):
+        logs = np.log(table.eval(ratio))
+        logs += blur * logs.std() * rng.normal(size=ROWS)
+        classes = pd.Series(rng.permutation(4)[np.digitize(logs, logs.quantile(shares))])
+        return [each.description for each in screen(table, classes, regression=False) if each.kind == "leak"]
+
+    (description,) = leaks(0)
+    assert text in description or text[::-1] in description
+    assert leaks(0.25) == []
+
+
+def test_species_whose_shapes_lie_far_apart_are_no_bands_of_a_ratio(features, rng):
+    species, size = rng.integers(2, size=ROWS), rng.lognormal(2, 0.6, ROWS)
+    table = features.assign(width=size, length=size * (1.5 + 0.5 * species) * rng.lognormal(0, 0.03, ROWS))
+    assert found(table, species) == []

@@ -6,12 +6,13 @@
 - Labels and predictions swapped, or predictions scored against themselves.
 - An error left on a log scale.
 - An error that is lowered by test rows whose target was empty, and was filled in with other than 0 or its least value.
+- An error that is lowered by capping the target of the test rows. That is a warning.
 - One fold's score in place of the mean, or a score on part of the test rows.
 - An average over classes that flatters a binary metric.
 - With no objective, accuracy as the only measure, where 80% of the rows have one class and the model is hardly better
-  than always naming it. Weighted averages, and the precision, recall or F1 of that class, show no more. If the model is
-  better, but far worse on the rare classes than its accuracy suggests, that is a warning, or a note if it removes half
-  of a constant's errors.
+  than always naming it. Two thirds are enough if it does always name it. Weighted averages, and the precision, recall
+  or F1 of that class, show no more. If the model is better, but far worse on the rare classes than its accuracy
+  suggests, that is a warning, or a note if it removes half of a constant's errors.
 - With no objective, an accuracy on test rows that all have the dominant class.
 - A number that stays the same when the labels change.
 - A classifier of two classes that has only regression metrics, such as R². That is a warning.
@@ -56,6 +57,7 @@ from typing import TYPE_CHECKING
 
 from grd_jupyter.critic.context import Context, Unchecked
 from grd_jupyter.critic.mismatches import (
+    capped_labels,
     filled_labels,
     logged_values,
     misnamed,
@@ -99,6 +101,7 @@ def check(context: Context) -> Iterator[Finding]:
     yield from wrong_arguments.swapped_reports(context)
     yield from misnamed.findings(context)
     yield from filled_labels.findings(context)
+    yield from capped_labels.findings(context)
     yield from stale_scores.findings(context)
     for claim in context.claims:
         if finding := wrong_arguments.finding_about(context, claim) or logged_values.finding_about(context, claim):

@@ -16,6 +16,8 @@ from grd_jupyter.study.records import Finding
 
 _DOMINANT_CLASS = 0.8
 """From here on, the share of one class reads as a good accuracy."""
+_READS_AS_SKILL = 2 / 3
+"""An accuracy from here on is not taken for chance, so it hides that a model only ever names one class."""
 _LEAST_ERRORS_REMOVED = 0.25
 """Of a constant's. An accuracy of 0.984, where one class has 98.1% of the rows, removes a sixth."""
 _MOST_ERRORS = 0.5
@@ -64,7 +66,9 @@ def accuracy_of_one_class(context: Context) -> Finding | None:
         return None
     rows = recomputing.pooled(folds)
     share, balanced = constant(accuracy, rows), compute(KNOWN["balanced_accuracy"], rows)
-    if share is None or balanced is None or not _DOMINANT_CLASS <= share < 1:
+    names_one_class = rows.predicted is not None and len(np.unique(rows.predicted)) == 1
+    least_share = _READS_AS_SKILL if names_one_class and best.value >= _READS_AS_SKILL else _DOMINANT_CLASS
+    if share is None or balanced is None or not least_share <= share < 1:
         return None
     errors_removed = (best.value - share) / (1 - share)
     has_skill = errors_removed >= _LEAST_ERRORS_REMOVED

@@ -178,6 +178,8 @@ def _screen_dataset(context: Context, builder: TraceBuilder, code: Code, folds: 
     more: dict[str, Any] = {**time_order(context, builder.datasets, screen, frame), "relatives": ()}
     if target and len(empty := ids[np.isnan(source.column(target)[ids])]):
         more |= {"without_target": empty, "target_filled_at": lines.where_it_is_filled(code, target, last.fit.site)}
+    if target and _is_capped(source.column(target), last):
+        more["uncapped_target"] = source.column(target)
     held_out = _held_out_claims(context, folds)
     if held_out:
         more["windows_continued"] = windows.share_continued_in_training(builder, context.folds(held_out[-1])[-1])
@@ -194,6 +196,15 @@ def _screen_dataset(context: Context, builder: TraceBuilder, code: Code, folds: 
         flagged.append(target)
     more |= {"suspects": tuple(suspects), "mentions": {name: enters(name) for name in flagged}}
     return screen.model_copy(update=more)
+
+
+def _is_capped(target: Array, fold: Fold) -> bool:
+    """Whether the labels of the fit are the target's own values, except in some rows."""
+    assert fold.fit.target is not None
+    recorded, labels = target[fold.trained.ids[fold.trained.certain]], fold.fit.target[fold.trained.certain]
+    is_kept = np.isclose(recorded, labels)
+    # log(1 + x) keeps the zeros, however many rows those are, and no other value.
+    return len(np.unique(labels[is_kept])) > _MOST_CLASSES and not (is_kept | np.isnan(recorded)).all()
 
 
 def _is_nearly_perfect(claim: Claim) -> bool:

@@ -237,3 +237,33 @@ print(classification_report(y_test, X_test.x1 > -1))
     result = audit(table, code)
     assert "metric_mismatch" not in [each["code"] for each in result.findings]
     assert blocker(result, "target_leak")["message"].startswith("sign alone predicts")
+
+
+@pytest.mark.parametrize(("share", "is_blocked"), [(0.25, True), (0.45, False)], ids=["reads as skill", "as chance"])
+def test_the_accuracy_of_predictions_that_all_name_one_class(audit, share, is_blocked):
+    table = make_table(1000)
+    table["label"] = (table.x0 + table.x1 > (table.x0 + table.x1).quantile(1 - share)).astype(int)
+    code = (
+        f"from sklearn.metrics import accuracy_score\n{ALL_COLUMNS}{SPLIT}X_train, X_test = X_train * 0, X_test * 0\n"
+    )
+    code += f"print(accuracy_score(y_test, {LINEAR}.fit(X_train, y_train).predict(X_test)))\n"
+    result = audit(table, code)
+    assert not passes(result) and (result.verdict != "PROCEED") == is_blocked
+
+
+@pytest.mark.parametrize(
+    ("change", "is_doubted"),
+    [
+        ('table["label"] = table.label.clip(upper=table.label.quantile(0.85))', True),
+        ('table["label"] = np.log1p(table.label)', False),
+        ("pass", False),
+    ],
+    ids=["capped", "on a log scale", "as it is"],
+)
+def test_a_score_against_a_capped_target_is_given_against_the_recorded_one_too(audit, change, is_doubted):
+    table = make_table(1000)
+    table["label"] = np.exp(table.x0 + 0.5 * np.random.default_rng(1).normal(size=1000))
+    code = f"{change}\n{ALL_COLUMNS}{SPLIT}{scored('LinearRegression()')}"
+    result = audit(table, code)
+    lines = [each["line"] for each in result.findings if "Against the values in the data" in each["message"]]
+    assert lines == [line_of(code, change)] * is_doubted and passes(result) != is_doubted
