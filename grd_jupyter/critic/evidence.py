@@ -245,6 +245,13 @@ class RepeatResult(Value):
     """The run was slow, so its models were loaded and not trained again."""
 
 
+class ColumnChoice(Value):
+    """The test labels decide which columns the model gets, or their order, and change none of their values."""
+
+    scores: tuple[float, float] | None
+    """Against the true labels: the run's own, and that of the columns which were chosen with the exchanged ones."""
+
+
 class LabelSwapResult(Value):
     """The experiment again with some scored rows' labels exchanged among them, and the splits pinned."""
 
@@ -265,6 +272,7 @@ class LabelSwapResult(Value):
     """Those of them whose models' own outputs had not moved, so that a cut-off or a blend did."""
     follows_own_label: bool = False
     """The inputs moved in the rows whose labels were changed, and in no others."""
+    column_choice: ColumnChoice | None = None
     reached_the_score: bool = True
     """False if the metric was given the old labels, as from a cache or a database."""
 

@@ -95,7 +95,7 @@ def cutting_line(context: Context, fold: Fold) -> Copying | None:
 
 
 def features_depend_on_labels(context: Context) -> LabelSwapResult | None:
-    for probe in context.label_swaps:
+    for probe in (each for each in context.label_swaps if not each.column_choice):
         if probe.features_moved or (probe.training_features_moved and probe.predictions_moved):
             return probe
     return None

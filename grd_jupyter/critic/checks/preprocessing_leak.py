@@ -5,8 +5,9 @@
 A scaler, imputer, selector or encoder that was fitted on test rows. To catch hand-written steps too, we swap some test
 labels and run again with the same split. If the features change, the code is using test labels.
 
-It is a blocker if the features depend on test labels, and otherwise a warning. If we cannot observe the model, we
-shuffle the target: a score that stays well above chance shows the leak.
+It is a blocker if the features depend on test labels, and otherwise a warning. If the labels only decide which columns
+are used, as by their correlation, it is a warning where the columns that were chosen with swapped labels score about as
+well. If we cannot observe the model, we shuffle the target: a score that stays well above chance shows the leak.
 
 It is also a blocker if hard rows were dropped by their labels before the split, such as outliers within each class,
 large residuals, or the rows that `EditedNearestNeighbours` removes. Random undersampling is not, nor is leaving out a
@@ -45,6 +46,7 @@ reported.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from grd_jupyter.critic import leaks
@@ -64,6 +66,8 @@ if TYPE_CHECKING:
     from grd_jupyter.critic.repairs.editing import Edit
     from grd_jupyter.critic.repairs.mistake import Mistake
 
+_FEWEST_TO_CLEAR = 50
+"""Test rows. On fewer, a score that depends on a leak may hold up by luck."""
 _PIPELINE = """\
 from sklearn.pipeline import make_pipeline
 
@@ -96,6 +100,7 @@ def check(context: Context) -> Iterator[Finding]:
         for _, folds in context.observed()
         for fold in folds
     )
+    yield from _columns_chosen_by_labels(context)
     shuffle = probes.shuffle
     if swap := leaks.features_depend_on_labels(context):
         if not _has_another_cause(context, swap):
@@ -201,6 +206,32 @@ def _by_labels(context: Context) -> Finding:
         site=maker or folds[-1].fit.site,
         reported=context.reported(claim),
     )
+
+
+def _columns_chosen_by_labels(context: Context) -> Iterator[Finding]:
+    """As by each column's correlation with the target. Among a few columns that gains little, and among many a lot."""
+    for swap in context.label_swaps:
+        if swap.column_choice is None:
+            continue
+        claim, folds = next(each for each in context.observed() if swap.prediction in each[0].predictions)
+        message = (
+            f"The model's columns are chosen with the labels of the test rows: when {swap.changed:,} of those were "
+            "exchanged, it was given other columns or another order of them."
+        )
+        is_harmless = False
+        if swap.column_choice.scores and len(folds[-1].scored) >= _FEWEST_TO_CLEAR:
+            own, other = swap.column_choice.scores
+            is_harmless = not replace(claim, value=own).overstates(other)
+        screen = context.screen_of(folds[-1])
+        yield Finding(
+            code="preprocessing_leak",
+            severity="warning" if is_harmless else "blocker",
+            message=f"{message} That hardly moves the score." if is_harmless else message,
+            fix="Choose the columns on the training rows alone, after the split.",
+            snippet=_PIPELINE.format(step="SelectKBest"),
+            site=(screen and screen.target_used_at) or folds[-1].fit.site,
+            reported=context.reported(claim),
+        )
 
 
 def _hard_rows_dropped(context: Context, dropped: DroppedRowsResult) -> Finding:

@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from grd_jupyter.critic.context import Context, Fold
-from grd_jupyter.critic.evidence import DataScreen, LabelSwapResult
+from grd_jupyter.critic.evidence import ColumnChoice, DataScreen, LabelSwapResult
 from grd_jupyter.critic.probes.label_sources import LabelSources
 from grd_jupyter.critic.probes.probe import Probe
 from grd_jupyter.critic.probes.runner import (
@@ -27,11 +27,14 @@ from grd_jupyter.critic.probes.runner import (
     moved_outputs,
     same_rows,
 )
+from grd_jupyter.critic.scores import recomputing
 from grd_jupyter.critic.scores.claims import Claim
+from grd_jupyter.critic.screens.pool import Pool
 from grd_jupyter.critic.screens.series import is_sorted
 from grd_jupyter.critic.trace.call_matching import is_function_of
 from grd_jupyter.critic.trace.datasets import determines, equals
 from grd_jupyter.critic.trace.model import Prediction, Rows
+from grd_jupyter.evaluator.predictions import compute
 from grd_jupyter.instrument.changes import Changes
 from grd_jupyter.instrument.hashing import Array, sample_positions, sorted_set
 
@@ -229,6 +232,21 @@ def _reached_the_score(context: Context, claim: Claim, rerun: Rerun) -> bool:
     )
 
 
+def _scores_on_true_labels(context: Context, swap: _Swap, after: Prediction) -> tuple[float, float] | None:
+    """Of the run's predictions and of the re-run's, which cannot have profited from those labels."""
+    pool, metric = Pool.of(context, swap.fold), swap.claim.metric
+    if pool is None or metric is None or swap.change.stops_at_the_model:
+        return None
+    before, scores = context.trace.predictions[swap.fold.prediction], []
+    for outputs in (before.outputs, after.outputs):
+        call = before.model_copy(update={"outputs": outputs, "truth": pool.labels[pool.fitted_rows :]})
+        scored = recomputing.of_prediction(context.trace, call, metric)
+        if scored is None or (score := compute(metric, scored)) is None:
+            return None
+        scores.append(score)
+    return scores[0], scores[1]
+
+
 def _read(context: Context, probe: _Swap, rerun: Rerun, reruns: Reruns) -> tuple[LabelSwapResult, int | None]:
     """What moved; and where to start another probe, if only later rows' features did."""
     before, trace = context.trace.predictions[probe.fold.prediction], rerun.require().trace
@@ -292,6 +310,9 @@ def _read(context: Context, probe: _Swap, rerun: Rerun, reruns: Reruns) -> tuple
         scores_moved=tuple(each.at for each in scores),
         cut_offs_moved=tuple(each.at for each in scores if each.by_a_later_step),
         follows_own_label=follows_own_label,
+        column_choice=ColumnChoice(scores=_scores_on_true_labels(context, probe, after))
+        if reruns.has_other_columns(probe.fold, rerun)
+        else None,
         reached_the_score=_reached_the_score(context, probe.claim, rerun),
     )
     if screen and screen.target is None and (result.features_moved or result.training_features_moved):

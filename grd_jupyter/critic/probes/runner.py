@@ -196,6 +196,16 @@ class Reruns:
         values = before.values.T, after.values[places].T
         return {name: is_kept & moved(old, new) for name, old, new in zip(before.names, *values, strict=True)}
 
+    def has_other_columns(self, fold: Fold, rerun: Rerun) -> bool:
+        """Whether the re-run gave the model other columns or another order of them, and left the shared ones alone."""
+        before = _model_input(self.original, fold.scored)
+        after = rerun.inputs.get(self._context.trace.predictions[fold.prediction].key)
+        if after is None or before.values is None or after.values is None or before.names == after.names:
+            return False
+        old = dict(zip(before.names, before.values.T, strict=True))
+        new = dict(zip(after.names, after.values.T, strict=True))
+        return not any(moved(old[name], new[name]).any() for name in old.keys() & new.keys())
+
     def new_file(self, suffix: str) -> Path:
         return self._job.channel / f"change_{next(self._names)}{suffix}"
 

@@ -1,5 +1,7 @@
 """Models, settings and cut-offs that are chosen on the test rows."""
 
+import numpy as np
+import pandas as pd
 import pytest
 from helpers import make_table
 from scripts import ALL_COLUMNS, LINEAR, SPLIT, TREES, blocker, line_of, noise, passes, scored
@@ -175,3 +177,21 @@ print({shown})
 """
     result = audit(make_table(), code)
     assert [each["severity"] for each in result.findings if each["code"] == "selection_on_test"] == severities
+
+
+@pytest.mark.parametrize(("has_signal", "severity"), [(True, "warning"), (False, "blocker")], ids=["signal", "noise"])
+def test_columns_that_are_chosen_by_their_correlation_block_only_if_the_score_gains(audit, has_signal, severity):
+    rng = np.random.default_rng(0)
+    rows, columns = (2000, 30) if has_signal else (240, 600)
+    table = pd.DataFrame(rng.normal(size=(rows, columns))).add_prefix("x")
+    table["label"] = (has_signal * 2 * (table.x0 + table.x1) + rng.normal(size=rows) > 0).astype(int)
+    code = f"""\
+from sklearn.preprocessing import StandardScaler
+chosen = table.corr()["label"].abs().nlargest(21).index[1:]
+X, y = table[chosen].copy(), table["label"]
+{SPLIT}scaler = StandardScaler().fit(X_train)
+X_train[chosen] = scaler.transform(X_train)
+X_test[chosen] = scaler.transform(X_test)
+{scored(LINEAR)}"""
+    found = [each for each in audit(table, code).findings if each["code"] == "preprocessing_leak"]
+    assert [(each["severity"], each["line"]) for each in found] == [(severity, line_of(code, ".corr()"))]
