@@ -25,6 +25,8 @@ _COMBINES_ROWS = re.compile(r"\b(over|join)\b|\bgroup\s+by\b|\b(avg|sum|count|mi
 _FETCHES = ("df", "fetchdf", "fetch_df", "to_df", "pl", "fetch_arrow_table", "to_arrow_table")
 _FEWEST_ROWS = 20
 """A shorter result is a summary, such as a count of each class."""
+_FEWEST_CALLS_OF_A_LOOP = 4
+"""A line that makes so many queries, as one for each customer, would read its tables as often."""
 
 
 def _record(recorder: Recorder, reader: str, result: Any, doubt: str, tables: Tables | None = None) -> Any:
@@ -49,7 +51,7 @@ def _doubt(*, combines_rows: bool) -> str:
 
 
 def _tables_behind(recorder: Recorder, query: SqliteQuery | DuckdbQuery) -> Tables | None:
-    if recorder.recall(_store):
+    if recorder.recall(_store) or recorder.call("query").repetition >= _FEWEST_CALLS_OF_A_LOOP:
         return None
     with contextlib.suppress(Exception):  # a table that the user may query only in part, or a type that pandas lacks
         with within(muted=True):
@@ -70,11 +72,12 @@ def _sqlite_query(given: Arguments) -> SqliteQuery | None:
 def _query(recorder: Recorder, original: Any, given: Arguments) -> Any:
     query = _sqlite_query(given)
     combines_rows = bool(_COMBINES_ROWS.search(str(given.get(0, "sql", "query"))) or (query and query.combines_rows))
-    tables = _tables_behind(recorder, query) if query and combines_rows else None
-    with within(muted=True), contextlib.ExitStack() as stack:
-        if query and tables and tables.changed:
-            stack.enter_context(query.reading(tables.changed))
+    with within(muted=True):
         result = given.pass_to(original)
+    tables = _tables_behind(recorder, query) if query and combines_rows and len(result) >= _FEWEST_ROWS else None
+    if query and tables and tables.changed:
+        with within(muted=True), query.reading(tables.changed):
+            result = given.pass_to(original)
     return _record(recorder, original.__name__, result, _doubt(combines_rows=combines_rows), tables)
 
 

@@ -11,8 +11,6 @@ from grd_jupyter.instrument.recorder import Recorder, within
 
 _MOST_CELLS = 2_000_000
 """Of one table. A query may well exist because its tables do not fit into memory."""
-_FEWEST_CALLS_OF_A_LOOP = 4
-"""A line that makes so many queries, as one for each customer, would read its tables as often."""
 
 
 def quoted(name: str) -> str:
@@ -34,8 +32,6 @@ class Tables:
 
 def record_tables(recorder: Recorder, names: Iterable[str], fetch: Callable[[str], Any]) -> Tables | None:
     """None if they cannot all be read. `fetch` runs a query."""
-    if recorder.call("query").repetition >= _FEWEST_CALLS_OF_A_LOOP:
-        return None
     tables = {}
     with within(muted=True):
         for name in sorted(names):
