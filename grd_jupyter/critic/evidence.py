@@ -11,6 +11,7 @@ import numpy as np
 from pydantic import Field
 
 from grd_jupyter.critic import packing
+from grd_jupyter.critic.scores.claims import NOTICEABLE_LOSS
 from grd_jupyter.critic.trace.model import Array, Fit, Rows, Trace
 from grd_jupyter.errors import DamagedRecord
 from grd_jupyter.explorer.leakage import Suspect
@@ -143,7 +144,8 @@ class Relatives(Value):
     def matters(self, drop: Drop) -> bool:
         lost, errors_double = drop.control - drop.strict, drop.doubles_errors
         if self.kind == "entities":
-            return lost >= _MATERIAL_DROP and drop.z >= _LIKELY_Z
+            is_far_off = errors_double and lost >= NOTICEABLE_LOSS and drop.z >= CLEAR_Z  # an R² of 0.96 that is 0.90
+            return is_far_off or (lost >= _MATERIAL_DROP and drop.z >= _LIKELY_Z)
         if self.kind == "twins":  # cars of one model agree in their engine's figures too, and cost little skill
             return lost >= _LARGE_DROP and drop.z >= CLEAR_Z
         if self.kind == "time":

@@ -34,6 +34,7 @@ from grd_jupyter.study.settings import Probes
 
 _SPARE_SECONDS = 120
 """Beyond four times the run's own, so that a busy machine does not cut a probe short."""
+_INTERRUPTED = "the checks that re-run the code were interrupted"
 _MOST_COMPARED = 12
 _SIDE_BY_SIDE_BYTES = 500_000_000
 """A run that held more memory is repeated once at a time."""
@@ -269,7 +270,7 @@ class Reruns:
                 return done + [each if isinstance(each, Rerun) else each.result() for each in reversed(rest)]
             except KeyboardInterrupt:
                 self._control.cancelled.set()
-                return [Rerun(self._context, "the checks that re-run the code were interrupted")] * len(changes)
+                return [Rerun(self._context, _INTERRUPTED)] * len(changes)
 
     def _completed(self, variant: Variant) -> Changes:
         is_quick = (self._context.run.seconds or 0) < _SERIAL_SECONDS
@@ -286,7 +287,7 @@ class Reruns:
     def _run(self, change: Variant, label: str, control: Control) -> Rerun:
         run = self._context.run
         if control.cancelled.is_set():
-            return Rerun(self._context, "the checks that re-run the code were interrupted")
+            return Rerun(self._context, _INTERRUPTED)
         with scratch_folder() as channel:
             parameters = dict(self._job.parameters)
             if "output_dir" in parameters:
@@ -325,6 +326,8 @@ class Reruns:
         failure = f"the code {trace.effects[0]}" if trace.effects else ""
         if execution.mirror_limits and not failure:
             failure = f"in the scratch copy of your files where it ran again, {execution.mirror_limits[0]}"
+        if execution.status == "interrupted":
+            failure = _INTERRUPTED
         if execution.failure and not failure:
             failure = f"the code failed when it was run again ({execution.failure.message.splitlines()[0][:120]})"
         if unordered and not failure:

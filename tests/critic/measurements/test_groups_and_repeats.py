@@ -369,3 +369,16 @@ def test_a_table_that_a_formula_made_is_not_taken_for_an_oversampled_one():
     rng, labels = np.random.default_rng(0), np.arange(300) // 100
     starts, directions = rng.normal(size=(2, 3, 5))
     assert interpolated_rows(starts[labels] + rng.random((300, 1)) * directions[labels], labels) is None
+
+
+@pytest.mark.parametrize(("own_level", "is_blocked"), [(0.16, True), (0.0, False)])
+def test_groups_that_double_a_small_error_are_a_leak(audit, own_level, is_blocked):
+    rng = np.random.default_rng(0)
+    country = np.repeat(np.arange(200), 8)
+    wealth, level = rng.normal(size=200)[country], rng.normal(size=200)[country]
+    table = pd.DataFrame({"country": [f"c{each}" for each in country], "wealth": wealth, "x": rng.normal(size=1600)})
+    table["label"] = wealth + own_level * level + rng.normal(scale=0.1, size=1600)
+    code = 'X, y = table[["wealth"]], table.label\n' + SPLIT + scored("ExtraTreesRegressor(20, random_state=0)")
+    result = audit(table.sample(frac=1, random_state=0), code)
+    assert ("group_leak" in [each["code"] for each in result.findings if each["severity"] == "blocker"]) == is_blocked
+    assert not is_blocked or blocker(result, "group_leak")["corrected"]["r2"] > 0.9
