@@ -110,3 +110,31 @@ for fold in range(3):
     predicted[folds == fold] = Ridge().fit(X[folds != fold], y[folds != fold]).predict(X[folds == fold])
 print(r2_score(y, predicted))"""
     assert audit(study, code, "import numpy as np, pandas as pd\nfrom sklearn.linear_model import Ridge\n") == "HIGH"
+
+
+BY_A_MASK = {
+    "one coarse column through NumPy": """\
+train, test = table[is_training], table[is_test]
+a, b = np.asarray(train[["coarse"]]), np.asarray(test[["coarse"]])
+""",
+    "computed columns under an index that repeats": """\
+table.index = table.index % 40
+table["p"], table["q"] = (table.x0 + table.x1).round(1), (table.x2 * table.x3).round(1)
+train, test = table[is_training], table[is_test]
+a, b = train[["p", "q"]], test[["p", "q"]]
+""",
+}
+
+
+@pytest.mark.parametrize("route", BY_A_MASK)
+@pytest.mark.parametrize("overlaps", [False, True], ids=["apart", "overlapping"])
+def test_rows_that_a_mask_picked_are_followed_through_their_frame(study, route, overlaps):
+    table = make_table()
+    table.assign(coarse=table.x0.round(0)).to_csv(study.root / "data.csv", index=False)
+    code = "import numpy as np\ndraw = np.random.default_rng(0).random(len(table))\n"
+    code += f"is_training, is_test = draw < 0.7, draw >= {0.5 if overlaps else 0.7}\n{BY_A_MASK[route]}"
+    found = audit(study, code + "print(LogisticRegression().fit(a, train.label).score(b, test.label))\n")
+    if overlaps:
+        assert [code for code, *_ in found] == ["train_test_overlap"]
+    else:
+        assert found == "HIGH"

@@ -35,6 +35,7 @@ _COMPARED_TABLE_COLUMNS = 500
 """How much of a step's output is looked for in how much of a later table. These only bound the time."""
 _MIN_ROWS_FROM_STEP = 0.9
 """A step made a table's columns only if it saw this share of its rows. The rest allows for unsure ids."""
+_MOSTLY_SURE = 0.5
 _TARGET_ROWS = 500
 """Labels that follow from a column on this many rows do so on all."""
 
@@ -169,7 +170,8 @@ def original_of(alike: list[int], fits: Sequence[Fit]) -> int | None:
 
 def target_column(source: Dataset, trained: Rows, labels: Array) -> str | None:
     """The column of which the labels are a copy, or else the simplest of which they are a function."""
-    positions = np.flatnonzero(trained.ids >= 0)
+    # A row that was taken for its lookalike may have another label.
+    positions = np.flatnonzero(trained.certain if trained.certain.mean() > _MOSTLY_SURE else trained.ids >= 0)
     positions = positions[sample_positions(len(positions), _TARGET_ROWS)]
     if labels.ndim != 1 or not is_informative(labels[positions]):
         return None

@@ -9,6 +9,7 @@ recovered from content, by the first of these that holds:
 4. Its labels are an unbroken stretch of a column.
 5. Its columns and labels, joined against the data's, pick rows out.
 6. It has the index and a computed column of an earlier frame, or it is the values of a frame that can be identified.
+   This also outranks a join that leaves more rows in doubt.
 7. Its columns are those that an earlier table took from the data, and together they pick rows out.
 
 The tables that the code aggregated, such as daily totals, are tried only where the data that it read gives no answer,
@@ -162,7 +163,7 @@ class RowMatcher:
         identity = self._by_content.get(table.content) or self._by_guess(table, None) or self._by_key(table, None)
         if identity is None or not self._is_data(identity.origin):
             return None
-        if only_if_sure and identity.sure is not None and identity.sure.mean() < _MIN_SURE_SHARE:
+        if only_if_sure and _sure_share(identity) < _MIN_SURE_SHARE:
             return None
         self._anchors.append((table, identity))
         return identity
@@ -172,8 +173,8 @@ class RowMatcher:
         if labels is not None and (labels.ndim != 1 or len(labels) != len(table)):
             labels = None
         identity = self._by_content.get(table.content) or self._by_guess(table, labels)
-        identity = identity or self._by_containment(table) or self._by_stretch(labels) or self._by_key(table, labels)
-        identity = identity or self._by_anchor(table) or self._by_frame(table) or self._by_layout(table)
+        identity = identity or self._by_containment(table) or self._by_stretch(labels)
+        identity = identity or self._by_key_or_frame(table, labels) or self._by_layout(table)
         if identity is None:
             identity = self._new_source(table, labels)
         elif self.sources[identity.origin].is_aggregate:
@@ -203,6 +204,14 @@ class RowMatcher:
             or self._by_join(table, labels, unused_aggregates=True)
         )
         return found if found and found.is_one_to_one else in_data
+
+    def _by_key_or_frame(self, table: RawTable, labels: Array | None) -> RowIds | None:
+        """A few coarse columns join to many rows each, while the frame that they came from tells those apart."""
+        joined = self._by_key(table, labels)
+        if joined and joined.sure is None:
+            return joined
+        framed = self._by_anchor(table) or self._by_frame(table)
+        return framed if joined is None or (framed and _sure_share(framed) > _sure_share(joined)) else joined
 
     def _by_guess(self, table: RawTable, labels: Array | None, *, unused_aggregates: bool = False) -> RowIds | None:
         contested = None
@@ -326,6 +335,8 @@ class RowMatcher:
         for frame, identity in reversed(self._anchors[-_RECENT_TABLES:]):
             positions, names = _look_up(table.index, frame.index), frame.names or []
             if positions is None:
+                if found := self._by_index_and_values(table, frame, identity):
+                    return found
                 continue
             sampled, sample = table.sample(_SAMPLED_ROWS)
             for at, values in enumerate(sample.T[:_CHECKED_NAMED_COLUMNS]):
@@ -335,9 +346,28 @@ class RowMatcher:
                     return replace(identity.take(positions), parent=None)
         return None
 
+    def _by_index_and_values(self, table: RawTable, frame: RawTable, identity: RowIds) -> RowIds | None:
+        """For an index whose labels repeat, as after `concat`. With the table's columns, it tells most rows apart."""
+        names = [name for name in (table.names or [])[:_CHECKED_NAMED_COLUMNS] if name in (frame.names or [])]
+        if not names or frame.index is None or len(sorted_set(frame.index)) == len(frame):
+            return None
+        wanted, keys = _index_with_values(table, names), _index_with_values(frame, names)
+        if wanted is None or keys is None:
+            return None
+        positions, counts = match(wanted, keys)
+        if counts.min() == 0 or np.mean(counts == 1) < _MIN_SURE_SHARE:
+            return None
+        found = replace(identity.take(positions), parent=None)
+        if counts.max() == 1:
+            return found
+        sure = counts == 1 if found.sure is None else found.sure & (counts == 1)
+        return replace(found, sure=sure, basis=next(self._bases))
+
     def _by_frame(self, table: RawTable) -> RowIds | None:
         """For `df[["momentum", "gap"]].values[:500]`."""
-        for frame in reversed(self.frames_of_arrays[-_RECENT_TABLES:]):
+        frames = self.frames_of_arrays[-_RECENT_TABLES:][::-1]
+        # The few values of a coarse column are among those of the other side's frame too.
+        for frame in sorted(frames, key=lambda frame: frame.content != table.content):
             if frame.width != table.width or not all_among(table.row_hashes[:_SAMPLED_ROWS], frame.row_hashes):
                 continue
             identity = self._by_guess(frame, None) or self._by_key(frame, None) or self._by_anchor(frame)
@@ -424,6 +454,17 @@ def _look_up(wanted: Array | None, index: Array | None) -> Array | None:
         return None
     positions, counts = match(wanted, index)
     return positions if (counts == 1).all() else None
+
+
+def _index_with_values(table: RawTable, names: list[str]) -> Array | None:
+    """A hash for each row, if all of that was recorded."""
+    columns = [table.index, *(table.column((table.names or []).index(name)) for name in names)]
+    recorded = [column for column in columns if column is not None]
+    return hash_rows(np.column_stack(recorded)) if len(recorded) == len(columns) else None
+
+
+def _sure_share(identity: RowIds) -> float:
+    return 1.0 if identity.sure is None else float(identity.sure.mean())
 
 
 def _has_lookalike(row_hashes: Array, ids: Array) -> Array:

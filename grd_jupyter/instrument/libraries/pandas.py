@@ -237,6 +237,7 @@ ADAPTERS = [
             *(Handles(name, _aggregate) for name in _AGGREGATE),
             Handles("merge_asof", _join_by_time),
             Handles("DataFrame.to_numpy", _to_array),
+            Handles("DataFrame.__array__", _to_array),
             Handles("DataFrame._set_axis", _assign_index),
             Handles("DataFrame.__setitem__", _assign),
             Handles("core.indexing._LocIndexer.__setitem__", _assign_to_rows),
