@@ -17,6 +17,7 @@ from grd_jupyter.explorer.comparisons import compared_pair
 from grd_jupyter.explorer.cut_scores import cut_score
 from grd_jupyter.explorer.extremes import extremes_of
 from grd_jupyter.explorer.formulas import formula
+from grd_jupyter.explorer.products import product
 from grd_jupyter.explorer.ratios import banded_ratio
 from grd_jupyter.explorer.report import Suspect
 from grd_jupyter.explorer.skill import COARSE, EncodedTarget
@@ -127,7 +128,8 @@ def examine(columns: Sequence[Column], target: Column, *, regression: bool) -> S
     if regression:
         suspects += [found for one in rest if one.skill >= _BANDS_SKILL and (found := _bands(one, target))]
         leaks = {name for suspect in suspects if suspect.kind == "leak" for name in suspect.columns}
-        if parts := formula([column for column in columns if column.name not in leaks], target.values):
+        honest = [column for column in columns if column.name not in leaks]
+        if parts := formula(honest, target.values) or product(honest, target.values):
             suspects = [suspect for suspect in suspects if not set(suspect.columns) & set(parts.columns)]
             description = f"The target can be worked out from {parts.text} (R² {parts.skill:.4f})."
             suspects.append(Suspect(columns=parts.columns, kind="leak", skill=parts.skill, description=description))

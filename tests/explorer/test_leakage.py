@@ -293,3 +293,27 @@ def test_species_whose_shapes_lie_far_apart_are_no_bands_of_a_ratio(features, rn
     species, size = rng.integers(2, size=ROWS), rng.lognormal(2, 0.6, ROWS)
     table = features.assign(width=size, length=size * (1.5 + 0.5 * species) * rng.lognormal(0, 0.03, ROWS))
     assert found(table, species) == []
+
+
+@pytest.mark.parametrize("formula", ["a × b", "a / b"])
+def test_a_product_is_found_in_a_standardised_table(features, rng, formula):
+    table = features.assign(a=rng.lognormal(4, 0.5, ROWS), b=rng.lognormal(1, 0.5, ROWS))
+    table["target"] = table.eval(formula.replace("×", "*"))
+    table = (table - table.mean()) / table.std()
+    target = table.pop("target")
+    [suspect] = screen(table, target, regression=True)
+    assert f"from {formula}, apart from their units" in suspect.description
+    assert found(table, target + rng.normal(scale=0.1, size=ROWS), regression=True) == []
+
+
+@pytest.mark.parametrize(("factor", "noise", "is_leak"), [(1, 0.07, True), (1, 0.4, False), (3, 0.07, False)])
+def test_a_rough_ratio_is_a_leak_only_in_the_targets_own_units(features, rng, factor, noise, is_leak):
+    area, per_area = rng.lognormal(5, 2, ROWS), rng.lognormal(0, 1.2, ROWS)
+    table = features.assign(area=area, harvest=factor * area * per_area * rng.lognormal(0, noise, ROWS))
+    assert found(table, per_area, regression=True) == [("leak", "area", "harvest")] * is_leak
+
+
+def test_yesterdays_price_times_a_number_near_one_is_no_formula(features, rng):
+    price = pd.Series(100 * np.exp(rng.normal(scale=0.05, size=ROWS).cumsum()))
+    table = features.assign(before=price.shift().bfill(), growth=rng.lognormal(0, 0.01, ROWS))
+    assert found(table, price, regression=True) == []

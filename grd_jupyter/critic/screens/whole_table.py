@@ -10,6 +10,7 @@ from grd_jupyter.explorer import leakage
 from grd_jupyter.explorer.columns import Column
 from grd_jupyter.explorer.extremes import extremes_of
 from grd_jupyter.explorer.formulas import formula
+from grd_jupyter.explorer.products import product
 from grd_jupyter.explorer.report import Suspect
 
 _FEWEST_AMOUNTS = 50
@@ -25,7 +26,7 @@ def in_stored_units(target: Column, inputs: Sequence[Column]) -> list[Suspect]:
         return []
     known = np.isfinite(target.values)
     target, inputs = target.take(known), [column.take(known) for column in inputs]
-    parts = formula(inputs, target.values)
+    parts = formula(inputs, target.values) or product(inputs, target.values)
     if parts is None:
         extremes = extremes_of(inputs, target)
         return [extremes] if extremes else []
