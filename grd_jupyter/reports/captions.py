@@ -44,7 +44,7 @@ def columns(critique: Critique | None, added: AddedValue | None) -> list[tuple[s
         if best:
             each = ", ".join(f"{name} ({skills[name]:.2f})" for name in best[:_MOST_CARRIERS])
             text += f" Alone, the most skill is in {each}, where 0 is chance and 1 is perfect."
-        elif skills:
+        elif len(skills) == len(critique.columns):
             text += " None of them predicts the target alone."
         said.append(("Columns", text))
     if added:

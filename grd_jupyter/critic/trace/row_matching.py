@@ -225,7 +225,10 @@ class RowMatcher:
             if contested is None and support.tells_rows_apart:
                 contested = guess
         if contested:
-            return contested
+            # A merge drops the first year of a panel: the ids still line up with the file's, a year off.
+            joined = self._by_join(table, labels, unused_aggregates=unused_aggregates)
+            is_better = joined and joined.is_one_to_one and not self._verify(joined, table, labels).contradicted
+            return joined if is_better else contested
         # model.score(make_features(X_test), y_test)
         found = None if labels is None else self.by_labels(labels)
         return replace(found, parent=None) if found else None
@@ -410,7 +413,8 @@ class RowMatcher:
                     sure = None if joined.counts.max() == 1 else joined.counts == 1
                     identity = RowIds(origin, span.start + joined.positions, sure, next(self._bases))
                     found.append((joined.strength, identity))
-        return max(found, key=lambda pair: pair[0])[1] if found else None
+        # An application that was joined with one of its credit checks is found among those too, if not always once.
+        return max(found, key=lambda pair: (pair[1].is_one_to_one, pair[0]))[1] if found else None
 
     def _new_source(self, table: RawTable, labels: Array | None) -> RowIds:
         source = Dataset("a table made in memory", in_memory=True, parts=[Part(None, 0, len(table), None)])
