@@ -206,6 +206,8 @@ class DataScreen(Value):
     guessed_moment: GuessedMoment | None = None
     may_look_ahead: bool = False
     """Its rows have an order in time, and some input may be made from other rows."""
+    undated_inputs: tuple[str, ...] = ()
+    """Computed inputs that carry the model, beside a table of dated events and with no known moment of prediction."""
     suspects: tuple[Suspect, ...] = ()
     dropped_leaks: tuple[str, ...] = ()
     """Columns that the model is not given, and that would be leaks if it were."""
@@ -324,6 +326,8 @@ class SourceColumn(Value):
     column: str
     feeds: tuple[str, ...]
     """The model's inputs that moved when it was changed."""
+    windows: tuple[str, ...] = ()
+    """Of a dropped leak: the inputs that are windows over it, and include their own row."""
 
 
 class LabelFormulaResult(Value):

@@ -10,6 +10,7 @@
 - Inputs whose sum or mean, cut at a threshold, is the class, such as three marks for a pass.
 - Two inputs whose ratio or product, cut into bands, is the class, such as weight / height² for a weight class.
 - In a series, two inputs between which the target always lies, such as the day's low and high for its close.
+- A window over a column that gives the class away, such as the goals of a match, that includes the predicted row.
 - A word in a text that spells out the label. In a long text, also one of a few in a fixed place, as "Four Stars"
   in a title.
 - The target, or something computed from it, among the features.
@@ -61,7 +62,7 @@ from typing import TYPE_CHECKING
 
 from grd_jupyter.critic import leaks
 from grd_jupyter.critic.context import Context, Unchecked
-from grd_jupyter.critic.evidence import TELLING_SKILL, DataScreen, LabelSwapResult
+from grd_jupyter.critic.evidence import TELLING_SKILL, DataScreen, LabelSwapResult, SourceColumn
 from grd_jupyter.critic.probes import corrections
 from grd_jupyter.critic.probes.dropped_leaks import DroppedLeaks
 from grd_jupyter.critic.probes.label_formula import LabelFormula
@@ -69,6 +70,7 @@ from grd_jupyter.critic.probes.label_sources import LabelSources
 from grd_jupyter.critic.probes.label_swap import LabelSwap
 from grd_jupyter.critic.probes.source_columns import SourceColumns
 from grd_jupyter.critic.rules import Rule
+from grd_jupyter.critic.screens import lines
 from grd_jupyter.study.records import Finding
 from grd_jupyter.wording import listed
 
@@ -164,13 +166,16 @@ def _made_from_the_label(context: Context, swap: LabelSwapResult) -> Finding:
 
 
 def _made_from_a_dropped_leak(context: Context) -> Iterator[Finding]:
-    """No blocker: to add a refund back to the net amount is to restore what was known before it."""
+    """Only a window blocks: to add a refund back to the net amount is to restore what was known before it."""
     folds = context.folds(context.main_claim)
     screen = context.screen_of(folds[-1]) if folds else None
     if screen is None or not screen.dropped_leaks:
         return
     if not (context.probes.dropped_leaks and context.probes.is_repeatable):
         raise context.needs_probe(DroppedLeaks.name)
+    if windowed := [source for source in context.probes.dropped_leaks if source.windows]:
+        yield _windows_over_an_outcome(context, windowed)
+        return
     for source in context.probes.dropped_leaks:
         if inputs := tuple(name for name in source.feeds if screen.skills.get(name, 0) >= TELLING_SKILL):
             made = [each.site for each in context.trace.assignments if each.column in inputs]
@@ -185,6 +190,26 @@ def _made_from_a_dropped_leak(context: Context) -> Iterator[Finding]:
                 reported=context.reported(context.main_claim),
             )
             raise Unchecked(f"an input is made from {source.column}; find out when that is known")
+
+
+def _windows_over_an_outcome(context: Context, sources: list[SourceColumn]) -> Finding:
+    """As a team's form over three matches, where the third is the one that is predicted."""
+    inputs = tuple(dict.fromkeys(name for source in sources for name in source.windows))
+    outcome = listed(source.column for source in sources)
+    made = [each.site for each in context.trace.assignments if each.column in inputs]
+    ordered = [site for site in lines.behind(context.trace, made, skipped=()) if site in context.trace.uses_order]
+    site = [*ordered, *made, context.folds(context.main_claim)[-1].fit.site][0]
+    return Finding(
+        code="target_leak",
+        severity="blocker",
+        message=f"The class can be told from {outcome}, and the window behind {listed(inputs)} includes the predicted "
+        "row: when that row's value was changed, its own inputs changed too.",
+        question=f"Is a row's own {outcome} known at the time of prediction?",
+        fix=f"End the window on {site} one row earlier, as in `.shift(1).rolling(5)`.",
+        site=site,
+        columns=inputs,
+        reported=context.reported(context.main_claim),
+    )
 
 
 def _screen_of_a_computed_label(context: Context) -> DataScreen | None:

@@ -99,6 +99,9 @@ def check(context: Context) -> Iterator[Finding]:
     for guess in (screen.guessed_moment for screen in screens if ahead):
         if guess:
             raise Unchecked(f"inputs use events after each row's {guess.column}; name the moment with `--as-of`")
+    for screen in (screen for screen in screens if screen.undated_inputs):
+        inputs = ", ".join(screen.undated_inputs[:3])
+        raise Unchecked(f"strong inputs ({inputs}) may use later events; name the moment of prediction with `--as-of`")
     if any(screen.may_look_ahead for screen in screens):
         if context.probes.look_ahead is None or not context.probes.is_repeatable:
             raise context.needs_probe(LookAhead.name)

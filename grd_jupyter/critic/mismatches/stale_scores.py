@@ -25,15 +25,24 @@ def findings(context: Context) -> Iterator[Finding]:
         latest = score.before_fit - 1
         if first.before_fit <= latest and latest not in in_use and _are_rivals(trace, trace.fits[latest], scored):
             unscored = trace.fits[latest]
+            # The final model has predicted the test rows, so this score was meant to be its own.
+            is_the_result = latest == len(trace.fits) - 1 and _has_predicted_the_same_rows(trace, latest, score)
             yield Finding(
                 code="metric_mismatch",
-                severity="warning",
+                severity="blocker" if is_the_result else "warning",
                 message=f"The {unscored.name} on {unscored.site} is never scored. The score after it repeats that of "
                 f"the {scored.name} on {scored.site}.",
                 fix=f"Predict with the model of {unscored.site}, and score those predictions.",
                 site=score.site,
             )
             in_use.add(latest)
+
+
+def _has_predicted_the_same_rows(trace: Trace, fit: int, score: Score) -> bool:
+    scored = trace.tables[trace.predictions[score.predictions[0]].rows]
+    return any(
+        each.fit == fit and np.array_equal(trace.tables[each.rows].ids, scored.ids) for each in trace.predictions
+    )
 
 
 def _model_of(trace: Trace, score: Score) -> Fit | None:
@@ -44,9 +53,9 @@ def _model_of(trace: Trace, score: Score) -> Fit | None:
 
 
 def _are_rivals(trace: Trace, fit: Fit, other: Fit) -> bool:
-    """Different models for the same task. A last fit on all the rows, to be saved, is no rival."""
+    """Different models or targets on the same rows. A last fit on all the rows, to be saved, is no rival."""
     if fit.target is None or other.target is None or fit.search or not fit.uses_target:
         return False
     has_same_rows = np.array_equal(trace.tables[fit.rows].ids, trace.tables[other.rows].ids)
-    is_the_same_model = fit.settings_hash in other.settings_hashes
-    return has_same_rows and np.array_equal(fit.target, other.target) and not is_the_same_model
+    is_the_same_model = fit.settings_hash in other.settings_hashes and np.array_equal(fit.target, other.target)
+    return has_same_rows and not is_the_same_model

@@ -259,7 +259,8 @@ def _read(context: Context, probe: _Swap, rerun: Rerun, reruns: Reruns) -> tuple
     if is_network and np.array_equal(np.sort(scored.ids), np.sort(probe.fold.scored.ids)):
         after, scored = _in_the_order_of(probe.fold.scored, after, scored)
     same_training = same_rows(probe.fold.trained, trained)
-    if not same_rows(probe.fold.scored, scored) or not (same_training or probe.fold.trained.steps):
+    has_synthetic_rows = bool((probe.fold.trained.ids < 0).any())  # those follow the labels, unlike a choice of copies
+    if not same_rows(probe.fold.scored, scored) or not (same_training or has_synthetic_rows):
         raise Inconclusive("which rows the code uses depends on their labels")
 
     compared = probe.sequence[: probe.start + 1]

@@ -145,7 +145,9 @@ def _screen_dataset(context: Context, builder: TraceBuilder, code: Code, folds: 
             suspects = whole_table.in_stored_units(stored[target], given) + suspects
         if not (regression or suspects) and any(map(_is_nearly_perfect, context.claims)):
             rule = columns_of_the_rule(given, labels[known])
-        if target and not (regression or suspects) and any(skills.get(name, 0) >= TELLING_SKILL for name in engineered):
+        may_be_windows = bool(inputs.engineered and context.trace.uses_order)
+        may_carry_a_leak = may_be_windows or any(skills.get(name, 0) >= TELLING_SKILL for name in engineered)
+        if target and may_carry_a_leak and not (regression or suspects):
             dropped_leaks = whole_table.dropped_leaks(
                 [stored[name] for name in stored if name != target], outcome, features
             )

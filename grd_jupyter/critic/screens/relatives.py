@@ -139,7 +139,12 @@ class RelativesSearch:
         if not declared.group and (
             key := self._short_text or next((each.name for each in self._shared_measurements), "")
         ):
-            yield "twins", key, self._per_row(_codes(self._dataset.column(key)))
+            groups = self._per_row(_codes(self._dataset.column(key)))
+            is_known = np.isin(groups[pool.fitted_rows :], groups[: pool.fitted_rows])
+            if self._short_text and is_known.mean() >= _NEARLY_ALL:  # then the score is one of memory alone
+                yield "texts", "", groups
+            else:
+                yield "twins", key, groups
 
     @cached_property
     def _short_text(self) -> str:
@@ -267,7 +272,8 @@ class RelativesSearch:
         column = self._time_column
         times, pool = self._times(), self._pool
         steps = np.diff(self._in_time_order())
-        is_sorted_by_label = is_sorted(steps) or np.count_nonzero(steps) < TIME_BLOCKS
+        # In the order of dates, a few long runs of a label are episodes, such as a machine's faults.
+        is_sorted_by_label = is_sorted(steps) or (not column and np.count_nonzero(steps) < TIME_BLOCKS)
         is_series = self._persistence >= _LEAST_PERSISTENCE["dates" if column else "file order"]
         fitted, scored = times[: pool.fitted_rows], times[pool.fitted_rows :]
         is_interleaved = np.mean((scored > fitted.min()) & (scored < fitted.max())) > 0.5 and _is_shuffled(pool, times)

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from grd_jupyter.critic.context import Context
-from grd_jupyter.critic.evidence import DataScreen
-from grd_jupyter.critic.screens.histories import guess_the_moment
+from grd_jupyter.critic.evidence import TELLING_SKILL, DataScreen
+from grd_jupyter.critic.screens.histories import guess_the_moment, holds_events
 from grd_jupyter.critic.screens.series import persistence
 from grd_jupyter.critic.trace.datasets import Dataset
 from grd_jupyter.explorer.columns import Column
@@ -16,6 +16,8 @@ from grd_jupyter.instrument.hashing import Array
 
 _SERIES_PERSISTENCE = 0.5
 """With a column whose values resemble the one before them this much, the rows are a series."""
+_FAR_AHEAD = 2
+"""Times the skill of the best column of the model's own table."""
 
 
 def time_order(context: Context, datasets: list[Dataset], screen: DataScreen, frame: Any) -> dict[str, Any]:
@@ -35,7 +37,16 @@ def time_order(context: Context, datasets: list[Dataset], screen: DataScreen, fr
     if moment := guess_the_moment(source, datasets):
         ranks = {**screen.ranks, moment.column: ranks_of(source.column(moment.column))}
         return {"time_column": moment.column, "guessed_moment": moment, "ranks": ranks, "may_look_ahead": True}
-    return {"time_column": column}
+    return {"time_column": column, "undated_inputs": _leading_inputs_from_events(screen, source, datasets)}
+
+
+def _leading_inputs_from_events(screen: DataScreen, source: Dataset, datasets: list[Dataset]) -> tuple[str, ...]:
+    others = [each for each in datasets if each is not source and not each.in_memory]
+    if not any(each.of_kind("time") and holds_events(each, source) for each in others):
+        return ()
+    best_stored = max((screen.skills.get(name, 0) for name in screen.features), default=0)
+    least = max(TELLING_SKILL, _FAR_AHEAD * best_stored)
+    return tuple(name for name in screen.engineered if screen.skills.get(name, 0) >= least)
 
 
 def _is_a_series(context: Context, source: Dataset, frame: Any, column: str | None) -> bool:

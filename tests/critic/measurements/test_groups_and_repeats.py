@@ -382,3 +382,25 @@ def test_groups_that_double_a_small_error_are_a_leak(audit, own_level, is_blocke
     result = audit(table.sample(frac=1, random_state=0), code)
     assert ("group_leak" in [each["code"] for each in result.findings if each["severity"] == "blocker"]) == is_blocked
     assert not is_blocked or blocker(result, "group_leak")["corrected"]["r2"] > 0.9
+
+
+def test_a_few_short_texts_that_make_up_all_the_test_rows(audit):
+    rng = np.random.default_rng(0)
+    phrases = pd.DataFrame({"text": [f"thing{at} paid" for at in range(80)], "label": rng.integers(2, size=80)})
+    table = phrases.sample(1500, replace=True, random_state=0).assign(amount=rng.normal(size=1500))
+    code = "X, y = table.text, table.label\n" + SPLIT + scored("make_pipeline(TfidfVectorizer(), LogisticRegression())")
+    assert blocker(audit(table, code), "duplicate_rows")["corrected"]["accuracy"] < 0.7
+
+
+def test_copies_that_stay_in_their_originals_fold_are_no_leak(audit):
+    code = f"""\
+from imblearn.over_sampling import RandomOverSampler
+from sklearn.model_selection import GroupKFold
+sampler = RandomOverSampler(random_state=0)
+X, y = sampler.fit_resample(table.drop(columns="label").values, table.label.values)
+for train, test in GroupKFold(3, shuffle=True, random_state=0).split(X, y, sampler.sample_indices_):
+    real = test[test < len(table)]
+    print(f1_score(y[real], {LINEAR}.fit(X[train], y[train]).predict(X[real])))
+"""
+    table = make_table(1500)
+    assert audit(table[(table.label == 0) | (table.index % 4 == 0)], code).verdict == "PROCEED"

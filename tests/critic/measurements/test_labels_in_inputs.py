@@ -474,3 +474,29 @@ def test_a_column_far_ahead_of_others_that_are_good_too_is_named(audit):
     table["grade"] = table.label + rng.normal(scale=0.24, size=1000)
     result = audit(table, ALL_COLUMNS + SPLIT + scored(LINEAR))
     assert result.confidence == "LOW" and [each["columns"] for each in result.findings] == [["grade"]]
+
+
+@pytest.mark.parametrize("lag", [0, 1])
+def test_a_window_over_the_goals_must_end_before_the_predicted_match(audit, lag):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"day": np.repeat(pd.date_range("2020-01-04", periods=100, freq="7D"), 10)})
+    table = table.assign(team=np.tile(list("abcdefghij"), 100), at_home=rng.integers(2, size=1000))
+    table = table.assign(scored=rng.poisson(2, 1000), conceded=rng.poisson(2, 1000))
+    table["label"] = np.where(table.scored > table.conceded, "won", "not won")
+    code = f"""\
+for goals in ("scored", "conceded"):
+    table[goals + "_form"] = table.groupby("team")[goals].transform(lambda own: own.shift({lag}).rolling(3).mean())
+table = table.dropna()
+X, y = table[["at_home", "scored_form", "conceded_form"]], table.label
+X_train, X_test, y_train, y_test = train_test_split(X, y, shuffle=False)
+{scored(LINEAR)}"""
+    result = audit(table, code)
+    if lag:
+        assert result.verdict == "PROCEED" and "target_leak" not in [each["code"] for each in result.findings]
+    else:
+        finding = blocker(result, "target_leak")
+        assert (finding["line"], sorted(finding["columns"])) == (
+            line_of(code, "rolling"),
+            ["conceded_form", "scored_form"],
+        )
+        assert finding["corrected"]["accuracy"] < finding["reported"]["accuracy"] - 0.05

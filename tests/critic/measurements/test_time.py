@@ -406,3 +406,68 @@ for start in range(298, 399, 50):
 print(r2_score(table.next[298:], predicted))
 """
     assert passes(audit(walk().round({"price": 0}), code, time="day"))
+
+
+def test_shuffled_minutes_of_a_few_long_episodes_are_not_vouched_for(audit):
+    minutes = np.arange(1000)
+    table = make_table(1000).assign(at=pd.date_range("2024-01-01", periods=1000, freq="min"))
+    table["label"] = (minutes % 400 // 50 == 4).astype(int)
+    table["x0"] = (table.x0 + table.label).rolling(10, min_periods=1).mean()
+    table["x1"] = table.x1.rolling(10, min_periods=1).mean()
+    result = audit(table, 'X, y = table[["x0", "x1"]], table.label\n' + SPLIT + scored(TREES))
+    assert not passes(result) and "The rows are a series by at" in str(result)
+
+
+def test_a_panel_that_a_merge_shortens_by_a_year_keeps_its_rows(audit):
+    rng = np.random.default_rng(0)
+    keys = pd.DataFrame({"flat": np.tile(np.arange(700), 5), "year": np.repeat(np.arange(2019, 2024), 700)})
+    table = keys.assign(
+        rent=np.tile(rng.normal(700, 90, 700), 5).round() + keys.year, helped=rng.integers(2, size=3500)
+    )
+    late = keys.assign(late=(np.tile(rng.normal(size=700), 5) + rng.normal(size=3500) > 0).astype(int))
+    code = f"""\
+late = pd.read_csv("more.csv")
+table = table.merge(late).merge(late.assign(year=late.year + 1), on=["flat", "year"], suffixes=("", "_before"))
+past, latest = table[table.year < 2023], table[table.year == 2023]
+columns = ["rent", "helped", "late_before"]
+print({LINEAR}.fit(past[columns], past.late).score(latest[columns], latest.late))
+"""
+    result = audit(table, code, late)
+    assert result.verdict == "PROCEED" and "as changed by the code" not in str(result)
+
+
+@pytest.mark.parametrize("direction", ["nearest", "backward"])
+def test_an_as_of_join_of_sorted_applications_with_their_checks(audit, direction):
+    rng = np.random.default_rng(0)
+    table = make_table(900).assign(person=range(900))
+    table["applied"] = pd.Timestamp("2023-01-01") + pd.to_timedelta(rng.integers(500, size=900), "D")
+    checks = table.loc[table.index.repeat(3), ["person", "applied", "label"]]
+    days = np.repeat(-rng.integers(5, 175, 900), 3) + np.tile([-180, 0, 180], 900)
+    checks["checked"] = checks.pop("applied") + pd.to_timedelta(days, "D")
+    risk = checks.pop("label") * (days > 0)
+    checks = checks.assign(score=rng.normal(-3 * risk), use=rng.normal(risk), debts=rng.poisson(1 + risk))
+    code = f"""\
+table = table.assign(applied=pd.to_datetime(table.applied)).sort_values("applied")
+checks = pd.read_csv("more.csv", parse_dates=["checked"]).sort_values("checked")
+table = pd.merge_asof(table, checks, left_on="applied", right_on="checked", by="person", direction="{direction}")
+past, latest = table[table.applied < "2024-01-01"], table[table.applied >= "2024-01-01"]
+columns = ["x4", "score", "use", "debts"]
+print({LINEAR}.fit(past[columns], past.label).score(latest[columns], latest.label))
+"""
+    result = audit(table, code, checks)
+    if direction == "nearest":
+        assert blocker(result, "temporal_leak")["line"] == line_of(code, "merge_asof")
+    else:
+        assert "temporal_leak" in result.passed
+
+
+@pytest.mark.parametrize("is_strong", [True, False])
+def test_a_strong_count_of_dated_events_is_not_vouched_for_without_a_moment(audit, is_strong):
+    rng = np.random.default_rng(0)
+    table = make_table(600).assign(person=range(600))
+    people = np.repeat(table.person, rng.poisson(2 + 3 * is_strong * table.label))
+    events = pd.DataFrame({"person": people})
+    events["day"] = pd.Timestamp("2023-01-01") + pd.to_timedelta(rng.integers(500, size=len(events)), "D")
+    code = 'table["calls"] = table.person.map(pd.read_csv("more.csv").person.value_counts()).fillna(0)\n'
+    result = audit(table, code + 'X, y = table[["x4", "calls"]], table.label\n' + SPLIT + scored(LINEAR), events)
+    assert ("strong inputs (calls) may use later events" in str(result)) == is_strong
