@@ -103,7 +103,7 @@ class Column:
         spread = (self.distinct - self.distinct[0]) / (self.distinct[-1] - self.distinct[0])
         return self.monotonic and bool(np.abs(spread - np.linspace(0, 1, distinct)).max() < 0.1)
 
-    def take(self, rows: NDArray[Any]) -> Column:
+    def take(self, rows: NDArray[Any] | slice) -> Column:
         return Column(self.name, self.values[rows], self.categorical, self.time)
 
 

@@ -28,7 +28,7 @@ _MOSTLY_POSITIVE = 0.9
 def product(columns: Sequence[Column], target: Floats) -> Formula | None:
     rows = slice(None, None, max(1, len(target) // _MOST_ROWS))
     numbers = [each for each in columns if not (each.categorical or each.time) and len(each.distinct) >= _FEWEST_VALUES]
-    pairs = itertools.combinations([each.take(np.arange(len(target))[rows]) for each in numbers[:_MOST_COLUMNS]], 2)
+    pairs = itertools.combinations([each.take(rows) for each in numbers[:_MOST_COLUMNS]], 2)
     found = (each for one, other in pairs for each in _formulas(one, other, target[rows]))
     return max(found, key=lambda each: each.skill, default=None)
 
