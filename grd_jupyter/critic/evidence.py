@@ -252,8 +252,8 @@ class RepeatResult(Value):
 class ColumnChoice(Value):
     """The test labels decide which columns the model gets, or their order, and change none of their values."""
 
-    scores: tuple[float, float] | None
-    """Against the true labels: the run's own, and that of the columns which were chosen with the exchanged ones."""
+    is_harmless: bool
+    """The columns that were chosen with the exchanged labels were shown to score about as well on the true ones."""
 
 
 class LabelSwapResult(Value):

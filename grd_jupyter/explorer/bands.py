@@ -38,15 +38,16 @@ def edges_of_bands(column: Column, target: Column) -> list[float]:
         return []
     step = _STEPS_BESIDE * float(np.median(np.diff(target.distinct)))
     reach = max(_BESIDE * target.values.std(), step)
-    crowded, below, above = [], [], []
+    sharp, below, above = [], [], []
     for edge in edges:
         is_near = np.abs(target.values - edge) <= reach
         sides = agrees[is_near & (target.values <= edge)], agrees[is_near & (target.values > edge)]
         if min(map(len, sides)) >= _FEWEST_BESIDE:
-            crowded.append(edge)
+            if min(side.mean() for side in sides) >= _AGREEMENT:
+                sharp.append(edge)
             below.extend(sides[0])
             above.extend(sides[1])
-    return crowded if crowded and min(np.mean(below), np.mean(above)) >= _AGREEMENT else []
+    return sharp if sharp and min(np.mean(below), np.mean(above)) >= _AGREEMENT else []
 
 
 def _best_cut(lower: Floats, upper: Floats) -> float:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
@@ -31,6 +32,7 @@ class Formula:
     columns: tuple[str, ...]
     text: str
     skill: float
+    kind: Literal["leak", "dominant"] = "leak"
 
 
 def formula(columns: Sequence[Column], target: Floats) -> Formula | None:

@@ -132,7 +132,7 @@ def examine(columns: Sequence[Column], target: Column, *, regression: bool) -> S
         if parts := formula(honest, target.values) or product(honest, target.values):
             suspects = [suspect for suspect in suspects if not set(suspect.columns) & set(parts.columns)]
             description = f"The target can be worked out from {parts.text} (R² {parts.skill:.4f})."
-            suspects.append(Suspect(columns=parts.columns, kind="leak", skill=parts.skill, description=description))
+            suspects.append(Suspect(columns=parts.columns, kind=parts.kind, skill=parts.skill, description=description))
     suspects.sort(key=lambda suspect: (suspect.kind == "dominant", -suspect.skill))
     return Screening({one.column.name: one.skill for one in scored}, suspects)
 

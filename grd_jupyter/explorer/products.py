@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -20,6 +21,8 @@ _LEFT_BY_A_SUM = 0.01
 """If a weighted sum of the two leaves less, it is no product."""
 _NEAR = 0.1
 """The median error of a rough formula, as a share. A yield that was averaged over districts is that near its ratio."""
+_MOST_LEFT_BY_A_ROUGH_ONE = 0.1
+"""Of the variance of the target's logarithm."""
 _GAIN_OF_A_TERM = 10
 """Times that error, which the best multiple of either column alone must have."""
 _MOSTLY_POSITIVE = 0.9
@@ -47,8 +50,10 @@ def _formulas(one: Column, other: Column, target: Floats) -> Iterator[Formula]:
     for text, (whole, first, second) in forms.items():
         if (error := _error_in_any_units(whole, first, second)) is not None:
             yield Formula((one.name, other.name), f"{text}, apart from their units", 1 - error)
-        elif (error := _rough_error(whole, first, second, y)) is not None:
-            yield Formula((one.name, other.name), f"{text}, to within {_NEAR:.0%} in most rows", 1 - error)
+        elif (error := _rough_error(whole, first, second, y)) is not None and error <= _MOST_LEFT_BY_A_ROUGH_ONE:
+            rough = Formula((one.name, other.name), f"{text}, to within {_NEAR:.0%} in most rows", 1 - error)
+            # A total over a size is how a rate is defined. A size times last year's rate is an honest forecast.
+            yield replace(rough, kind="dominant") if whole is y else rough
 
 
 def _error_in_any_units(whole: Floats, first: Floats, second: Floats) -> float | None:

@@ -317,3 +317,10 @@ def test_yesterdays_price_times_a_number_near_one_is_no_formula(features, rng):
     price = pd.Series(100 * np.exp(rng.normal(scale=0.05, size=ROWS).cumsum()))
     table = features.assign(before=price.shift().bfill(), growth=rng.lognormal(0, 0.01, ROWS))
     assert found(table, price, regression=True) == []
+
+
+def test_a_size_times_an_earlier_rate_is_only_doubted(features, rng):
+    table = features.assign(area=rng.lognormal(5, 2, ROWS), rate_before=rng.lognormal(0, 1.2, ROWS))
+    harvest = table.area * table.rate_before * rng.lognormal(0, 0.07, ROWS)
+    assert found(table, harvest, regression=True) == [("dominant", "area", "rate_before")]
+    assert found(table, harvest.where(rng.random(ROWS) < 0.6, rng.permutation(harvest)), regression=True) == []

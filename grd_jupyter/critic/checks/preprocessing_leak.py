@@ -46,7 +46,6 @@ reported.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from grd_jupyter.critic import leaks
@@ -66,8 +65,6 @@ if TYPE_CHECKING:
     from grd_jupyter.critic.repairs.editing import Edit
     from grd_jupyter.critic.repairs.mistake import Mistake
 
-_FEWEST_TO_CLEAR = 50
-"""Test rows. On fewer, a score that depends on a leak may hold up by luck."""
 _PIPELINE = """\
 from sklearn.pipeline import make_pipeline
 
@@ -218,11 +215,7 @@ def _columns_chosen_by_labels(context: Context) -> Iterator[Finding]:
             f"The model's columns are chosen with the labels of the test rows: when {swap.changed:,} of those were "
             "exchanged, it was given other columns or another order of them."
         )
-        is_harmless = False
-        if swap.column_choice.scores and len(folds[-1].scored) >= _FEWEST_TO_CLEAR:
-            own, other = swap.column_choice.scores
-            is_harmless = not replace(claim, value=own).overstates(other)
-        screen = context.screen_of(folds[-1])
+        screen, is_harmless = context.screen_of(folds[-1]), swap.column_choice.is_harmless
         yield Finding(
             code="preprocessing_leak",
             severity="warning" if is_harmless else "blocker",

@@ -52,7 +52,8 @@ log_metric("accuracy", RandomForestClassifier(30, random_state=0).fit(train, y_t
 ## Blind spots
 
 Only you know when a column is recorded. If it is known before the prediction, override the finding; that holds until
-the data changes. A leak that is weak, or spread over many columns, looks like honest signal.
+the data changes. A leak that is weak, or spread over many columns, looks like honest signal. A window's maximum or
+minimum often hides that it includes the predicted row.
 """
 
 from __future__ import annotations

@@ -25,24 +25,15 @@ def findings(context: Context) -> Iterator[Finding]:
         latest = score.before_fit - 1
         if first.before_fit <= latest and latest not in in_use and _are_rivals(trace, trace.fits[latest], scored):
             unscored = trace.fits[latest]
-            # The final model has predicted the test rows, so this score was meant to be its own.
-            is_the_result = latest == len(trace.fits) - 1 and _has_predicted_the_same_rows(trace, latest, score)
             yield Finding(
                 code="metric_mismatch",
-                severity="blocker" if is_the_result else "warning",
+                severity="warning",
                 message=f"The {unscored.name} on {unscored.site} is never scored. The score after it repeats that of "
                 f"the {scored.name} on {scored.site}.",
                 fix=f"Predict with the model of {unscored.site}, and score those predictions.",
                 site=score.site,
             )
             in_use.add(latest)
-
-
-def _has_predicted_the_same_rows(trace: Trace, fit: int, score: Score) -> bool:
-    scored = trace.tables[trace.predictions[score.predictions[0]].rows]
-    return any(
-        each.fit == fit and np.array_equal(trace.tables[each.rows].ids, scored.ids) for each in trace.predictions
-    )
 
 
 def _model_of(trace: Trace, score: Score) -> Fit | None:

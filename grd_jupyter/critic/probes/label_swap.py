@@ -34,6 +34,7 @@ from grd_jupyter.critic.screens.series import is_sorted
 from grd_jupyter.critic.trace.call_matching import is_function_of
 from grd_jupyter.critic.trace.datasets import determines, equals
 from grd_jupyter.critic.trace.model import Prediction, Rows
+from grd_jupyter.evaluator.metrics import KNOWN, Known
 from grd_jupyter.evaluator.predictions import compute
 from grd_jupyter.instrument.changes import Changes
 from grd_jupyter.instrument.hashing import Array, sample_positions, sorted_set
@@ -41,6 +42,8 @@ from grd_jupyter.instrument.hashing import Array, sample_positions, sorted_set
 _MOST_RERUNS = 4
 _COMPARED_ROWS = 2000
 _MOST_CLASSES = 50
+_FEWEST_TO_CLEAR = 50
+"""Test rows. On fewer, a score that depends on a leak may hold up by luck."""
 
 
 @dataclass(frozen=True)
@@ -232,19 +235,22 @@ def _reached_the_score(context: Context, claim: Claim, rerun: Rerun) -> bool:
     )
 
 
-def _scores_on_true_labels(context: Context, swap: _Swap, after: Prediction) -> tuple[float, float] | None:
-    """Of the run's predictions and of the re-run's, which cannot have profited from those labels."""
-    pool, metric = Pool.of(context, swap.fold), swap.claim.metric
-    if pool is None or metric is None or swap.change.stops_at_the_model:
-        return None
-    before, scores = context.trace.predictions[swap.fold.prediction], []
-    for outputs in (before.outputs, after.outputs):
-        call = before.model_copy(update={"outputs": outputs, "truth": pool.labels[pool.fitted_rows :]})
-        scored = recomputing.of_prediction(context.trace, call, metric)
-        if scored is None or (score := compute(metric, scored)) is None:
-            return None
-        scores.append(score)
-    return scores[0], scores[1]
+def _scores_as_well(context: Context, swap: _Swap, after: Prediction) -> bool:
+    """Whether the re-run's predictions, which cannot have profited from the true labels, fit them as well."""
+    pool, before = Pool.of(context, swap.fold), context.trace.predictions[swap.fold.prediction]
+    if pool is None or swap.claim.metric is None or swap.change.stops_at_the_model:
+        return False
+    truth = pool.labels[pool.fitted_rows :]
+
+    def holds(metric: Known) -> bool:
+        calls = (before.model_copy(update={"outputs": each.outputs, "truth": truth}) for each in (before, after))
+        folds = (recomputing.of_prediction(context.trace, call, metric) for call in calls)
+        own, other = (compute(metric, fold) if fold else None for fold in folds)
+        return own is not None and other is not None and not Claim(metric.name, own, "recomputed").overstates(other)
+
+    # An error that is a tenth larger may be all the skill that a weak model has.
+    metrics = [swap.claim.metric, KNOWN["r2"]] if swap.claim.metric.is_regression else [swap.claim.metric]
+    return len(truth) >= _FEWEST_TO_CLEAR and all(map(holds, metrics))
 
 
 def _read(context: Context, probe: _Swap, rerun: Rerun, reruns: Reruns) -> tuple[LabelSwapResult, int | None]:
@@ -311,7 +317,7 @@ def _read(context: Context, probe: _Swap, rerun: Rerun, reruns: Reruns) -> tuple
         scores_moved=tuple(each.at for each in scores),
         cut_offs_moved=tuple(each.at for each in scores if each.by_a_later_step),
         follows_own_label=follows_own_label,
-        column_choice=ColumnChoice(scores=_scores_on_true_labels(context, probe, after))
+        column_choice=ColumnChoice(is_harmless=_scores_as_well(context, probe, after))
         if reruns.has_other_columns(probe.fold, rerun)
         else None,
         reached_the_score=_reached_the_score(context, probe.claim, rerun),

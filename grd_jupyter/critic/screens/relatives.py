@@ -140,11 +140,17 @@ class RelativesSearch:
             key := self._short_text or next((each.name for each in self._shared_measurements), "")
         ):
             groups = self._per_row(_codes(self._dataset.column(key)))
-            is_known = np.isin(groups[pool.fitted_rows :], groups[: pool.fitted_rows])
-            if self._short_text and is_known.mean() >= _NEARLY_ALL:  # then the score is one of memory alone
+            if self._short_text and self._is_a_test_of_memory(groups):
                 yield "texts", "", groups
             else:
                 yield "twins", key, groups
+
+    def _is_a_test_of_memory(self, groups: Array) -> bool:
+        """Nearly all test rows are known. If they are the later ones, that is how often they will be in real use."""
+        pool, times = self._pool, self._times()
+        is_known = np.isin(groups[pool.fitted_rows :], groups[: pool.fitted_rows])
+        are_later = times[pool.fitted_rows :].min() >= times[: pool.fitted_rows].max()
+        return bool(is_known.mean() >= _NEARLY_ALL and not are_later)
 
     @cached_property
     def _short_text(self) -> str:

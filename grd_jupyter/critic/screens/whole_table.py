@@ -33,7 +33,7 @@ def in_stored_units(target: Column, inputs: Sequence[Column]) -> list[Suspect]:
     description = (
         f"The labels are made from {target.name}, which can be worked out from {parts.text} (R² {parts.skill:.4f})."
     )
-    return [Suspect(columns=parts.columns, kind="leak", skill=parts.skill, description=description)]
+    return [Suspect(columns=parts.columns, kind=parts.kind, skill=parts.skill, description=description)]
 
 
 def dropped_leaks(columns: Sequence[Column], labels: Column, features: Sequence[str]) -> list[str]:

@@ -195,3 +195,17 @@ X_test[chosen] = scaler.transform(X_test)
 {scored(LINEAR)}"""
     found = [each for each in audit(table, code).findings if each["code"] == "preprocessing_leak"]
     assert [(each["severity"], each["line"]) for each in found] == [(severity, line_of(code, ".corr()"))]
+
+
+def test_columns_that_are_chosen_from_noise_block_whichever_metrics_are_printed(audit):
+    table = (
+        pd.DataFrame(np.random.default_rng(0).normal(size=(300, 401))).add_prefix("x").rename(columns={"x0": "label"})
+    )
+    code = f"""\
+from sklearn.metrics import mean_absolute_error, r2_score
+X, y = table[table.corr()["label"].abs().nlargest(21).index[1:]], table["label"]
+{SPLIT}predicted = LinearRegression().fit(X_train, y_train).predict(X_test)
+print(mean_absolute_error(y_test, predicted))
+print(r2_score(y_test, predicted))
+"""
+    assert blocker(audit(table, code), "preprocessing_leak")["line"] == line_of(code, ".corr()")

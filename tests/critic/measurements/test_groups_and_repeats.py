@@ -384,12 +384,19 @@ def test_groups_that_double_a_small_error_are_a_leak(audit, own_level, is_blocke
     assert not is_blocked or blocker(result, "group_leak")["corrected"]["r2"] > 0.9
 
 
-def test_a_few_short_texts_that_make_up_all_the_test_rows(audit):
+@pytest.mark.parametrize("is_shuffled", [True, False])
+def test_a_few_short_texts_that_make_up_all_the_test_rows(audit, is_shuffled):
     rng = np.random.default_rng(0)
     phrases = pd.DataFrame({"text": [f"thing{at} paid" for at in range(80)], "label": rng.integers(2, size=80)})
     table = phrases.sample(1500, replace=True, random_state=0).assign(amount=rng.normal(size=1500))
-    code = "X, y = table.text, table.label\n" + SPLIT + scored("make_pipeline(TfidfVectorizer(), LogisticRegression())")
-    assert blocker(audit(table, code), "duplicate_rows")["corrected"]["accuracy"] < 0.7
+    code = "X, y = table.text, table.label\n" + SPLIT.replace(
+        "random_state=0", f"random_state=0, shuffle={is_shuffled}"
+    )
+    result = audit(table, code + scored("make_pipeline(TfidfVectorizer(), LogisticRegression())"))
+    if is_shuffled:
+        assert blocker(result, "duplicate_rows")["corrected"]["accuracy"] < 0.7
+    else:
+        assert (result.verdict, result.confidence) == ("PROCEED", "LOW")
 
 
 def test_copies_that_stay_in_their_originals_fold_are_no_leak(audit):

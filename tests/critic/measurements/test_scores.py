@@ -269,17 +269,16 @@ def test_a_score_against_a_capped_target_is_given_against_the_recorded_one_too(a
     assert lines == [line_of(code, change)] * is_doubted and passes(result) != is_doubted
 
 
-@pytest.mark.parametrize(("then", "severity"), [("other = last.predict(X_test)", "blocker"), ("", "warning")])
-def test_a_score_that_is_left_over_from_the_model_of_another_target(audit, then, severity):
-    code = f"""\
+def test_a_score_that_is_left_over_from_the_model_of_another_target(audit):
+    code = """\
 from sklearn.metrics import r2_score
 train, test = train_test_split(table, random_state=0)
 X_train, X_test = train[["x0", "label"]], test[["x0", "label"]]
 predicted = LinearRegression().fit(X_train, train.x1).predict(X_test)
 print(r2_score(test.x1, predicted))
 last = LinearRegression().fit(X_train, train.x2)
-{then}
+other = last.predict(X_test)
 print("the last model:", r2_score(test.x1, predicted))
 """
     found = [each for each in audit(make_table(), code).findings if each["code"] == "metric_mismatch"]
-    assert [(each["severity"], each["line"]) for each in found] == [(severity, line_of(code, "the last model"))]
+    assert [(each["severity"], each["line"]) for each in found] == [("warning", line_of(code, "the last model"))]
