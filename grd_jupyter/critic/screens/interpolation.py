@@ -57,7 +57,8 @@ def _between(points: Array, labels: Array, rows: Array) -> Array:
         near = np.argpartition(distances, min(_NEIGHBOURS, len(points) - 1))[:_NEIGHBOURS]
         near = near[np.isfinite(distances[near])]
         directions = points[near] - points[row]
-        directions = directions[directions.any(axis=1)]
+        # Rows that have the same stand-in for a missing value in all but one column lie on a line too.
+        directions = directions[np.count_nonzero(directions, axis=1) >= _FEWEST_COLUMNS]
         directions /= np.linalg.norm(directions, axis=1, keepdims=True)
         if (directions @ directions.T < _STRAIGHT - 1).any():
             found.append(row)

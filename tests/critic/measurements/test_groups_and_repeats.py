@@ -411,3 +411,10 @@ for train, test in GroupKFold(3, shuffle=True, random_state=0).split(X, y, sampl
 """
     table = make_table(1500)
     assert audit(table[(table.label == 0) | (table.index % 4 == 0)], code).verdict == "PROCEED"
+
+
+def test_rows_with_a_stand_in_for_missing_values_are_not_taken_for_smotes(audit):
+    table = make_table(600)
+    table.loc[table.index % 4 == 0, ["x1", "x2"]] = 999  # as for a driver who did not reach the later rounds
+    result = audit(table, 'X, y = table[["x0", "x1", "x2"]], table.label\n' + SPLIT + scored(TREES))
+    assert passes(result)
