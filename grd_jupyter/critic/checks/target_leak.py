@@ -8,6 +8,7 @@
 - A flag that tells the commonest of several classes from the rest, such as whether a machine failed at all.
 - Two inputs, where the class says which is larger, such as the goals of a match.
 - Inputs whose sum or mean, cut at a threshold, is the class, such as three marks for a pass.
+- Inputs whose sum, product or ratio is the target, such as a price per square foot beside the area.
 - Two inputs whose ratio or product, cut into bands, is the class, such as weight / height² for a weight class.
 - In a series, two inputs between which the target always lies, such as the day's low and high for its close.
 - A window over a column that gives the class away, such as the goals of a match, that includes the predicted row.
