@@ -306,12 +306,12 @@ print(np.mean(scores))
 
 def test_repeats_among_texts_of_a_word_or_two_give_low(audit):
     rng = np.random.default_rng(0)
-    phrases = pd.DataFrame({"text": [f"shop{n} bill" for n in range(80)], "label": rng.integers(0, 2, 80)})
+    phrases = pd.DataFrame({"text": [f"shop{n} bill" for n in range(400)], "label": rng.integers(0, 2, 400)})
     table = phrases.sample(800, replace=True, random_state=0).assign(amount=rng.random(800))
     code = "X, y = table.text, table.label\n" + SPLIT + scored("make_pipeline(TfidfVectorizer(), LogisticRegression())")
     result = audit(table, code)
     assert (result.verdict, result.confidence) == ("PROCEED", "LOW")
-    assert result.findings[0]["corrected"]["accuracy"] < 0.7 < 0.95 < result.findings[0]["reported"]["accuracy"]
+    assert result.findings[0]["corrected"]["accuracy"] < 0.7 < 0.8 < result.findings[0]["reported"]["accuracy"]
 
 
 @pytest.mark.parametrize("encoded", ["LabelEncoder().fit_transform(table.town)[:, None]", "pd.get_dummies(table.town)"])

@@ -96,7 +96,7 @@ def test_a_report_with_swapped_arguments(audit, weight, severities):
 
 
 def test_a_model_that_only_names_the_commonest_class_is_not_vouched_for(audit):
-    table = make_table(600).assign(label=(np.random.default_rng(1).random(600) < 0.3).astype(int))
+    table = make_table(600).assign(label=(np.random.default_rng(1).random(600) < 0.42).astype(int))
     result = audit(table, ALL_COLUMNS + SPLIT + scored("LogisticRegression(C=1e-6)"))
     assert (result.verdict, result.confidence) == ("PROCEED", "LOW")
     assert [each["code"] for each in result.findings] == ["no_skill"]

@@ -315,6 +315,8 @@ X_train, X_test, y_train, y_test = train_test_split(X, y, shuffle=False)
         finding = blocker(result, "temporal_leak")
         assert "from the column applied" in finding["message"] and finding["line"] == line_of(code, '"latest"] =')
         assert 0.6 < finding["corrected"]["accuracy"] < 0.75  # the earlier checks keep their worth
+    elif min(days) > 0:  # that date is no moment of prediction, and there is no other
+        assert result.verdict == "PROCEED" and "strong inputs (latest) may use later events" in str(result)
     else:
         assert passes(result)
 
