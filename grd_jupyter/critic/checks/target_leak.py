@@ -206,7 +206,7 @@ def _windows_over_an_outcome(context: Context, sources: list[SourceColumn]) -> F
         severity="blocker",
         message=f"The class can be told from {outcome}, and the window behind {listed(inputs)} includes the predicted "
         "row: when that row's value was changed, its own inputs changed too.",
-        question=f"Is a row's own {outcome} known at the time of prediction?",
+        question=f"{'Are' if sources[1:] else 'Is'} a row's own {outcome} known at the time of prediction?",
         fix=f"End the window on {site} one row earlier, as in `.shift(1).rolling(5)`.",
         site=site,
         columns=inputs,
