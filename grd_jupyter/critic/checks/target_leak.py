@@ -198,9 +198,8 @@ def _windows_over_an_outcome(context: Context, sources: list[SourceColumn]) -> F
     """As a team's form over three matches, where the third is the one that is predicted."""
     inputs = tuple(dict.fromkeys(name for source in sources for name in source.windows))
     outcome = listed(source.column for source in sources)
-    made = [each.site for each in context.trace.assignments if each.column in inputs]
-    ordered = [site for site in lines.behind(context.trace, made, skipped=()) if site in context.trace.uses_order]
-    site = [*ordered, *made, context.folds(context.main_claim)[-1].fit.site][0]
+    sites = lines.windows_then_assignments(context.trace, inputs)
+    site = sites[0] if sites else context.folds(context.main_claim)[-1].fit.site
     return Finding(
         code="target_leak",
         severity="blocker",

@@ -126,10 +126,10 @@ def _looking_ahead(context: Context) -> Iterator[Finding]:
     if probe is None or not (columns := probe.columns or probe.whole_table_columns):
         return
     claim = next(claim for claim in context.claims if probe.prediction in claim.predictions)
-    made = [each.site for each in context.trace.assignments if each.column in columns]
     unmoved = set(context.fold_of(probe.prediction).scored.names) - set(columns)
-    ordered = [site for site in lines.behind(context.trace, made, skipped=unmoved) if site in context.trace.uses_order]
-    sites = [*ordered, *made, *([] if probe.through_events else context.trace.uses_order[-1:])]
+    sites = lines.windows_then_assignments(context.trace, columns, skipped=unmoved)
+    if not probe.through_events:
+        sites += context.trace.uses_order[-1:]
     if probe.columns:
         message = (
             f"Inputs are made from the future ({listed(columns)}): when only later data was changed, they changed in "

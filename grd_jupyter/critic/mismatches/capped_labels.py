@@ -8,27 +8,29 @@ from dataclasses import replace
 import numpy as np
 
 from grd_jupyter.critic.context import Context
-from grd_jupyter.critic.scores.claims import Claim, folds_of
-from grd_jupyter.critic.scores.recomputing import pooled
+from grd_jupyter.critic.mismatches.values import regression_rows
+from grd_jupyter.critic.scores.claims import Claim
 from grd_jupyter.evaluator.predictions import compute
 from grd_jupyter.instrument.hashing import Array
 from grd_jupyter.study.records import Finding
 
 _LEAST_SHARE = 0.02
 """Of the test rows. Fewer may be typing errors that were put right."""
+_MOST_SHARE = 0.5
+"""All of them differ once they are put on another scale."""
 
 
 def findings(context: Context) -> Iterator[Finding]:
     """The first score that this flatters. No blocker, since the capped quantity may be the one that is wanted."""
     for claim in context.claims:
         recorded = _recorded_targets(context, claim)
-        if recorded is None or not (claim.metric and claim.metric.is_regression and context.can_recompute(claim)):
+        if recorded is None or claim.metric is None:
             continue
-        rows = pooled(folds_of(context.evaluations, claim))
-        if recorded.shape != rows.truth.shape:
+        rows = regression_rows(context, claim)
+        if rows is None or recorded.shape != rows.truth.shape:
             continue
         is_replaced = ~(np.isclose(recorded, rows.truth) | np.isnan(recorded))
-        if not _LEAST_SHARE <= is_replaced.mean() < 0.5:  # all of them differ once they are put on another scale
+        if not _LEAST_SHARE <= is_replaced.mean() < _MOST_SHARE:
             continue
         real = compute(claim.metric, replace(rows, truth=np.where(is_replaced, recorded, rows.truth)))
         if real is not None and claim.overstates(real):

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from grd_jupyter.critic.context import Context
+from grd_jupyter.critic.mismatches.values import regression_rows
 from grd_jupyter.critic.probes.corrections import restricted
-from grd_jupyter.critic.scores.claims import Claim, folds_of
-from grd_jupyter.critic.scores.recomputing import pooled
+from grd_jupyter.critic.scores.claims import Claim
 from grd_jupyter.evaluator.predictions import compute
 from grd_jupyter.instrument.hashing import Array
 from grd_jupyter.study.records import Finding
@@ -22,10 +22,10 @@ def findings(context: Context) -> Iterator[Finding]:
     """The first score that they flatter. A missing class may be a class of its own, so only regressions are judged."""
     for claim in context.claims:
         is_filled = _filled_rows(context, claim)
-        if is_filled is None or not (claim.metric and claim.metric.is_regression and context.can_recompute(claim)):
+        if is_filled is None or claim.metric is None:
             continue
-        rows = pooled(folds_of(context.evaluations, claim))
-        if len(is_filled) != len(rows.truth):
+        rows = regression_rows(context, claim)
+        if rows is None or len(is_filled) != len(rows.truth):
             continue
         if is_filled.mean() < _LEAST_SHARE or np.count_nonzero(~is_filled) < _FEWEST_REAL_LABELS:
             continue

@@ -6,8 +6,9 @@ import statistics
 
 from grd_jupyter.critic.context import Context
 from grd_jupyter.critic.scores.claims import Claim, folds_of, recomputations
+from grd_jupyter.critic.scores.recomputing import pooled
 from grd_jupyter.evaluator.metrics import Known, known
-from grd_jupyter.evaluator.predictions import compute
+from grd_jupyter.evaluator.predictions import Scored, compute
 from grd_jupyter.study.records import Finding, Severity
 
 
@@ -27,6 +28,13 @@ def mismatch(claim: Claim, message: str, fix: str, value: float | None, severity
 def recomputed(context: Context, claim: Claim, metric: Known | None) -> float | None:
     values = [compute(metric, fold) for fold in folds_of(context.evaluations, claim, metric) if metric]
     return statistics.fmean(value for value in values if value is not None) if values and None not in values else None
+
+
+def regression_rows(context: Context, claim: Claim) -> Scored | None:
+    """All the test rows behind a regression's score, if our formula gives that score from them."""
+    if claim.metric and claim.metric.is_regression and context.can_recompute(claim):
+        return pooled(folds_of(context.evaluations, claim))
+    return None
 
 
 def held_out_value(context: Context, claim: Claim) -> float | None:

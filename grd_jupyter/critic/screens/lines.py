@@ -35,6 +35,12 @@ def behind(trace: Trace, sites: list[Site], skipped: Container[str]) -> list[Sit
     return found
 
 
+def windows_then_assignments(trace: Trace, columns: Container[str], skipped: Container[str] = ()) -> list[Site]:
+    """The lines behind these columns that use the order of the rows, and then the lines that assign them."""
+    made = [each.site for each in trace.assignments if each.column in columns]
+    return [*(site for site in behind(trace, made, skipped) if site in trace.uses_order), *made]
+
+
 def where_the_target_is_used(code: Source, fit: Site) -> Site | None:
     return _last_before(code, fit, [_USES_TARGET])
 
