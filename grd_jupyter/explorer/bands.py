@@ -12,8 +12,8 @@ import numpy as np
 
 from grd_jupyter.explorer.columns import Column, Floats
 
-_MOST_BANDS = 12
-_FEWEST_TARGET_VALUES = 2 * _MOST_BANDS
+MOST_BANDS = 12
+_FEWEST_TARGET_VALUES = 2 * MOST_BANDS
 """A rating from 1.0 to 5.0 has enough."""
 _AGREEMENT = 0.85
 """Of all rows, and of those on each side of the edges. The rest allows for entries that were changed by hand."""
@@ -26,7 +26,7 @@ _FEWEST_BESIDE = 10
 
 def edges_of_bands(column: Column, target: Column) -> list[float]:
     """The target's values at which the column changes sharply; none if it is no such cut."""
-    if not 2 <= len(column.counts) <= _MOST_BANDS or len(target.distinct) < _FEWEST_TARGET_VALUES:
+    if not 2 <= len(column.counts) <= MOST_BANDS or len(target.distinct) < _FEWEST_TARGET_VALUES:
         return []
     if column.monotonic or column.calendar:  # the years of a growing series are bands of it too
         return []

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from grd_jupyter.explorer.bands import edges_of_bands
+from grd_jupyter.explorer.bands import MOST_BANDS, edges_of_bands
 from grd_jupyter.explorer.columns import Column, Floats, Integers
 
 _FORMS = {1: "{} × {}", -1: "{} / {}", 2: "{} × {}²", -2: "{} / {}²"}
@@ -35,6 +35,8 @@ class BandedRatio:
 
 
 def banded_ratio(columns: Sequence[Column], target: Column) -> BandedRatio | None:
+    if len(target.counts) > MOST_BANDS:
+        return None
     numbers = [each for each in columns if _is_a_size(each)][:_MOST_COLUMNS]
     first_look = slice(None, None, max(1, len(target.values) // _FIRST_LOOK_ROWS))
     candidates = _far_better_than_their_columns([each.take(first_look) for each in numbers], target.codes[first_look])

@@ -153,3 +153,14 @@ def test_a_duckdb_file_is_data(study, needs):
     with duckdb.connect(study.root / "data.duckdb") as database:
         database.execute("delete from data where x0 > 2")
     assert [each["name"] for each in study.reproduce().differences["data"]] == ["data.duckdb"]
+
+
+def test_no_table_is_read_for_a_summary(study):
+    with closing(sqlite3.connect(study.root / "data.db")) as connection:
+        make_table().to_sql("data", connection, index=False)
+    code = """connection, statements = sqlite3.connect("data.db"), []
+connection.set_trace_callback(statements.append)
+pd.read_sql("select label, count(*) from data group by label", connection)
+assert not any("LIMIT" in each for each in statements), statements
+table = pd.read_sql("select x0, x1, label from data", connection)"""
+    assert audit(study, code + SCORE, START) == "HIGH"

@@ -12,9 +12,10 @@ from helpers import OBJECTIVE, SOUND, logs, write_notebook
 from nbconvert import HTMLExporter
 from nbconvert.filters import markdown2html
 
+from grd_jupyter.reports import captions
 from grd_jupyter.reports.render import markdown_text, number
 from grd_jupyter.study.files import write_record
-from grd_jupyter.study.records import Finding, Recipe
+from grd_jupyter.study.records import Critique, Finding, Recipe
 
 HOSTILE = "<script>alert(1)</script> <img src=x onerror=alert(1)> [a](b) | $1 `x` $2 {{ 7 * 7 }} &amp;"
 
@@ -188,3 +189,10 @@ def test_a_refuted_hypothesis_reads_as_finished_work(study):
         assert "REVISE_METHOD" not in text
     study.decide("archive", why="it does not hold")
     assert "Outcome: refuted" in archive_summary(study).text
+
+
+@pytest.mark.parametrize(("skill", "is_said"), [(0.0, True), (None, False)])
+def test_no_column_is_called_useless_unless_each_was_measured(skill, is_said):
+    critique = Critique(verdict="PROCEED", confidence="HIGH", summary="", columns={"age": 0.0, "notes": skill})
+    ((_, text),) = captions.columns(critique, None)
+    assert ("None of them predicts the target alone" in text) == is_said

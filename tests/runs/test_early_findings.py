@@ -9,6 +9,8 @@ import pytest
 from helpers import LOAD, TWO_MISTAKES, write_notebook, write_suspect_data
 
 from grd_jupyter.commands.api import workspace_of
+from grd_jupyter.critic.probes import runner
+from grd_jupyter.execution.runner import execute
 from grd_jupyter.runs import early_findings
 
 WAIT = "import time\ntime.sleep(600)\n"
@@ -76,3 +78,16 @@ def test_a_training_score_is_not_faulted_while_the_held_out_one_may_still_come(s
     monkeypatch.setattr(early_findings, "_blockers_so_far", look_and_go_on)
     workspace_of(study).control.on_progress = lambda progress: scored.append("scored" in progress.last_line)
     assert study.critic("slow.py").verdict == "PROCEED" and not found
+
+
+def test_an_interrupted_probe_is_not_taken_for_code_that_failed(study, monkeypatch):
+    (study.root / "sound.py").write_text(LEAK)
+
+    def interrupt_at_once(job, control):
+        control.cancelled.set()
+        return execute(job, control)
+
+    monkeypatch.setattr(runner, "execute", interrupt_at_once)
+    result = study.critic("sound.py")
+    assert (result.verdict, result.confidence) == ("PROCEED", "LOW")
+    assert "were interrupted" in result.summary and "the code failed" not in str(result)
