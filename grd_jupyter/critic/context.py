@@ -14,7 +14,7 @@ import numpy as np
 from grd_jupyter.critic.evidence import DataScreen, Evidence, LabelSwapResult, ProbeResults, Relatives, RelativesKind
 from grd_jupyter.critic.scores.claims import CONSTANT_MODELS, Claim, find_claims, folds_of
 from grd_jupyter.critic.scores.folds import Evaluations
-from grd_jupyter.critic.scores.unobserved import has_unobserved_model
+from grd_jupyter.critic.scores.unobserved import first_without_a_model
 from grd_jupyter.critic.trace.model import Fit, Rows, Split, Trace
 from grd_jupyter.evaluator.predictions import Scored, compute
 from grd_jupyter.instrument.hashing import Array, digest, sorted_set
@@ -204,8 +204,7 @@ class Context:
     def claim_without_a_model(self) -> Claim | None:
         """A score from a model that we did not see, beside those that we did."""
         observed = [claim for claim in self.claims if self.folds(claim)]
-        called = (claim for claim in self.claims if claim.found == "called")
-        return next((claim for claim in called if has_unobserved_model(self.evaluations, claim, observed)), None)
+        return first_without_a_model(self.evaluations, self.claims, observed)
 
     def reported(self, claim: Claim) -> dict[str, float]:
         """All that is claimed of the same predictions."""

@@ -88,6 +88,8 @@ def test_an_interrupted_probe_is_not_taken_for_code_that_failed(study, monkeypat
         return execute(job, control)
 
     monkeypatch.setattr(runner, "execute", interrupt_at_once)
-    result = study.critic("sound.py")
+    with pytest.raises(KeyboardInterrupt):
+        study.critic("sound.py", probes="auto")
+    result = workspace_of(study).control.so_far
     assert (result.verdict, result.confidence) == ("PROCEED", "LOW")
     assert "were interrupted" in result.summary and "the code failed" not in str(result)
