@@ -84,6 +84,8 @@ class Relatives(Value):
     prediction: int
     groups: Array
     """For the fitted rows and then the scored ones; -1 for a row that is left out."""
+    kept_apart: Array | None = None
+    """For entities: smaller groups within them, which the code's own split keeps on one side."""
     count: int
     """The scored rows with a relative in the fit."""
     share: float = 0.0
@@ -143,6 +145,8 @@ class Relatives(Value):
 
     def matters(self, drop: Drop) -> bool:
         lost, errors_double = drop.control - drop.strict, drop.doubles_errors
+        if drop.control <= 0:  # a model that is no better than a constant has gained nothing from them
+            return False
         if self.kind == "entities":
             is_far_off = errors_double and lost >= NOTICEABLE_LOSS and drop.z >= CLEAR_Z  # an R² of 0.96 that is 0.90
             return is_far_off or (lost >= _MATERIAL_DROP and drop.z >= _LIKELY_Z)
@@ -187,6 +191,8 @@ class DataScreen(Value):
     named: bool
     columns: tuple[str, ...]
     """All of the origin's, by name."""
+    prose: tuple[str, ...] = ()
+    """The columns and the computed inputs that hold free text."""
     features: tuple[str, ...]
     doubtful_features: tuple[str, ...] = ()
     """Those of which an input is a function, as it may be of other columns too."""
@@ -438,6 +444,19 @@ class MisnamedNumber(Value):
     of: tuple[int, ...] = ()
     """The predictions that give it."""
     site: Site | None = None
+    is_of_class_0: bool = False
+    """It is the named metric, but of the commoner class."""
+
+
+class ErrorInOtherUnits(Value):
+    """An error of a transformed target that is printed with a unit."""
+
+    metric: str
+    of: tuple[int, ...]
+    """The predictions that give it."""
+    target: str
+    value: float
+    """In the units of the data."""
 
 
 class Evidence(Record):
@@ -447,6 +466,7 @@ class Evidence(Record):
     times_printed: dict[str, int] = Field(default_factory=dict)
     """For each score's value, how often it stands in the output, the comments and the Markdown."""
     misnamed: tuple[MisnamedNumber, ...] = ()
+    errors_in_other_units: tuple[ErrorInOtherUnits, ...] = ()
     mirror_limits: tuple[str, ...] = ()
     """How the mirror in which it ran differed from the real files."""
     seeds_at: Site | None = None

@@ -19,6 +19,7 @@ from grd_jupyter.critic.scores.by_hand import with_scores_by_hand
 from grd_jupyter.critic.scores.claims import mean_of
 from grd_jupyter.critic.scores.named import misnamed_numbers
 from grd_jupyter.critic.scores.printed import PrintedNumbers
+from grd_jupyter.critic.scores.units import errors_in_other_units
 from grd_jupyter.critic.screens import columns
 from grd_jupyter.critic.trace.builder import TraceBuilder
 from grd_jupyter.critic.verdict import run_checks
@@ -58,6 +59,8 @@ def gather(
                 misnamed=tuple(misnamed_numbers(context.evaluations, context.claims, execution.printed)),
             )
         context = context.knowing(screens=tuple(columns.gather(context, builder, source)))
+        in_other_units = errors_in_other_units(context, builder.datasets, execution.printed)
+        context = context.knowing(errors_in_other_units=tuple(in_other_units))
         reruns = None
         if skipped := _reason_to_skip(context, builder, execution, probing):
             context = context.knowing(probes=ProbeResults(skipped=skipped, turned_off=probing.mode == "never"))

@@ -113,7 +113,7 @@ def _sweep(context: Context, claim: Claim, contest: Candidates, in_loop: int, co
         )
     if not (is_chosen or _announced(context, in_loop)):
         return finding_about(context, reported, message, site=claim.site, severity="warning")
-    may_be_harmless = _compares_kinds(context, contest) or _is_outdone(context, contest, reported)
+    may_be_harmless = _compares_kinds(context, contest) or _is_outdone(context, contest, claim.site, reported)
     if may_be_harmless and (measured := _harmless_choice(context, reported)):
         message = f"{compared} Picking the best hardly lifts the score: {measured}."
         return finding_about(context, reported, message, site=claim.site, severity="warning")
@@ -128,9 +128,10 @@ def _compares_kinds(context: Context, contest: Candidates) -> bool:
     return not contest.redrawn and bool(kinds) and max(kinds.values()) < FEWEST_IN_A_SWEEP
 
 
-def _is_outdone(context: Context, contest: Candidates, winner: Claim) -> bool:
+def _is_outdone(context: Context, contest: Candidates, loop: Site, winner: Claim) -> bool:
     """Whether a model from outside the sweep does better, so that the winner is hardly the result of the whole code."""
-    entered = {at for entry in contest.entries for score in entry for at in context.trace.scores[score].predictions}
+    scores = (context.trace.scores[at] for entry in contest.entries for at in entry)
+    entered = {at for score in scores if score.site == loop for at in score.predictions}
     metric = winner.metric
     if metric is None or contest.redrawn:
         return False

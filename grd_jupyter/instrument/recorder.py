@@ -269,7 +269,9 @@ class Recorder:
     def _note_the_frame_behind(self, data: Any) -> None:
         """`table[["range", "gap"]]`, of columns that the code wrote, has none that says where its rows came from."""
         frame = self._written_frame
-        names = set(getattr(data, "columns", ())) if frame is not None and frame is not data else set()
+        if frame is None or frame is data or not hasattr(data, "iloc"):
+            return
+        names = set(data.columns) if data.ndim == 2 else {data.name}
         if names and names <= self._written_columns:
             self._written_frame = None
             self.emit(Reindexed(table=self.table(frame)))

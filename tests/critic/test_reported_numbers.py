@@ -171,3 +171,64 @@ def test_a_new_model_may_not_be_given_the_score_of_an_earlier_one(study, second,
 )
 def test_two_classes_are_not_judged_as_quantities_alone(study, scores, expected):
     assert outcome(study, CLASSES + f"print({scores})") == expected
+
+
+RARE = """\
+from sklearn.metrics import confusion_matrix
+X_train, X_test, y_train, y_test = train_test_split(table[["x0", "x1"]], table.label, random_state=0)
+matrix = confusion_matrix(y_test, LogisticRegression().fit(X_train, y_train).predict(X_test))
+recalls = matrix.diagonal() / matrix.sum(axis=1)
+"""
+
+
+@pytest.mark.parametrize(
+    ("shown", "is_blocked"),
+    [
+        ("print(f'Sensitivity (recall) for the ill: {recalls[0]:.3f}')", True),
+        ("print(f'Sensitivity: {recalls[0]:.3f}, specificity: {recalls[1]:.3f}')", True),
+        ("print(f'Sensitivity: {recalls[1]:.3f}, specificity: {recalls[0]:.3f}')", False),
+        ("print(f'Recall, healthy: {recalls[0]:.3f}; recall for the ill: {recalls[1]:.3f}')", False),
+        ("print(f'Recall of class 0: {recalls[0]:.3f}')", False),
+    ],
+    ids=["alone", "exchanged", "right", "both", "named"],
+)
+def test_the_recall_of_the_commoner_class_is_not_the_sensitivity(study, shown, is_blocked):
+    table = make_table(1200)
+    risk = table.x0 + np.random.default_rng(5).normal(size=len(table))
+    table.assign(label=(risk > 1).astype(int)).to_csv(study.root / "data.csv", index=False)
+    assert outcome(study, RARE + shown) == (["metric_mismatch"] if is_blocked else "HIGH")
+
+
+@pytest.mark.parametrize(
+    ("labels", "back", "shown", "is_blocked"),
+    [
+        ("np.log(table.minutes)", "", "MAE in minutes: {error:.3f}", True),
+        ("(table.minutes - table.minutes.mean()) / table.minutes.std()", "", "Off by ${error:.2f}", True),
+        ("np.log(table.minutes)", "", "MAE: {error:.3f}", False),
+        ("np.log(table.minutes)", "", "MAE of the log, in minutes: {error:.3f}", False),
+        ("np.log(table.minutes)", "np.exp", "MAE: {error:.3f} minutes", False),
+        ("table.minutes / 60", "", "MAE: {error:.3f} hours", False),
+    ],
+    ids=["logarithm", "standardised", "no unit", "says so", "transformed back", "another unit"],
+)
+def test_an_error_that_is_printed_with_a_unit_must_have_one(study, labels, back, shown, is_blocked):
+    table = make_table().drop(columns="label")
+    minutes = np.exp(3 + 0.3 * (table.x0 + table.x1 + np.random.default_rng(5).normal(size=len(table))))
+    table.assign(minutes=minutes).to_csv(study.root / "data.csv", index=False)
+    code = f"""\
+import numpy as np
+import pandas as pd
+from sklearn.linear_model import LinearRegression
+from sklearn.metrics import mean_absolute_error
+from sklearn.model_selection import train_test_split
+table = pd.read_csv("data.csv")
+X_train, X_test, y_train, y_test = train_test_split(table[["x0", "x1"]], {labels}, random_state=0)
+predicted = LinearRegression().fit(X_train, y_train).predict(X_test)
+error = mean_absolute_error({back}(y_test), {back}(predicted))
+print(f"{shown}")"""
+    found = audit(study, code, start="")
+    if is_blocked:
+        assert [code for code, _, _ in found] == ["metric_mismatch"]
+        assert 4 < study.critic("1").findings[0]["corrected"]["mae"] < 8
+    else:
+        assert found == "HIGH"

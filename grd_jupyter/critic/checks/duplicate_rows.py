@@ -76,7 +76,7 @@ def check(context: Context) -> Iterator[Finding]:
         if is_worth_telling and not leaks.copied_in_code(context, fold):
             are, kept_together = _HOW[each.kind]
             if each.column:
-                are = f"equal a training row, also in their label, in all but {each.column}"
+                are = f"equal a training row in all but {each.column}"
             finding = _finding(f"{each.count:,} of {len(fold.scored):,} test rows {are}.", "warning")
             if each.column:
                 snippet = f"table = table.drop_duplicates(subset=table.columns.drop({each.differing_columns!r}))"

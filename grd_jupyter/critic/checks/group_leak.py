@@ -130,6 +130,8 @@ def _way_on(context: Context, groups: Relatives) -> str:
 
 def _twins(context: Context) -> Iterator[Finding]:
     """No blocker: a district's houses share its figures too, and a merchant's name comes again in real use."""
+    if any(relatives.inflate_the_score(context, each) for each in context.relatives("repeats") if each.column):
+        return  # near repeats agree in their measurements too, and are `duplicate_rows`'s finding
     for each in _unintended(context, "twins"):
         if relatives.inflate_the_score(context, each) is False:
             continue

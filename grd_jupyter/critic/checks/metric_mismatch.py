@@ -4,7 +4,9 @@
 
 - Another metric under this one's name, in a log or in a printed line such as `Accuracy: 2987.1`.
 - Labels and predictions swapped, or predictions scored against themselves.
-- An error left on a log scale.
+- An error that is left on a log scale or a standardised one, and is held against a threshold or printed with a unit.
+- A score without the test rows that have the largest errors.
+- The precision or recall of the commoner class 0, as from a confusion matrix that is unpacked in the wrong order.
 - An error that is lowered by test rows whose target was empty, and was filled in with other than 0 or its least value.
 - An error that is lowered by capping the target of the test rows. That is a warning.
 - One fold's score in place of the mean, or a score on part of the test rows.
@@ -58,6 +60,7 @@ from typing import TYPE_CHECKING
 from grd_jupyter.critic.context import Context, Unchecked
 from grd_jupyter.critic.mismatches import (
     capped_labels,
+    dropped_errors,
     filled_labels,
     logged_values,
     misnamed,
@@ -102,6 +105,7 @@ def check(context: Context) -> Iterator[Finding]:
     yield from misnamed.findings(context)
     yield from filled_labels.findings(context)
     yield from capped_labels.findings(context)
+    yield from dropped_errors.findings(context)
     yield from stale_scores.findings(context)
     for claim in context.claims:
         if finding := wrong_arguments.finding_about(context, claim) or logged_values.finding_about(context, claim):

@@ -73,6 +73,7 @@ from grd_jupyter.critic.probes.label_swap import LabelSwap
 from grd_jupyter.critic.probes.source_columns import SourceColumns
 from grd_jupyter.critic.rules import Rule
 from grd_jupyter.critic.screens import lines
+from grd_jupyter.critic.screens.inputs import AS_CHANGED
 from grd_jupyter.study.records import Finding
 from grd_jupyter.wording import listed
 
@@ -97,14 +98,15 @@ def check(context: Context) -> Iterator[Finding]:
         ):
             found = [((screen.target,), f"The target, {screen.target}, is itself among the model's inputs.", True)]
         for columns, description, certain in found:
+            fix, snippet = _remedy(screen, columns)
             finding = Finding(
                 code="target_leak",
                 severity="blocker" if certain else "warning",
                 message=description + _made_from(context, columns),
                 question=f"{'Are' if columns[1:] else 'Is'} {listed(columns)} known at the time of prediction?"
                 * (certain and screen.target not in columns),
-                fix="Drop what is not known in time, and list it under `exclude_features` in the objective.",
-                snippet=f"X = X.drop(columns={list(columns)!r})" if screen.named else "",
+                fix=fix,
+                snippet=snippet,
                 site=screen.mentions.get(columns[0]),
                 columns=columns,
                 reported=context.reported_from(screen, columns),
@@ -134,6 +136,15 @@ def check(context: Context) -> Iterator[Finding]:
     is_probed = formula is not None or bool(context.probes.label_sources)
     if not is_probed and any(screen.target is None for screen in context.all_screens()):
         raise context.needs_probe(LabelFormula.name, "the labels are no column of the data")
+
+
+def _remedy(screen: DataScreen, columns: tuple[str, ...]) -> tuple[str, str]:
+    """In words, and as code."""
+    if set(columns) <= set(screen.prose):
+        return "Take whatever names the label, such as a tag or a closing note, out of the text.", ""
+    names = [name.removesuffix(AS_CHANGED) for name in columns]
+    fix = "Drop what is not known in time, and list it under `exclude_features` in the objective."
+    return fix, f"X = X.drop(columns={names!r})" if screen.named else ""
 
 
 def _has_another_cause(context: Context, screen: DataScreen, columns: tuple[str, ...]) -> bool:
@@ -264,6 +275,8 @@ def _inputs_from_the_same_columns(context: Context) -> Finding | None:
         )
     uses_all = len(shared) == len(sources) and len(tables) == 1  # another table may hold one more source
     inputs = tuple(dict.fromkeys(name for each in hidden for name in each.inputs))
+    if any(each.columns[0] in screen.prose for each in hidden):
+        uses_all = False  # the label may be a note's routing tag, and the input the note without that tag
     columns = listed(each.columns[0] for each in hidden)
     made = [each.site for each in context.trace.assignments if each.column in inputs]
     how = ", as with `.shift(1)`" if context.trace.uses_order else ""

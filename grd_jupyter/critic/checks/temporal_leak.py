@@ -255,7 +255,8 @@ def _shuffled_series(context: Context, series: Relatives) -> Iterator[Finding]:
         return
     groups = context.relatives("entities", "twins")
     are_groups = any(relatives.inflate_the_score(context, each) is not False for each in groups)
-    if are_groups and not series.column and not (inflated and is_series):
+    are_runs_of_groups = pool is not None and any(_has_one_class_each(each, pool) for each in groups)
+    if are_groups and not series.column and (are_runs_of_groups or not (inflated and is_series)):
         return  # a file with one patient after another, which is `group_leak`'s finding
     finding = Finding(
         code="temporal_leak",
@@ -281,6 +282,14 @@ def _shuffled_series(context: Context, series: Relatives) -> Iterator[Finding]:
     if not inflated or not (series.column or is_series):
         remedy = "hold out a stretch of each class" if series.is_within_classes else "split in time order"
         raise Unchecked(f"a shuffled split cannot show how the model does on later rows; {remedy}")
+
+
+def _has_one_class_each(groups: Relatives, pool: Pool) -> bool:
+    """Then a class lasts from row to row only because each group's rows stand together."""
+    if groups.kind != "entities" or pool.is_regression or len(groups.groups) != len(pool.labels):
+        return False
+    pairs = np.unique(np.column_stack([groups.groups, pool.labels])[groups.groups >= 0], axis=0)
+    return len(pairs) == len(np.unique(pairs[:, 0]))
 
 
 def _out_of_order(context: Context, column: str) -> Iterator[Finding]:

@@ -12,6 +12,7 @@ from grd_jupyter.critic import leaks
 from grd_jupyter.critic.context import Context
 from grd_jupyter.critic.mismatches.values import held_out_value, mismatch, recomputed
 from grd_jupyter.critic.scores.claims import Claim, agrees, folds_of, mean_of, recomputations
+from grd_jupyter.critic.scores.named import RARE_CLASS
 from grd_jupyter.evaluator.metrics import KNOWN, Known, known
 from grd_jupyter.evaluator.predictions import constant
 from grd_jupyter.study.records import Finding
@@ -59,7 +60,7 @@ def _other_class(context: Context, claim: Claim, metric: Known | None) -> Findin
     if (
         right is None
         or set(np.unique(truth)) != {0, 1}
-        or truth.mean() > 0.4
+        or truth.mean() > RARE_CLASS
         or not leaks.target_is_raw(context, claim)
     ):
         return None

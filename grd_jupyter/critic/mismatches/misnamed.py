@@ -1,19 +1,54 @@
-"""The findings about a printed number that stands under the name of a metric which it is not."""
+"""The findings about a printed number that stands under a name or a unit which is not its own."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
 from grd_jupyter.critic.context import Context
-from grd_jupyter.critic.evidence import MisnamedNumber
+from grd_jupyter.critic.evidence import ErrorInOtherUnits, MisnamedNumber
+from grd_jupyter.critic.mismatches.values import mismatch
 from grd_jupyter.critic.scores.claims import Claim, recomputations
 from grd_jupyter.evaluator.metrics import KNOWN
 from grd_jupyter.study.records import Finding
 
 
 def findings(context: Context) -> Iterator[Finding]:
-    for number in context.evidence.misnamed if context.evidence else ():
-        yield _finding(context, number) if number.metric else _made_up(number)
+    if context.evidence is None:
+        return
+    for number in context.evidence.misnamed:
+        if number.is_of_class_0:
+            yield _of_the_other_class(context, number)
+        else:
+            yield _finding(context, number) if number.metric else _made_up(number)
+    for error in context.evidence.errors_in_other_units:
+        yield from _in_other_units(context, error)
+
+
+def _in_other_units(context: Context, error: ErrorInOtherUnits) -> Iterator[Finding]:
+    for claim in context.claims:
+        if (claim.predictions, claim.metric) == (error.of, KNOWN[error.metric]) and claim.overstates(error.value):
+            message = (
+                f"The output gives {claim.value:.3g} with a unit, but that is the {claim.name} of a transformed "
+                f"{error.target}, which has none."
+            )
+            yield mismatch(claim, message, "Transform the predictions back before scoring them.", error.value)
+
+
+def _of_the_other_class(context: Context, number: MisnamedNumber) -> Finding:
+    right = recomputations(context.evaluations, number.of, KNOWN[number.named])[0]
+    # A metric function's result is right, and tells the reader something else than this line.
+    is_the_only_metric = all(call.name == "confusion_matrix" for call in context.trace.scores)
+    return Finding(
+        code="metric_mismatch",
+        severity="blocker" if is_the_only_metric else "warning",
+        message=f"The output gives {number.text} as the {number.named}, but that is of class 0, the commoner one. "
+        f"Class 1 has {right:.3g}.",
+        fix="Use the function from sklearn.metrics. A confusion matrix unpacks as `tn, fp, fn, tp`.",
+        site=number.site,
+        reported={number.named: number.value},
+        corrected={number.named: right},
+        corrected_by="computed from the recorded predictions",
+    )
 
 
 def _made_up(number: MisnamedNumber) -> Finding:

@@ -19,6 +19,7 @@ from grd_jupyter.critic.probes import refit
 from grd_jupyter.critic.probes.runner import Inconclusive, Rerun, Reruns, Variant, moved, shuffled
 from grd_jupyter.critic.scores import recomputing
 from grd_jupyter.critic.scores.claims import Claim, folds_of
+from grd_jupyter.critic.screens.inputs import AS_CHANGED
 from grd_jupyter.critic.screens.pool import Folds, Pool
 from grd_jupyter.critic.trace.call_matching import is_function_of
 from grd_jupyter.critic.trace.datasets import Dataset
@@ -167,7 +168,7 @@ def _resampling_inside(leak: Leak) -> Correction:
 def _inputs_as_noise(leak: Leak, names: Sequence[str]) -> Correction:
     """For inputs that cannot be changed alone where the data is read."""
     pool, inputs = _pool(leak), leak.folds[-1].trained.names
-    noise = [at for at, name in enumerate(inputs) if name in names or f"{name} (as changed by the code)" in names]
+    noise = [at for at, name in enumerate(inputs) if name in names or name + AS_CHANGED in names]
     noise = noise or [
         int(name.split()[1]) - 1
         for name in names

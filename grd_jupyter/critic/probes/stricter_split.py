@@ -29,7 +29,7 @@ class _Trial:
     def of(cls, relatives: Relatives, pool: Pool) -> _Trial:
         folds = pool.grouped_folds(relatives.groups, in_turn=relatives.kind == "time")
         later = [pool.later_fold(relatives.groups)] if relatives.is_tried_on_later_rows else []
-        return cls(relatives, pool, folds + pool.control_folds(folds) + later)
+        return cls(relatives, pool, folds + pool.control_folds(folds, relatives.kept_apart) + later)
 
 
 class StricterSplit(Probe):

@@ -10,8 +10,10 @@ import pandas as pd
 
 from grd_jupyter.critic.context import Context, Fold
 from grd_jupyter.critic.evidence import TELLING_SKILL, DataScreen, Shift
+from grd_jupyter.critic.probes.runner import is_named_in
 from grd_jupyter.critic.scores.claims import Claim, best_first
 from grd_jupyter.critic.screens import lines, whole_table, windows
+from grd_jupyter.critic.screens.groups import looked_up
 from grd_jupyter.critic.screens.inputs import Inputs, inputs_of
 from grd_jupyter.critic.screens.label_rule import columns_of_the_rule
 from grd_jupyter.critic.screens.pool import Pool
@@ -21,7 +23,6 @@ from grd_jupyter.critic.screens.time_order import ranks_of, time_order
 from grd_jupyter.critic.trace import call_matching
 from grd_jupyter.critic.trace.builder import TraceBuilder
 from grd_jupyter.critic.trace.datasets import LABELS_COLUMN, Dataset, determines, equals
-from grd_jupyter.critic.trace.key_matching import match
 from grd_jupyter.critic.trace.model import Rows
 from grd_jupyter.execution.source import Source as Code
 from grd_jupyter.explorer import leakage
@@ -102,6 +103,8 @@ def _screen_dataset(context: Context, builder: TraceBuilder, code: Code, folds: 
     for name in filter(None, (declared.group, declared.time, context.run.as_of)):
         _look_up(name, source, builder.datasets)
     target = target_of(context, source, last)
+    if target and target != declared.target and _only_agrees_with_the_labels(context, source, code, last, target):
+        target = None
     inputs = _all_inputs(builder, folds, target)
     features = [name for name in source.names if name in inputs.features and name != LABELS_COLUMN]
 
@@ -162,11 +165,13 @@ def _screen_dataset(context: Context, builder: TraceBuilder, code: Code, folds: 
         target_used_at=lines.where_the_target_is_used(code, last.fit.site),
         named=not all(name.startswith("column ") or name == LABELS_COLUMN for name in source.names),
         columns=tuple(source.names),
+        prose=(*prose, *sorted(inputs.prose)),
         features=tuple(features),
         doubtful_features=tuple(name for name in features if not inputs.features[name]),
         untraced_inputs=tuple(dict.fromkeys(inputs.unseen)),
         engineered=tuple(inputs.engineered),
-        skills=skills,
+        # The screen takes each text for a category of its own, which says nothing of its words.
+        skills={name: skill for name, skill in skills.items() if name not in (*prose, *inputs.prose)},
         label_rule=rule,
         dropped_leaks=tuple(dropped_leaks),
         screened=labels is not None and bool(features or inputs.engineered),
@@ -190,7 +195,7 @@ def _screen_dataset(context: Context, builder: TraceBuilder, code: Code, folds: 
         more |= {"relatives": tuple(search.find()), "interpolated": search.interpolated()}
         if search.texts and not pool.is_regression:
             own_texts, made_texts = [name for name in prose if name in features], sorted(inputs.categorical)
-            suspects += _label_in_text(search.texts, pool.labels, own_texts or made_texts)
+            suspects += _label_in_text(search.texts, pool.labels, own_texts or made_texts, screen)
     elif held_out:
         more["has_unmatched_labels"] = True
     flagged = [*(column for suspect in suspects for column in suspect.columns), *declared.exclude_features]
@@ -198,6 +203,15 @@ def _screen_dataset(context: Context, builder: TraceBuilder, code: Code, folds: 
         flagged.append(target)
     more |= {"suspects": tuple(suspects), "mentions": {name: enters(name) for name in flagged}}
     return screen.model_copy(update=more)
+
+
+def _only_agrees_with_the_labels(context: Context, source: Dataset, code: Code, fold: Fold, column: str) -> bool:
+    """A match's result says whether the home side won, but code that never names it has gone by the goals."""
+    assert fold.fit.target is not None
+    has_more_values = len(np.unique(source.column(column)[fold.trained.ids])) > len(np.unique(fold.fit.target))
+    makes_columns = any(each.column not in source.kinds for each in context.trace.assignments)
+    is_nameless = column == LABELS_COLUMN or column.startswith("column ")
+    return has_more_values and makes_columns and not (is_nameless or is_named_in(code.code, column))
 
 
 def _is_capped(target: Array, fold: Fold) -> bool:
@@ -225,14 +239,11 @@ def _all_inputs(builder: TraceBuilder, folds: list[Fold], target: str | None) ->
 
 
 def _look_up(name: str, source: Dataset, datasets: list[Dataset]) -> None:
-    """Give `source` a named column of another table, if a key of that table picks one value for each row."""
-    for other in (each for each in datasets if name in each.kinds):
-        for key in (each for each in other.names if each in source.kinds):
-            if name not in source.kinds and len(other.distinct(key)) == other.rows:
-                for part in (part for part in source.parts if key in part.columns):
-                    positions = match(part.columns[key], other.column(key))[0]
-                    part.columns[name] = np.where(positions >= 0, other.column(name)[positions], np.nan)
-                source.kinds[name] = other.kinds[name]
+    """Give `source` a named column of another table."""
+    if name not in source.kinds and (values := looked_up(name, source, datasets)) is not None:
+        for part in source.parts:
+            part.columns[name] = values[part.start : part.start + part.rows]
+        source.kinds[name] = next(other.kinds[name] for other in datasets if name in other.kinds)
 
 
 def _held_out_claims(context: Context, folds: list[Fold]) -> list[Claim]:
@@ -249,8 +260,8 @@ def _pool_of_the_best(context: Context, held_out: list[Claim]) -> Pool | None:
     return next((pool for claim in rivals[:3] if (pool := Pool.of(context, context.folds(claim)[-1]))), None)
 
 
-def _label_in_text(texts: list[str], labels: Array, columns: list[str]) -> list[Suspect]:
-    words = words_that_spell_the_label(texts, labels)
+def _label_in_text(texts: list[str], labels: Array, columns: list[str], screen: DataScreen) -> list[Suspect]:
+    words = words_that_spell_the_label(texts, labels, are_computed=screen.target is None)
     if not words or not columns:
         return []
     either = " or ".join(map(repr, words[:5]))

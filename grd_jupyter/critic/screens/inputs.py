@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from grd_jupyter.critic.trace.model import Rows
 from grd_jupyter.critic.trace.reader import RawTable
 from grd_jupyter.instrument.hashing import Array, digest
 
+AS_CHANGED = " (as changed by the code)"
+"""After the name of an input that a column of the data has too."""
 _SAMPLE_ROWS = 500
 _MOST_STACKED = 50
 """Earlier predictions, and columns of each, that are looked for among the inputs. It only bounds the time."""
@@ -29,6 +31,8 @@ class Inputs:
     engineered: dict[str, Array] = field(default_factory=dict)
     """The inputs that no single column gives, with their value for each row of the data that reached the model."""
     categorical: set[str] = field(default_factory=set)
+    prose: set[str] = field(default_factory=set)
+    """Of the categorical ones."""
     unseen: list[str] = field(default_factory=list)
     """Inputs whose values were not recorded."""
 
@@ -40,6 +44,7 @@ class Inputs:
         self.add_features(other)
         self.engineered |= other.engineered
         self.categorical |= other.categorical
+        self.prose |= other.prose
         self.unseen += other.unseen
 
 
@@ -71,7 +76,7 @@ def inputs_of(builder: TraceBuilder, fold: Fold, target: str | None) -> Inputs:
             earlier = _explain(builder, given, rows, used, target, scored_forms[1:])
             if len(found.features) < min(table.width, given.width):
                 found.add_features(earlier)
-            found.engineered, found.categorical, found.unseen = earlier.engineered, earlier.categorical, earlier.unseen
+            found = replace(earlier, features=found.features)
         if used is not None:
             break
     for base in {base.prediction: base for base in stacked.values()}.values():
@@ -127,10 +132,12 @@ def _explain(
             found.add_features(Inputs(source))
         elif source is None and is_informative(values):
             name = table.name(at) or f"input {at + 1}"
-            name = f"{name} (as changed by the code)" if name in dataset.kinds else name
+            name = name + AS_CHANGED if name in dataset.kinds else name
             found.engineered[name] = _by_row(builder, rows.origin, [table, *twins[:1]], at)
             if table.kinds[at] in ("text", "prose"):
                 found.categorical.add(name)
+            if table.kinds[at] == "prose":
+                found.prose.add(name)
     return found
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Container
 
+from grd_jupyter.critic.screens.inputs import AS_CHANGED
 from grd_jupyter.critic.trace.model import Trace
 from grd_jupyter.execution.source import Source
 from grd_jupyter.study.records import Site
@@ -17,7 +18,7 @@ _FILLS = r"\.(fillna|fill_null|interpolate|ffill|bfill)\(|[Ii]mp\w*(\(.*\))?\.(f
 
 def where_it_enters(trace: Trace, code: Source, column: str, fit: Site, *, engineered: bool) -> Site:
     """The line that made an engineered column; else the last before the fit that names it, or that picks columns."""
-    name = column.removesuffix(" (as changed by the code)")
+    name = column.removesuffix(AS_CHANGED)
     made = [each.site for each in trace.assignments if each.column == name]
     if engineered and made:
         return made[0]

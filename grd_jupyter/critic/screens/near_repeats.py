@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -19,43 +20,53 @@ _SAME_LABEL = 0.95
 """Of the rows that are merged. Cars of one model are equal in most columns too, but each has its own price."""
 _FINE_LABELS = 0.1
 """With this share of distinct values, two rows hardly have the same label by chance."""
+_NEAR_LABEL = 0.15
+"""In standard deviations of such labels. A second broker asks a little more for the same boat."""
 _FEWEST_MEASUREMENTS, _VALUES_OF_A_MEASUREMENT = 3, 20
-"""Where labels are coarse, these must be equal instead. Many customers have the same profile of categories."""
+"""Where labels are coarse or only near, these must be equal instead. Many customers are alike in their categories."""
 _SAMPLED_ROWS, _MOST_COMPARED, _MOST_TRIED = 200, 20_000, 5
 """These only bound the time."""
 
 
-def near_repeats(values: Array, labels: Array) -> tuple[list[int], Array] | None:
-    """The columns in which such rows differ, and each row's group; None unless there are many."""
+@dataclass(frozen=True)
+class NearRepeats:
+    differing: list[int]
+    """The columns in which such rows differ."""
+    groups: Array
+    merged: int
+    """How many rows go with an earlier one that they do not equal."""
+    have_equal_labels: bool
+
+
+def near_repeats(values: Array, labels: Array) -> NearRepeats | None:
+    """None unless there are many."""
     if not _FEWEST_COLUMNS <= values.shape[1] <= _MOST_COLUMNS:
         return None
     labels = as_float32(labels)  # some were recorded at that precision
     codes = np.column_stack([np.unique(column, return_inverse=True)[1] for column in values.T])
     has_fine_labels = len(np.unique(labels)) >= _FINE_LABELS * len(labels)
     distinct, found = len(np.unique(hash_rows(np.column_stack([codes, labels])))), []
-    for differing in _likely_differences(codes, labels):
-        key = np.delete(codes, differing, axis=1)
-        if has_fine_labels:
-            key = np.column_stack([key, labels])
-        elif np.count_nonzero(key.max(axis=0) >= _VALUES_OF_A_MEASUREMENT) < _FEWEST_MEASUREMENTS:
-            continue
-        _, first, groups = np.unique(hash_rows(key), return_index=True, return_inverse=True)
-        merged = distinct - len(first)
-        is_later = first[groups] != np.arange(len(groups))
-        if (
-            merged >= _LEAST_MERGED * len(groups)
-            and np.mean((labels[first][groups] == labels)[is_later]) >= _SAME_LABEL
-        ):
-            found.append((merged, differing, groups))
-    return max(found, key=lambda each: each[0])[1:] if found else None
+    for slack in (0.0, _NEAR_LABEL * float(labels.std())) if has_fine_labels else (0.0,):
+        for differing in _likely_differences(codes, labels, slack):
+            key = np.delete(codes, differing, axis=1)
+            if has_fine_labels and not slack:
+                key = np.column_stack([key, labels])
+            elif np.count_nonzero(key.max(axis=0) >= _VALUES_OF_A_MEASUREMENT) < _FEWEST_MEASUREMENTS:
+                continue
+            _, first, groups = np.unique(hash_rows(key), return_index=True, return_inverse=True)
+            merged = distinct - len(first)
+            gaps = np.abs(labels[first][groups] - labels)[first[groups] != np.arange(len(groups))]
+            if merged >= _LEAST_MERGED * len(groups) and np.mean(gaps <= slack) >= _SAME_LABEL:
+                found.append(NearRepeats(differing, groups, merged, have_equal_labels=not slack))
+    return max(found, key=lambda each: each.merged, default=None)
 
 
-def _likely_differences(codes: Array, labels: Array) -> list[list[int]]:
+def _likely_differences(codes: Array, labels: Array, slack: float) -> list[list[int]]:
     """The sets of columns in which a row most often differs from the most similar one with its label."""
     compared = sample_positions(len(codes), _MOST_COMPARED)
     others, other_labels, counts = codes[compared], labels[compared], Counter[tuple[int, ...]]()
     for row in sample_positions(len(codes), _SAMPLED_ROWS):
-        differs = others[other_labels == labels[row]] != codes[row]
+        differs = others[np.abs(other_labels - labels[row]) <= slack] != codes[row]
         sizes = differs.sum(axis=1)
         near = np.flatnonzero((sizes > 0) & (sizes <= _MOST_DIFFERING * codes.shape[1]))
         if len(near):

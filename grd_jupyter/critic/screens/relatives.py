@@ -5,6 +5,7 @@ The trees are a cheap and eager stand-in. `probes.stricter_split` confirms with 
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
@@ -15,6 +16,7 @@ import pandas as pd
 from grd_jupyter.critic.context import Context
 from grd_jupyter.critic.evidence import DataScreen, Interpolated, Relatives, RelativesKind
 from grd_jupyter.critic.screens import augmentation, class_runs, interpolation, texts, twins
+from grd_jupyter.critic.screens.groups import codes, kept_apart_within, unused_group_columns
 from grd_jupyter.critic.screens.inputs import earlier_forms, rows_of
 from grd_jupyter.critic.screens.near_repeats import near_repeats
 from grd_jupyter.critic.screens.pool import Pool
@@ -28,8 +30,7 @@ from grd_jupyter.critic.screens.series import (
 )
 from grd_jupyter.critic.trace.builder import TraceBuilder
 from grd_jupyter.explorer.columns import Column
-from grd_jupyter.instrument.events import DataRead
-from grd_jupyter.instrument.hashing import Array, hash_rows
+from grd_jupyter.instrument.hashing import Array
 
 FEWEST_ROWS = 50
 """In fewer, five folds measure only noise."""
@@ -37,12 +38,7 @@ _MOST_ROWS = 6000
 """A larger pool is thinned by whole groups."""
 _LEAST_SHARE = 0.02
 """Of the scored rows with a relative in the fit. Fewer cannot move a score."""
-_FEWEST_GROUPS = 8
-_LARGEST_GROUP_SHARE = 0.2
-"""A value that more rows share than one fold holds is a category, such as "normal", and no person or device."""
 _MOST_GROUP_COLUMNS = 4
-_GROUPS_PER_CATEGORY = 1.05
-"""Not quite one each: two makers may have a model of the same name."""
 _LEAST_PERSISTENCE = {"dates": 0.1, "file order": 0.5}
 """How much a label must resemble the one before it. Many a file is loosely sorted by something else than time."""
 _MOSTLY_KNOWN = 0.5
@@ -70,7 +66,10 @@ class RelativesSearch:
             folds = pool.grouped_folds(kept, in_turn=kind == "time")
             if len(folds) < 2 or self._matrix is None:
                 continue
-            folds += pool.control_folds(folds)
+            kept_apart = None
+            if kind == "entities":
+                kept_apart = kept_apart_within(self._builder, self._screen.origin, pool.ids, kept, pool.fitted_rows)
+            folds += pool.control_folds(folds, kept_apart)
             trees = pool.drop(kept, folds, [self._trees_predict(train, test) for train, test in folds])
             yield Relatives(
                 kind=kind,
@@ -79,6 +78,7 @@ class RelativesSearch:
                 agreeing=tuple(each.name for each in self._shared_measurements[1:]) if kind == "twins" else (),
                 prediction=pool.fold.prediction,
                 groups=kept.astype(np.int32),
+                kept_apart=kept_apart,
                 count=count,
                 share=count / len(scored),
                 by_trees=trees,
@@ -132,14 +132,14 @@ class RelativesSearch:
         if min(pool.fold.trained.certain.mean(), pool.fold.scored.certain.mean()) < _MOSTLY_KNOWN:
             return
         if not declared.group:
-            for name, values in list(self._group_columns())[:_MOST_GROUP_COLUMNS]:
-                yield "entities", name, self._per_row(_codes(values))
+            for name, values in itertools.islice(unused_group_columns(self._builder, screen), _MOST_GROUP_COLUMNS):
+                yield "entities", name, self._per_row(values)
         if not declared.time and not self._dataset.in_memory:
             yield from self._stretches_of_classes() if self._class_runs else self._time_blocks()
         if not declared.group and (
             key := self._short_text or next((each.name for each in self._shared_measurements), "")
         ):
-            groups = self._per_row(_codes(self._dataset.column(key)))
+            groups = self._per_row(codes(self._dataset.column(key)))
             if self._short_text and self._is_a_test_of_memory(groups):
                 yield "texts", "", groups
             else:
@@ -174,25 +174,18 @@ class RelativesSearch:
         if not pool.fold.trained.certain.all():
             return None
         found = near_repeats(self._dataset.matrix(pool.ids, names), pool.labels)
-        return found and (tuple(names[at] for at in found[0]), found[1])
+        if found is None:
+            return None
+        differing = [names[at] for at in found.differing]
+        if not found.have_equal_labels and self._screen.target:
+            differing.append(self._screen.target)
+        return tuple(differing), found.groups
 
     def _per_row(self, values: Array) -> Array:
         return np.where(self._pool.ids >= 0, values[self._pool.ids], -1)
 
     def _numeric_features(self) -> list[str]:
         return [name for name in self._screen.features if self._dataset.kinds[name] == "number"]
-
-    def _group_columns(self) -> Iterator[tuple[str, Array]]:
-        """Columns that the model does not use and that could name a person or a device."""
-        dataset, screen = self._dataset, self._screen
-        for name in dict.fromkeys([*screen.likely_groups, *dataset.of_kind("text")]):
-            if name in screen.features or name == screen.target:
-                continue
-            for values in (dataset.column(name), self._stems(name)):
-                if values is not None and _could_name_entities(values):
-                    if not self._is_given_by_name(values):
-                        yield name, values
-                    break
 
     def _are_scored_later(self, groups: Array) -> bool:
         """Whether each group's test rows come after its training rows."""
@@ -203,25 +196,6 @@ class RelativesSearch:
         fitted, scored = rows[: self._pool.fitted_rows], rows[self._pool.fitted_rows :]
         last_trained = scored.group.map(fitted.groupby("group").time.max())
         return bool((scored.time > last_trained)[last_trained.notna()].mean() >= _NEARLY_ALL)
-
-    def _is_given_by_name(self, groups: Array) -> bool:
-        """Whether a category that the model uses says which group a row is in, as a car's model gives its name."""
-        for name in self._dataset.of_kind("text"):
-            if name in self._screen.features:
-                category = _codes(self._dataset.column(name))
-                pairs = len(np.unique(hash_rows(np.column_stack([category, _codes(groups)]))))
-                if pairs <= min(_GROUPS_PER_CATEGORY * len(np.unique(category)), len(groups) / 2):
-                    return True
-        return False
-
-    def _stems(self, name: str) -> Array | None:
-        """Each row id less its last part, as "P07" is of "P07_take3"."""
-        raw, pieces = self._builder.raw, []
-        tables = {event.call.key: raw.tables[event.table] for event in raw.events if isinstance(event, DataRead)}
-        for part in self._dataset.parts:
-            found = (tables[key].id_stems(at) for key, at in part.readers.get(name, ()) if key in tables)
-            pieces.append(next((stems for stems in found if stems is not None), np.full(part.rows, np.nan)))
-        return np.concatenate(pieces)
 
     @property
     def _time_column(self) -> str:
@@ -323,14 +297,9 @@ class RelativesSearch:
         if self._pool.is_regression:
             model = ExtraTreesRegressor(10, max_features=0.5, random_state=0)
             return np.asarray(model.fit(self._matrix[train], labels[train]).predict(self._matrix[test]))
-        classes, codes = np.unique(labels[train], return_inverse=True)
-        model = ExtraTreesClassifier(10, random_state=0).fit(self._matrix[train], codes)
+        classes, numbers = np.unique(labels[train], return_inverse=True)
+        model = ExtraTreesClassifier(10, random_state=0).fit(self._matrix[train], numbers)
         return np.asarray(classes[model.predict(self._matrix[test])])
-
-
-def _could_name_entities(values: Array) -> bool:
-    sizes = np.unique(values, return_counts=True)[1]
-    return _FEWEST_GROUPS <= len(sizes) <= len(values) / 2 and sizes.max() <= _LARGEST_GROUP_SHARE * len(values)
 
 
 def _is_shuffled(pool: Pool, times: Array) -> bool:
@@ -339,15 +308,11 @@ def _is_shuffled(pool: Pool, times: Array) -> bool:
     return int(np.count_nonzero(np.diff(is_scored))) > TIME_BLOCKS or len(np.unique(times)) < len(times) / 2
 
 
-def _codes(values: Array) -> Array:
-    return np.where(np.isnan(values), -1, np.unique(values, return_inverse=True)[1])
-
-
 def _thinned(groups: Array) -> Array:
     if len(groups) <= _MOST_ROWS:
         return groups
     share, rng = _MOST_ROWS / len(groups), np.random.default_rng(0)
-    names, codes = np.unique(groups, return_inverse=True)
+    names, numbers = np.unique(groups, return_inverse=True)
     if len(names) * share < 2 * TIME_BLOCKS:  # few large groups keep some rows each
         return np.where(rng.random(len(groups)) < share, groups, -1)
-    return np.where((rng.random(len(names)) < share)[codes], groups, -1)
+    return np.where((rng.random(len(names)) < share)[numbers], groups, -1)

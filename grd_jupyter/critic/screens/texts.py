@@ -71,8 +71,11 @@ def near_identical(texts: list[str]) -> Array:
     return np.asarray(connected_components(links, directed=False)[1][own])
 
 
-def words_that_spell_the_label(texts: list[str], labels: Array) -> list[str]:
-    """Those of each class that has some, if they settle the class of nearly every text."""
+def words_that_spell_the_label(texts: list[str], labels: Array, *, are_computed: bool = False) -> list[str]:
+    """Those of each class that has some, if they settle the class of nearly every text.
+
+    Labels that the code has computed may come from a search for a few tags, however short the texts are.
+    """
     from sklearn.feature_extraction.text import CountVectorizer
 
     classes, counts = np.unique(labels, return_counts=True)
@@ -84,7 +87,8 @@ def words_that_spell_the_label(texts: list[str], labels: Array) -> list[str]:
     except ValueError:  # no text has a word
         return []
     is_long = np.median(present.getnnz(axis=1)) >= _LONG_TEXT
-    spellings = [_spellings(present, labels == label, _MOST_SPELLINGS if is_long else 1) for label in classes]
+    most = _MOST_SPELLINGS if is_long or are_computed else 1
+    spellings = [_spellings(present, labels == label, most) for label in classes]
     if sum(map(bool, spellings)) < len(classes) - 1:
         return []
     return list(map(str, vectoriser.get_feature_names_out()[[at for each in spellings for at in each]]))

@@ -12,6 +12,8 @@ from grd_jupyter.instrument.hashing import Array
 _VALUES_OF_A_MEASUREMENT = 20
 _FEWEST_GROUPS = 40
 """Fewer values may be those of a category, such as the shops of a chain."""
+_MOST_DISTINCT = 0.8
+"""Of the rows. Where half of the boats are listed twice, two thirds of the values are distinct."""
 _FEWEST_AGREEING = 2
 """Other measurements, in which the rows that share a value agree too."""
 _BEYOND_CHANCE = 0.5
@@ -31,7 +33,7 @@ def shared_measurements(columns: Sequence[Column], likely_groups: Collection[str
     rows = np.unique(np.column_stack([each.codes for each in columns]), axis=0, return_index=True)[1]
     rows = np.random.default_rng(0).permutation(rows)
     found: list[list[Column]] = []
-    for key in (each for each in measurements if _FEWEST_GROUPS <= len(each.distinct) <= len(rows) / 2):
+    for key in (each for each in measurements if _FEWEST_GROUPS <= len(each.distinct) <= _MOST_DISTINCT * len(rows)):
         one, other = _pairs_with_equal_values(key, rows)
         agreeing = [each for each in measurements if _agrees(each, one, other) and not _is_the_same(each, key)]
         if len(agreeing) >= _FEWEST_AGREEING:

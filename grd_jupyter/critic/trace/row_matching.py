@@ -133,6 +133,7 @@ class RowMatcher:
         self._anchors: list[tuple[RawTable, RowIds]] = []
         self.frames_of_arrays: list[RawTable] = []
         self._sides_by_length: dict[int, list[RowIds]] = {}
+        self._joined_in_vain: set[object] = set()
         self._bases = itertools.count(1)
 
     def know(self, table: RawTable, identity: RowIds) -> None:
@@ -210,7 +211,7 @@ class RowMatcher:
         joined = self._by_key(table, labels)
         if joined and joined.sure is None:
             return joined
-        framed = self._by_anchor(table) or self._by_frame(table)
+        framed = self._by_anchor(table, labels) or self._by_frame(table)
         return framed if joined is None or (framed and _sure_share(framed) > _sure_share(joined)) else joined
 
     def _by_guess(self, table: RawTable, labels: Array | None, *, unused_aggregates: bool = False) -> RowIds | None:
@@ -225,13 +226,21 @@ class RowMatcher:
             if contested is None and support.tells_rows_apart:
                 contested = guess
         if contested:
-            # A merge drops the first year of a panel: the ids still line up with the file's, a year off.
-            joined = self._by_join(table, labels, unused_aggregates=unused_aggregates)
-            is_better = joined and joined.is_one_to_one and not self._verify(joined, table, labels).contradicted
-            return joined if is_better else contested
+            return self._by_uncontested_join(table, labels, unused_aggregates=unused_aggregates) or contested
         # model.score(make_features(X_test), y_test)
         found = None if labels is None else self.by_labels(labels)
         return replace(found, parent=None) if found else None
+
+    def _by_uncontested_join(self, table: RawTable, labels: Array | None, *, unused_aggregates: bool) -> RowIds | None:
+        """A merge drops the first year of a panel: the ids still line up with the file's, a year off."""
+        columns = table.width, tuple(table.names or ()), unused_aggregates
+        if columns in self._joined_in_vain:  # a walk forward has hundreds of tables with these columns
+            return None
+        joined = self._by_join(table, labels, unused_aggregates=unused_aggregates)
+        if joined and joined.is_one_to_one and not self._verify(joined, table, labels).contradicted:
+            return joined
+        self._joined_in_vain.add(columns)
+        return None
 
     def _guesses(self, table: RawTable, origins: list[tuple[int, Dataset]]) -> Iterator[RowIds]:
         """Where the rows may come from, the likeliest first."""
@@ -270,11 +279,14 @@ class RowMatcher:
         checked = named[:_CHECKED_NAMED_COLUMNS]
         originals = source.matrix(ids, [name for _, name in checked])
         are_equal = equals(originals, sample[:, [at for at, _ in checked]])
+        lines_up = any(are_equal[number] and _are_irregular(sample[:, at]) for number, (at, _) in enumerate(checked))
         for number, (at, name) in enumerate(checked):
             values, column = sample[:, at], originals[:, number : number + 1]
             if are_equal[number]:
                 if is_informative(values) or len(source.distinct(name)) > _MIN_IDENTIFIER_SHARE * source.rows:
                     support.add_equal(values)
+            elif lines_up and source.kinds[name] == "prose":
+                continue  # df["text"] = df.text.str.lower()
             # df["fare"] = np.log(df.fare)
             elif not (has_enough_rows and is_informative(values) and support.add_if_explained(values, column, ids)):
                 support.contradicted = True
@@ -333,7 +345,7 @@ class RowMatcher:
                 return RowIds(found.origin, found.ids, None if sure.all() else sure, basis, other)
         return None
 
-    def _by_anchor(self, table: RawTable) -> RowIds | None:
+    def _by_anchor(self, table: RawTable, labels: Array | None = None) -> RowIds | None:
         """For `df[["momentum", "gap"]]`, which has none of the data's columns, but those of a frame that had."""
         for frame, identity in reversed(self._anchors[-_RECENT_TABLES:]):
             positions, names = _look_up(table.index, frame.index), frame.names or []
@@ -347,6 +359,9 @@ class RowMatcher:
                 column = frame.column(names.index(name)) if name and name in names else None
                 if column is not None and _bears_out(values, column, positions[sampled]):
                     return replace(identity.take(positions), parent=None)
+            # clean(df["text"]) is in no frame, but its labels, which the code has computed, are.
+            if labels is not None and _are_irregular(labels[sampled]) and _has_column(frame, positions, labels):
+                return replace(identity.take(positions), parent=None)
         return None
 
     def _by_index_and_values(self, table: RawTable, frame: RawTable, identity: RowIds) -> RowIds | None:
@@ -440,6 +455,11 @@ def _bears_out(values: Array, column: Array, positions: Array) -> bool:
         return bool(determines(column[positions, None], values)[0])
     tells_rows_apart = len(sorted_set(column)) > _MIN_DISTINCT_SHARE * len(column)
     return tells_rows_apart and bool(equals(column[positions, None], values)[0])
+
+
+def _has_column(frame: RawTable, positions: Array, values: Array) -> bool:
+    columns = (np.asarray(frame.column(at)) for at in frame.kept[-_JOINED_COLUMNS:] if frame.values)
+    return any(np.array_equal(as_float32(column[positions]), as_float32(values)) for column in columns)
 
 
 def _of_length(length: int, tables: list[tuple[RawTable, RowIds]]) -> Iterator[RowIds]:

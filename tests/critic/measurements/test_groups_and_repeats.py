@@ -418,3 +418,47 @@ def test_rows_with_a_stand_in_for_missing_values_are_not_taken_for_smotes(audit)
     table.loc[table.index % 4 == 0, ["x1", "x2"]] = 999  # as for a driver who did not reach the later rounds
     result = audit(table, 'X, y = table[["x0", "x1", "x2"]], table.label\n' + SPLIT + scored(TREES))
     assert passes(result)
+
+
+def recordings_of_people():
+    """Each of 120 people has 4 recordings of 4 rows. Only the table of recordings says whose each one is."""
+    rng, people = np.random.default_rng(0), make_table(120)
+    recordings = people.loc[people.index.repeat(4)].reset_index(names="person")
+    rows = recordings.loc[recordings.index.repeat(4), ["x0", "x1", "x2", "x3", "x4"]]
+    rows = (rows + rng.normal(scale=0.2, size=rows.shape)).reset_index(names="recording")
+    names = recordings.person.map("P{}".format)
+    return rows, pd.DataFrame({"recording": recordings.index, "person": names, "label": recordings.label})
+
+
+BY_GROUP = f"""from sklearn.model_selection import GroupKFold
+print(cross_val_score({TREES}, table.filter(like="x"), table.label, groups=table.{{}}, cv=GroupKFold(3)).mean())
+"""
+
+
+def test_people_who_are_named_only_in_a_table_that_is_looked_up(audit):
+    rows, recordings = recordings_of_people()
+    join = 'table = table.merge(pd.read_csv("more.csv"), on="recording")\n'
+    result = audit(rows, join + BY_GROUP.format("recording"), recordings)
+    assert [each["code"] for each in result.findings if each["severity"] == "blocker"] == ["group_leak"]
+    finding = blocker(result, "group_leak")
+    assert "the same person" in finding["message"] and finding["corrected"]["accuracy"] < 0.85
+    assert passes(audit(rows, join + BY_GROUP.format("person"), recordings))
+
+
+def test_clinics_are_not_blamed_for_what_parting_their_patients_would_gain(audit):
+    rows, recordings = recordings_of_people()
+    table = rows.merge(recordings).sample(frac=1, random_state=0)
+    table["clinic"] = [f"C{int(name[1:]) % 10}" for name in table.person]
+    assert passes(audit(table, BY_GROUP.format("person")))
+
+
+@pytest.mark.parametrize(("spread", "verdict"), [(0.02, "REVISE_DATA"), (1, "PROCEED")])
+def test_an_offer_that_is_listed_again_at_nearly_the_same_price(audit, spread, verdict):
+    rng, offers = np.random.default_rng(5), make_table(300)
+    offers["label"] = 0.3 * offers.x0 + rng.normal(size=300)
+    again = offers.assign(x4=offers.x4 + 0.01, label=offers.label + rng.normal(scale=spread, size=300))
+    table = pd.concat([offers, again]).sample(frac=1, random_state=0)
+    result = audit(table, ALL_COLUMNS + SPLIT + scored("ExtraTreesRegressor(20, random_state=0)"))
+    assert result.verdict == verdict
+    if verdict != "PROCEED":
+        assert "in all but x4, label" in blocker(result, "duplicate_rows")["message"]

@@ -500,3 +500,19 @@ X_train, X_test, y_train, y_test = train_test_split(X, y, shuffle=False)
             ["conceded_form", "scored_form"],
         )
         assert finding["corrected"]["accuracy"] < finding["reported"]["accuracy"] - 0.05
+
+
+@pytest.mark.parametrize("is_cut_out", [False, True])
+def test_labels_that_are_computed_from_tags_in_the_text(audit, is_cut_out):
+    table = notes()
+    tags = np.random.default_rng(1).choice([" #urgent", " #unsafe", " #note", ""], len(table))
+    cleaned = 'table.text.str.replace(" #.*", "", regex=True)' if is_cut_out else "table.text.str.upper()"
+    code = f'table["soon"] = table.text.str.contains("#urgent|#unsafe")\nX, y = {cleaned}, table.soon\n{SPLIT}'
+    model = "make_pipeline(TfidfVectorizer(), LogisticRegression())"
+    result = audit(pd.DataFrame({"text": table.text + tags}), code + scored(model))
+    assert "None of them predicts" not in str(result)
+    if is_cut_out:
+        assert result.verdict == "PROCEED"
+    else:
+        finding = blocker(result, "target_leak")
+        assert "'urgent'" in finding["message"] and "out of the text" in finding["fix"]

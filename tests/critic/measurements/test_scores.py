@@ -282,3 +282,30 @@ print("the last model:", r2_score(test.x1, predicted))
 """
     found = [each for each in audit(make_table(), code).findings if each["code"] == "metric_mismatch"]
     assert [(each["severity"], each["line"]) for each in found] == [("warning", line_of(code, "the last model"))]
+
+
+@pytest.mark.parametrize(
+    ("kept", "also", "is_blocked"),
+    [
+        ("errors.abs() < errors.abs().quantile(0.8)", "", True),
+        ("errors.between(*errors.quantile([0.05, 0.8]))", "", True),
+        ("errors.abs() < errors.abs().quantile(0.8)", "print(r2_score(y_test, predicted))", False),
+        ("X_test.x3 > -1", "", False),
+    ],
+    ids=["largest", "both tails", "beside all rows", "a region"],
+)
+def test_a_score_without_the_rows_that_have_the_largest_errors(audit, kept, also, is_blocked):
+    table = make_table()
+    table["label"] = table.x0 + table.x1 + np.random.default_rng(5).normal(size=len(table))
+    code = f"""from sklearn.metrics import r2_score
+{ALL_COLUMNS}{SPLIT}predicted = LinearRegression().fit(X_train, y_train).predict(X_test)
+errors = y_test - predicted
+kept = {kept}
+print(r2_score(y_test[kept], predicted[kept]))
+{also}"""
+    result = audit(table, code)
+    if is_blocked:
+        finding = blocker(result, "metric_mismatch")
+        assert finding["corrected"]["r2"] < finding["reported"]["r2"] - 0.05
+    else:
+        assert result.verdict == "PROCEED"

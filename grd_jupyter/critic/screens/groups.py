@@ -1,0 +1,115 @@
+"""Columns that could name a person or a device, in the model's table or in a table that it has a key to."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from grd_jupyter.critic.evidence import DataScreen
+from grd_jupyter.critic.trace.builder import TraceBuilder
+from grd_jupyter.critic.trace.datasets import Dataset
+from grd_jupyter.critic.trace.key_matching import match
+from grd_jupyter.instrument.events import DataRead
+from grd_jupyter.instrument.hashing import Array, hash_rows
+
+_FEWEST_GROUPS = 8
+_LARGEST_GROUP_SHARE = 0.2
+"""A value that more rows share than one fold holds is a category, such as "normal", and no person or device."""
+_GROUPS_PER_CATEGORY = 1.05
+"""Not quite one each: two makers may have a model of the same name."""
+_MOST_KEY_COLUMNS = 20
+"""A table's keys are among its first columns."""
+
+
+def codes(values: Array) -> Array:
+    """A number from 0 for each distinct value, and -1 for a missing one."""
+    return np.where(np.isnan(values), -1, np.unique(values, return_inverse=True)[1])
+
+
+def unused_group_columns(builder: TraceBuilder, screen: DataScreen) -> Iterator[tuple[str, Array]]:
+    """With a code for each row of the data."""
+    dataset = builder.datasets[screen.origin]
+    for name in dict.fromkeys([*screen.likely_groups, *dataset.of_kind("text")]):
+        if name not in screen.features and name != screen.target:
+            values = _as_groups(builder, dataset, name)
+            if values is not None and not _is_given_by_name(dataset, screen, values):
+                yield name, codes(values)
+    # Each stride has the number of its recording, and only the table of recordings says whose that is.
+    others = [each for each in builder.datasets if each is not dataset and not (each.in_memory or each.is_aggregate)]
+    for name in dict.fromkeys(name for other in others for name in other.of_kind("text")):
+        if name not in dataset.kinds and not _may_be_an_input(name, screen):
+            values = looked_up(name, dataset, others)
+            if values is not None and _could_name_entities(values) and not _is_given_by_name(dataset, screen, values):
+                yield name, codes(values)
+
+
+def looked_up(name: str, source: Dataset, datasets: Sequence[Dataset]) -> Array | None:
+    """A column of another table for each row of `source`, if a key of that table picks one value for it."""
+    for other in (each for each in datasets if name in each.kinds):
+        for key in (each for each in other.names if each in source.kinds):
+            if len(other.distinct(key)) == other.rows:
+                positions = match(source.column(key), other.column(key))[0]
+                return np.where(positions >= 0, other.column(name)[positions], np.nan)
+    return None
+
+
+def kept_apart_within(builder: TraceBuilder, origin: int, ids: Array, groups: Array, fitted_rows: int) -> Array | None:
+    """The smaller groups, such as a clinic's patients, of which the split has put each on one side; the largest such.
+
+    `ids` and `groups` are those of the fitted rows and then the scored ones.
+    """
+    dataset, found = builder.datasets[origin], []
+    is_used = (ids >= 0) & (groups >= 0)
+    is_scored = (np.arange(len(ids)) >= fitted_rows)[is_used]
+    for name in dict.fromkeys([*dataset.names[:_MOST_KEY_COLUMNS], *dataset.of_kind("text")]):
+        values = _as_groups(builder, dataset, name)
+        if values is None:
+            continue
+        smaller = codes(values)[ids]
+        count = len(np.unique(smaller[is_used]))
+        if _count_pairs(smaller[is_used], is_scored) == count == _count_pairs(smaller[is_used], groups[is_used]):
+            found.append((count, smaller))
+    return min(found, key=lambda each: each[0])[1] if found else None
+
+
+def _count_pairs(one: Array, other: Array) -> int:
+    return len(np.unique(hash_rows(np.column_stack([one, other]))))
+
+
+def _as_groups(builder: TraceBuilder, dataset: Dataset, name: str) -> Array | None:
+    if _could_name_entities(dataset.column(name)):
+        return dataset.column(name)
+    stems = _stems(builder, dataset, name)
+    return stems if _could_name_entities(stems) else None
+
+
+def _could_name_entities(values: Array) -> bool:
+    sizes = np.unique(values, return_counts=True)[1]
+    return _FEWEST_GROUPS <= len(sizes) <= len(values) / 2 and sizes.max() <= _LARGEST_GROUP_SHARE * len(values)
+
+
+def _may_be_an_input(name: str, screen: DataScreen) -> bool:
+    """A joined column counts among the computed ones: by its name, as `name_value`, or by its place alone."""
+    return any(each.startswith((name, "input ")) for each in (*screen.engineered, *screen.untraced_inputs))
+
+
+def _is_given_by_name(dataset: Dataset, screen: DataScreen, groups: Array) -> bool:
+    """Whether a category that the model uses says which group a row is in, as a car's model gives its name."""
+    for name in dataset.of_kind("text"):
+        if name in screen.features:
+            category = codes(dataset.column(name))
+            most_pairs = min(_GROUPS_PER_CATEGORY * len(np.unique(category)), len(groups) / 2)
+            if _count_pairs(category, codes(groups)) <= most_pairs:
+                return True
+    return False
+
+
+def _stems(builder: TraceBuilder, dataset: Dataset, name: str) -> Array:
+    """Each row id less its last part, as "P07" is of "P07_take3"."""
+    raw, pieces = builder.raw, []
+    tables = {event.call.key: raw.tables[event.table] for event in raw.events if isinstance(event, DataRead)}
+    for part in dataset.parts:
+        found = (tables[key].id_stems(at) for key, at in part.readers.get(name, ()) if key in tables)
+        pieces.append(next((stems for stems in found if stems is not None), np.full(part.rows, np.nan)))
+    return np.concatenate(pieces)
