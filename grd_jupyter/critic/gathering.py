@@ -119,8 +119,11 @@ def _times_printed(context: Context, printed: str, source: Source) -> dict[str, 
         for scores in context.evaluations.of_scores[:3000]
         if (value := mean_of(context.evaluations, scores)) is not None
     }
-    values |= {fit.search.value for fit in context.trace.fits if fit.search}
-    return {repr(value): shown.count(value) + typed.count(value) for value in values}
+    counts = {repr(value): shown.count(value) + typed.count(value) for value in values}
+    # A printed 0.99 is the test score that the code asked for, although the search's own best rounds to it too.
+    for value in {fit.search.value for fit in context.trace.fits if fit.search} - values:
+        counts[repr(value)] = shown.count(value, unless=values) + typed.count(value, unless=values)
+    return counts
 
 
 def _prose(source: Source) -> str:

@@ -31,7 +31,8 @@ Augmented copies, such as with noise or a flip, are found if a PyTorch dataset m
 many and they keep the data's order. Others show only when we [re-run with a shuffled target](../critic.md#the-probes).
 Snapshots of one customer at several times, which the code splits by hand, give LOW.
 In an audit, a score on exactly the training rows is ignored if the code also has a held-out score. If only the training
-score is printed, and it is the better one, a PROCEED is LOW.
+score is printed, and it is the better one, a PROCEED is LOW. So it is if the best printed score is that of a model
+that was never tested.
 """
 
 from __future__ import annotations
@@ -106,6 +107,9 @@ def check(context: Context) -> Iterator[Finding]:
     if finding := _only_training_score_printed(context):
         yield finding
         raise Unchecked("the only printed scores are those on the training rows; print the held-out score")
+    if finding := _best_model_never_tested(context):
+        yield finding
+        raise Unchecked("the model with the best printed score was scored only on its training rows; test it too")
 
 
 def _only_training_score_printed(context: Context) -> Finding | None:
@@ -117,24 +121,49 @@ def _only_training_score_printed(context: Context) -> Finding | None:
         if claim.logged or not is_one_number or is_too_short_to_find or context.times_printed(claim.value):
             return None
     held_out = {(claim.name, context.folds(claim)[-1].fit.key): claim for claim, _ in context.observed()}
-    for scores in evaluations.of_scores:
-        value, name = mean_of(evaluations, scores), context.trace.scores[scores[0]].name
-        if value is None or not context.times_printed(value):
-            continue
-        printed = from_scores(evaluations, metric.name if (metric := known(name)) else name, value, scores)
-        if not (context.folds(printed) and evaluations.in_sample(printed.predictions)):
-            continue
+    for printed in _printed_training_scores(context):
         unshown = held_out.get((printed.name, context.folds(printed)[-1].fit.key))
         if unshown and printed.overstates(unshown.value):
             return Finding(
                 code="train_test_overlap",
                 severity="warning",
-                message=f"The printed {printed.name} of {value:.3g} is on the training rows. On the test rows it is "
-                f"{unshown.value:.3g}, which {unshown.site} computes and does not print.",
+                message=f"The printed {printed.name} of {printed.value:.3g} is on the training rows. On the test rows "
+                f"it is {unshown.value:.3g}, which {unshown.site} computes and does not print.",
                 fix="Print the score on the test rows, and report that one.",
                 site=printed.site,
             )
     return None
+
+
+def _best_model_never_tested(context: Context) -> Finding | None:
+    """A tested model that is fitted again on all rows is no such case, and neither is one that the test scores beat."""
+    tested = [claim for claim, _ in context.observed() if not context.evaluations.in_sample(claim.predictions)]
+    fits = [fold.fit for claim in tested for fold in context.folds(claim)]
+    settings = {each for fit in fits for each in (fit.settings_hash, fit.search and fit.search.winner)}
+    for printed in _printed_training_scores(context):
+        fit = context.folds(printed)[-1].fit
+        rivals = [claim for claim in context.claims if claim.name == printed.name]
+        is_tested = fit.settings_hash in settings or fit.search is not None or fit.training is not None
+        if tested and rivals and not is_tested and all(printed.overstates(each.value) for each in rivals):
+            return Finding(
+                code="train_test_overlap",
+                severity="warning",
+                message=f"The printed {printed.name} of {printed.value:.3g} is on the rows that the {fit.name} on "
+                f"{fit.site} was trained on. It beats every test score, and that model has none.",
+                fix="Score that model on held-out rows too, or leave its training score out.",
+                site=printed.site,
+            )
+    return None
+
+
+def _printed_training_scores(context: Context) -> Iterator[Claim]:
+    evaluations = context.evaluations
+    for scores in evaluations.of_scores:
+        value, name = mean_of(evaluations, scores), context.trace.scores[scores[0]].name
+        if value is not None and context.times_printed(value):
+            printed = from_scores(evaluations, metric.name if (metric := known(name)) else name, value, scores)
+            if context.folds(printed) and evaluations.in_sample(printed.predictions):
+                yield printed
 
 
 def _can_be_compared(context: Context, fold: Fold) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -66,8 +67,13 @@ class PrintedNumbers:
         rounded, exact = self._matches(value)
         return any(self._is_precise[at] or exact[at] or metric in self._named[at] for at in np.flatnonzero(rounded))
 
-    def count(self, value: float) -> int:
-        """Any table has a 1.0 or a 62.5, so a number with one decimal counts only beside a metric's name."""
+    def count(self, value: float, unless: Iterable[float] = ()) -> int:
+        """Any table has a 1.0 or a 62.5, so a number with one decimal counts only beside a metric's name.
+
+        One that may as well be any of the `unless` values does not count.
+        """
         rounded, exact = self._matches(value)
+        for other in unless if rounded.any() else ():
+            rounded &= ~self._matches(other)[0]
         is_telling = exact | self._is_precise
         return sum(bool(self._places[at] > 1 or (is_telling[at] and self._named[at])) for at in np.flatnonzero(rounded))

@@ -180,6 +180,10 @@ class _SourceSearch:
         ]
         levels = {at: len(np.unique(columns[:, at])) for at in causes}
         simplest = min(levels, key=levels.__getitem__, default=None)
-        if simplest is None or (len(np.unique(values)) <= 2 and levels[simplest] > _MOST_LEVELS_OF_A_DUMMY):
+        if simplest is None:
+            return None
+        may_be_an_accident = len(np.unique(values)) <= 2 and levels[simplest] > _MOST_LEVELS_OF_A_DUMMY
+        # The dummy of a renamed column marks the rows of just one of its values.
+        if may_be_an_accident and len(np.unique(columns[values == values.max(), simplest])) > 1:
             return None
         return {names[simplest]: len(causes) == 1}

@@ -41,6 +41,7 @@ _LEAST_SHARE = 0.02
 _MOST_GROUP_COLUMNS = 4
 _LEAST_PERSISTENCE = {"dates": 0.1, "file order": 0.5}
 """How much a label must resemble the one before it. Many a file is loosely sorted by something else than time."""
+_SINGLE_PRECISION = 2e-7
 _MOSTLY_KNOWN = 0.5
 _NEARLY_ALL = 0.9
 """A split by position may cut through the rows of one day."""
@@ -251,7 +252,9 @@ class RelativesSearch:
     def _time_blocks(self) -> Iterator[tuple[RelativesKind, str, Array]]:
         column = self._time_column
         times, pool = self._times(), self._pool
-        steps = np.diff(self._in_time_order())
+        labels = self._in_time_order()
+        # Equal labels differ in their last digits where some were recorded in single precision.
+        steps = np.where(np.isclose(labels[1:], labels[:-1], rtol=_SINGLE_PRECISION, atol=0), 0, np.diff(labels))
         # In the order of dates, a few long runs of a label are episodes, such as a machine's faults.
         is_sorted_by_label = is_sorted(steps) or (not column and np.count_nonzero(steps) < TIME_BLOCKS)
         is_series = self._persistence >= _LEAST_PERSISTENCE["dates" if column else "file order"]

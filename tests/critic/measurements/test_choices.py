@@ -6,7 +6,9 @@ import pytest
 from helpers import make_table
 from scripts import ALL_COLUMNS, LINEAR, SPLIT, TREES, blocker, line_of, noise, passes, scored
 
+from grd_jupyter.critic.scores import unobserved
 from grd_jupyter.critic.scores.printed import PrintedNumbers
+from grd_jupyter.critic.trace.call_matching import is_function_of
 
 
 def test_a_winner_that_is_announced_by_name_is_corrected_by_choosing_on_other_rows(audit):
@@ -209,3 +211,29 @@ print(mean_absolute_error(y_test, predicted))
 print(r2_score(y_test, predicted))
 """
     assert blocker(audit(table, code), "preprocessing_leak")["line"] == line_of(code, ".corr()")
+
+
+def test_a_sweep_that_a_later_model_beats_on_the_same_rows_is_a_warning(audit):
+    sweep = (
+        "for k in range(1, 20, 2):\n    print(k, KNeighborsClassifier(k).fit(X_train, y_train).score(X_test, y_test))\n"
+    )
+    code = ALL_COLUMNS + SPLIT + sweep + scored("KNeighborsClassifier(17)") + scored(LINEAR)
+    result = audit(make_table(3000), code)
+    assert [each["severity"] for each in result.findings if each["code"] == "selection_on_test"] == ["warning"]
+
+
+def test_a_printed_number_that_another_score_explains_is_not_counted():
+    printed = PrintedNumbers("Test R2: 0.99\nBest: 0.9886")
+    assert (printed.count(0.98861), printed.count(0.98861, unless=[0.9893])) == (2, 1)
+
+
+def test_the_scores_of_many_blends_are_each_traced_once(audit, monkeypatch):
+    traced = []
+    monkeypatch.setattr(unobserved, "is_function_of", lambda *given: traced.append(1) or is_function_of(*given))
+    code = f"""from sklearn.metrics import roc_auc_score
+{ALL_COLUMNS}{SPLIT}one = {LINEAR}.fit(X_train, y_train).predict_proba(X_test)[:, 1]
+other = {TREES}.fit(X_train, y_train).predict_proba(X_test)[:, 1]
+print(max(roc_auc_score(y_test, weight * one + (1 - weight) * other) for weight in np.linspace(0.1, 0.9, 60)))
+"""
+    blocker(audit(make_table(), code), "selection_on_test")
+    assert 0 < len(traced) < 60 * 10

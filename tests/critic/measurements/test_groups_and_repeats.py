@@ -462,3 +462,12 @@ def test_an_offer_that_is_listed_again_at_nearly_the_same_price(audit, spread, v
     assert result.verdict == verdict
     if verdict != "PROCEED":
         assert "in all but x4, label" in blocker(result, "duplicate_rows")["message"]
+
+
+def test_a_renamed_column_whose_dummies_the_model_is_given_is_no_unused_group(audit):
+    rng, table = np.random.default_rng(0), make_table(2000)
+    jobs = np.where(rng.random(2000) < 0.7, rng.integers(20, size=2000), rng.integers(20, 400, size=2000))
+    table = table.assign(title=[f"job{job}" for job in jobs], label=rng.normal(size=400)[jobs] + 0.3 * table.x0)
+    table["label"] += rng.normal(scale=0.5, size=2000)
+    code = 'table = pd.get_dummies(table.rename(columns={"title": "job"}))\n' + ALL_COLUMNS + SPLIT
+    assert passes(audit(table, code + scored("LinearRegression()")))

@@ -309,3 +309,10 @@ print(r2_score(y_test[kept], predicted[kept]))
         assert finding["corrected"]["r2"] < finding["reported"]["r2"] - 0.05
     else:
         assert result.verdict == "PROCEED"
+
+
+@pytest.mark.parametrize(("tested", "is_believed"), [(LINEAR, False), (TREES, True)])
+def test_the_best_printed_score_may_not_be_that_of_a_model_that_was_never_tested(audit, tested, is_believed):
+    on_all_rows = f"print('accuracy', round({TREES}.fit(X, y).score(X, y), 3))\n"
+    result = audit(make_table(), ALL_COLUMNS + on_all_rows + SPLIT + scored(tested))
+    assert (result.verdict, passes(result)) == ("PROCEED", is_believed)

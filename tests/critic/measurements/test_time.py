@@ -473,3 +473,23 @@ def test_a_strong_count_of_dated_events_is_not_vouched_for_without_a_moment(audi
     code = 'table["calls"] = table.person.map(pd.read_csv("more.csv").person.value_counts()).fillna(0)\n'
     result = audit(table, code + 'X, y = table[["x4", "calls"]], table.label\n' + SPLIT + scored(LINEAR), events)
     assert ("strong inputs (calls) may use later events" in str(result)) == is_strong
+
+
+def test_a_file_that_is_sorted_by_a_target_with_ties_is_no_series_on_a_log_scale(audit):
+    table = make_table()
+    prices = 1000 * np.exp(5 + 0.2 * (table.x0 + np.random.default_rng(5).normal(size=len(table)))).round()
+    code = f"""from sklearn.metrics import r2_score
+X, y = table.drop(columns="label"), np.log1p(table.label)
+{SPLIT}print(r2_score(np.expm1(y_test), np.expm1(LinearRegression().fit(X_train, y_train).predict(X_test))))
+"""
+    assert passes(audit(table.assign(label=prices).sort_values("label"), code))
+
+
+def test_one_mistyped_input_does_not_decide_how_a_model_does_on_later_rows(audit):
+    rng, days = np.random.default_rng(0), pd.date_range("2020-01-01", periods=1000)
+    warmth = np.sin(np.arange(1000) / 8) + rng.normal(scale=0.1, size=1000)
+    table = pd.DataFrame({"date": days, "x0": warmth + rng.normal(scale=0.6, size=1000), "label": warmth})
+    table["x1"] = warmth + rng.normal(scale=0.6, size=1000)
+    table.loc[[900, 950], "x1"] = 60
+    code = 'X, y = table[["x0", "x1"]], table.label\n' + SPLIT + scored("LinearRegression()")
+    assert audit(table, code).verdict == "PROCEED"
