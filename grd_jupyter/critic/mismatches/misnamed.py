@@ -28,8 +28,8 @@ def _in_other_units(context: Context, error: ErrorInOtherUnits) -> Iterator[Find
     for claim in context.claims:
         if (claim.predictions, claim.metric) == (error.of, KNOWN[error.metric]) and claim.overstates(error.value):
             message = (
-                f"The output gives {claim.value:.3g} with a unit, but that is the {claim.name} of a transformed "
-                f"{error.target}, which has none."
+                f"The output gives {claim.value:.3g} with a unit. But the target ({error.target}) was transformed, as "
+                f"by a logarithm or a scaler, so this {claim.name} has none."
             )
             yield mismatch(claim, message, "Transform the predictions back before scoring them.", error.value)
 
