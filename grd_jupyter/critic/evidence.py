@@ -145,8 +145,6 @@ class Relatives(Value):
 
     def matters(self, drop: Drop) -> bool:
         lost, errors_double = drop.control - drop.strict, drop.doubles_errors
-        if drop.control <= 0:  # a model that is no better than a constant has gained nothing from them
-            return False
         if self.kind == "entities":
             is_far_off = errors_double and lost >= NOTICEABLE_LOSS and drop.z >= CLEAR_Z  # an R² of 0.96 that is 0.90
             return is_far_off or (lost >= _MATERIAL_DROP and drop.z >= _LIKELY_Z)

@@ -129,10 +129,3 @@ def test_a_label_that_a_shuffle_of_its_source_leaves_in_place_is_no_reason_to_es
     code += 'table["won"] = table.session.isin(views.session[views.error == 1]).astype(int)\n'
     assert audit(study, code + scored(["pages", "age"]), START) == "LOW"
     assert study.critic("1").verdict == "PROCEED"
-
-
-def test_a_column_that_only_agrees_with_the_labels_is_not_taken_for_their_source(matches):
-    table = pd.read_csv(matches.root / "table.csv")
-    table["outcome"] = np.select([table.goals > table.conceded, table.goals > table.conceded - 1], ["W", "D"], "L")
-    table.to_csv(matches.root / "table.csv", index=False)
-    assert audit(matches, WON + scored(["form", "rank"]), START) == "HIGH"

@@ -208,8 +208,9 @@ def test_the_recall_of_the_commoner_class_is_not_the_sensitivity(study, shown, i
         ("np.log(table.minutes)", "", "MAE of the log, in minutes: {error:.3f}", False),
         ("np.log(table.minutes)", "np.exp", "MAE: {error:.3f} minutes", False),
         ("table.minutes / 60", "", "MAE: {error:.3f} hours", False),
+        ("np.maximum(0.1 * table.minutes, 0.3 * table.minutes - 4)", "", "MAE: ${error:.2f}", False),
     ],
-    ids=["logarithm", "standardised", "no unit", "says so", "transformed back", "another unit"],
+    ids=["logarithm", "standardised", "no unit", "says so", "transformed back", "another unit", "a tariff"],
 )
 def test_an_error_that_is_printed_with_a_unit_must_have_one(study, labels, back, shown, is_blocked):
     table = make_table().drop(columns="label")

@@ -12,9 +12,9 @@
 - One fold's score in place of the mean, or a score on part of the test rows.
 - An average over classes that flatters a binary metric.
 - With no objective, accuracy as the only measure, where 80% of the rows have one class and the model is hardly better
-  than always naming it. Two thirds are enough if it does always name it. Weighted averages, and the precision, recall
-  or F1 of that class, show no more. If the model is better, but far worse on the rare classes than its accuracy
-  suggests, that is a warning, or a note if it removes half of a constant's errors.
+  than always naming it. Two thirds are enough if it does always name it. Micro and weighted averages, and the
+  precision, recall or F1 of that class, show no more. If the model is better, but far worse on the rare classes than
+  its accuracy suggests, that is a warning, or a note if it removes half of a constant's errors.
 - With no objective, an accuracy on test rows that all have the dominant class.
 - A number that stays the same when the labels change.
 - A classifier of two classes that has only regression metrics, such as R². That is a warning.

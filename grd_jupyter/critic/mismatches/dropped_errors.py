@@ -37,6 +37,8 @@ def _finding(context: Context, claim: Claim, at: int) -> Finding | None:
     is_kept = _rows_in(context.trace.scores[claim.scores[0]], prediction)
     if is_kept is None or not _are_the_others_the_worst(prediction, is_kept):
         return None
+    if claim.metric.name == "mape" and not np.all(prediction.truth):  # it is not defined where a label is 0
+        return None
     of_all_rows = next(iter(recomputations(context.evaluations, (at,), claim.metric)), None)
     if of_all_rows is None or not claim.overstates(of_all_rows):
         return None
@@ -69,6 +71,6 @@ def _are_the_others_the_worst(prediction: Prediction, is_kept: Array) -> bool:
     with np.errstate(all="ignore"):
         for errors in (amounts, amounts / prediction.truth):
             kept, others = errors[is_kept], errors[~is_kept]
-            if ((others < kept.min()) | (others > kept.max())).all():
+            if np.isfinite(errors).all() and ((others < kept.min()) | (others > kept.max())).all():
                 return True
     return False

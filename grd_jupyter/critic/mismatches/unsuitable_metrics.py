@@ -56,7 +56,10 @@ def accuracy_of_one_class(context: Context) -> Finding | None:
     claims = [claim for claim in context.claims if claim.metric == accuracy and not claim.is_our_own]
     alike = [claim for claim in context.claims if _hides_rare_classes(context, claim)]
     names = {context.trace.scores[at].name for claim in alike for at in claim.scores}
-    if context.run.objective or not claims or len(claims) + len(alike) < len(context.claims):
+    if context.run.objective or len(claims) + len(alike) < len(context.claims):
+        return None
+    claims = claims or [claim for claim in alike if claim.metric and claim.metric.name.endswith("_micro")]
+    if not claims:
         return None
     if any(known(call.name) != accuracy and call.name not in names for call in context.trace.scores):
         return None
@@ -79,6 +82,8 @@ def accuracy_of_one_class(context: Context) -> Finding | None:
         f"An accuracy of {best.value:.3g} says {says} here: always naming the commonest class gets "
         f"{share:.3g}. With the classes counted equally, it is {balanced:.3g}."
     )
+    if best.metric != accuracy:
+        message = f"A micro-averaged {best.name} is the accuracy. {message}"
     fix = "Report `balanced_accuracy_score` or `classification_report`, which show how the rare classes fare."
     if not has_skill:
         return mismatch(best, message, fix, None)

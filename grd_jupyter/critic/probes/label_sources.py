@@ -102,16 +102,7 @@ class LabelSources(Probe):
         return together(self.reruns.reordering(dataset, [name], order) for name, order in orders.items())
 
     def read(self, context: Context, done: Sequence[Rerun]) -> tuple[LabelSource, ...]:
-        texts = self.reruns.datasets[self._pool.fold.scored.origin].of_kind("text")
-        found = []
-        for names, rerun in zip(self._tried, done, strict=True):
-            rerun.require()
-            try:
-                found.append(self._read(context, names, rerun))
-            except Inconclusive:
-                # A key after all: with other teams, other matches lack a recent form and are dropped.
-                if len(names) > 1 or names[0] not in texts:
-                    raise
+        found = (self._read(context, names, rerun) for names, rerun in zip(self._tried, done, strict=True))
         return tuple(filter(None, found))
 
     def _read(self, context: Context, names: tuple[str, ...], rerun: Rerun) -> LabelSource | None:

@@ -29,8 +29,8 @@ _WITH_A_UNIT = (
     re.compile(rf"(?:\bin |\()(?:[$€£₹]|{_UNIT})\)?[\s:=]+{_NUMBER}", re.IGNORECASE),  # MAE in minutes: 0.23
 )
 _NAMES_THE_SCALE = re.compile(r"log|\bln\b|sqrt|scale|normali[sz]|standardi[sz]|transform", re.IGNORECASE)
-_STRAIGHT = 0.9999
-"""A correlation. Minutes that were made from seconds have it with them, and their logarithm has not."""
+_SCALES = (np.log, np.log1p, np.log10, np.log2, np.sqrt)
+_ROUNDING = 1e-4
 _NEAR = 0.1
 """The training rows' mean and spread are this near to 0 and 1 where all the rows were standardised."""
 _MOST_CLAIMS = 50
@@ -84,8 +84,10 @@ def _is_nearer(values: Array, one: Array, other: Array) -> bool:
 
 
 def _has_no_unit(labels: Array, recorded: Array) -> bool:
-    if abs(np.corrcoef(labels, recorded)[0, 1]) < _STRAIGHT:
-        return True
+    """Not just any function of the column: a bill that is worked out from the kWh is in dollars."""
+    with np.errstate(all="ignore"):
+        if any(np.allclose(labels, scale(recorded), rtol=_ROUNDING, atol=_ROUNDING) for scale in _SCALES):
+            return True
     is_standardised = abs(labels.mean()) < _NEAR and abs(labels.std() - 1) < _NEAR
     is_from_0_to_1 = 0 <= labels.min() < _NEAR and 1 - _NEAR < labels.max() <= 1
     return bool(is_standardised or is_from_0_to_1) and not np.allclose(labels, recorded)

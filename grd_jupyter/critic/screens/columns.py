@@ -10,7 +10,6 @@ import pandas as pd
 
 from grd_jupyter.critic.context import Context, Fold
 from grd_jupyter.critic.evidence import TELLING_SKILL, DataScreen, Shift
-from grd_jupyter.critic.probes.runner import is_named_in
 from grd_jupyter.critic.scores.claims import Claim, best_first
 from grd_jupyter.critic.screens import lines, whole_table, windows
 from grd_jupyter.critic.screens.groups import looked_up
@@ -103,8 +102,6 @@ def _screen_dataset(context: Context, builder: TraceBuilder, code: Code, folds: 
     for name in filter(None, (declared.group, declared.time, context.run.as_of)):
         _look_up(name, source, builder.datasets)
     target = target_of(context, source, last)
-    if target and target != declared.target and _only_agrees_with_the_labels(context, source, code, last, target):
-        target = None
     inputs = _all_inputs(builder, folds, target)
     features = [name for name in source.names if name in inputs.features and name != LABELS_COLUMN]
 
@@ -203,15 +200,6 @@ def _screen_dataset(context: Context, builder: TraceBuilder, code: Code, folds: 
         flagged.append(target)
     more |= {"suspects": tuple(suspects), "mentions": {name: enters(name) for name in flagged}}
     return screen.model_copy(update=more)
-
-
-def _only_agrees_with_the_labels(context: Context, source: Dataset, code: Code, fold: Fold, column: str) -> bool:
-    """A match's result says whether the home side won, but code that never names it has gone by the goals."""
-    assert fold.fit.target is not None
-    has_more_values = len(np.unique(source.column(column)[fold.trained.ids])) > len(np.unique(fold.fit.target))
-    makes_columns = any(each.column not in source.kinds for each in context.trace.assignments)
-    is_nameless = column == LABELS_COLUMN or column.startswith("column ")
-    return has_more_values and makes_columns and not (is_nameless or is_named_in(code.code, column))
 
 
 def _is_capped(target: Array, fold: Fold) -> bool:

@@ -18,6 +18,7 @@ _LARGEST_GROUP_SHARE = 0.2
 """A value that more rows share than one fold holds is a category, such as "normal", and no person or device."""
 _GROUPS_PER_CATEGORY = 1.05
 """Not quite one each: two makers may have a model of the same name."""
+_ENTITIES_PER_LABEL = 10
 _MOST_KEY_COLUMNS = 20
 """A table's keys are among its first columns."""
 
@@ -27,16 +28,21 @@ def codes(values: Array) -> Array:
     return np.where(np.isnan(values), -1, np.unique(values, return_inverse=True)[1])
 
 
-def unused_group_columns(builder: TraceBuilder, screen: DataScreen) -> Iterator[tuple[str, Array]]:
+def unused_group_columns(builder: TraceBuilder, screen: DataScreen, labels: Array) -> Iterator[tuple[str, Array]]:
     """With a code for each row of the data."""
     dataset = builder.datasets[screen.origin]
-    for name in dict.fromkeys([*screen.likely_groups, *dataset.of_kind("text")]):
-        if name not in screen.features and name != screen.target:
+    others = [each for each in builder.datasets if each is not dataset and not (each.in_memory or each.is_aggregate)]
+    names = [name for name in dict.fromkeys([*screen.likely_groups, *dataset.of_kind("text")]) if name != screen.target]
+    # Labels that are joined in from a table of patients follow from the patient, who is then taken for the target.
+    if screen.target and any(_is_key_to_labels(screen.target, each, labels) for each in others):
+        names.insert(0, screen.target)
+    for name in names:
+        if name not in screen.features:
             values = _as_groups(builder, dataset, name)
             if values is not None and not _is_given_by_name(dataset, screen, values):
                 yield name, codes(values)
     # Each stride has the number of its recording, and only the table of recordings says whose that is.
-    others = [each for each in builder.datasets if each is not dataset and not (each.in_memory or each.is_aggregate)]
+    others = [each for each in others if set(each.names).isdisjoint(screen.features)]  # the model is told the shop
     for name in dict.fromkeys(name for other in others for name in other.of_kind("text")):
         if name not in dataset.kinds and not _may_be_an_input(name, screen):
             values = looked_up(name, dataset, others)
@@ -71,6 +77,12 @@ def kept_apart_within(builder: TraceBuilder, origin: int, ids: Array, groups: Ar
         if _count_pairs(smaller[is_used], is_scored) == count == _count_pairs(smaller[is_used], groups[is_used]):
             found.append((count, smaller))
     return min(found, key=lambda each: each[0])[1] if found else None
+
+
+def _is_key_to_labels(name: str, table: Dataset, labels: Array) -> bool:
+    """Not so for a table that only gives each class its name, or that merges a dozen species into a few families."""
+    is_key = name in table.kinds and len(table.distinct(name)) == table.rows
+    return is_key and table.rows >= _ENTITIES_PER_LABEL * len(np.unique(labels))
 
 
 def _count_pairs(one: Array, other: Array) -> int:

@@ -20,8 +20,8 @@ _SAME_LABEL = 0.95
 """Of the rows that are merged. Cars of one model are equal in most columns too, but each has its own price."""
 _FINE_LABELS = 0.1
 """With this share of distinct values, two rows hardly have the same label by chance."""
-_NEAR_LABEL = 0.15
-"""In standard deviations of such labels. A second broker asks a little more for the same boat."""
+_NEAR_LABEL = 0.12
+"""Of the interquartile range, which a few luxury cars do not widen. A second broker asks a little more."""
 _FEWEST_MEASUREMENTS, _VALUES_OF_A_MEASUREMENT = 3, 20
 """Where labels are coarse or only near, these must be equal instead. Many customers are alike in their categories."""
 _SAMPLED_ROWS, _MOST_COMPARED, _MOST_TRIED = 200, 20_000, 5
@@ -46,7 +46,8 @@ def near_repeats(values: Array, labels: Array) -> NearRepeats | None:
     codes = np.column_stack([np.unique(column, return_inverse=True)[1] for column in values.T])
     has_fine_labels = len(np.unique(labels)) >= _FINE_LABELS * len(labels)
     distinct, found = len(np.unique(hash_rows(np.column_stack([codes, labels])))), []
-    for slack in (0.0, _NEAR_LABEL * float(labels.std())) if has_fine_labels else (0.0,):
+    spread = float(np.ptp(np.quantile(labels, [0.25, 0.75])))
+    for slack in (0.0, _NEAR_LABEL * spread) if has_fine_labels else (0.0,):
         for differing in _likely_differences(codes, labels, slack):
             key = np.delete(codes, differing, axis=1)
             if has_fine_labels and not slack:

@@ -133,7 +133,8 @@ class RelativesSearch:
         if min(pool.fold.trained.certain.mean(), pool.fold.scored.certain.mean()) < _MOSTLY_KNOWN:
             return
         if not declared.group:
-            for name, values in itertools.islice(unused_group_columns(self._builder, screen), _MOST_GROUP_COLUMNS):
+            columns = unused_group_columns(self._builder, screen, pool.labels)
+            for name, values in itertools.islice(columns, _MOST_GROUP_COLUMNS):
                 yield "entities", name, self._per_row(values)
         if not declared.time and not self._dataset.in_memory:
             yield from self._stretches_of_classes() if self._class_runs else self._time_blocks()

@@ -10,6 +10,7 @@ from helpers import make_table
 from scripts import ALL_COLUMNS, LINEAR, SPLIT, TREES, blocker, line_of, noise, notes, passes, scored
 
 from grd_jupyter.critic.screens.interpolation import interpolated_rows
+from grd_jupyter.critic.screens.near_repeats import near_repeats
 
 
 def test_people_inside_a_row_id(audit):
@@ -471,3 +472,27 @@ def test_a_renamed_column_whose_dummies_the_model_is_given_is_no_unused_group(au
     table["label"] += rng.normal(scale=0.5, size=2000)
     code = 'table = pd.get_dummies(table.rename(columns={"title": "job"}))\n' + ALL_COLUMNS + SPLIT
     assert passes(audit(table, code + scored("LinearRegression()")))
+
+
+def test_the_names_of_shops_whose_numbers_the_model_is_given_are_no_unused_group(audit):
+    rng, table = np.random.default_rng(0), make_table()
+    table["shop"] = rng.integers(30, size=len(table))
+    table["label"] = rng.normal(size=30)[table.shop] + table.x0 + rng.normal(scale=0.5, size=len(table))
+    names = pd.DataFrame({"shop": range(30), "name": [f"S{shop}" for shop in range(30)]})
+    code = 'names = pd.read_csv("more.csv")\n' + ALL_COLUMNS + SPLIT + scored("ExtraTreesRegressor(20, random_state=0)")
+    assert passes(audit(table, code, names))
+
+
+def test_a_few_luxury_cars_do_not_make_the_other_prices_look_alike():
+    rng, model = np.random.default_rng(0), np.arange(600) % 90
+    inputs = np.column_stack([rng.normal(size=(90, 4))[model], rng.normal(size=(600, 2))])
+    prices = np.where(model < 3, 500, rng.uniform(10, 30, 90)[model]) + rng.normal(scale=2, size=600)
+    assert near_repeats(inputs, prices) is None
+
+
+def test_people_whose_labels_are_joined_in_by_their_name(audit):
+    rows, recordings = recordings_of_people()
+    table = rows.merge(recordings).sample(frac=1, random_state=0).drop(columns=["recording", "label"])
+    code = 'table = table.merge(pd.read_csv("more.csv"))\nX, y = table.filter(like="x"), table.label\n'
+    result = audit(table, code + SPLIT + scored(TREES), recordings[["person", "label"]].drop_duplicates())
+    assert "the same person" in blocker(result, "group_leak")["message"]

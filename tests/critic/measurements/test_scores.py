@@ -316,3 +316,19 @@ def test_the_best_printed_score_may_not_be_that_of_a_model_that_was_never_tested
     on_all_rows = f"print('accuracy', round({TREES}.fit(X, y).score(X, y), 3))\n"
     result = audit(make_table(), ALL_COLUMNS + on_all_rows + SPLIT + scored(tested))
     assert (result.verdict, passes(result)) == ("PROCEED", is_believed)
+
+
+def test_a_percentage_error_may_leave_out_the_labels_that_are_zero(audit):
+    table = make_table()
+    table["label"] = (10 + 3 * table.x0 + np.random.default_rng(5).normal(size=len(table))).where(table.x1 < 1, 0)
+    code = f"""from sklearn.metrics import mean_absolute_percentage_error
+{ALL_COLUMNS}{SPLIT}predicted = LinearRegression().fit(X_train, y_train).predict(X_test)
+print(mean_absolute_percentage_error(y_test[y_test != 0], predicted[y_test != 0]))
+"""
+    assert audit(table, code).verdict == "PROCEED"
+
+
+def test_a_micro_averaged_f1_alone_is_judged_as_the_accuracy(audit):
+    table = noise(600).assign(label=(np.random.default_rng(5).random(600) < 0.08).astype(int))
+    result = audit(table, f"{ALL_COLUMNS}print(cross_val_score({LINEAR}, X, y, scoring='f1_micro').mean())")
+    assert "micro-averaged f1 is the accuracy" in blocker(result, "metric_mismatch")["message"]
