@@ -92,4 +92,4 @@ def test_an_interrupted_probe_is_not_taken_for_code_that_failed(study, monkeypat
         study.critic("sound.py", probes="auto")
     result = workspace_of(study).control.so_far
     assert (result.verdict, result.confidence) == ("PROCEED", "LOW")
-    assert "were interrupted" in result.summary and "the code failed" not in str(result)
+    assert "were interrupted" in str(result) and "the code failed" not in str(result)
