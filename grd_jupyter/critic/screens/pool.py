@@ -70,7 +70,7 @@ class Pool:
         by_row = np.full(len(self.labels), np.nan)
         for (_, test), each in zip(control, control_predictions, strict=True):
             by_row[test] = each
-        errors = [self._squared_errors(rows, each).mean() / self.labels.var() for each in (predicted, by_row[rows])]
+        errors = [np.mean((each - self.labels[rows]) ** 2) / self.labels.var() for each in (predicted, by_row[rows])]
         return Drop(strict=1 - float(errors[0]), control=1 - float(errors[1]), z=0.0)
 
     def control_folds(self, folds: Folds, kept_apart: Array | None = None) -> Folds:
@@ -96,15 +96,11 @@ class Pool:
         if predicted.ndim == 2:
             predicted = predicted.argmax(axis=1)
         if self.is_regression:
-            return np.asarray(self._squared_errors(rows, predicted) / (truth.var() or 1))
+            return np.asarray((predicted - truth) ** 2 / (truth.var() or 1))
         _, codes, counts = np.unique(truth, return_inverse=True, return_counts=True)
         if len(counts) == 2:  # each class counts equally, however rare
             return np.asarray((predicted != truth) * len(truth) / counts[codes])
         return np.asarray((predicted != truth) / max(1 - counts.max() / len(truth), 1 / len(truth)))
-
-    def _squared_errors(self, rows: Array, predicted: Array) -> Array:
-        """Within the labels' range, or one mistyped input that sends a straight line far off would decide it all."""
-        return np.asarray((np.clip(predicted, self.labels.min(), self.labels.max()) - self.labels[rows]) ** 2)
 
     def drop(self, groups: Array, folds: Folds, predictions: list[Array]) -> Drop:
         """`folds` are the grouped ones and then their control, and `predictions` are for their test rows."""

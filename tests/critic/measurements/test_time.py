@@ -483,13 +483,3 @@ X, y = table.drop(columns="label"), np.log1p(table.label)
 {SPLIT}print(r2_score(np.expm1(y_test), np.expm1(LinearRegression().fit(X_train, y_train).predict(X_test))))
 """
     assert passes(audit(table.assign(label=prices).sort_values("label"), code))
-
-
-def test_one_mistyped_input_does_not_decide_how_a_model_does_on_later_rows(audit):
-    rng, days = np.random.default_rng(0), pd.date_range("2020-01-01", periods=1000)
-    warmth = np.sin(np.arange(1000) / 8) + rng.normal(scale=0.1, size=1000)
-    table = pd.DataFrame({"date": days, "x0": warmth + rng.normal(scale=0.6, size=1000), "label": warmth})
-    table["x1"] = warmth + rng.normal(scale=0.6, size=1000)
-    table.loc[[900, 950], "x1"] = 60
-    code = 'X, y = table[["x0", "x1"]], table.label\n' + SPLIT + scored("LinearRegression()")
-    assert audit(table, code).verdict == "PROCEED"
