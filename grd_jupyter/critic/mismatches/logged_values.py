@@ -10,7 +10,7 @@ import numpy as np
 
 from grd_jupyter.critic import leaks
 from grd_jupyter.critic.context import Context
-from grd_jupyter.critic.mismatches.values import held_out_value, mismatch, recomputed
+from grd_jupyter.critic.mismatches.values import UNPACK_IN_ORDER, held_out_value, mismatch, recomputed
 from grd_jupyter.critic.scores.claims import Claim, agrees, folds_of, mean_of, recomputations
 from grd_jupyter.critic.scores.named import RARE_CLASS
 from grd_jupyter.evaluator.metrics import KNOWN, Known, known
@@ -68,8 +68,7 @@ def _other_class(context: Context, claim: Claim, metric: Known | None) -> Findin
     if claim.value < right + 0.02 or any(agrees(claim.value, value) for value in own[: len(own) // 2]):
         return None
     message = f"{claim.value:.4g} is the {claim.name} of class 0, the commoner one, and not of class 1."
-    fix = "Use the function from sklearn.metrics. A confusion matrix unpacks as `tn, fp, fn, tp`."
-    return mismatch(claim, message, fix, right)
+    return mismatch(claim, message, UNPACK_IN_ORDER, right)
 
 
 def _other_scale(context: Context, claim: Claim, metric: Known | None) -> Finding | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from grd_jupyter.critic.context import Context
 from grd_jupyter.critic.evidence import ErrorInOtherUnits, MisnamedNumber
-from grd_jupyter.critic.mismatches.values import mismatch
+from grd_jupyter.critic.mismatches.values import UNPACK_IN_ORDER, mismatch
 from grd_jupyter.critic.scores.claims import Claim, recomputations
 from grd_jupyter.evaluator.metrics import KNOWN
 from grd_jupyter.study.records import Finding
@@ -38,17 +38,12 @@ def _of_the_other_class(context: Context, number: MisnamedNumber) -> Finding:
     right = recomputations(context.evaluations, number.of, KNOWN[number.named])[0]
     # A metric function's result is right, and tells the reader something else than this line.
     is_the_only_metric = all(call.name == "confusion_matrix" for call in context.trace.scores)
-    return Finding(
-        code="metric_mismatch",
-        severity="blocker" if is_the_only_metric else "warning",
-        message=f"The output gives {number.text} as the {number.named}, but that is of class 0, the commoner one. "
-        f"Class 1 has {right:.3g}.",
-        fix="Use the function from sklearn.metrics. A confusion matrix unpacks as `tn, fp, fn, tp`.",
-        site=number.site,
-        reported={number.named: number.value},
-        corrected={number.named: right},
-        corrected_by="computed from the recorded predictions",
+    message = (
+        f"The output gives {number.text} as the {number.named}, but that is of class 0, the commoner one. "
+        f"Class 1 has {right:.3g}."
     )
+    shown = Claim(number.named, number.value, "recomputed", site=number.site)
+    return mismatch(shown, message, UNPACK_IN_ORDER, right, "blocker" if is_the_only_metric else "warning")
 
 
 def _made_up(number: MisnamedNumber) -> Finding:

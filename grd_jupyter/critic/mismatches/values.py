@@ -11,6 +11,8 @@ from grd_jupyter.evaluator.metrics import Known, known
 from grd_jupyter.evaluator.predictions import Scored, compute
 from grd_jupyter.study.records import Finding, Severity
 
+UNPACK_IN_ORDER = "Use the function from sklearn.metrics. A confusion matrix unpacks as `tn, fp, fn, tp`."
+
 
 def mismatch(claim: Claim, message: str, fix: str, value: float | None, severity: Severity = "blocker") -> Finding:
     return Finding(

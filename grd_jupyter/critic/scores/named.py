@@ -59,9 +59,11 @@ def misnamed_numbers(evaluations: Evaluations, claims: Sequence[Claim], printed:
 
 def _of_the_commoner_class(evaluations: Evaluations, claims: Sequence[Claim], printed: str) -> Iterator[MisnamedNumber]:
     """As from `tp, fn, fp, tn = confusion_matrix(...).ravel()`. Not if the right value has that name too."""
-    labelled = [pair for line in lines_with_results(printed) for pair in _NAMED_NUMBER.findall(line)]
     by_hand = [claim for claim in claims if claim.scores]
     by_hand = [claim for claim in by_hand if evaluations.trace.scores[claim.scores[0]].name == "confusion_matrix"]
+    if not by_hand:
+        return
+    labelled = [pair for line in lines_with_results(printed) for pair in _NAMED_NUMBER.findall(line)]
     for metric, claim in itertools.product(_PARTNERS.values(), by_hand):
         named = [(label, text) for label, text in labelled if metric in map(known, re.findall(r"[^\W_]+", label))]
         folds = folds_of(evaluations, claim, metric) if named else []
