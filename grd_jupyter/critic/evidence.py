@@ -181,6 +181,10 @@ class DataScreen(Value):
 
     origin: int
     target: str | None
+    target_table: str = ""
+    """The table that holds the target, if that is another than the origin."""
+    label_entity: str | None = None
+    """The column that says whose label a row has, where each patient has one for all her visits."""
     fits: tuple[str, ...] | None = None
     """The keys of those models' fits. None if no model of this origin had another target."""
     target_is_raw: bool = False

@@ -267,6 +267,7 @@ def _notes(context: Context) -> list[str]:
             origin = context.trace.origins[screen.origin]
             if not origin.in_memory:
                 target = f", target {screen.target}" if screen.target else ""
+                target += f" in {screen.target_table}" if screen.target_table else ""
                 computed = f", and {len(screen.engineered)} that the code made" if screen.engineered else ""
                 notes.append(
                     f"Observed: {', '.join(origin.paths) or origin.name}, {origin.rows:,} rows{target}, "

@@ -16,6 +16,10 @@ from grd_jupyter.explorer.columns import Column, Floats, Integers
 
 COARSE = 10
 """Bins in the first look at a column."""
+_FINER = (30, 100, 300)
+_VALUES_IN_A_BIN, _ROWS_OF_A_VALUE = 10, 2
+_MOST_SWINGS = 4
+"""How often a relation may go through the target's whole range. A cut does so once, and a band twice."""
 _PRIOR = 0.25
 """Imaginary average rows in every bin, so that a bin of one predicts the mean."""
 _MODEL_ROWS = 2000
@@ -58,7 +62,8 @@ class EncodedTarget:
 
     def best_error(self, column: Column) -> float:
         """A column's error at the resolution that suits it, as a single cut, or as a straight line."""
-        errors = [self.error(column.bins(count)) for count in (COARSE, 30, 100, 300)]
+        counts = [count for count in _FINER if not self._would_memorise(column, count)]
+        errors = [self.error(column.bins(count)) for count in (COARSE, *counts)]
         if self.classes == 2 and not column.categorical:
             # The cut is chosen on all the rows. One parameter flatters little, and no bin's edge falls just there.
             cut = np.abs(np.cumsum(np.bincount(column.codes, self.values - self.values.mean()))).argmax()
@@ -69,6 +74,15 @@ class EncodedTarget:
             residual = self.values - x * np.mean(x * self.values)
             errors.append(float(np.mean((residual / np.maximum(1 - leverage, 1e-9)) ** 2)))
         return min(*errors, 1.0)
+
+    def _would_memorise(self, column: Column, bins: int) -> bool:
+        """A patient's height is the same in all her visits, so a narrow bin of heights holds her own label."""
+        values = len(column.counts)
+        if column.categorical or values >= _VALUES_IN_A_BIN * bins or len(self.values) < _ROWS_OF_A_VALUE * values:
+            return False
+        outcomes = [self.values == each for each in range(self.classes)] if self.classes else [self.values]
+        means = [np.bincount(column.codes, outcome) / column.counts for outcome in outcomes]
+        return any(np.abs(np.diff(each)).sum() > _MOST_SWINGS * np.ptp(each) for each in means)
 
     def joint_losses(self, columns: Sequence[Column]) -> tuple[Integers, Floats]:
         """Some rows, and each one's cross-validated loss under the better of a forest and a linear model."""

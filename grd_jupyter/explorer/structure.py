@@ -30,7 +30,7 @@ def groups_among(columns: Sequence[Column], target: str | None) -> list[str]:
     varied = [column for column in columns if len(column.distinct) > 1 and not column.key]
     outcome = next((column for column in varied if column.name == target), None)
     features = [column for column in varied if column is not outcome]
-    candidates = [column for column in features if _could_name_entities(column)]
+    candidates = [column for column in features if could_name_entities(column)]
     targets = [outcome, _detrended(outcome, features[:_COMPARED])] if outcome and candidates else []
     found: list[tuple[float, Column]] = []
     for column in candidates:
@@ -59,7 +59,7 @@ def times_among(columns: Sequence[Column]) -> list[str]:
     return [column.name for column in sorted(clocks, key=lambda column: (not column.monotonic, -len(column.distinct)))]
 
 
-def _could_name_entities(column: Column) -> bool:
+def could_name_entities(column: Column) -> bool:
     rows = len(column.values)
     return (
         _FEWEST_ENTITIES <= len(column.distinct) <= rows / 1.5

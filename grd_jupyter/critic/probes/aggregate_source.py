@@ -19,7 +19,7 @@ from grd_jupyter.instrument.changes import Changes
 
 
 def needs_it(context: Context, screen: DataScreen) -> bool:
-    return context.trace.origins[screen.origin].is_aggregate and bool(screen.engineered)
+    return context.trace.origins[screen.origin].is_aggregate and bool(screen.engineered) and not screen.target_table
 
 
 class AggregateSource(Probe):
@@ -35,7 +35,7 @@ class AggregateSource(Probe):
         for source in (each for each in self.reruns.datasets if not (each.in_memory or each.is_aggregate)):
             if names := _possible_sources(source, aggregate, screen.target):
                 in_the_sources |= self.reruns.reordering(source, names, shuffled(source, 7))
-        in_the_aggregate = self.reruns.reordering(aggregate, [screen.target], shuffled(aggregate, 7))
+        in_the_aggregate = self.reruns.shuffling(aggregate, screen.target, 7)
         changes = [Changes(reorder=each, pin=pins) for each in (in_the_sources, in_the_aggregate)]
         return [Variant(each, stops_at_the_model=True) for each in changes]
 

@@ -15,7 +15,7 @@ from grd_jupyter.critic.evidence import Drop, DroppedRowsResult
 from grd_jupyter.critic.probes.label_swap import LabelSwap
 from grd_jupyter.critic.probes.probe import Probe
 from grd_jupyter.critic.probes.repeat import Repeat
-from grd_jupyter.critic.probes.runner import Rerun, Variant, same_rows, shuffled
+from grd_jupyter.critic.probes.runner import Rerun, Variant, same_rows
 from grd_jupyter.critic.screens.pool import Pool
 from grd_jupyter.critic.trace.call_matching import translate
 from grd_jupyter.instrument.changes import Changes
@@ -50,7 +50,7 @@ class DroppedRows(Probe):
         if len(self._left_out) < _FEWEST_DROPPED:
             return []
         self._pool, self._dataset, self._column, self._features = pool, dataset, column, list(screen.features)
-        reorder = self.reruns.reordering(dataset, [screen.target], shuffled(dataset, 6))
+        reorder = self.reruns.shuffling(dataset, screen.target, 6)
         return [Variant(Changes(reorder=reorder), stops_at_the_model=True)]
 
     def read(self, context: Context, done: Sequence[Rerun]) -> DroppedRowsResult | None:

@@ -72,7 +72,7 @@ class LabelSources(Probe):
     def _named_in_the_code(self, dataset: Dataset, screen: DataScreen) -> list[str]:
         """Without keys, since other rows would reach the model if those were changed."""
         tables = [each for each in self.reruns.datasets if each is not dataset and not each.in_memory]
-        keys = {*screen.likely_groups, *(name for table in tables for name in table.names)}
+        keys = {screen.label_entity, *screen.likely_groups, *(name for table in tables for name in table.stored_names)}
         if screen.time_column and len(dataset.of_kind("time")) < 2:  # of two dates, a length of stay can be made
             keys.add(screen.time_column)
         return [

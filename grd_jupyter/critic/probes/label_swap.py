@@ -32,7 +32,7 @@ from grd_jupyter.critic.scores.claims import Claim
 from grd_jupyter.critic.screens.pool import Pool
 from grd_jupyter.critic.screens.series import is_sorted
 from grd_jupyter.critic.trace.call_matching import is_function_of
-from grd_jupyter.critic.trace.datasets import determines, equals
+from grd_jupyter.critic.trace.datasets import Dataset, determines, equals
 from grd_jupyter.critic.trace.model import Prediction, Rows
 from grd_jupyter.evaluator.metrics import KNOWN, Known
 from grd_jupyter.evaluator.predictions import compute
@@ -125,16 +125,19 @@ def _plan(context: Context, claim: Claim, reruns: Reruns, start: int | None = No
         sequence = np.argsort(screen.ranks[time][rows.ids], kind="stable")
     elif screen.may_look_ahead and not is_sorted(np.diff(rows.ids)):  # the split shuffled a series in the file's order
         sequence = np.argsort(rows.ids, kind="stable")
-    labels = source.column(target)
-    usable = rows.certain & ~np.isin(rows.ids, fold.trained.ids) & ~np.isnan(labels[rows.ids])
-    start = len(rows) // 4 if start is None else start
-    order = exchanged(source, target, sorted_set(rows.ids[sequence[start:]][usable[sequence[start:]]]))
-    changed = (labels[order] != labels)[rows.ids] & usable
+    # Labels that are joined in are exchanged where they are stored, so a patient's visits all change together.
+    table, places = source.stored_in(target)
+    labels, stored_at = table.column(target), places[rows.ids]
+    is_trained = np.isin(stored_at, places[fold.trained.ids[fold.trained.ids >= 0]])
+    usable = rows.certain & (stored_at >= 0) & ~is_trained & ~np.isnan(labels[stored_at])
+    first_places = np.sort(np.unique(stored_at[sequence], return_index=True)[1])
+    later = sequence[first_places[len(first_places) // 4 :] if start is None else first_places[first_places >= start]]
+    order = exchanged(table, target, sorted_set(stored_at[later][usable[later]]))
+    changed = (labels[order] != labels)[stored_at] & usable
     if changed.sum() < 2:
         raise Inconclusive("too few of the test rows could be told apart and relabelled")
-    what = Changes(
-        reorder=reruns.reordering(source, [target, *_copies_of(target, screen, reruns)], order), pin=reruns.pins()
-    )
+    columns = [target, *_copies_of(target, table, screen, reruns)]
+    what = Changes(reorder=reruns.reordering(table, columns, order), pin=reruns.pins())
     return _Swap(
         claim,
         fold,
@@ -145,12 +148,13 @@ def _plan(context: Context, claim: Claim, reruns: Reruns, start: int | None = No
     )
 
 
-def _copies_of(target: str, screen: DataScreen, reruns: Reruns) -> list[str]:
+def _copies_of(target: str, source: Dataset, screen: DataScreen, reruns: Reruns) -> list[str]:
     """Columns that say the same, as a winner's name and number do. The code may take its labels from either."""
-    source = reruns.datasets[screen.origin]
     ids = sample_positions(source.rows, _COMPARED_ROWS)
-    keys = {name for other in reruns.datasets if other is not source and not other.in_memory for name in other.names}
-    names = [name for name in source.names if name not in (target, *screen.features, *screen.ranks, *keys)]
+    others = [other for other in reruns.datasets if other is not source and not other.in_memory]
+    kept = {target, *screen.features, *screen.engineered, *screen.ranks}
+    kept |= {name for other in others for name in other.stored_names}
+    names = [name for name in source.names if name not in kept]
     labels, columns = source.column(target)[ids], source.matrix(ids, names)
     if len(np.unique(labels)) > _MOST_CLASSES:  # in a file that is sorted by price, each id goes with one price too
         return [names[at] for at in np.flatnonzero(equals(columns, labels))]

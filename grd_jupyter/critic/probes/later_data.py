@@ -22,7 +22,7 @@ def shuffles(
     """Within each column of measurements. Keys, times and gaps stay."""
     others = [each for each in reruns.datasets if each is not dataset and not each.in_memory]
     fixed = {context.run.columns.group, context.run.columns.time, screen.time_column}
-    fixed |= {*screen.likely_groups, *(name for other in others for name in other.names)}
+    fixed |= {*screen.likely_groups, *(name for other in others for name in other.stored_names)}
     rng = np.random.default_rng(0)
     for name in dataset.of_kind("number"):
         column = Column(name, dataset.column(name))

@@ -237,6 +237,11 @@ class Reruns:
             raise Inconclusive("we could not see how the data was loaded; read it with pandas or NumPy in this code")
         return changes
 
+    def shuffling(self, source: Dataset, column: str, seed: int) -> dict[str, Any]:
+        """Has the readers return this column in a random order."""
+        table = source.stored_in(column)[0]
+        return self.reordering(table, [column], shuffled(table, seed))
+
     def taking(self, source: Dataset, rows: Array) -> dict[str, str]:
         """Has the readers return these rows only."""
         changes: dict[str, str] = {}

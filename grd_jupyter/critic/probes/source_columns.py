@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from grd_jupyter.critic.context import Context
 from grd_jupyter.critic.evidence import DataScreen, SourceColumn
 from grd_jupyter.critic.probes.probe import Probe
-from grd_jupyter.critic.probes.runner import Inconclusive, Rerun, Variant, is_named_in, shuffled
+from grd_jupyter.critic.probes.runner import Inconclusive, Rerun, Variant, is_named_in
 from grd_jupyter.critic.trace.datasets import Dataset
 from grd_jupyter.instrument.changes import Changes
 
@@ -25,17 +25,19 @@ class SourceColumns(Probe):
             return []
         self._tried = [pair for screen in context.evidence.screens for pair in self._candidates(context, screen)]
         pins = self.reruns.pins() if self._tried else {}
-        orders = [self.reruns.reordering(dataset, [name], shuffled(dataset, 4)) for dataset, name in self._tried]
+        orders = [self.reruns.shuffling(dataset, name, 4) for dataset, name in self._tried]
         return [Variant(Changes(reorder=order, pin=pins), stops_at_the_model=True) for order in orders]
 
     def _candidates(self, context: Context, screen: DataScreen) -> Iterator[tuple[Dataset, str]]:
         datasets = [each for each in self.reruns.datasets if not each.in_memory]
-        columns = [(dataset, name) for dataset in datasets for name in dataset.names] if screen.engineered else []
+        columns = (
+            [(dataset, name) for dataset in datasets for name in dataset.stored_names] if screen.engineered else []
+        )
         barred = set(context.run.columns.exclude_features) - set(screen.features)
         yield from (pair for pair in columns if pair[1] in barred)
         suspects = [name for suspect in screen.suspects for name in suspect.columns if name in screen.engineered]
         text = " ".join([*suspects, *(screen.mentions[name].code for name in suspects)])
-        keys = {name for _, name in columns if sum(name in dataset.kinds for dataset in datasets) > 1}
+        keys = {name for _, name in columns if sum(name in dataset.stored_names for dataset in datasets) > 1}
         named = [pair for pair in columns if is_named_in(text, pair[1])]
         yield from [pair for pair in named if pair[1] not in keys | barred][:_MOST_FOR_SUSPECTS]
 

@@ -16,7 +16,7 @@ from grd_jupyter.critic.evidence import ShuffleResult
 from grd_jupyter.critic.probes.label_swap import LabelSwap
 from grd_jupyter.critic.probes.probe import Probe
 from grd_jupyter.critic.probes.repeat import Repeat
-from grd_jupyter.critic.probes.runner import Inconclusive, Rerun, Reruns, Variant, shuffled
+from grd_jupyter.critic.probes.runner import Inconclusive, Rerun, Reruns, Variant
 from grd_jupyter.critic.scores.claims import Claim, folds_of
 from grd_jupyter.critic.screens.series import resemblance
 from grd_jupyter.critic.trace import call_matching
@@ -37,7 +37,7 @@ def find_target(context: Context, claim: Claim, sources: list[Dataset]) -> tuple
     read = [source for source in sources if not source.in_memory]
     named = [screen.target for screen in context.evidence.screens] if context.evidence else []
     for name in (*named, context.run.columns.target):
-        for source in read:
+        for source in sorted(read, key=lambda each: name not in each.looked_up):  # the model's own table first
             if name in source.kinds:
                 return source, name
     for score in (context.trace.scores[at] for at in claim.scores):
@@ -155,12 +155,8 @@ def _changes(
         if not (columns.target and (path := reruns.data_file) and path.suffix.lower() == ".csv"):
             raise
         return _rewritten(path, columns.target, reruns)
-    orders = [shuffled(source, seed) for seed in (1, 2)]
-    return (
-        source.column(target),
-        target,
-        [Variant(Changes(reorder=reruns.reordering(source, [target], each))) for each in orders],
-    )
+    variants = [Variant(Changes(reorder=reruns.shuffling(source, target, seed))) for seed in (1, 2)]
+    return source.column(target), target, variants
 
 
 def _rewritten(path: Path, target: str, reruns: Reruns) -> tuple[Array, str, list[Variant]]:

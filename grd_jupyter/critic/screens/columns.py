@@ -12,16 +12,17 @@ from grd_jupyter.critic.context import Context, Fold
 from grd_jupyter.critic.evidence import TELLING_SKILL, DataScreen, Shift
 from grd_jupyter.critic.scores.claims import Claim, best_first
 from grd_jupyter.critic.screens import lines, whole_table, windows
-from grd_jupyter.critic.screens.groups import looked_up
 from grd_jupyter.critic.screens.inputs import Inputs, inputs_of
 from grd_jupyter.critic.screens.label_rule import columns_of_the_rule
 from grd_jupyter.critic.screens.pool import Pool
 from grd_jupyter.critic.screens.relatives import RelativesSearch
+from grd_jupyter.critic.screens.target import Target, target_of
 from grd_jupyter.critic.screens.texts import have_a_fixed_place, words_that_spell_the_label
 from grd_jupyter.critic.screens.time_order import ranks_of, time_order
 from grd_jupyter.critic.trace import call_matching
 from grd_jupyter.critic.trace.builder import TraceBuilder
-from grd_jupyter.critic.trace.datasets import LABELS_COLUMN, Dataset, determines, equals
+from grd_jupyter.critic.trace.datasets import LABELS_COLUMN, Dataset, equals
+from grd_jupyter.critic.trace.lookups import lookup_of
 from grd_jupyter.critic.trace.model import Rows
 from grd_jupyter.execution.source import Source as Code
 from grd_jupyter.explorer import leakage
@@ -51,8 +52,8 @@ def gather(context: Context, builder: TraceBuilder, code: Code) -> Iterator[Data
         for origin in dict.fromkeys(fold.trained.origin for fold in folds):
             by_origin.setdefault(origin, []).append([fold for fold in folds if fold.trained.origin == origin])
     problems = []
-    for origin, evaluations in by_origin.items():
-        by_target = _by_target(context, builder.datasets[origin], evaluations)
+    for evaluations in by_origin.values():
+        by_target = _by_target(context, builder.datasets, evaluations)
         for folds in by_target:
             fits = tuple(dict.fromkeys(fold.fit.key for fold in folds)) if len(by_target) > 1 else None
             problems.append((folds, fits))
@@ -68,27 +69,13 @@ def _folds_of(context: Context, claim: Claim) -> list[Fold]:
     return [Fold(-1, fit, rows, rows, fit.rows)]
 
 
-def _by_target(context: Context, source: Dataset, evaluations: list[list[Fold]]) -> list[list[Fold]]:
+def _by_target(context: Context, datasets: list[Dataset], evaluations: list[list[Fold]]) -> list[list[Fold]]:
     """The last target's folds first. A notebook may predict the drug from the age, and then the age from the drug."""
-    targets = [target_of(context, source, folds[-1]) for folds in evaluations]
+    targets = [target_of(folds[-1], datasets, context.run.columns.target).name for folds in evaluations]
     grouped: dict[str | None, list[Fold]] = {targets[-1]: []}
     for target, folds in zip(targets, evaluations, strict=True):
         grouped.setdefault(target or targets[-1], []).extend(folds)
     return list(grouped.values())
-
-
-def target_of(context: Context, source: Dataset, fold: Fold) -> str | None:
-    """The declared target if the labels follow from it, else the column from which they do."""
-    labels, declared = fold.fit.target, context.run.columns.target
-    if labels is None or labels.ndim != 1:
-        return None
-    positions = _sample(fold.trained, 500)
-    if (
-        declared in source.kinds
-        and determines(source.matrix(fold.trained.ids[positions], [declared]), labels[positions])[0]
-    ):
-        return declared
-    return call_matching.target_column(source, fold.trained, labels)
 
 
 def _sample(rows: Rows, size: int) -> Array:
@@ -100,9 +87,10 @@ def _screen_dataset(context: Context, builder: TraceBuilder, code: Code, folds: 
     origin = folds[-1].trained.origin
     source, declared, last = builder.datasets[origin], context.run.columns, folds[-1]
     for name in filter(None, (declared.group, declared.time, context.run.as_of)):
-        _look_up(name, source, builder.datasets)
-    target = target_of(context, source, last)
-    inputs = _all_inputs(builder, folds, target)
+        if name not in source.kinds and (lookup := lookup_of(name, source, builder.datasets)):
+            source.add_looked_up(name, lookup)
+    found = target_of(last, builder.datasets, declared.target)
+    target, inputs = found.name, _all_inputs(builder, folds, found)
     features = [name for name in source.names if name in inputs.features and name != LABELS_COLUMN]
 
     reached = np.zeros(source.rows + 1, bool)
@@ -158,6 +146,8 @@ def _screen_dataset(context: Context, builder: TraceBuilder, code: Code, folds: 
     screen = DataScreen(
         origin=origin,
         target=target,
+        target_table=source.looked_up[target].table.name if target in source.looked_up else "",
+        label_entity=found.entity,
         target_is_raw=is_raw,
         target_used_at=lines.where_the_target_is_used(code, last.fit.site),
         named=not all(name.startswith("column ") or name == LABELS_COLUMN for name in source.names),
@@ -215,7 +205,7 @@ def _is_nearly_perfect(claim: Claim) -> bool:
     return claim.metric is not None and claim.metric.higher_is_better and claim.value >= _NEARLY_PERFECT
 
 
-def _all_inputs(builder: TraceBuilder, folds: list[Fold], target: str | None) -> Inputs:
+def _all_inputs(builder: TraceBuilder, folds: list[Fold], target: Target) -> Inputs:
     shapes = {(fold.trained.width, fold.trained.names, fold.fit.used): fold for fold in folds}
     inputs = Inputs()
     for fold in list(shapes.values())[-_MAX_SHAPES:]:
@@ -224,14 +214,6 @@ def _all_inputs(builder: TraceBuilder, folds: list[Fold], target: str | None) ->
     if len(shapes) > _MAX_SHAPES:  # as in a search over subsets of the columns
         inputs.add(inputs_of(builder, widest, target))
     return inputs
-
-
-def _look_up(name: str, source: Dataset, datasets: list[Dataset]) -> None:
-    """Give `source` a named column of another table."""
-    if name not in source.kinds and (values := looked_up(name, source, datasets)) is not None:
-        for part in source.parts:
-            part.columns[name] = values[part.start : part.start + part.rows]
-        source.kinds[name] = next(other.kinds[name] for other in datasets if name in other.kinds)
 
 
 def _held_out_claims(context: Context, folds: list[Fold]) -> list[Claim]:

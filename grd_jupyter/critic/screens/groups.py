@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
 from grd_jupyter.critic.evidence import DataScreen
 from grd_jupyter.critic.trace.builder import TraceBuilder
 from grd_jupyter.critic.trace.datasets import Dataset
-from grd_jupyter.critic.trace.key_matching import match
+from grd_jupyter.critic.trace.lookups import lookup_of
 from grd_jupyter.instrument.events import DataRead
 from grd_jupyter.instrument.hashing import Array, hash_rows
 
@@ -18,7 +18,6 @@ _LARGEST_GROUP_SHARE = 0.2
 """A value that more rows share than one fold holds is a category, such as "normal", and no person or device."""
 _GROUPS_PER_CATEGORY = 1.05
 """Not quite one each: two makers may have a model of the same name."""
-_ENTITIES_PER_LABEL = 10
 _MOST_KEY_COLUMNS = 20
 """A table's keys are among its first columns."""
 
@@ -28,16 +27,12 @@ def codes(values: Array) -> Array:
     return np.where(np.isnan(values), -1, np.unique(values, return_inverse=True)[1])
 
 
-def unused_group_columns(builder: TraceBuilder, screen: DataScreen, labels: Array) -> Iterator[tuple[str, Array]]:
+def unused_group_columns(builder: TraceBuilder, screen: DataScreen) -> Iterator[tuple[str, Array]]:
     """With a code for each row of the data."""
     dataset = builder.datasets[screen.origin]
     others = [each for each in builder.datasets if each is not dataset and not (each.in_memory or each.is_aggregate)]
-    names = [name for name in dict.fromkeys([*screen.likely_groups, *dataset.of_kind("text")]) if name != screen.target]
-    # Labels that are joined in from a table of patients follow from the patient, who is then taken for the target.
-    if screen.target and any(_is_key_to_labels(screen.target, each, labels) for each in others):
-        names.insert(0, screen.target)
-    for name in names:
-        if name not in screen.features:
+    for name in dict.fromkeys([screen.label_entity, *screen.likely_groups, *dataset.of_kind("text")]):
+        if name and name != screen.target and name not in screen.features:
             values = _as_groups(builder, dataset, name)
             if values is not None and not _is_given_by_name(dataset, screen, values):
                 yield name, codes(values)
@@ -45,19 +40,10 @@ def unused_group_columns(builder: TraceBuilder, screen: DataScreen, labels: Arra
     others = [each for each in others if set(each.names).isdisjoint(screen.features)]  # the model is told the shop
     for name in dict.fromkeys(name for other in others for name in other.of_kind("text")):
         if name not in dataset.kinds and not _may_be_an_input(name, screen):
-            values = looked_up(name, dataset, others)
+            lookup = lookup_of(name, dataset, others)
+            values = lookup.column(name) if lookup else None
             if values is not None and _could_name_entities(values) and not _is_given_by_name(dataset, screen, values):
                 yield name, codes(values)
-
-
-def looked_up(name: str, source: Dataset, datasets: Sequence[Dataset]) -> Array | None:
-    """A column of another table for each row of `source`, if a key of that table picks one value for it."""
-    for other in (each for each in datasets if name in each.kinds):
-        for key in (each for each in other.names if each in source.kinds):
-            if len(other.distinct(key)) == other.rows:
-                positions = match(source.column(key), other.column(key))[0]
-                return np.where(positions >= 0, other.column(name)[positions], np.nan)
-    return None
 
 
 def kept_apart_within(builder: TraceBuilder, origin: int, ids: Array, groups: Array, fitted_rows: int) -> Array | None:
@@ -77,12 +63,6 @@ def kept_apart_within(builder: TraceBuilder, origin: int, ids: Array, groups: Ar
         if _count_pairs(smaller[is_used], is_scored) == count == _count_pairs(smaller[is_used], groups[is_used]):
             found.append((count, smaller))
     return min(found, key=lambda each: each[0])[1] if found else None
-
-
-def _is_key_to_labels(name: str, table: Dataset, labels: Array) -> bool:
-    """Not so for a table that only gives each class its name, or that merges a dozen species into a few families."""
-    is_key = name in table.kinds and len(table.distinct(name)) == table.rows
-    return is_key and table.rows >= _ENTITIES_PER_LABEL * len(np.unique(labels))
 
 
 def _count_pairs(one: Array, other: Array) -> int:

@@ -21,7 +21,7 @@ _CLOSE_TIE = 0.9
 
 
 def shared_keys(events: Dataset, main: Dataset) -> list[str]:
-    return [name for name in events.names if name in main.kinds and events.kinds[name] != "time"]
+    return [name for name in events.names if name in main.stored_names and events.kinds[name] != "time"]
 
 
 def holds_events(events: Dataset, main: Dataset) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from grd_jupyter.critic.context import Fold
+from grd_jupyter.critic.screens.target import Target
 from grd_jupyter.critic.trace.builder import TraceBuilder
 from grd_jupyter.critic.trace.datasets import LABELS_COLUMN, Dataset, as_float32, determines, equals, is_informative
 from grd_jupyter.critic.trace.model import Rows
@@ -58,7 +59,7 @@ def earlier_forms(builder: TraceBuilder, rows: Rows) -> list[RawTable]:
     return [builder.raw.tables[rows.table], *(step.table for step in builder.lineage.inputs.get(rows.table, []))]
 
 
-def inputs_of(builder: TraceBuilder, fold: Fold, target: str | None) -> Inputs:
+def inputs_of(builder: TraceBuilder, fold: Fold, target: Target) -> Inputs:
     table = builder.raw.tables[fold.trained.table]
     scored_forms = earlier_forms(builder, fold.scored)
     # In the training rows of a stack, such an input may equal the labels. The inputs of its model stand for it.
@@ -116,7 +117,7 @@ def _explain(
     table: RawTable,
     rows: Rows,
     used: tuple[int, ...] | None,
-    target: str | None,
+    target: Target,
     scored_forms: list[RawTable],
 ) -> Inputs:
     dataset, found = builder.datasets[rows.origin], Inputs()
@@ -154,10 +155,12 @@ def _by_row(builder: TraceBuilder, origin: int, tables: list[RawTable], at: int)
 
 
 class _SourceSearch:
-    def __init__(self, dataset: Dataset, ids: Array, target: str | None, *, has_lookalikes: bool) -> None:
+    def __init__(self, dataset: Dataset, ids: Array, target: Target, *, has_lookalikes: bool) -> None:
         self._names, self._columns = dataset.names, dataset.matrix(ids)
-        self._target, self._has_lookalikes = target, has_lookalikes
+        self._target, self._has_lookalikes = target.name, has_lookalikes
         self._searched = 0
+        # Whatever is known of a patient follows from her number, and is to be screened on its own.
+        self._no_causes = {target.name, target.entity, LABELS_COLUMN}
 
     def source_of(self, name: str, values: Array) -> dict[str, bool] | None:
         """The column of which these values are a function, with whether that is certain; None if there is none."""
@@ -175,9 +178,7 @@ class _SourceSearch:
         self._searched += 1
         if self._searched > _MOST_SEARCHED:
             return None
-        causes = [
-            at for at in np.flatnonzero(determines(columns, values)) if names[at] not in (self._target, LABELS_COLUMN)
-        ]
+        causes = [at for at in np.flatnonzero(determines(columns, values)) if names[at] not in self._no_causes]
         levels = {at: len(np.unique(columns[:, at])) for at in causes}
         simplest = min(levels, key=levels.__getitem__, default=None)
         if simplest is None:

@@ -133,7 +133,7 @@ class RelativesSearch:
         if min(pool.fold.trained.certain.mean(), pool.fold.scored.certain.mean()) < _MOSTLY_KNOWN:
             return
         if not declared.group:
-            columns = unused_group_columns(self._builder, screen, pool.labels)
+            columns = unused_group_columns(self._builder, screen)
             for name, values in itertools.islice(columns, _MOST_GROUP_COLUMNS):
                 yield "entities", name, self._per_row(values)
         if not declared.time and not self._dataset.in_memory:

@@ -94,6 +94,19 @@ class Part:
     """For each column, the calls that returned it and its position there."""
 
 
+@dataclass(frozen=True)
+class Lookup:
+    """The row of another table that a key picks for each row of one."""
+
+    table: Dataset
+    key: str
+    rows: Array
+    """-1 where there is none."""
+
+    def column(self, name: str) -> Array:
+        return np.where(self.rows >= 0, self.table.column(name)[self.rows], np.nan)
+
+
 @dataclass
 class Dataset:
     """One table of data, which may be spread over several files, like train.csv and test.csv."""
@@ -104,6 +117,8 @@ class Dataset:
     is_aggregate: bool = False
     parts: list[Part] = field(default_factory=list)
     kinds: dict[str, str] = field(default_factory=dict)
+    looked_up: dict[str, Lookup] = field(default_factory=dict)
+    """The columns that are stored in another table."""
     _distinct: dict[tuple[str, int], Array] = field(default_factory=dict)
 
     @property
@@ -117,6 +132,21 @@ class Dataset:
     @property
     def names(self) -> list[str]:
         return list(self.kinds)
+
+    @property
+    def stored_names(self) -> list[str]:
+        return [name for name in self.kinds if name not in self.looked_up]
+
+    def stored_in(self, name: str) -> tuple[Dataset, Array]:
+        """The table in which a probe must change this column, and the place there of each row's value."""
+        lookup = self.looked_up.get(name)
+        return (lookup.table, lookup.rows) if lookup else (self, np.arange(self.rows))
+
+    def add_looked_up(self, name: str, lookup: Lookup) -> None:
+        values = lookup.column(name)
+        for part in self.parts:
+            part.columns[name] = values[part.start : part.start + part.rows]
+        self.kinds[name], self.looked_up[name] = lookup.table.kinds[name], lookup
 
     def of_kind(self, *kinds: str) -> list[str]:
         return [name for name, kind in self.kinds.items() if kind in kinds]

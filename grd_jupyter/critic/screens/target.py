@@ -1,0 +1,73 @@
+"""The column that a model's labels come from, in its own table or in one that its rows have a key to."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from grd_jupyter.critic.context import Fold
+from grd_jupyter.critic.trace.call_matching import target_column
+from grd_jupyter.critic.trace.datasets import Dataset, Lookup, determines
+from grd_jupyter.critic.trace.lookups import lookups
+from grd_jupyter.explorer.columns import Column
+from grd_jupyter.explorer.structure import could_name_entities
+from grd_jupyter.instrument.hashing import Array, sample_positions
+
+_SAMPLED_ROWS = 500
+_ENTITIES_PER_LABEL = 10
+"""With fewer values, a column may well be the target, as a dozen species are that the code merges into families."""
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str | None
+    """None if no one column gives the labels."""
+    entity: str | None = None
+    """The column that says whose label a row has, where that is a patient's and the same in all her visits."""
+
+
+def target_of(fold: Fold, datasets: Sequence[Dataset], declared: str | None) -> Target:
+    """The declared target if the labels follow from it, else the column from which they do.
+
+    A column of another table is added to the model's own.
+    """
+    source, labels = datasets[fold.trained.origin], fold.fit.target
+    if labels is None or labels.ndim != 1:
+        return Target(None)
+    real = np.flatnonzero(fold.trained.ids >= 0)
+    sample = real[sample_positions(len(real), _SAMPLED_ROWS)]
+    ids = fold.trained.ids[sample]
+    follows_declared = declared in source.kinds and determines(source.matrix(ids, [declared]), labels[sample])[0]
+    own = declared if follows_declared else target_column(source, fold.trained, labels)
+    if own in source.looked_up:
+        return Target(own, source.looked_up[own].key)
+    related = list(lookups(source, [each for each in datasets if not (each.in_memory or each.is_aggregate)]))
+    is_a_key = any(lookup.key == own for lookup in related)
+    if own and (follows_declared or not _names_entities(source, own, ids, labels[sample], is_a_key=is_a_key)):
+        return Target(own)
+    for lookup in related:
+        if name := _target_in(lookup, source, fold, labels):
+            source.add_looked_up(name, lookup)
+            return Target(name, lookup.key)
+    return Target(None, own)
+
+
+def _names_entities(source: Dataset, name: str, ids: Array, labels: Array, *, is_a_key: bool) -> bool:
+    """A diagnosis follows from the patient's number, which is no target for all that. A score that is cut is one."""
+    column = Column(name, source.column(name), categorical=source.kinds[name] == "text")
+    if len(column.distinct) < _ENTITIES_PER_LABEL * len(np.unique(labels)) or not could_name_entities(column):
+        return False
+    known = ~column.missing[ids]
+    is_cut = Column("labels", labels[known][np.argsort(column.values[ids][known], kind="stable")]).monotonic
+    return is_a_key or not is_cut
+
+
+def _target_in(lookup: Lookup, source: Dataset, fold: Fold, labels: Array) -> str | None:
+    sides = [rows for rows in (fold.trained, fold.scored) if rows.origin == fold.trained.origin]
+    if any((lookup.rows[rows.ids[rows.certain]] < 0).any() for rows in sides):
+        return None  # in a table of returns, an order's label is whether it is there at all
+    ids = np.where(fold.trained.ids >= 0, lookup.rows[fold.trained.ids], -1)
+    name = target_column(lookup.table, fold.trained.model_copy(update={"ids": ids}), labels)
+    return None if name in source.kinds else name

@@ -1,0 +1,61 @@
+"""Labels that belong to a patient, and so are the same in all her visits."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scripts import LINEAR, SPLIT, TREES, blocker, line_of, passes, scored
+
+JOIN = 'table = table.merge(pd.read_csv("more.csv"), on="patient")\n'
+BY_PATIENT = """from sklearn.model_selection import GroupShuffleSplit
+train, test = next(GroupShuffleSplit(1, test_size=0.3, random_state=0).split(table, groups=table.patient))
+X_train, X_test, y_train, y_test = X.iloc[train], X.iloc[test], y.iloc[train], y.iloc[test]
+"""
+
+
+def visits_and_patients():
+    rng, count = np.random.default_rng(0), 120
+    patients = pd.DataFrame({"patient": [f"P{at}" for at in range(count)], "height": rng.normal(size=count)})
+    patients["clinic"] = [f"C{at}" for at in rng.integers(26, size=count)]
+    patients["label"] = (patients.height + rng.normal(size=count) > 0).astype(int)
+    visits = patients.loc[patients.index.repeat(8), ["patient", "label"]].sample(frac=1, random_state=0)
+    for name in ("a", "b", "c"):
+        visits[name] = 0.9 * visits.label + rng.normal(size=len(visits))
+    return visits.drop(columns="label"), patients
+
+
+def with_inputs(*names):
+    return f"X, y = table[{list(names)}], table.label\n"
+
+
+def test_what_is_joined_in_beside_the_label_is_not_made_from_it(audit):
+    visits, patients = visits_and_patients()
+    result = audit(visits, JOIN + with_inputs("a", "b", "height") + BY_PATIENT + scored(LINEAR), patients)
+    assert passes(result) and "target label in more.csv" in str(result)
+
+
+def test_a_rate_of_joined_labels_is_found_on_its_line(audit):
+    visits, patients = visits_and_patients()
+    rate = 'table["rate"] = table.groupby("clinic").label.transform("mean")\n'
+    code = JOIN + rate + with_inputs("a", "rate") + BY_PATIENT + scored(LINEAR)
+    assert blocker(audit(visits, code, patients), "preprocessing_leak")["line"] == line_of(code, '"rate"] =')
+
+
+def test_a_joined_input_does_not_hide_that_patients_are_on_both_sides(audit):
+    visits, patients = visits_and_patients()
+    result = audit(visits, JOIN + with_inputs("a", "b", "height") + SPLIT + scored(TREES), patients)
+    assert "the same patient" in blocker(result, "group_leak")["message"]
+
+
+@pytest.mark.parametrize(
+    "label",
+    [
+        'table["label"] = table.groupby("patient").c.transform("mean") > 0.4\n',
+        'table["label"] = table.patient.isin(pd.read_csv("more.csv").query("label == 1").patient)\n',
+    ],
+    ids=["computed", "from a list"],
+)
+def test_a_patients_mean_does_not_give_her_label_away_by_repeating(audit, label):
+    visits, patients = visits_and_patients()
+    mean = 'table["usual"] = table.groupby("patient").a.transform("mean")\n'
+    result = audit(visits, label + mean + with_inputs("a", "b", "usual") + BY_PATIENT + scored(LINEAR), patients)
+    assert result.verdict == "PROCEED" and not result.findings
