@@ -11,10 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from grd_jupyter.critic.evidence import DataScreen, Evidence, LabelSwapResult, ProbeResults, Relatives, RelativesKind
+from grd_jupyter.critic.evidence import Evidence
+from grd_jupyter.critic.probes.results import LabelSwapResult, ProbeResults
 from grd_jupyter.critic.scores.claims import CONSTANT_MODELS, Claim, find_claims, folds_of
 from grd_jupyter.critic.scores.folds import Evaluations
 from grd_jupyter.critic.scores.unobserved import first_without_a_model
+from grd_jupyter.critic.screens.results import DataScreen, Relatives, RelativesKind
 from grd_jupyter.critic.trace.model import Fit, Rows, Split, Trace
 from grd_jupyter.evaluator.predictions import Scored, compute
 from grd_jupyter.instrument.hashing import Array, digest, sorted_set

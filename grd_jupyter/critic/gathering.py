@@ -8,9 +8,10 @@ from pathlib import Path
 
 from grd_jupyter.critic import faults, leaks
 from grd_jupyter.critic.context import Context
-from grd_jupyter.critic.evidence import Correction, Evidence, ProbeResults
+from grd_jupyter.critic.evidence import Evidence
 from grd_jupyter.critic.probes import scheduler
 from grd_jupyter.critic.probes.corrections import Leak
+from grd_jupyter.critic.probes.results import Correction, ProbeResults
 from grd_jupyter.critic.probes.runner import Inconclusive, Reruns
 from grd_jupyter.critic.probes.runner import Probing as Probing
 from grd_jupyter.critic.probes.scheduler import Scheduler

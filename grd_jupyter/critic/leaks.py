@@ -7,9 +7,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from grd_jupyter.critic.context import Context, Fold
-from grd_jupyter.critic.evidence import DataScreen, LabelSwapResult
+from grd_jupyter.critic.probes.results import LabelSwapResult
 from grd_jupyter.critic.scores.claims import Claim
 from grd_jupyter.critic.scores.folds import Calls
+from grd_jupyter.critic.screens.results import DataScreen
 from grd_jupyter.critic.trace.model import ColumnWrite, Copying, Fit
 from grd_jupyter.instrument.hashing import Array
 from grd_jupyter.study.records import Finding

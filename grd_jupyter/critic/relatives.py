@@ -7,9 +7,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from grd_jupyter.critic.context import Context, Unchecked
-from grd_jupyter.critic.evidence import CLEAR_Z, Relatives, StricterSplitResult
+from grd_jupyter.critic.probes.results import StricterSplitResult
 from grd_jupyter.critic.scores.claims import NOTICEABLE_LOSS
 from grd_jupyter.critic.screens.pool import Pool
+from grd_jupyter.critic.screens.results import CLEAR_Z, Relatives
 from grd_jupyter.evaluator.metrics import known
 from grd_jupyter.study.records import Finding
 

@@ -14,9 +14,9 @@ from grd_jupyter.study.records import Category, Finding
 
 if TYPE_CHECKING:
     from grd_jupyter.critic.context import Context
-    from grd_jupyter.critic.evidence import Correction
     from grd_jupyter.critic.probes.corrections import Leak
     from grd_jupyter.critic.probes.probe import Probe
+    from grd_jupyter.critic.probes.results import Correction
     from grd_jupyter.critic.repairs.editing import Edit
     from grd_jupyter.critic.repairs.mistake import Mistake
 

@@ -36,8 +36,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from grd_jupyter.critic.context import Context
-from grd_jupyter.critic.evidence import DataScreen
 from grd_jupyter.critic.rules import Rule
+from grd_jupyter.critic.screens.results import DataScreen
 from grd_jupyter.study.records import Finding
 from grd_jupyter.wording import listed
 

@@ -59,11 +59,11 @@ import numpy as np
 
 from grd_jupyter.critic import leaks, relatives
 from grd_jupyter.critic.context import Context, Fold, NotApplicable, Unchecked
-from grd_jupyter.critic.evidence import Relatives, RelativesKind
 from grd_jupyter.critic.probes import corrections
 from grd_jupyter.critic.probes.stricter_split import StricterSplit
 from grd_jupyter.critic.rules import Rule
 from grd_jupyter.critic.screens.pool import Pool
+from grd_jupyter.critic.screens.results import Relatives, RelativesKind
 from grd_jupyter.explorer.skill import EncodedTarget
 from grd_jupyter.instrument.hashing import Array
 from grd_jupyter.study.records import Finding, Severity

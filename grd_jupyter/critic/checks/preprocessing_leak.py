@@ -50,12 +50,12 @@ from typing import TYPE_CHECKING
 
 from grd_jupyter.critic import leaks
 from grd_jupyter.critic.context import Context, Fold, Unchecked
-from grd_jupyter.critic.evidence import DroppedRowsResult, LabelSwapResult
 from grd_jupyter.critic.probes import aggregate_source, corrections
 from grd_jupyter.critic.probes.aggregate_source import AggregateSource
 from grd_jupyter.critic.probes.dropped_rows import DroppedRows
 from grd_jupyter.critic.probes.label_swap import LabelSwap, OtherLabelSwaps
 from grd_jupyter.critic.probes.repeat import Repeat
+from grd_jupyter.critic.probes.results import DroppedRowsResult, LabelSwapResult
 from grd_jupyter.critic.probes.target_shuffle import TargetShuffle
 from grd_jupyter.critic.rules import Rule
 from grd_jupyter.critic.scores.claims import Claim

@@ -51,9 +51,9 @@ from typing import TYPE_CHECKING
 
 from grd_jupyter.critic import leaks, winners
 from grd_jupyter.critic.context import Context, Fold, Unchecked
-from grd_jupyter.critic.evidence import LabelSwapResult
 from grd_jupyter.critic.probes.choosing_apart import chosen_on_other_folds, without_the_choice
 from grd_jupyter.critic.probes.label_swap import LabelSwap
+from grd_jupyter.critic.probes.results import LabelSwapResult
 from grd_jupyter.critic.probes.runner import Inconclusive
 from grd_jupyter.critic.probes.winner_swap import WinnerSwap
 from grd_jupyter.critic.rules import Rule

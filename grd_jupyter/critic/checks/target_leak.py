@@ -64,16 +64,17 @@ from typing import TYPE_CHECKING
 
 from grd_jupyter.critic import leaks
 from grd_jupyter.critic.context import Context, Unchecked
-from grd_jupyter.critic.evidence import TELLING_SKILL, DataScreen, LabelSwapResult, SourceColumn
 from grd_jupyter.critic.probes import corrections
 from grd_jupyter.critic.probes.dropped_leaks import DroppedLeaks
 from grd_jupyter.critic.probes.label_formula import LabelFormula
 from grd_jupyter.critic.probes.label_sources import LabelSources
 from grd_jupyter.critic.probes.label_swap import LabelSwap
+from grd_jupyter.critic.probes.results import LabelSwapResult, SourceColumn
 from grd_jupyter.critic.probes.source_columns import SourceColumns
 from grd_jupyter.critic.rules import Rule
 from grd_jupyter.critic.screens import lines
 from grd_jupyter.critic.screens.inputs import AS_CHANGED
+from grd_jupyter.critic.screens.results import TELLING_SKILL, DataScreen
 from grd_jupyter.study.records import Finding
 from grd_jupyter.wording import listed
 

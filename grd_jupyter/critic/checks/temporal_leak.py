@@ -55,7 +55,6 @@ import numpy as np
 
 from grd_jupyter.critic import leaks, relatives
 from grd_jupyter.critic.context import Context, NotApplicable, Unchecked
-from grd_jupyter.critic.evidence import GuessedMoment, Relatives
 from grd_jupyter.critic.probes import corrections
 from grd_jupyter.critic.probes.label_swap import LabelSwap
 from grd_jupyter.critic.probes.late_labels import LateLabels
@@ -65,6 +64,7 @@ from grd_jupyter.critic.rules import Rule
 from grd_jupyter.critic.screens import lines
 from grd_jupyter.critic.screens.pool import Pool
 from grd_jupyter.critic.screens.relatives import FEWEST_ROWS
+from grd_jupyter.critic.screens.results import GuessedMoment, Relatives
 from grd_jupyter.study.records import Finding
 from grd_jupyter.wording import listed
 

@@ -12,7 +12,7 @@ from grd_jupyter.critic import leaks
 from grd_jupyter.critic.context import Context
 from grd_jupyter.critic.mismatches.values import UNPACK_IN_ORDER, held_out_value, mismatch, recomputed
 from grd_jupyter.critic.scores.claims import Claim, agrees, folds_of, mean_of, recomputations
-from grd_jupyter.critic.scores.named import RARE_CLASS
+from grd_jupyter.critic.scores.other_class import flattering_scores
 from grd_jupyter.evaluator.metrics import KNOWN, Known, known
 from grd_jupyter.evaluator.predictions import constant
 from grd_jupyter.study.records import Finding
@@ -55,20 +55,11 @@ def _other_class(context: Context, claim: Claim, metric: Known | None) -> Findin
     """A hand-made score of the commoner class 0, as from a confusion matrix that is unpacked in the wrong order."""
     if not (metric and claim.found == "recomputed" and metric.needs == "labels"):
         return None
-    folds, right = folds_of(context.evaluations, claim), recomputed(context, claim, metric)
-    truth = np.concatenate([fold.truth for fold in folds]) if folds else np.empty(0)
-    if (
-        right is None
-        or set(np.unique(truth)) != {0, 1}
-        or truth.mean() > RARE_CLASS
-        or not leaks.target_is_raw(context, claim)
-    ):
-        return None
-    own = recomputations(context.evaluations, claim.predictions, metric)
-    if claim.value < right + 0.02 or any(agrees(claim.value, value) for value in own[: len(own) // 2]):
+    is_of_class_0 = any(agrees(claim.value, each) for each in flattering_scores(context.evaluations, claim, metric))
+    if not (is_of_class_0 and leaks.target_is_raw(context, claim)):
         return None
     message = f"{claim.value:.4g} is the {claim.name} of class 0, the commoner one, and not of class 1."
-    return mismatch(claim, message, UNPACK_IN_ORDER, right)
+    return mismatch(claim, message, UNPACK_IN_ORDER, recomputed(context, claim, metric))
 
 
 def _other_scale(context: Context, claim: Claim, metric: Known | None) -> Finding | None:

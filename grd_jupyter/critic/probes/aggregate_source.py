@@ -10,9 +10,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from grd_jupyter.critic.context import Context
-from grd_jupyter.critic.evidence import AggregateSourceResult, DataScreen
 from grd_jupyter.critic.probes.probe import Probe
+from grd_jupyter.critic.probes.results import AggregateSourceResult
 from grd_jupyter.critic.probes.runner import Inconclusive, Rerun, Variant, moved, shuffled
+from grd_jupyter.critic.screens.results import DataScreen
 from grd_jupyter.critic.trace.datasets import Dataset
 from grd_jupyter.explorer.columns import Column
 from grd_jupyter.instrument.changes import Changes

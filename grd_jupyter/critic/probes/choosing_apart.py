@@ -9,8 +9,8 @@ import statistics
 import numpy as np
 
 from grd_jupyter.critic.context import Context
-from grd_jupyter.critic.evidence import Correction
 from grd_jupyter.critic.probes.corrections import Leak, restricted
+from grd_jupyter.critic.probes.results import Correction
 from grd_jupyter.critic.probes.runner import Inconclusive
 from grd_jupyter.critic.probes.winner_swap import FEWEST_IN_A_SWEEP
 from grd_jupyter.critic.scores import recomputing

@@ -14,13 +14,14 @@ import numpy as np
 
 from grd_jupyter.critic import leaks
 from grd_jupyter.critic.context import Context, Fold
-from grd_jupyter.critic.evidence import Correction, Relatives
 from grd_jupyter.critic.probes import refit
+from grd_jupyter.critic.probes.results import Correction
 from grd_jupyter.critic.probes.runner import Inconclusive, Rerun, Reruns, Variant, moved, shuffled
 from grd_jupyter.critic.scores import recomputing
 from grd_jupyter.critic.scores.claims import Claim, folds_of
 from grd_jupyter.critic.screens.inputs import AS_CHANGED
 from grd_jupyter.critic.screens.pool import Folds, Pool
+from grd_jupyter.critic.screens.results import Relatives
 from grd_jupyter.critic.trace.call_matching import is_function_of
 from grd_jupyter.critic.trace.datasets import Dataset
 from grd_jupyter.critic.trace.model import ColumnWrite, Fit

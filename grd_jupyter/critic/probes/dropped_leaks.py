@@ -12,8 +12,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from grd_jupyter.critic.context import Context
-from grd_jupyter.critic.evidence import SourceColumn
 from grd_jupyter.critic.probes.probe import Probe
+from grd_jupyter.critic.probes.results import SourceColumn
 from grd_jupyter.critic.probes.runner import Rerun, Variant, exchanged, moved, moved_in_just
 from grd_jupyter.critic.screens.time_order import ranks_in_time
 from grd_jupyter.instrument.changes import Changes

@@ -11,12 +11,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from grd_jupyter.critic.context import Context
-from grd_jupyter.critic.evidence import Drop, DroppedRowsResult
 from grd_jupyter.critic.probes.label_swap import LabelSwap
 from grd_jupyter.critic.probes.probe import Probe
 from grd_jupyter.critic.probes.repeat import Repeat
+from grd_jupyter.critic.probes.results import DroppedRowsResult
 from grd_jupyter.critic.probes.runner import Rerun, Variant, same_rows
 from grd_jupyter.critic.screens.pool import Pool
+from grd_jupyter.critic.screens.results import Drop
 from grd_jupyter.critic.trace.call_matching import translate
 from grd_jupyter.instrument.changes import Changes
 from grd_jupyter.instrument.hashing import Array, sample_positions

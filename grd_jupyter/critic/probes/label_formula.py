@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from grd_jupyter.critic.context import Context
-from grd_jupyter.critic.evidence import LabelFormulaResult
 from grd_jupyter.critic.probes.probe import Probe
+from grd_jupyter.critic.probes.results import LabelFormulaResult
 from grd_jupyter.critic.probes.runner import Inconclusive, Rerun, Variant, shuffled
 from grd_jupyter.instrument.changes import Changes
 from grd_jupyter.instrument.hashing import Array

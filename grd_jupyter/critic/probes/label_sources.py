@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from grd_jupyter.critic.context import Context
-from grd_jupyter.critic.evidence import DataScreen, LabelSource
 from grd_jupyter.critic.probes.probe import Probe
+from grd_jupyter.critic.probes.results import LabelSource
 from grd_jupyter.critic.probes.runner import (
     Inconclusive,
     Rerun,
@@ -25,6 +25,7 @@ from grd_jupyter.critic.probes.runner import (
     together,
 )
 from grd_jupyter.critic.screens.pool import Pool
+from grd_jupyter.critic.screens.results import DataScreen
 from grd_jupyter.critic.screens.time_order import ranks_in_time
 from grd_jupyter.critic.trace.datasets import Dataset
 from grd_jupyter.explorer.columns import Column

@@ -13,9 +13,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from grd_jupyter.critic.context import Context, Fold
-from grd_jupyter.critic.evidence import ColumnChoice, DataScreen, LabelSwapResult
 from grd_jupyter.critic.probes.label_sources import LabelSources
 from grd_jupyter.critic.probes.probe import Probe
+from grd_jupyter.critic.probes.results import ColumnChoice, LabelSwapResult
 from grd_jupyter.critic.probes.runner import (
     Inconclusive,
     Rerun,
@@ -30,6 +30,7 @@ from grd_jupyter.critic.probes.runner import (
 from grd_jupyter.critic.scores import recomputing
 from grd_jupyter.critic.scores.claims import Claim
 from grd_jupyter.critic.screens.pool import Pool
+from grd_jupyter.critic.screens.results import DataScreen
 from grd_jupyter.critic.screens.series import is_sorted
 from grd_jupyter.critic.trace.call_matching import is_function_of
 from grd_jupyter.critic.trace.datasets import Dataset, determines, equals

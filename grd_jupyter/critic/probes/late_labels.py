@@ -11,9 +11,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from grd_jupyter.critic.context import Context, Fold
-from grd_jupyter.critic.evidence import LateLabelsResult
 from grd_jupyter.critic.probes.later_data import shuffles
 from grd_jupyter.critic.probes.probe import Probe
+from grd_jupyter.critic.probes.results import LateLabelsResult
 from grd_jupyter.critic.probes.runner import Inconclusive, Rerun, Variant, moved, together
 from grd_jupyter.critic.screens.time_order import ranks_in_time
 from grd_jupyter.instrument.changes import Changes

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from grd_jupyter.critic.context import Context
-from grd_jupyter.critic.evidence import DataScreen
 from grd_jupyter.critic.probes.runner import Reruns
+from grd_jupyter.critic.screens.results import DataScreen
 from grd_jupyter.critic.screens.series import is_panel
 from grd_jupyter.critic.trace.datasets import Dataset
 from grd_jupyter.explorer.columns import Column

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from grd_jupyter.critic.context import Context, Fold
-from grd_jupyter.critic.evidence import LookAheadResult
 from grd_jupyter.critic.probes.later_data import permuted, shuffles
 from grd_jupyter.critic.probes.probe import Probe
+from grd_jupyter.critic.probes.results import LookAheadResult
 from grd_jupyter.critic.probes.runner import Inconclusive, Rerun, Variant, last_full_fold, together
 from grd_jupyter.critic.screens.histories import holds_events, shared_keys, times_of_owners
 from grd_jupyter.critic.trace.datasets import Dataset

@@ -6,8 +6,8 @@ import math
 from collections.abc import Sequence
 
 from grd_jupyter.critic.context import Context
-from grd_jupyter.critic.evidence import RepeatResult
 from grd_jupyter.critic.probes.probe import Probe
+from grd_jupyter.critic.probes.results import RepeatResult
 from grd_jupyter.critic.probes.runner import Rerun, Variant, moved
 
 _ROUNDING_SHARE = 0.01

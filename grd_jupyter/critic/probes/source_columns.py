@@ -6,9 +6,10 @@ import contextlib
 from collections.abc import Iterator, Sequence
 
 from grd_jupyter.critic.context import Context
-from grd_jupyter.critic.evidence import DataScreen, SourceColumn
 from grd_jupyter.critic.probes.probe import Probe
+from grd_jupyter.critic.probes.results import SourceColumn
 from grd_jupyter.critic.probes.runner import Inconclusive, Rerun, Variant, is_named_in
+from grd_jupyter.critic.screens.results import DataScreen
 from grd_jupyter.critic.trace.datasets import Dataset
 from grd_jupyter.instrument.changes import Changes
 

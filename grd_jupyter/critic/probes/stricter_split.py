@@ -7,12 +7,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from grd_jupyter.critic.context import Context
-from grd_jupyter.critic.evidence import Relatives, StricterSplitResult
 from grd_jupyter.critic.probes import refit
 from grd_jupyter.critic.probes.probe import Probe
+from grd_jupyter.critic.probes.results import StricterSplitResult
 from grd_jupyter.critic.probes.runner import Inconclusive, Rerun, Variant
 from grd_jupyter.critic.relatives import confirmation
 from grd_jupyter.critic.screens.pool import Folds, Pool
+from grd_jupyter.critic.screens.results import Relatives
 
 _MOST_CONFIRMED = 3
 _MOST_OTHER_MODELS = 4

@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 
 from grd_jupyter.critic.context import Context
-from grd_jupyter.critic.evidence import ShuffleResult
 from grd_jupyter.critic.probes.label_swap import LabelSwap
 from grd_jupyter.critic.probes.probe import Probe
 from grd_jupyter.critic.probes.repeat import Repeat
+from grd_jupyter.critic.probes.results import ShuffleResult
 from grd_jupyter.critic.probes.runner import Inconclusive, Rerun, Reruns, Variant
 from grd_jupyter.critic.scores.claims import Claim, folds_of
 from grd_jupyter.critic.screens.series import resemblance

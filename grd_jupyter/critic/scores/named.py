@@ -9,12 +9,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from grd_jupyter.critic.evidence import MisnamedNumber
-from grd_jupyter.critic.scores.claims import Claim, folds_of, mean_of, recomputations
+from grd_jupyter.critic.scores.claims import Claim, mean_of, recomputations
 from grd_jupyter.critic.scores.folds import Evaluations
+from grd_jupyter.critic.scores.other_class import flattering_scores
 from grd_jupyter.critic.scores.printed import PrintedNumbers, is_precise, lines_with_results
-from grd_jupyter.critic.scores.recomputing import pooled
 from grd_jupyter.evaluator.metrics import KNOWN, Known, known
-from grd_jupyter.evaluator.predictions import Scored, compute
 
 _NAMED_NUMBER = re.compile(r"([^\W\d][^:=,;|]{0,80}?)(?:[:=]|\bis\b)[\s:=]*-?(\d+\.\d+)(?![\d.]*e[-+]?\d)")
 _LONGEST_NAME = 4
@@ -26,8 +25,6 @@ _MOST_NUMBERS, _MOST_CLAIMS = 100, 50
 _PARTNERS = {"precision": KNOWN["recall"], "recall": KNOWN["precision"]}
 """A confusion matrix that is read along the wrong axis gives one for the other."""
 _NAMES_CLASS_0 = re.compile(r"\b(0|no|not|non|neg|negatives?|majority|specificity|weighted)\b", re.IGNORECASE)
-RARE_CLASS = 0.4
-"""Up to this share of the rows, class 1 is the one that a precision or a recall is meant to be of."""
 
 
 def misnamed_numbers(evaluations: Evaluations, claims: Sequence[Claim], printed: str) -> Iterator[MisnamedNumber]:
@@ -66,17 +63,12 @@ def _of_the_commoner_class(evaluations: Evaluations, claims: Sequence[Claim], pr
     labelled = [pair for line in lines_with_results(printed) for pair in _NAMED_NUMBER.findall(line)]
     for metric, claim in itertools.product(_PARTNERS.values(), by_hand):
         named = [(label, text) for label, text in labelled if metric in map(known, re.findall(r"[^\W_]+", label))]
-        folds = folds_of(evaluations, claim, metric) if named else []
-        truth = evaluations.trace.scores[claim.scores[0]].truth
-        if not folds or set(np.unique(truth)) != {0, 1} or truth.mean() > RARE_CLASS:
+        is_of_0_and_1 = set(np.unique(evaluations.trace.scores[claim.scores[0]].truth)) == {0, 1}
+        flattering = flattering_scores(evaluations, claim, metric) if named and is_of_0_and_1 else []
+        if not flattering:
             continue
-        rows = pooled(folds)
-        if rows.predicted is None:
-            continue
-        right, other = compute(metric, rows), compute(metric, Scored(1 - rows.truth, 1 - rows.predicted))
-        if right is None or other is None or not Claim(metric.name, other, "called").overstates(right):
-            continue
-        if any(PrintedNumbers(f"{metric.name} {text}").has(right, metric) for _, text in named):
+        right, other = recomputations(evaluations, claim.predictions, metric)[:1], flattering[0]
+        if not right or any(PrintedNumbers(f"{metric.name} {text}").has(right[0], metric) for _, text in named):
             continue
         for label, text in named:
             if not _NAMES_CLASS_0.search(label) and PrintedNumbers(text).has(other, metric):

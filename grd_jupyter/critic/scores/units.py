@@ -10,7 +10,7 @@ import numpy as np
 from grd_jupyter.critic.context import Context
 from grd_jupyter.critic.evidence import ErrorInOtherUnits
 from grd_jupyter.critic.scores.claims import Claim, folds_of
-from grd_jupyter.critic.scores.printed import lines_with_results
+from grd_jupyter.critic.scores.printed import PrintedNumbers, lines_with_results
 from grd_jupyter.critic.trace.call_matching import translate
 from grd_jupyter.critic.trace.datasets import Dataset
 from grd_jupyter.evaluator.predictions import Scored, compute
@@ -40,15 +40,11 @@ _MOST_CLAIMS = 50
 def errors_in_other_units(context: Context, datasets: list[Dataset], printed: str) -> Iterator[ErrorInOtherUnits]:
     lines = [line for line in lines_with_results(printed) if not _NAMES_THE_SCALE.search(line)]
     texts = [text for line in lines for pattern in _WITH_A_UNIT for text in pattern.findall(line)]
+    with_a_unit = PrintedNumbers(" ".join(texts))
     for claim in context.claims[-_MOST_CLAIMS:] if texts else ():
-        is_shown = claim.metric and claim.metric.name in _ERRORS and _is_among(claim.value, texts)
+        is_shown = claim.metric and claim.metric.name in _ERRORS and with_a_unit.count(claim.value)
         if is_shown and (found := _in_recorded_units(context, datasets, claim)):
             yield found
-
-
-def _is_among(value: float, texts: list[str]) -> bool:
-    """A single decimal agrees with too much."""
-    return any(f"{value:.{places}f}" in texts for places in range(2, 6)) or repr(value) in texts
 
 
 def _in_recorded_units(context: Context, datasets: list[Dataset], claim: Claim) -> ErrorInOtherUnits | None:

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from grd_jupyter.critic.context import Context, Fold
-from grd_jupyter.critic.evidence import TELLING_SKILL, DataScreen, Shift
 from grd_jupyter.critic.scores.claims import Claim, best_first
 from grd_jupyter.critic.screens import lines, whole_table, windows
 from grd_jupyter.critic.screens.inputs import Inputs, inputs_of
 from grd_jupyter.critic.screens.label_rule import columns_of_the_rule
 from grd_jupyter.critic.screens.pool import Pool
 from grd_jupyter.critic.screens.relatives import RelativesSearch
+from grd_jupyter.critic.screens.results import TELLING_SKILL, DataScreen, Shift
 from grd_jupyter.critic.screens.target import Target, target_of
 from grd_jupyter.critic.screens.texts import have_a_fixed_place, words_that_spell_the_label
 from grd_jupyter.critic.screens.time_order import ranks_of, time_order

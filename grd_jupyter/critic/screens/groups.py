@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from grd_jupyter.critic.evidence import DataScreen
+from grd_jupyter.critic.screens.results import DataScreen
 from grd_jupyter.critic.trace.builder import TraceBuilder
 from grd_jupyter.critic.trace.datasets import Dataset
 from grd_jupyter.critic.trace.lookups import lookup_of
@@ -46,23 +46,27 @@ def unused_group_columns(builder: TraceBuilder, screen: DataScreen) -> Iterator[
                 yield name, codes(values)
 
 
-def kept_apart_within(builder: TraceBuilder, origin: int, ids: Array, groups: Array, fitted_rows: int) -> Array | None:
-    """The smaller groups, such as a clinic's patients, of which the split has put each on one side; the largest such.
+def kept_apart(builder: TraceBuilder, origin: int, ids: Array, fitted_rows: int) -> list[Array]:
+    """The groupings, such as by patient, of which the split has put each group on one side.
 
-    `ids` and `groups` are those of the fitted rows and then the scored ones.
+    `ids` are those of the fitted rows and then the scored ones.
     """
-    dataset, found = builder.datasets[origin], []
-    is_used = (ids >= 0) & (groups >= 0)
-    is_scored = (np.arange(len(ids)) >= fitted_rows)[is_used]
-    for name in dict.fromkeys([*dataset.names[:_MOST_KEY_COLUMNS], *dataset.of_kind("text")]):
-        values = _as_groups(builder, dataset, name)
-        if values is None:
-            continue
-        smaller = codes(values)[ids]
-        count = len(np.unique(smaller[is_used]))
-        if _count_pairs(smaller[is_used], is_scored) == count == _count_pairs(smaller[is_used], groups[is_used]):
-            found.append((count, smaller))
-    return min(found, key=lambda each: each[0])[1] if found else None
+    dataset, is_real = builder.datasets[origin], ids >= 0
+    is_scored = (np.arange(len(ids)) >= fitted_rows)[is_real]
+    names = dict.fromkeys([*dataset.names[:_MOST_KEY_COLUMNS], *dataset.of_kind("text")])
+    groupings = (codes(values)[ids] for name in names if (values := _as_groups(builder, dataset, name)) is not None)
+    return [each for each in groupings if _lie_within(each[is_real], is_scored)]
+
+
+def largest_within(groups: Array, groupings: Sequence[Array]) -> Array | None:
+    """Of the groupings that divide these groups further, as patients do clinics, the one with the largest groups."""
+    is_used = groups >= 0
+    within = [each for each in groupings if _lie_within(each[is_used], groups[is_used])]
+    return min(within, key=lambda each: len(np.unique(each[is_used])), default=None)
+
+
+def _lie_within(smaller: Array, larger: Array) -> bool:
+    return _count_pairs(smaller, larger) == len(np.unique(smaller))
 
 
 def _count_pairs(one: Array, other: Array) -> int:

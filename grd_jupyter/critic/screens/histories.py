@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from grd_jupyter.critic.evidence import GuessedMoment
+from grd_jupyter.critic.screens.results import GuessedMoment
 from grd_jupyter.critic.screens.series import resemblance
 from grd_jupyter.critic.trace.datasets import Dataset
 from grd_jupyter.critic.trace.key_matching import match

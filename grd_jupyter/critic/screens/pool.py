@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from grd_jupyter.critic.context import Context, Fold
-from grd_jupyter.critic.evidence import Drop
+from grd_jupyter.critic.screens.results import Drop
 from grd_jupyter.critic.trace.model import Score
 from grd_jupyter.instrument.hashing import Array
 

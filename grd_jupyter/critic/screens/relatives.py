@@ -14,12 +14,12 @@ import numpy as np
 import pandas as pd
 
 from grd_jupyter.critic.context import Context
-from grd_jupyter.critic.evidence import DataScreen, Interpolated, Relatives, RelativesKind
 from grd_jupyter.critic.screens import augmentation, class_runs, interpolation, texts, twins
-from grd_jupyter.critic.screens.groups import codes, kept_apart_within, unused_group_columns
+from grd_jupyter.critic.screens.groups import codes, kept_apart, largest_within, unused_group_columns
 from grd_jupyter.critic.screens.inputs import earlier_forms, rows_of
 from grd_jupyter.critic.screens.near_repeats import near_repeats
 from grd_jupyter.critic.screens.pool import Pool
+from grd_jupyter.critic.screens.results import DataScreen, Interpolated, Relatives, RelativesKind
 from grd_jupyter.critic.screens.series import (
     TIME_BLOCKS,
     is_panel,
@@ -67,10 +67,8 @@ class RelativesSearch:
             folds = pool.grouped_folds(kept, in_turn=kind == "time")
             if len(folds) < 2 or self._matrix is None:
                 continue
-            kept_apart = None
-            if kind == "entities":
-                kept_apart = kept_apart_within(self._builder, self._screen.origin, pool.ids, kept, pool.fitted_rows)
-            folds += pool.control_folds(folds, kept_apart)
+            smaller = largest_within(kept, self._kept_apart) if kind == "entities" else None
+            folds += pool.control_folds(folds, smaller)
             trees = pool.drop(kept, folds, [self._trees_predict(train, test) for train, test in folds])
             yield Relatives(
                 kind=kind,
@@ -79,7 +77,7 @@ class RelativesSearch:
                 agreeing=tuple(each.name for each in self._shared_measurements[1:]) if kind == "twins" else (),
                 prediction=pool.fold.prediction,
                 groups=kept.astype(np.int32),
-                kept_apart=kept_apart,
+                kept_apart=smaller,
                 count=count,
                 share=count / len(scored),
                 by_trees=trees,
@@ -90,6 +88,10 @@ class RelativesSearch:
                 and pool.is_regression
                 and bool(column or not self._is_sorted_by_input()),
             )
+
+    @cached_property
+    def _kept_apart(self) -> list[Array]:
+        return kept_apart(self._builder, self._screen.origin, self._pool.ids, self._pool.fitted_rows)
 
     @cached_property
     def _copies_in_the_fit(self) -> Array:

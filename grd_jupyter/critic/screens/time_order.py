@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from grd_jupyter.critic.context import Context
-from grd_jupyter.critic.evidence import TELLING_SKILL, DataScreen
 from grd_jupyter.critic.screens.histories import guess_the_moment, holds_events
+from grd_jupyter.critic.screens.results import TELLING_SKILL, DataScreen
 from grd_jupyter.critic.screens.series import persistence
 from grd_jupyter.critic.trace.datasets import Dataset
 from grd_jupyter.explorer.columns import Column

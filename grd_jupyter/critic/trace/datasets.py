@@ -126,6 +126,11 @@ class Dataset:
         return sum(part.rows for part in self.parts)
 
     @property
+    def is_data(self) -> bool:
+        """Whether it was read or aggregated, and is not just what some model was given."""
+        return self.is_aggregate or not self.in_memory
+
+    @property
     def is_unused_aggregate(self) -> bool:
         return self.is_aggregate and self.in_memory
 

@@ -22,7 +22,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -32,38 +32,29 @@ from grd_jupyter.critic.trace.datasets import (
     Dataset,
     Part,
     as_float32,
-    determines,
-    equals,
     is_informative,
 )
 from grd_jupyter.critic.trace.key_matching import all_among, beyond_coincidence, join, join_like, match
 from grd_jupyter.critic.trace.reader import RawTable
+from grd_jupyter.critic.trace.support import (
+    CHECKED_NAMED_COLUMNS,
+    SAMPLED_ROWS,
+    Support,
+    are_irregular,
+    bears_out,
+    support_for,
+)
 from grd_jupyter.instrument.hashing import Array, digest, hash_rows, sorted_set
 
 _MIN_LABELS = 16
 """Fewer labels than this can be equal by accident: 16 coin tosses agree once in 65,536 times."""
-_MIN_ROWS_FOR_FUNCTION = 12
-"""On fewer rows than this, one column can be a function of another by accident."""
-_MIN_CHANGES = 8
-"""Values that change less often than this from row to row, like a sorted file's labels, fit many a wrong guess."""
-_MIN_IDENTIFIER_SHARE = 1 / 3
-"""A column with more distinct values than this share of the rows bears out a guess even on a single row."""
-_MIN_DISTINCT_SHARE = 0.7
-"""To outweigh a contradiction, the columns that agree must tell more than this share of the rows apart."""
 _MIN_SURE_SHARE = 0.7
 """Of a query's rows. Its totals also join to its table, by their label alone, but then hardly any row is sure."""
-_MAX_OVERWRITTEN_COLUMNS = 2
-"""When more named columns than this all contradict a guess, only labels that equal the data's can bear it out."""
-_MIN_CHANGES_OF_LABELS_ALONE = 24
-"""So many changes from row to row line up with a wrong guess less than once in a million times."""
 
 # These only bound the time that matching takes.
-_SAMPLED_ROWS = 300
 _SAMPLED_LABELS = 5000
 _RECENT_TABLES = 12
 _RECENT_CONTAINERS = 36
-_CHECKED_NAMED_COLUMNS = 12
-_CHECKED_UNNAMED_COLUMNS = 6
 _JOINED_COLUMNS = 200
 
 
@@ -86,40 +77,6 @@ class RowIds:
         """A position of -1 gives a row of no origin."""
         sure = None if self.sure is None else self.sure[positions]
         return replace(self, ids=np.where(positions >= 0, self.ids[positions], -1), sure=sure)
-
-
-@dataclass
-class _Support:
-    """What a sample of a table's rows says about a guess."""
-
-    agrees: bool = False
-    """Some column, or the labels, follow from the guessed rows."""
-    contradicted: bool = False
-    """Some that should follow from them do not."""
-    identifying: list[Array] = field(default_factory=list)
-    """The values that agree, and would not if the guess had only kept the rows in their order."""
-
-    def add_equal(self, values: Array) -> None:
-        self.agrees = True
-        self.identifying.append(values)
-
-    def add_if_explained(self, values: Array, columns: Array, ids: Array) -> bool:
-        """Whether `values` are a function of any of `columns`, which are the data's at `ids`."""
-        explaining = columns[:, determines(columns, values)]
-        if not explaining.size:
-            return False
-        self.agrees = True
-        # df.iloc[24:].reset_index(): the dates of a sorted file rise with those of any other rows in that order.
-        if not _is_sorted(explaining[np.argsort(ids)]).any():
-            self.identifying.append(values)
-        return True
-
-    @property
-    def tells_rows_apart(self) -> bool:
-        if not self.identifying:
-            return False
-        rows = np.column_stack(self.identifying)
-        return len(np.unique(rows, axis=0)) > _MIN_DISTINCT_SHARE * len(rows)
 
 
 class RowMatcher:
@@ -162,7 +119,7 @@ class RowMatcher:
     def anchor(self, table: RawTable, *, only_if_sure: bool = False) -> RowIds | None:
         """The rows of a frame with a new index, if they are known. By it, those of its parts are looked up."""
         identity = self._by_content.get(table.content) or self._by_guess(table, None) or self._by_key(table, None)
-        if identity is None or not self._is_data(identity.origin):
+        if identity is None or not self.sources[identity.origin].is_data:
             return None
         if only_if_sure and _sure_share(identity) < _MIN_SURE_SHARE:
             return None
@@ -184,10 +141,6 @@ class RowMatcher:
             self._add_labels(identity, labels)
         self.know(table, identity)
         return identity
-
-    def _is_data(self, origin: int) -> bool:
-        """Whether it was read or aggregated, and is not just what some model was given."""
-        return self.sources[origin].is_aggregate or not self.sources[origin].in_memory
 
     def _origins(self, *, unused_aggregates: bool) -> list[tuple[int, Dataset]]:
         if unused_aggregates:
@@ -264,64 +217,8 @@ class RowMatcher:
         """The last `count` tables that were seen, and then the last few that were split."""
         return [*list(self._seen.values())[-count:], *list(self._split_inputs.values())[-_RECENT_TABLES:]]
 
-    def _verify(self, guess: RowIds, table: RawTable, labels: Array | None) -> _Support:
-        """Compare the table's named columns, then its labels, then any columns, with the guessed rows of the data."""
-        source, support = self.sources[guess.origin], _Support()
-        positions, sample = table.sample(_SAMPLED_ROWS)
-        in_data = guess.ids[positions] >= 0
-        positions, sample = positions[in_data], sample[in_data]
-        ids = guess.ids[positions]
-        if not len(ids):
-            return support
-        has_enough_rows = len(ids) >= _MIN_ROWS_FOR_FUNCTION
-
-        named = [(at, name) for at in range(sample.shape[1]) if (name := table.name(at)) in source.kinds]
-        checked = named[:_CHECKED_NAMED_COLUMNS]
-        originals = source.matrix(ids, [name for _, name in checked])
-        are_equal = equals(originals, sample[:, [at for at, _ in checked]])
-        lines_up = any(are_equal[number] and _are_irregular(sample[:, at]) for number, (at, _) in enumerate(checked))
-        for number, (at, name) in enumerate(checked):
-            values, column = sample[:, at], originals[:, number : number + 1]
-            if are_equal[number]:
-                if is_informative(values) or len(source.distinct(name)) > _MIN_IDENTIFIER_SHARE * source.rows:
-                    support.add_equal(values)
-            elif lines_up and source.kinds[name] == "prose":
-                continue  # df["text"] = df.text.str.lower()
-            # df["fare"] = np.log(df.fare)
-            elif not (has_enough_rows and is_informative(values) and support.add_if_explained(values, column, ids)):
-                support.contradicted = True
-        is_refuted = support.contradicted and not support.agrees and len(named) > _MAX_OVERWRITTEN_COLUMNS
-        if not has_enough_rows:
-            return support
-
-        columns = source.matrix(ids)
-        # df["next_week"] = df.sales.shift(-7).rolling(7).sum(): such labels follow from no column, and say nothing.
-        is_settled = not support.contradicted and any(
-            are_equal[number]
-            and _are_irregular(sample[:, at])
-            and not _is_periodic(source.column(name)[:_SAMPLED_ROWS])
-            for number, (at, name) in enumerate(checked)
-        )
-        if is_settled:
-            return support
-        if is_refuted:
-            # X.div(X.sum(axis=1), axis=0) keeps every name and changes every value.
-            if labels is not None and _are_irregular(labels[positions]) and equals(columns, labels[positions]).any():
-                return _Support(agrees=True)
-            return support
-        if labels is not None and _changes_often(labels[positions]):
-            if support.add_if_explained(labels[positions], columns, ids):
-                # Irregular labels that all line up outweigh an overwritten column.
-                support.contradicted = support.contradicted and _is_periodic(labels[positions])
-                return support
-            # A file holds the labels, or what they are made from. A table that was made in memory need not.
-            support.contradicted = support.contradicted or self._is_data(guess.origin)
-        if not support.agrees:
-            # model.predict(np.log(X.values))
-            for values in sample.T[:_CHECKED_UNNAMED_COLUMNS]:
-                if _changes_often(values) and not support.add_if_explained(values, columns, ids):
-                    support.contradicted = True
-        return support
+    def _verify(self, guess: RowIds, table: RawTable, labels: Array | None) -> Support:
+        return support_for(self.sources[guess.origin], guess.ids, table, labels)
 
     def _by_containment(self, table: RawTable) -> RowIds | None:
         """For `Z = scaler.fit_transform(X)` and then `model.fit(Z[:500], y[:500])`."""
@@ -353,20 +250,20 @@ class RowMatcher:
                 if found := self._by_index_and_values(table, frame, identity):
                     return found
                 continue
-            sampled, sample = table.sample(_SAMPLED_ROWS)
-            for at, values in enumerate(sample.T[:_CHECKED_NAMED_COLUMNS]):
+            sampled, sample = table.sample(SAMPLED_ROWS)
+            for at, values in enumerate(sample.T[:CHECKED_NAMED_COLUMNS]):
                 name = table.name(at)
                 column = frame.column(names.index(name)) if name and name in names else None
-                if column is not None and _bears_out(values, column, positions[sampled]):
+                if column is not None and bears_out(values, column, positions[sampled]):
                     return replace(identity.take(positions), parent=None)
             # clean(df["text"]) is in no frame, but its labels, which the code has computed, are.
-            if labels is not None and _are_irregular(labels[sampled]) and _has_column(frame, positions, labels):
+            if labels is not None and are_irregular(labels[sampled]) and _has_column(frame, positions, labels):
                 return replace(identity.take(positions), parent=None)
         return None
 
     def _by_index_and_values(self, table: RawTable, frame: RawTable, identity: RowIds) -> RowIds | None:
         """For an index whose labels repeat, as after `concat`. With the table's columns, it tells most rows apart."""
-        names = [name for name in (table.names or [])[:_CHECKED_NAMED_COLUMNS] if name in (frame.names or [])]
+        names = [name for name in (table.names or [])[:CHECKED_NAMED_COLUMNS] if name in (frame.names or [])]
         if not names or frame.index is None or len(sorted_set(frame.index)) == len(frame):
             return None
         wanted, keys = _index_with_values(table, names), _index_with_values(frame, names)
@@ -386,10 +283,10 @@ class RowMatcher:
         frames = self.frames_of_arrays[-_RECENT_TABLES:][::-1]
         # The few values of a coarse column are among those of the other side's frame too.
         for frame in sorted(frames, key=lambda frame: frame.content != table.content):
-            if frame.width != table.width or not all_among(table.row_hashes[:_SAMPLED_ROWS], frame.row_hashes):
+            if frame.width != table.width or not all_among(table.row_hashes[:SAMPLED_ROWS], frame.row_hashes):
                 continue
             identity = self._by_guess(frame, None) or self._by_key(frame, None) or self._by_anchor(frame)
-            if identity and self._is_data(identity.origin):
+            if identity and self.sources[identity.origin].is_data:
                 self.know(frame, identity)
                 return identity if frame.content == table.content else self._by_containment(table)
         return None
@@ -449,14 +346,6 @@ class RowMatcher:
             source.parts[0].columns[LABELS_COLUMN], source.kinds[LABELS_COLUMN] = labels, "number"
 
 
-def _bears_out(values: Array, column: Array, positions: Array) -> bool:
-    """Whether `values` come from these `positions` of `column`. A walk forward may end with a single row."""
-    if _are_irregular(values):
-        return bool(determines(column[positions, None], values)[0])
-    tells_rows_apart = len(sorted_set(column)) > _MIN_DISTINCT_SHARE * len(column)
-    return tells_rows_apart and bool(equals(column[positions, None], values)[0])
-
-
 def _has_column(frame: RawTable, positions: Array, values: Array) -> bool:
     columns = (np.asarray(frame.column(at)) for at in frame.kept[-_JOINED_COLUMNS:] if frame.values)
     return any(np.array_equal(as_float32(column[positions]), as_float32(values)) for column in columns)
@@ -497,23 +386,3 @@ def _has_lookalike(row_hashes: Array, ids: Array) -> Array:
     group = np.searchsorted(row_hashes[first], row_hashes)
     has_other_ids = np.bincount(group, ids != ids[first][group]) > 0
     return np.asarray(has_other_ids[group])
-
-
-def _is_sorted(columns: Array) -> Array:
-    """For each of `columns`, whether it never rises or never falls."""
-    with np.errstate(invalid="ignore"):
-        steps = np.diff(columns, axis=0)
-    return np.asarray(~(steps > 0).any(axis=0) | ~(steps < 0).any(axis=0))
-
-
-def _changes_often(values: Array) -> bool:
-    return is_informative(values) and int(np.count_nonzero(np.diff(values))) >= _MIN_CHANGES
-
-
-def _are_irregular(labels: Array) -> bool:
-    changes = int(np.count_nonzero(np.diff(labels)))
-    return changes >= _MIN_CHANGES_OF_LABELS_ALONE and not _is_periodic(labels)
-
-
-def _is_periodic(values: Array) -> bool:
-    return any(np.array_equal(values[lag:], values[:-lag]) for lag in range(1, len(values) // 2))
