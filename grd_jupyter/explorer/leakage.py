@@ -36,6 +36,8 @@ _STAND_IN = 0.74
 _CLASS_STRONG, _CLASS_LEAK, _CLASS_CERTAIN = 0.85, 0.90, 0.96
 _NUMBER_STRONG, _NUMBER_LEAK = 0.96, 0.98
 _IMPLIES = 0.99
+_FEWEST_AMOUNTS, _MUCH_OF_A_CLASS = 20, 0.4
+"""A symptom that only the ill have is a flag or a grade, and has fewer values than an amount."""
 _MOST_PARTS_OF_A_ROW = 2
 """On average. A failure is mostly of one kind, while a poisonous mushroom has several honest signs at once."""
 _MIRROR_LEAD = 2
@@ -114,6 +116,8 @@ def examine(columns: Sequence[Column], target: Column, *, regression: bool) -> S
     if not regression and (found := _parts_of_a_class(rest)):
         suspects.append(found)
     if not regression and (found := _flag_of_the_usual_class(rest, target, clocks)):
+        suspects.append(found)
+    if not regression and not suspects and (found := _recorded_in_one_class(rest)):
         suspects.append(found)
     if not regression and (found := _comparison(rest, target)):
         suspects.append(found)
@@ -217,6 +221,29 @@ def _parts_of_a_class(scored: Sequence[_Scored]) -> Suspect | None:
         f"{1 - error:.2f} (0 is chance, 1 is perfect), while all the other columns reach {1 - rest:.2f}."
     )
     return Suspect(columns=tuple(flags), kind="leak", skill=1 - error, description=description)
+
+
+def _recorded_in_one_class(scored: Sequence[_Scored]) -> Suspect | None:
+    """An amount that only rows of the rarer class have at all, as only a loan that has failed has recoveries."""
+    if len(scored) < 2 or scored[0].outcome.classes != 2:
+        return None
+    column, outcome = scored[0].column, scored[0].outcome
+    is_rare = outcome.values == int(outcome.values.mean() < 0.5)
+    has_one = ~column.missing & (column.codes != column.counts.argmax())
+    if len(np.unique(column.values[has_one])) < _FEWEST_AMOUNTS or is_rare[has_one].mean() < _IMPLIES:
+        return None
+    share, skill = has_one[is_rare].mean(), 1 - outcome.error(has_one.astype(np.intp))
+    if share < _MUCH_OF_A_CLASS:
+        return None
+    rest = max(1 - float(outcome.joint_losses([one.column for one in scored[1:][:_MOST_OTHERS]])[1].mean()), 0.0)
+    if rest >= skill:
+        return None
+    description = (
+        f"{column.name} is empty, or has one and the same value, except in {has_one.sum():,} rows. Those are of the "
+        f"rarer class, and {share:.0%} of it. That alone has skill {skill:.2f} (0 is chance, 1 is perfect), while all "
+        f"the other columns reach {rest:.2f}."
+    )
+    return Suspect(columns=(column.name,), kind="leak", skill=skill, description=description)
 
 
 def _flag_of_the_usual_class(scored: Sequence[_Scored], target: Column, clocks: Sequence[Column]) -> Suspect | None:

@@ -324,3 +324,19 @@ def test_a_size_times_an_earlier_rate_is_only_doubted(features, rng):
     harvest = table.area * table.rate_before * rng.lognormal(0, 0.07, ROWS)
     assert found(table, harvest, regression=True) == [("dominant", "area", "rate_before")]
     assert found(table, harvest.where(rng.random(ROWS) < 0.6, rng.permutation(harvest)), regression=True) == []
+
+
+@pytest.mark.parametrize(("in_the_others", "is_found"), [(0, True), (0.05, False)])
+def test_an_amount_that_only_the_rarer_class_has(features, rng, in_the_others, is_found):
+    label = (features.x0 + 2 * rng.normal(size=ROWS) > 1.5).astype(float)
+    has_one = rng.random(ROWS) < np.where(label, 0.6, in_the_others)
+    suspects = screen(features.assign(recovered=has_one * rng.gamma(2, size=ROWS)), label, regression=False)
+    assert [each.columns for each in suspects if each.kind == "leak"] == [("recovered",)] * is_found
+
+
+def test_a_measurement_that_repeats_with_its_label_has_no_more_skill_for_that(features, rng):
+    people = pd.DataFrame({"height": rng.uniform(-2, 2, 100)})
+    people["ill"] = people.height + 0.6 * rng.normal(size=100) > 0
+    visits = people.loc[people.index.repeat(6)].reset_index(drop=True)
+    screening = examine(columns_of(features.assign(height=visits.height)), column_of(visits.ill), regression=False)
+    assert not screening.suspects and 0.4 < screening.skills["height"] < 0.8

@@ -13,7 +13,8 @@
 - In a series, two inputs between which the target always lies, such as the day's low and high for its close.
 - A window over a column that gives the class away, such as the goals of a match, that includes the predicted row.
 - A word in a text that spells out the label. In a long text, also one of a few in a fixed place, as "Four Stars"
-  in a title.
+  in a title, or one that most texts of a class have after the same phrase, as in a standard reply.
+- An amount that only rows of the rarer class have at all, such as the recoveries of a loan.
 - The target, or something computed from it, among the features.
 - A label that the code computes from the features, or from the same values as them, such as today's direction of a
   price beside its momentum up to today. If the label needs other values too, that is a warning at LOW confidence.

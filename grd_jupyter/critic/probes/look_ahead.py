@@ -39,8 +39,8 @@ class LookAhead(Probe):
         self._folds = [fold for fold in folds if fold.scored.origin == screen.origin]
         self._times = self._own_times(context, folds[0])
         self._moment = self._choose_moment(folds[0])
-        if screen.guessed_moment and screen.guessed_moment.has_earlier_events:
-            self._moment = max(self._moment, *self._starts_of_the_last_events(context))
+        if (screen.guessed_moment and screen.guessed_moment.has_earlier_events) or self._is_a_common_start(context):
+            self._moment = max([self._moment, *self._starts_of_the_last_events(context)])
         reorderings: list[dict[str, Any]] = []
         repeated: dict[str, str] = {}
         self._events: list[tuple[Dataset, Array]] = []
@@ -97,19 +97,31 @@ class LookAhead(Probe):
         among = with_gap if len(with_gap) else middle
         return float(self._times[among[len(among) // 2]])
 
-    def _starts_of_the_last_events(self, context: Context) -> Iterator[float]:
+    def _is_a_common_start(self, context: Context) -> bool:
+        """A date that all rows share and that no event precedes, as the first day of a course, is no snapshot."""
+        if context.run.as_of or context.run.columns.time or not self._is_snapshot:
+            return False
+        return not any(np.any(times < self._moment) for times in self._times_of_events(context))
+
+    @property
+    def _is_snapshot(self) -> bool:
+        return bool(np.nanmax(self._times) == np.nanmin(self._times))
+
+    def _starts_of_the_last_events(self, context: Context) -> list[float]:
         """Code that leaves those out has a moment of its own, such as one cut-off for all rows, which we respect."""
+        return [float(np.nanquantile(times, 1 - _LAST_EVENTS)) for times in self._times_of_events(context)]
+
+    def _times_of_events(self, context: Context) -> Iterator[Array]:
         for dataset in (each for each in self.reruns.datasets if each is not self._dataset):
             times = self._other_times(context, dataset)
             if times is not None and holds_events(dataset, self._dataset):
-                yield float(np.nanquantile(times, 1 - _LAST_EVENTS))
+                yield times
 
     def _without_later_events(self) -> Changes | None:
         """Leaves out the events after the time of their own row. None if that is not known for some table."""
-        is_snapshot = np.nanmax(self._times) == np.nanmin(self._times)
         kept: dict[str, str] = {}
         for events, times in self._events:
-            own = self._moment if is_snapshot else times_of_owners(events, self._dataset, self._times)
+            own = np.nanmax(self._times) if self._is_snapshot else times_of_owners(events, self._dataset, self._times)
             if own is None:
                 return None
             kept |= self.reruns.taking(events, np.flatnonzero(~(times > own)))

@@ -40,6 +40,7 @@ _SIDE_BY_SIDE_BYTES = 500_000_000
 """A run that held more memory is repeated once at a time."""
 _SERIAL_SECONDS = 15
 """In a run shorter than this, starting joblib's workers costs more than they save."""
+_FEWEST_LAST_ROWS = 20
 _NEARLY_ALL_KEPT = 0.9
 _LEAST_MOVED = 0.3
 """Of the changed rows. The dummy of one class stays as it is where two other classes were exchanged."""
@@ -342,9 +343,13 @@ class Reruns:
 
 
 def last_full_fold(context: Context, claim: Claim) -> Fold:
-    """A walk forward may end with a remainder of a few rows, after which there is nothing left to change."""
-    *earlier, last = context.folds(claim)
-    return earlier[-1] if earlier and len(last.scored) < len(earlier[-1].scored) / 2 else last
+    """A walk forward may end with a few rows, after which there is nothing left to change."""
+    folds = context.folds(claim)
+    sizes = [len(fold.scored) for fold in folds]
+    at = len(folds) - 1
+    while at > 0 and (sizes[at] < sizes[at - 1] / 2 or sum(sizes[at:]) < _FEWEST_LAST_ROWS):
+        at -= 1
+    return folds[at]
 
 
 def _model_input(builder: TraceBuilder, rows: Rows) -> ModelInput:

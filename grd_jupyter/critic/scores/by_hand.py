@@ -18,7 +18,7 @@ from grd_jupyter.critic.scores.printed import PrintedNumbers
 from grd_jupyter.critic.trace.model import EpochScores, Prediction, Score, Trace
 from grd_jupyter.evaluator.metrics import KNOWN, Known, known
 from grd_jupyter.evaluator.predictions import compute
-from grd_jupyter.instrument.hashing import Array
+from grd_jupyter.instrument.hashing import Array, sorted_set
 
 _OF_CLASSES = ("accuracy", "balanced_accuracy", "f1", "precision", "recall", "roc_auc")
 _OF_VALUES = ("rmse", "mse", "mae", "r2", "mape")
@@ -67,12 +67,19 @@ def _of_predictions(trace: Trace, unscored: list[int], shown: PrintedNumbers) ->
     for by_model in reversed(lines.values()):  # a final score equals that of the last epoch, and is the one shown
         pooled = [tuple(calls) for calls in by_model.values()]  # batch by batch, or row by row
         singly = [(at,) for calls in pooled for at in calls]
+        readings = [pooled] if pooled == singly else [pooled, singly]
+        if len(pooled) > 1 and _are_of_different_rows(trace, pooled):  # errors that are collected over a walk forward
+            readings.append([tuple(at for (at,) in singly)])
         for name in _OF_CLASSES if _are_classes(trace.predictions[singly[0][0]]) else _OF_VALUES:
-            scores = _if_shown(trace, pooled, KNOWN[name], shown, explained)
-            if not scores and pooled != singly:
-                scores = _if_shown(trace, singly, KNOWN[name], shown, explained)
+            found = (_if_shown(trace, evaluations, KNOWN[name], shown, explained) for evaluations in readings)
+            scores = next(filter(None, found), [])
             explained.update((score.name, score.value) for score in scores)
             yield from scores
+
+
+def _are_of_different_rows(trace: Trace, evaluations: Sequence[Calls]) -> bool:
+    ids = np.concatenate([trace.tables[trace.predictions[at].rows].ids for calls in evaluations for at in calls])
+    return len(sorted_set(ids)) == len(ids)
 
 
 def _if_shown(

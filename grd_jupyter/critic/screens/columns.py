@@ -17,7 +17,7 @@ from grd_jupyter.critic.screens.pool import Pool
 from grd_jupyter.critic.screens.relatives import RelativesSearch
 from grd_jupyter.critic.screens.results import TELLING_SKILL, DataScreen, Shift
 from grd_jupyter.critic.screens.target import Target, target_of
-from grd_jupyter.critic.screens.texts import have_a_fixed_place, words_that_spell_the_label
+from grd_jupyter.critic.screens.texts import words_that_spell_the_label
 from grd_jupyter.critic.screens.time_order import ranks_of, time_order
 from grd_jupyter.critic.trace import call_matching
 from grd_jupyter.critic.trace.builder import TraceBuilder
@@ -231,14 +231,13 @@ def _pool_of_the_best(context: Context, held_out: list[Claim]) -> Pool | None:
 
 
 def _label_in_text(texts: list[str], labels: Array, columns: list[str], screen: DataScreen) -> list[Suspect]:
-    words = words_that_spell_the_label(texts, labels, are_computed=screen.target is None)
-    if not words or not columns:
+    spelling = words_that_spell_the_label(texts, labels, are_computed=screen.target is None)
+    if not spelling or not columns:
         return []
-    either = " or ".join(map(repr, words[:5]))
+    either = " or ".join(map(repr, spelling.words[:5]))
     description = f"The text of {listed(columns)} spells out the label: the class follows from the word {either}."
-    is_certain = len(words) <= len(np.unique(labels)) or have_a_fixed_place(texts, words)
     suspect = Suspect(columns=tuple(columns), kind="leak", skill=1.0, description=description)
-    return [suspect if is_certain else suspect.model_copy(update={"kind": "dominant"})]
+    return [suspect if spelling.is_certain else suspect.model_copy(update={"kind": "dominant"})]
 
 
 def _labels(context: Context, source: Dataset, fold: Fold, target: str | None, ids: Array) -> Array | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -22,9 +23,19 @@ _NEAR = 0.35
 _FEWEST_IN_CLASS = 20
 _COVERS, _STRAYS = 0.85, 0.02
 """Words spell out a class if this share of its texts have one, and at most this share of the others have each."""
+_COVERS_MOST = 0.6
+"""Enough where each class has one word of its own, in a fixed place: not every thread has had its reply."""
+_WORDS_OF_A_PHRASE = 3
 _MOST_SPELLINGS = 4
 _LONG_TEXT = 15
 """In words. A short command honestly says what it wants in one of a few ways, such as "add" or "put"."""
+
+
+@dataclass(frozen=True)
+class Spelling:
+    words: list[str]
+    is_certain: bool
+    """If not, they may be the honest words of a narrow topic."""
 
 
 def texts_of(builder: TraceBuilder, fold: Fold) -> list[str] | None:
@@ -71,8 +82,8 @@ def near_identical(texts: list[str]) -> Array:
     return np.asarray(connected_components(links, directed=False)[1][own])
 
 
-def words_that_spell_the_label(texts: list[str], labels: Array, *, are_computed: bool = False) -> list[str]:
-    """Those of each class that has some, if they settle the class of nearly every text.
+def words_that_spell_the_label(texts: list[str], labels: Array, *, are_computed: bool = False) -> Spelling | None:
+    """Those of each class that has some, if they settle the class of nearly every text, or of most long ones.
 
     Labels that the code has computed may come from a search for a few tags, however short the texts are.
     """
@@ -80,28 +91,36 @@ def words_that_spell_the_label(texts: list[str], labels: Array, *, are_computed:
 
     classes, counts = np.unique(labels, return_counts=True)
     if counts.min() < _FEWEST_IN_CLASS:
-        return []
+        return None
     vectoriser = CountVectorizer(binary=True, token_pattern=r"\w+")
     try:
         present = vectoriser.fit_transform(texts)
     except ValueError:  # no text has a word
-        return []
+        return None
     is_long = np.median(present.getnnz(axis=1)) >= _LONG_TEXT
     most = _MOST_SPELLINGS if is_long or are_computed else 1
-    spellings = [_spellings(present, labels == label, most) for label in classes]
-    if sum(map(bool, spellings)) < len(classes) - 1:
-        return []
-    return list(map(str, vectoriser.get_feature_names_out()[[at for each in spellings for at in each]]))
+    spellings = [_spellings(present, labels == label, most, _COVERS) for label in classes]
+    is_complete = sum(map(bool, spellings)) >= len(classes) - 1
+    if not is_complete:
+        spellings = [_spellings(present, labels == label, 1, _COVERS_MOST) for label in classes]
+        if not (is_long and all(spellings)):
+            return None
+    words = list(map(str, vectoriser.get_feature_names_out()[[at for each in spellings for at in each]]))
+    if (is_complete and len(words) <= len(classes)) or _have_a_fixed_place(texts, words):
+        return Spelling(words, is_certain=True)
+    return Spelling(words, is_certain=False) if is_complete else None
 
 
-def have_a_fixed_place(texts: list[str], words: list[str]) -> bool:
-    """As a title or a tag has. A ticket names its one product anywhere."""
+def _have_a_fixed_place(texts: list[str], words: list[str]) -> bool:
+    """As a title or a tag has, or the blank in a standard reply. A ticket names its one product anywhere."""
     tokens = (re.findall(r"\w+", text.lower()) for text in texts)
-    places = Counter(at for each in tokens for at, word in enumerate(each) if word in words)
-    return max(places.values()) >= _COVERS * places.total()
+    found = [(at, each) for each in tokens for at, word in enumerate(each) if word in words]
+    places = Counter(at for at, _ in found)
+    phrases = Counter(tuple(each[max(at - _WORDS_OF_A_PHRASE, 0) : at]) for at, each in found)
+    return max(*places.values(), *phrases.values()) >= _COVERS * len(found)
 
 
-def _spellings(present: Any, is_in_class: Array, most: int) -> list[int]:
+def _spellings(present: Any, is_in_class: Array, most: int, least_share: float) -> list[int]:
     """Words of this class alone, of which nearly each of its texts has just one, as "four" or "five" stars.
 
     The words of a topic are not like that: a text about a match has both "goal" and "coach".
@@ -116,6 +135,6 @@ def _spellings(present: Any, is_in_class: Array, most: int) -> list[int]:
             break
         chosen.append(int(counts.argmax()))
         covered |= inside[:, chosen[-1]].getnnz(axis=1) > 0
-        if covered.mean() >= _COVERS:
+        if covered.mean() >= least_share:
             return chosen
     return []

@@ -17,6 +17,8 @@ _COMPARED_VALUES = 16
 _SAMPLED_ROWS = 2000
 _LEAST_DISTINCT = 0.9
 """Rows of a few flags or counts continue one another by chance. Where this share is distinct, few do."""
+_FEWEST_SCORED = 10
+"""The first test row continues the last training row under any split, and in a walk forward it may be the only one."""
 _LEAST_SHARE = 0.3
 """Under a shuffled split, it is about the share of the training rows."""
 
@@ -26,7 +28,7 @@ def share_continued_in_training(builder: TraceBuilder, fold: Fold) -> float:
     trained, scored = _values(builder, fold.trained), _values(builder, fold.scored)
     if trained is None or scored is None or trained.shape[1] != scored.shape[1]:
         return 0.0
-    if len(trained) + len(scored) < FEWEST_ROWS:  # one of two test rows may continue another by chance
+    if len(trained) + len(scored) < FEWEST_ROWS or len(scored) < _FEWEST_SCORED:
         return 0.0
     return share_continued(trained, scored[sample_positions(len(scored), _SAMPLED_ROWS)])
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from grd_jupyter.critic.trace.reader import RawTable
-from grd_jupyter.instrument.hashing import Array
+from grd_jupyter.instrument.hashing import Array, hash_rows, sorted_set
 
 LABELS_COLUMN = "(target)"
 """The name of the labels of a table that was first seen in memory."""
@@ -271,12 +271,15 @@ def _repeats_part(source: Dataset, table: RawTable, names: list[str], path: str 
     if path and any(part.path == path for part in source.parts):
         return True
     shared = [at for at in table.kept if names[at] in source.kinds]
-    # A weighted sum, with irrational weights, stands for each row.
-    weights = np.sqrt(np.arange(2, len(shared) + 2))
-    new = np.nan_to_num(table.sample(_SAMPLED_ROWS)[1][:, shared]) @ weights
-    old = np.nan_to_num(source.matrix(np.arange(source.rows), [names[at] for at in shared])) @ weights
-    repeated_share = np.isin(as_float32(new), as_float32(old)).mean()
-    return bool(repeated_share > _MIN_REPEATED_SHARE and len(np.unique(old)) > _MIN_DISTINCT_SHARE * len(old))
+    sample = table.sample(_SAMPLED_ROWS)[1]
+    # A copy whose numbers were rescaled still has the same names and dates.
+    labelling = [at for at in shared if table.kinds[at] != "number"]
+    for columns in filter(None, (shared, labelling)):
+        new = hash_rows(np.nan_to_num(sample[:, columns]))
+        old = hash_rows(np.nan_to_num(source.matrix(np.arange(source.rows), [names[at] for at in columns])))
+        if np.isin(new, old).mean() > _MIN_REPEATED_SHARE and len(sorted_set(old)) > _MIN_DISTINCT_SHARE * len(old):
+            return True
+    return False
 
 
 def _header(path: str | None, width: int) -> list[str] | None:

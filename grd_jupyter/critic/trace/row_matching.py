@@ -11,6 +11,7 @@ recovered from content, by the first of these that holds:
 6. It has the index and a computed column of an earlier frame, or it is the values of a frame that can be identified.
    This also outranks a join that leaves more rows in doubt.
 7. Its columns are those that an earlier table took from the data, and together they pick rows out.
+8. The last table with these columns had the data's own index, and this one has other labels of it.
 
 The tables that the code aggregated, such as daily totals, are tried only where the data that it read gives no answer,
 or an ambiguous one.
@@ -132,7 +133,7 @@ class RowMatcher:
             labels = None
         identity = self._by_content.get(table.content) or self._by_guess(table, labels)
         identity = identity or self._by_containment(table) or self._by_stretch(labels)
-        identity = identity or self._by_key_or_frame(table, labels) or self._by_layout(table)
+        identity = identity or self._by_key_or_frame(table, labels) or self._by_layout(table) or self._by_sibling(table)
         if identity is None:
             identity = self._new_source(table, labels)
         elif self.sources[identity.origin].is_aggregate:
@@ -298,6 +299,20 @@ class RowMatcher:
             if other.width == table.width and identity.is_one_to_one and not source.in_memory:
                 ids = join_like(table, other, source, identity.ids)
                 return None if ids is None else RowIds(identity.origin, ids, basis=identity.basis)
+        return None
+
+    def _by_sibling(self, table: RawTable) -> RowIds | None:
+        """For a week of lags, which is too short to bear a guess out, after a longer table with these columns did."""
+        for other, identity in reversed(self._earlier_tables(_RECENT_TABLES)):
+            if not table.names or other.names != table.names or table.index is None or other.index is None:
+                continue
+            if identity.sure is not None or np.isin(table.index, other.index).any():  # perhaps numbered anew
+                return None
+            for part in self.sources[identity.origin].parts:
+                known, wanted = _look_up(other.index, part.index), _look_up(table.index, part.index)
+                if known is not None and wanted is not None and np.array_equal(part.start + known, identity.ids):
+                    return RowIds(identity.origin, part.start + wanted)
+            return None
         return None
 
     def _by_stretch(self, labels: Array | None, *, unused_aggregates: bool = False) -> RowIds | None:

@@ -496,3 +496,15 @@ def test_people_whose_labels_are_joined_in_by_their_name(audit):
     code = 'table = table.merge(pd.read_csv("more.csv"))\nX, y = table.filter(like="x"), table.label\n'
     result = audit(table, code + SPLIT + scored(TREES), recordings[["person", "label"]].drop_duplicates())
     assert "the same person" in blocker(result, "group_leak")["message"]
+
+
+def test_a_test_file_with_the_same_categories_is_no_copy_of_the_training_file(audit):
+    table = make_table(900).assign(fuel=np.resize(["diesel", "electric", "gas"], 900))
+    table[["x0", "x1"]] /= 100  # small beside a text's hash
+    code = """\
+test, inputs = pd.read_csv("more.csv"), ["x0", "x1"]
+X_train, y_train, X_test, y_test = 100 * table[inputs], table.label, 100 * test[inputs], test.label
+"""
+    columns = ["x0", "x1", "fuel", "label"]
+    result = audit(table[columns][:600], code + scored(LINEAR), table[columns][600:])
+    assert passes(result) and "data.csv, more.csv, 900 rows" in str(result)

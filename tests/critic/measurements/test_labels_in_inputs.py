@@ -9,7 +9,7 @@ import pytest
 from helpers import make_table
 from scripts import ALL_COLUMNS, LINEAR, SPLIT, TREES, blocker, line_of, noise, notes, passes, scored, shops_by_week
 
-from grd_jupyter.critic.screens.texts import words_that_spell_the_label
+from grd_jupyter.critic.screens.texts import Spelling, words_that_spell_the_label
 
 
 def test_a_joined_leak_names_its_source_column(audit):
@@ -327,7 +327,19 @@ def test_a_long_text_may_spell_out_its_label_in_one_of_a_few_ways(length, are_ex
         words = np.array([["one", "two", "three"], ["four", "five", "six"]][label])
         told = rng.choice(words, 1) if are_exclusive else words[rng.random(3) < 0.7]
         texts.append(" ".join([*told, *(f"word{at}" for at in rng.integers(300, size=length))]))
-    assert len(words_that_spell_the_label(texts, labels)) == 6 * is_found
+    spelling = words_that_spell_the_label(texts, labels)
+    assert len(spelling.words if spelling else []) == 6 * is_found
+
+
+@pytest.mark.parametrize("is_a_standard_reply", [True, False])
+def test_a_word_in_most_texts_of_its_class_counts_only_after_the_same_phrase(is_a_standard_reply):
+    rng, labels, texts = np.random.default_rng(0), np.arange(600) % 3, []
+    for label in labels:
+        words = [f"word{at}" for at in rng.integers(300, size=rng.integers(20, 30))]
+        reply = "passed on to the " * is_a_standard_reply + ["roads", "waste", "parks"][label]
+        texts.append(" ".join([*words, reply] if rng.random() < 0.75 else words))
+    spelling = words_that_spell_the_label(texts, labels)
+    assert spelling == (Spelling(["roads", "waste", "parks"], is_certain=True) if is_a_standard_reply else None)
 
 
 def test_a_selection_before_pooled_predictions_is_corrected(audit):

@@ -483,3 +483,38 @@ X, y = table.drop(columns="label"), np.log1p(table.label)
 {SPLIT}print(r2_score(np.expm1(y_test), np.expm1(LinearRegression().fit(X_train, y_train).predict(X_test))))
 """
     assert passes(audit(table.assign(label=prices).sort_values("label"), code))
+
+
+@pytest.mark.parametrize("step", [1, 7])
+@pytest.mark.parametrize("third", ["shift(3)", "shift(-1)"])
+def test_a_walk_forward_of_a_few_rows_of_lags_at_a_time(audit, step, third):
+    code = f"""\
+prices = pd.read_csv("data.csv", index_col="day", parse_dates=True).price
+lags = pd.concat({{"one": prices.shift(1), "two": prices.shift(2), "three": prices.{third}}}, axis=1).dropna()
+y, errors = prices.loc[lags.index], []
+for start in range(len(y) - 42, len(y), {step}):
+    model = LinearRegression().fit(lags.iloc[:start], y.iloc[:start])
+    errors.extend(abs(y.iloc[start : start + {step}] - model.predict(lags.iloc[start : start + {step}])))
+print("MAE", np.mean(errors))
+"""
+    result = audit(walk(200), code)
+    if third == "shift(3)":
+        assert passes(result)
+    else:
+        assert blocker(result, "temporal_leak")
+
+
+@pytest.mark.parametrize(("days", "verdict"), [(7, "PROCEED"), (1000, "REVISE_METHOD")])
+def test_a_first_day_that_all_rows_share_is_no_moment_of_prediction(audit, days, verdict):
+    rng, start = np.random.default_rng(0), pd.Timestamp("2024-02-05")
+    learners = make_table(300).assign(learner=range(300), enrolled=start)
+    sessions = pd.DataFrame({"learner": rng.integers(300, size=4000), "minutes": rng.gamma(4, size=4000)})
+    sessions["day"] = start + pd.to_timedelta(rng.integers(60, size=4000), "D")
+    code = f"""\
+sessions = pd.read_csv("more.csv", parse_dates=["day"])
+early = sessions[sessions.day < pd.Timestamp("2024-02-05") + pd.Timedelta(days={days})]
+table["minutes"] = table.learner.map(early.groupby("learner").minutes.sum()).fillna(0)
+X, y = table[["x0", "x1", "minutes"]], table.label
+"""
+    result = audit(learners, code + SPLIT + scored(LINEAR), sessions)
+    assert result.verdict == verdict and result.confidence != "LOW"
