@@ -89,7 +89,7 @@ def read(source: Source) -> list[Statement]:
     for at, cell in enumerate(source.cells):
         if cell.kind != "code":
             continue
-        if tree := _parse(cell.code):
+        if tree := parse_cell(cell.code):
             statements += [reader.statement(at, node) for node in top_level(tree)]
         else:
             statements.append(_unreadable(at, cell.code))
@@ -100,7 +100,7 @@ def _local_files(source: Source) -> list[Path]:
     return [file for folder in source.folders for file in local_modules(source.code, folder)]
 
 
-def _parse(code: str) -> ast.Module | None:
+def parse_cell(code: str) -> ast.Module | None:
     if code.lstrip().startswith("%%") and not _RUNS_PYTHON.match(code.lstrip()):
         return ast.parse("\n" * code[: code.index("%%")].count("\n") + "write()")  # such as %%bash
     for attempt in (code, without_magics(code)):

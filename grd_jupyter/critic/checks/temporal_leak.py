@@ -128,8 +128,10 @@ def _looking_ahead(context: Context) -> Iterator[Finding]:
     claim = next(claim for claim in context.claims if probe.prediction in claim.predictions)
     unmoved = set(context.fold_of(probe.prediction).scored.names) - set(columns)
     sites = lines.windows_then_assignments(context.trace, columns, skipped=unmoved)
+    screen = context.screen_of(context.fold_of(probe.prediction))
     if not probe.through_events:
-        sites += context.trace.uses_order[-1:]
+        naming = [screen.mentions[name] for name in columns if screen and name in screen.mentions]
+        sites += [site for site in naming if site in context.trace.uses_order] or context.trace.uses_order[-1:]
     if probe.columns:
         message = (
             f"Inputs are made from the future ({listed(columns)}): when only later data was changed, they changed in "
@@ -140,7 +142,6 @@ def _looking_ahead(context: Context) -> Iterator[Finding]:
     fix = "Use only what was known at each row's time: end windows there, shift backwards, and fill forwards."
     if probe.through_events:
         fix = "Keep only the events before the moment of prediction, and then aggregate them."
-    screen = context.screen_of(context.fold_of(probe.prediction))
     guess = screen.guessed_moment if screen else None
     if guess:
         message += f" The moment of prediction was taken from the column {guess.column}; --as-of names another."

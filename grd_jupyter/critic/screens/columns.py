@@ -186,6 +186,7 @@ def _screen_dataset(context: Context, builder: TraceBuilder, code: Code, folds: 
     elif held_out:
         more["has_unmatched_labels"] = True
     flagged = [*(column for suspect in suspects for column in suspect.columns), *declared.exclude_features]
+    flagged += inputs.engineered if more.get("may_look_ahead") else ()
     if target and target in features:
         flagged.append(target)
     more |= {"suspects": tuple(suspects), "mentions": {name: enters(name) for name in flagged}}

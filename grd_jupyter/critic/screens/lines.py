@@ -22,7 +22,9 @@ def where_it_enters(trace: Trace, code: Source, column: str, fit: Site, *, engin
     made = [each.site for each in trace.assignments if each.column == name]
     if engineered and made:
         return made[0]
-    return _last_before(code, fit, [rf"""["']{re.escape(name)}["']""", _PICKS_COLUMNS]) or fit
+    quoted = rf"""["']{re.escape(name)}["']"""
+    defines_it = [rf"{quoted} *:"] if engineered else []  # pd.DataFrame({"slope": trend.diff()})
+    return _last_before(code, fit, [*defines_it, quoted, _PICKS_COLUMNS]) or fit
 
 
 def behind(trace: Trace, sites: list[Site], skipped: Container[str]) -> list[Site]:

@@ -45,7 +45,7 @@ class TraceBuilder:
     def __init__(
         self,
         raw: RawTrace,
-        locate: Callable[[tuple[events.Place, ...]], Site],
+        locate: Callable[..., Site],
         users_path: Callable[[str], str],
         effects: tuple[str, ...] = (),
     ) -> None:
@@ -104,7 +104,7 @@ class TraceBuilder:
             case events.MadeArray():
                 self._matcher.frames_of_arrays.append(self.raw.tables[event.table])
             case events.ColumnAssigned():
-                site = self._locate(event.call.stack)
+                site = self._locate(event.call.stack, event.column)
                 write = ColumnWrite(key=event.call.key, column=event.column, mark=event.checksum, site=site)
                 self._assignments.append(write)
             case events.TablesAligned():

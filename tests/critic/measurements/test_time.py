@@ -518,3 +518,22 @@ X, y = table[["x0", "x1", "minutes"]], table.label
 """
     result = audit(learners, code + SPLIT + scored(LINEAR), sessions)
     assert result.verdict == verdict and result.confidence != "LOW"
+
+
+@pytest.mark.parametrize(
+    "made",
+    [
+        "table = table.assign(\n    lag=table.price.shift(1),\n"
+        "    made=table.price.rolling(5, center=True).mean(),\n)\n",
+        "table = pd.DataFrame({\n    'price': table.price,\n    'lag': table.price.shift(1),\n"
+        "    'made': table.price.rolling(5, center=True).mean(),\n})\n",
+    ],
+    ids=["assign", "constructor"],
+)
+def test_of_several_columns_in_one_call_the_line_is_that_of_the_window(audit, made):
+    code = (
+        made + 'table["next"] = table.price.shift(-1)\ntable = table.dropna()\n'
+        'X, y = table[["lag", "made"]], table.next\n'
+        "X_train, X_test, y_train, y_test = train_test_split(X, y, shuffle=False)\n" + scored("LinearRegression()")
+    )
+    assert blocker(audit(walk(), code), "temporal_leak")["line"] == line_of(code, "center=True")
