@@ -10,6 +10,7 @@ from grd_jupyter.critic import faults
 from grd_jupyter.critic.context import Context, NotApplicable, ProbesOff, Unchecked
 from grd_jupyter.critic.overrides import override_of
 from grd_jupyter.critic.rules import Rule, rules
+from grd_jupyter.critic.trace.datasets import PRESENCE
 from grd_jupyter.study.records import Confidence, Critique, Finding, NotChecked, Verdict
 
 _SEVERITIES = ("blocker", "warning", "note")
@@ -266,7 +267,9 @@ def _notes(context: Context) -> list[str]:
         for screen in (screen for screen in context.evidence.screens[:1] if screen.named):
             origin = context.trace.origins[screen.origin]
             if not origin.in_memory:
-                target = f", target {screen.target}" if screen.target else ""
+                target = (
+                    f", target {'presence' if screen.target == PRESENCE else screen.target}" if screen.target else ""
+                )
                 target += f" in {screen.target_table}" if screen.target_table else ""
                 computed = f", and {len(screen.engineered)} that the code made" if screen.engineered else ""
                 notes.append(

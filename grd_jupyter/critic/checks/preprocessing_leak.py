@@ -190,7 +190,7 @@ def _by_labels(context: Context) -> Finding:
         severity="blocker",
         message=f"{', '.join(names[:5]) or 'A feature'} depend{'s' * (len(names) < 2)} on the labels of the "
         "test rows: "
-        f"when {probe.changed:,} of those labels were exchanged, the features of at least {rows:,} "
+        f"when {probe.changed:,} of those labels were replaced, the features of at least {rows:,} "
         f"row{'s' * (rows != 1)} changed.",
         fix=(
             (f"Change {maker}. " if maker else "")

@@ -235,7 +235,7 @@ def _by_labels(context: Context, probe: LabelSwapResult) -> Iterator[Finding]:
             ):
                 return
         message = (
-            f"When {probe.changed:,} test rows' labels were exchanged, {probe.predictions_moved:,} "
+            f"When {probe.changed:,} test rows' labels were replaced, {probe.predictions_moved:,} "
             "predictions changed although "
             "the model's inputs did not. A setting, a cut-off or a blend is chosen by those labels."
         )

@@ -172,7 +172,7 @@ def _made_from_the_label(context: Context, swap: LabelSwapResult) -> Finding:
         code="target_leak",
         severity="blocker",
         message=f"The code makes {listed(columns) or 'an input'} from the label itself: when "
-        f"{swap.changed:,} test rows' labels were exchanged, the inputs of just those rows changed.",
+        f"{swap.changed:,} test rows' labels were replaced, the inputs of just those rows changed.",
         fix="Leave whatever is computed from the target out of the features" + (f", as on {site}." if site else "."),
         site=site or fold.fit.site,
         columns=columns,

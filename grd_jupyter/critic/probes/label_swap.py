@@ -15,13 +15,13 @@ import numpy as np
 from grd_jupyter.critic.context import Context, Fold
 from grd_jupyter.critic.probes.label_sources import LabelSources
 from grd_jupyter.critic.probes.probe import Probe
+from grd_jupyter.critic.probes.relabelling import relabel
 from grd_jupyter.critic.probes.results import ColumnChoice, LabelSwapResult
 from grd_jupyter.critic.probes.runner import (
     Inconclusive,
     Rerun,
     Reruns,
     Variant,
-    exchanged,
     moved,
     moved_in_just,
     moved_outputs,
@@ -30,19 +30,14 @@ from grd_jupyter.critic.probes.runner import (
 from grd_jupyter.critic.scores import recomputing
 from grd_jupyter.critic.scores.claims import Claim
 from grd_jupyter.critic.screens.pool import Pool
-from grd_jupyter.critic.screens.results import DataScreen
 from grd_jupyter.critic.screens.series import is_sorted
 from grd_jupyter.critic.trace.call_matching import is_function_of
-from grd_jupyter.critic.trace.datasets import Dataset, determines, equals
 from grd_jupyter.critic.trace.model import Prediction, Rows
 from grd_jupyter.evaluator.metrics import KNOWN, Known
 from grd_jupyter.evaluator.predictions import compute
-from grd_jupyter.instrument.changes import Changes
-from grd_jupyter.instrument.hashing import Array, sample_positions, sorted_set
+from grd_jupyter.instrument.hashing import Array
 
 _MOST_RERUNS = 4
-_COMPARED_ROWS = 2000
-_MOST_CLASSES = 50
 _FEWEST_TO_CLEAR = 50
 """Test rows. On fewer, a score that depends on a leak may hold up by luck."""
 
@@ -57,6 +52,7 @@ class _Swap:
     """Where in the sequence the changes begin."""
     changed: Array
     change: Variant
+    keeps_counts: bool
 
 
 class LabelSwap(Probe):
@@ -119,53 +115,24 @@ def _plan(context: Context, claim: Claim, reruns: Reruns, start: int | None = No
     target = (screen.target or _column_behind_the_labels(context, fold)) if screen else None
     if screen is None or target is None:
         raise Inconclusive("the labels could not be traced to a column of the data")
-    source, rows = reruns.datasets[fold.scored.origin], fold.scored
+    rows = fold.scored
     sequence = np.arange(len(rows))
     time = next((name for name in (context.run.columns.time, *screen.likely_times) if name in screen.ranks), None)
     if time:
         sequence = np.argsort(screen.ranks[time][rows.ids], kind="stable")
     elif screen.may_look_ahead and not is_sorted(np.diff(rows.ids)):  # the split shuffled a series in the file's order
         sequence = np.argsort(rows.ids, kind="stable")
-    # Labels that are joined in are exchanged where they are stored, so a patient's visits all change together.
-    table, places = source.stored_in(target)
-    labels, stored_at = table.column(target), places[rows.ids]
-    is_trained = np.isin(stored_at, places[fold.trained.ids[fold.trained.ids >= 0]])
-    usable = rows.certain & (stored_at >= 0) & ~is_trained & ~np.isnan(labels[stored_at])
-    first_places = np.sort(np.unique(stored_at[sequence], return_index=True)[1])
-    later = sequence[first_places[len(first_places) // 4 :] if start is None else first_places[first_places >= start]]
-    order = exchanged(table, target, sorted_set(stored_at[later][usable[later]]))
-    changed = (labels[order] != labels)[stored_at] & usable
-    if changed.sum() < 2:
-        raise Inconclusive("too few of the test rows could be told apart and relabelled")
-    columns = [target, *_copies_of(target, table, screen, reruns)]
-    what = Changes(reorder=reruns.reordering(table, columns, order), pin=reruns.pins())
+    relabelling = relabel(fold, screen, target, sequence, start, reruns)
+    changed = relabelling.changed
     return _Swap(
         claim,
         fold,
         sequence,
         int(np.argmax(changed[sequence])),
         changed,
-        Variant(what, stops_at_the_model=reruns.is_slow),
+        Variant(replace(relabelling.changes, pin=reruns.pins()), stops_at_the_model=reruns.is_slow),
+        relabelling.keeps_counts,
     )
-
-
-def _copies_of(target: str, source: Dataset, screen: DataScreen, reruns: Reruns) -> list[str]:
-    """Columns that say the same, as a winner's name and number do. The code may take its labels from either."""
-    ids = sample_positions(source.rows, _COMPARED_ROWS)
-    others = [other for other in reruns.datasets if other is not source and not other.in_memory]
-    kept = {target, *screen.features, *screen.engineered, *screen.ranks}
-    kept |= {name for other in others for name in other.stored_names}
-    names = [name for name in source.names if name not in kept]
-    labels, columns = source.column(target)[ids], source.matrix(ids, names)
-    if len(np.unique(labels)) > _MOST_CLASSES:  # in a file that is sorted by price, each id goes with one price too
-        return [names[at] for at in np.flatnonzero(equals(columns, labels))]
-    return [
-        names[at] for at in np.flatnonzero(determines(columns, labels)) if _has_as_many_values(columns[:, at], labels)
-    ]
-
-
-def _has_as_many_values(one: Array, other: Array) -> bool:
-    return len(np.unique(one)) == len(np.unique(other))
 
 
 def _column_behind_the_labels(context: Context, fold: Fold) -> str | None:
@@ -282,6 +249,10 @@ def _read(context: Context, probe: _Swap, rerun: Rerun, reruns: Reruns) -> tuple
     # A cut-off is no lag, and may move so little that few rows show it.
     watched = probe.sequence if any(each.by_a_cut_off for each in scores) else compared
 
+    is_training_unmoved = np.array_equal(probe.fold.trained.row_hashes, trained.row_hashes)
+    if is_training_unmoved and not (probe.keeps_counts or features.any() or any(it.by_a_later_step for it in scores)):
+        outputs[:] = False  # a class weight that is counted over all rows has moved
+
     screen = context.screen_of(probe.fold)
     picks_its_inputs = probe.fold.fit.used is not None or (screen and screen.target in probe.fold.scored.names)
     if picks_its_inputs and not outputs.any():
@@ -299,7 +270,6 @@ def _read(context: Context, probe: _Swap, rerun: Rerun, reruns: Reruns) -> tuple
             inputs = reruns.moved_inputs(probe.fold, rerun)
     columns = [name for name in scored.names or () if name in inputs and inputs[name][compared].any()]
     labels = probe.fold.fit.target
-    is_training_unmoved = np.array_equal(probe.fold.trained.row_hashes, trained.row_hashes)
     follows_own_label = is_training_unmoved and moved_in_just(features, probe.changed)
     if probe.fold.scored.steps and not follows_own_label:
         # A scaler that is fitted on all rows spreads the change to each of them, so look at what it was given.

@@ -21,7 +21,7 @@ from grd_jupyter.critic.scores.claims import Claim, accuracy_of_report, mean_of,
 from grd_jupyter.critic.screens.inputs import earlier_forms, rows_of
 from grd_jupyter.critic.trace import loading
 from grd_jupyter.critic.trace.builder import TraceBuilder
-from grd_jupyter.critic.trace.datasets import Dataset
+from grd_jupyter.critic.trace.datasets import PRESENCE, Dataset
 from grd_jupyter.critic.trace.key_matching import match
 from grd_jupyter.critic.trace.model import Fit, Prediction, Rows
 from grd_jupyter.execution.environment import hardware
@@ -241,6 +241,8 @@ class Reruns:
     def shuffling(self, source: Dataset, column: str, seed: int) -> dict[str, Any]:
         """Has the readers return this column in a random order."""
         table = source.stored_in(column)[0]
+        if column == PRESENCE:
+            raise Inconclusive(f"the labels say which rows {table.name} lists, and so cannot be shuffled")
         return self.reordering(table, [column], shuffled(table, seed))
 
     def taking(self, source: Dataset, rows: Array) -> dict[str, str]:

@@ -67,7 +67,7 @@ def _of_predictions(trace: Trace, unscored: list[int], shown: PrintedNumbers) ->
     for by_model in reversed(lines.values()):  # a final score equals that of the last epoch, and is the one shown
         pooled = [tuple(calls) for calls in by_model.values()]  # batch by batch, or row by row
         singly = [(at,) for calls in pooled for at in calls]
-        readings = [pooled] if pooled == singly else [pooled, singly]
+        readings: list[Sequence[Calls]] = [pooled] if pooled == singly else [pooled, singly]
         if len(pooled) > 1 and _are_of_different_rows(trace, pooled):  # errors that are collected over a walk forward
             readings.append([tuple(at for (at,) in singly)])
         for name in _OF_CLASSES if _are_classes(trace.predictions[singly[0][0]]) else _OF_VALUES:

@@ -9,8 +9,8 @@ import numpy as np
 
 from grd_jupyter.critic.context import Fold
 from grd_jupyter.critic.trace.call_matching import target_column
-from grd_jupyter.critic.trace.datasets import Dataset, Lookup, determines
-from grd_jupyter.critic.trace.lookups import lookups
+from grd_jupyter.critic.trace.datasets import PRESENCE, Dataset, Lookup, determines
+from grd_jupyter.critic.trace.lookups import possible_lookups
 from grd_jupyter.explorer.columns import Column
 from grd_jupyter.explorer.structure import could_name_entities
 from grd_jupyter.instrument.hashing import Array, sample_positions
@@ -43,31 +43,36 @@ def target_of(fold: Fold, datasets: Sequence[Dataset], declared: str | None) -> 
     own = declared if follows_declared else target_column(source, fold.trained, labels)
     if own in source.looked_up:
         return Target(own, source.looked_up[own].key)
-    related = list(lookups(source, [each for each in datasets if not (each.in_memory or each.is_aggregate)]))
-    is_a_key = any(lookup.key == own for lookup in related)
-    if own and (follows_declared or not _names_entities(source, own, ids, labels[sample], is_a_key=is_a_key)):
+    if own and (follows_declared or not _may_name_entities(source, own, labels)):
+        return Target(own)
+    related = list(possible_lookups(source, [each for each in datasets if not (each.in_memory or each.is_aggregate)]))
+    if own and _is_cut(source.column(own)[ids], labels[sample]) and all(lookup.key != own for lookup in related):
         return Target(own)
     for lookup in related:
-        if name := _target_in(lookup, source, fold, labels):
+        is_presence = determines(lookup.column(PRESENCE)[ids, None], labels[sample])[0]
+        if name := PRESENCE if is_presence else _target_in(lookup, source, fold, labels):
             source.add_looked_up(name, lookup)
             return Target(name, lookup.key)
     return Target(None, own)
 
 
-def _names_entities(source: Dataset, name: str, ids: Array, labels: Array, *, is_a_key: bool) -> bool:
-    """A diagnosis follows from the patient's number, which is no target for all that. A score that is cut is one."""
+def _may_name_entities(source: Dataset, name: str, labels: Array) -> bool:
+    """A diagnosis follows from the patient's number, which is no target for all that."""
     column = Column(name, source.column(name), categorical=source.kinds[name] == "text")
-    if len(column.distinct) < _ENTITIES_PER_LABEL * len(np.unique(labels)) or not could_name_entities(column):
-        return False
-    known = ~column.missing[ids]
-    is_cut = Column("labels", labels[known][np.argsort(column.values[ids][known], kind="stable")]).monotonic
-    return is_a_key or not is_cut
+    has_many_values = len(column.distinct) >= _ENTITIES_PER_LABEL * len(np.unique(labels))
+    return has_many_values and (column.key or could_name_entities(column))
+
+
+def _is_cut(values: Array, labels: Array) -> bool:
+    """As a score is at a pass mark."""
+    known = ~np.isnan(values)
+    return Column("labels", labels[known][np.argsort(values[known], kind="stable")]).monotonic
 
 
 def _target_in(lookup: Lookup, source: Dataset, fold: Fold, labels: Array) -> str | None:
     sides = [rows for rows in (fold.trained, fold.scored) if rows.origin == fold.trained.origin]
-    if any((lookup.rows[rows.ids[rows.certain]] < 0).any() for rows in sides):
-        return None  # in a table of returns, an order's label is whether it is there at all
+    if not lookup.is_unique or any((lookup.rows[rows.ids[rows.certain]] < 0).any() for rows in sides):
+        return None
     ids = np.where(fold.trained.ids >= 0, lookup.rows[fold.trained.ids], -1)
     name = target_column(lookup.table, fold.trained.model_copy(update={"ids": ids}), labels)
-    return None if name in source.kinds else name
+    return None if name in source.kinds or name == lookup.table_key else name

@@ -14,6 +14,8 @@ from grd_jupyter.instrument.hashing import Array, hash_rows, sorted_set
 
 LABELS_COLUMN = "(target)"
 """The name of the labels of a table that was first seen in memory."""
+PRESENCE = "(presence)"
+"""The name of a looked-up column that says whether the other table lists a row at all."""
 
 _MIN_OFF_MODE = 5
 """Values that must differ from the commonest one. With fewer, a wrong order of the rows could line up too."""
@@ -100,10 +102,17 @@ class Lookup:
 
     table: Dataset
     key: str
+    table_key: str
     rows: Array
     """-1 where there is none."""
 
+    @property
+    def is_unique(self) -> bool:
+        return len(self.table.distinct(self.table_key)) == self.table.rows
+
     def column(self, name: str) -> Array:
+        if name == PRESENCE:
+            return (self.rows >= 0).astype(float)
         return np.where(self.rows >= 0, self.table.column(name)[self.rows], np.nan)
 
 
@@ -151,7 +160,7 @@ class Dataset:
         values = lookup.column(name)
         for part in self.parts:
             part.columns[name] = values[part.start : part.start + part.rows]
-        self.kinds[name], self.looked_up[name] = lookup.table.kinds[name], lookup
+        self.kinds[name], self.looked_up[name] = lookup.table.kinds.get(name, "number"), lookup
 
     def of_kind(self, *kinds: str) -> list[str]:
         return [name for name, kind in self.kinds.items() if kind in kinds]

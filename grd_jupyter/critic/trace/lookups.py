@@ -2,20 +2,49 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator, Sequence
+
+import numpy as np
 
 from grd_jupyter.critic.trace.datasets import Dataset, Lookup
 from grd_jupyter.critic.trace.key_matching import match
 
-
-def lookups(source: Dataset, tables: Sequence[Dataset]) -> Iterator[Lookup]:
-    """One for each column of `source` that is a key of one of the tables."""
-    for table in (each for each in tables if each is not source):
-        for key in (name for name in table.stored_names if name in source.kinds):
-            if len(table.distinct(key)) == table.rows:
-                yield Lookup(table, key, match(source.column(key), table.column(key))[0])
+_MOST_KEY_COLUMNS = 20
+"""A table's keys are among its first columns."""
+_FEWEST_KEYS = 15
+_SHARED_KEYS = 0.8
+"""Of the values of the column that has fewer. A list of cancellations may name a few customers who were deleted."""
 
 
 def lookup_of(name: str, source: Dataset, tables: Sequence[Dataset]) -> Lookup | None:
-    """The one that gives a column of this name."""
-    return next(lookups(source, [table for table in tables if name in table.stored_names]), None)
+    """One that gives the column of this name, by a key that both tables call the same."""
+    for table in (each for each in tables if each is not source and name in each.stored_names):
+        for key in (key for key in table.stored_names if key in source.kinds):
+            if len(table.distinct(key)) == table.rows:
+                return _lookup(source, key, table, key)
+    return None
+
+
+def possible_lookups(source: Dataset, tables: Sequence[Dataset]) -> Iterator[Lookup]:
+    """By any two columns with the same values, those of the same name first. Each is only a guess."""
+    for table in (each for each in tables if each is not source):
+        shared = [(name, name) for name in table.stored_names if name in source.stored_names]
+        others = itertools.product(_key_columns(source), _key_columns(table))
+        for key, table_key in dict.fromkeys([*shared, *others]):
+            if _share_values(source.distinct(key), table.distinct(table_key)):
+                yield _lookup(source, key, table, table_key)
+
+
+def _key_columns(table: Dataset) -> list[str]:
+    names = (name for name in table.stored_names[:_MOST_KEY_COLUMNS] if table.kinds[name] in ("text", "number"))
+    return [name for name in names if np.array_equal(table.distinct(name), table.distinct(name).round(), True)]
+
+
+def _share_values(one: np.ndarray, other: np.ndarray) -> bool:
+    fewer, more = sorted((one, other), key=len)
+    return len(fewer) >= _FEWEST_KEYS and bool(np.isin(fewer, more, assume_unique=True).mean() >= _SHARED_KEYS)
+
+
+def _lookup(source: Dataset, key: str, table: Dataset, table_key: str) -> Lookup:
+    return Lookup(table, key, table_key, match(source.column(key), table.column(table_key))[0])

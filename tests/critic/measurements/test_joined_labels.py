@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import make_table
 from scripts import LINEAR, SPLIT, TREES, blocker, line_of, passes, scored
 
 JOIN = 'table = table.merge(pd.read_csv("more.csv"), on="patient")\n'
@@ -59,3 +60,27 @@ def test_a_patients_mean_does_not_give_her_label_away_by_repeating(audit, label)
     mean = 'table["usual"] = table.groupby("patient").a.transform("mean")\n'
     result = audit(visits, label + mean + with_inputs("a", "b", "usual") + BY_PATIENT + scored(LINEAR), patients)
     assert result.verdict == "PROCEED" and not result.findings
+
+
+LABELS_OF_CUSTOMERS = {
+    "under another key": 'table = table.merge(more, left_on="customer", right_on="number")\n',
+    "a list": 'table["label"] = table.customer.isin(more.number).astype(int)\n',
+    "a left join": 'table["label"] = table.merge(more, "left", left_on="customer", right_on="number").label.notna()\n',
+}
+
+
+@pytest.mark.parametrize("labels", LABELS_OF_CUSTOMERS)
+@pytest.mark.parametrize("made", ['table.groupby("town").label.transform("mean")', "table.x0 * table.x1"])
+def test_labels_are_changed_in_the_table_that_holds_them(audit, labels, made):
+    customers = make_table(600).assign(customer=np.random.default_rng(0).permutation(600), town=np.arange(600) % 150)
+    more = customers[["customer", "label"]].rename(columns={"customer": "number"})
+    more = more if labels == "under another key" else more[more.label == 1]
+    # The weight is counted over all rows, and so moves when some are taken off the list.
+    model = "LogisticRegression(class_weight={0: 1, 1: (y == 0).sum() / y.sum()})"
+    code = f'more = pd.read_csv("more.csv")\n{LABELS_OF_CUSTOMERS[labels]}table["made"] = {made}\n'
+    code += with_inputs("x0", "made") + SPLIT + scored(model)
+    result = audit(customers.drop(columns="label"), code, more.iloc[::-1][3:])
+    if "label" in made:
+        assert blocker(result, "preprocessing_leak")["line"] == line_of(code, '"made"] =')
+    else:
+        assert passes(result) and not result.findings
