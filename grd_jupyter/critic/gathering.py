@@ -67,7 +67,8 @@ def gather(
             context = context.knowing(probes=ProbeResults(skipped=skipped, turned_off=probing.mode == "never"))
         else:
             reruns = Reruns(root, context, builder, execution, probing)
-            context = Scheduler(context, [probe for rule in rules().values() for probe in rule.probes], reruns).run()
+            context = _probed(context, reruns)
+            context = _with_computed_labels(context, builder, source, reruns) or context
         more = {
             "interrupted": reruns is not None and probing.control.cancelled.is_set(),
             "corrections": _corrections(context, builder, reruns if context.probes.repeat else None),
@@ -79,6 +80,20 @@ def gather(
         context = context.knowing(trace=context.trace.model_copy(update={"faults": (*context.trace.faults, fault)}))
     assert context.evidence
     return context.evidence
+
+
+def _probed(context: Context, reruns: Reruns) -> Context:
+    return Scheduler(context, [probe for rule in rules().values() for probe in rule.probes], reruns).run()
+
+
+def _with_computed_labels(context: Context, builder: TraceBuilder, source: Source, reruns: Reruns) -> Context | None:
+    """All of it again, if the target only agrees with the labels, as a result does with those made from the goals."""
+    swap = context.label_swap
+    if swap is None or swap.reached_the_score or any(it.severity == "blocker" for it in run_checks(context).findings):
+        return None
+    screens = tuple(columns.gather(context, builder, source, are_labels_computed=True))
+    again = _probed(context.knowing(screens=screens, probes=ProbeResults()), reruns)
+    return again if again.probes.label_sources else None
 
 
 def _reason_to_skip(context: Context, builder: TraceBuilder, execution: Execution, probing: Probing) -> str:

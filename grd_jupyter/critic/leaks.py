@@ -102,6 +102,15 @@ def features_depend_on_labels(context: Context) -> LabelSwapResult | None:
     return None
 
 
+def statistics_of_computed_labels(context: Context) -> tuple[str, ...]:
+    """The inputs that follow every column behind the labels, and not only in their own row: a category's rate."""
+    sources = context.probes.label_sources if context.probes.is_repeatable else ()
+    has_one_table = sum(not each.in_memory and not each.is_aggregate for each in context.trace.origins) == 1
+    if not (sources and has_one_table and all(each.is_of_own_row and each.reaches_other_rows for each in sources)):
+        return ()
+    return tuple(name for name in sources[0].inputs if all(name in each.inputs for each in sources))
+
+
 def leaking_assignments(context: Context, probe: LabelSwapResult) -> list[ColumnWrite]:
     """The assignments whose values follow the labels, other than those of the labels themselves."""
     prediction = context.trace.predictions[probe.prediction]

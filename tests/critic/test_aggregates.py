@@ -17,6 +17,7 @@ DAILY = [
     'table = orders.groupby("date")["sales"].sum().reset_index()\n',
     'table = orders.set_index("date").resample("D").agg({"sales": "sum"})\n',
     'table = orders.pivot_table(index="date", values="sales", aggfunc="sum")\n',
+    'table = orders[orders.date.dt.day != 13].groupby("date")[["sales"]].sum().asfreq("D", fill_value=0)\n',
 ]
 LAGS = 'for days in (1, 2, 7):\n    table[f"lag{days}"] = table["sales"].shift(days)\n'
 WINDOW = 'table["recent"] = table["sales"].rolling(5).mean()\n'

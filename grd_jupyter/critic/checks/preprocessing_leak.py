@@ -3,7 +3,8 @@
 ## What it detects
 
 A scaler, imputer, selector or encoder that was fitted on test rows. To catch hand-written steps too, we swap some test
-labels and run again with the same split. If the features change, the code is using test labels.
+labels and run again with the same split. If the features change, the code is using test labels. Labels that the code
+computes are changed through the columns or the table that they come from.
 
 It is a blocker if the features depend on test labels, and otherwise a warning. If the labels only decide which columns
 are used, as by their correlation, it is a warning where the columns that were chosen with swapped labels score about as
@@ -60,11 +61,15 @@ from grd_jupyter.critic.probes.target_shuffle import TargetShuffle
 from grd_jupyter.critic.rules import Rule
 from grd_jupyter.critic.scores.claims import Claim
 from grd_jupyter.study.records import Finding
+from grd_jupyter.wording import listed
 
 if TYPE_CHECKING:
     from grd_jupyter.critic.repairs.editing import Edit
     from grd_jupyter.critic.repairs.mistake import Mistake
 
+_AFTER_THE_SPLIT = (
+    "Compute whatever uses the target from the training rows alone, after the split, and then apply it to the rest."
+)
 _PIPELINE = """\
 from sklearn.pipeline import make_pipeline
 
@@ -102,6 +107,8 @@ def check(context: Context) -> Iterator[Finding]:
     if swap := leaks.features_depend_on_labels(context):
         if not _has_another_cause(context, swap):
             yield _by_labels(context)
+    elif rates := leaks.statistics_of_computed_labels(context):
+        yield _by_computed_labels(context, rates)
     elif context.label_swap is None and shuffle is None:
         raise context.needs_probe(LabelSwap.name)
     elif (
@@ -192,16 +199,27 @@ def _by_labels(context: Context) -> Finding:
         "test rows: "
         f"when {probe.changed:,} of those labels were replaced, the features of at least {rows:,} "
         f"row{'s' * (rows != 1)} changed.",
-        fix=(
-            (f"Change {maker}. " if maker else "")
-            + "Compute whatever uses the target from the training rows alone, after the split, and then apply it "
-            "to the rest."
-        ),
+        fix=(f"Change {maker}. " if maker else "") + _AFTER_THE_SPLIT,
         snippet=_ENCODER
         if "groupby" in (assignments[0].site.code if assignments else "") and "fillna" not in assignments[0].site.code
         else "",
         site=maker or folds[-1].fit.site,
         reported=context.reported(claim),
+    )
+
+
+def _by_computed_labels(context: Context, inputs: tuple[str, ...]) -> Finding:
+    sources = listed(each.columns[0] for each in context.probes.label_sources)
+    made = [each.site for each in context.trace.assignments if each.column in inputs]
+    return Finding(
+        code="preprocessing_leak",
+        severity="blocker",
+        message=f"The labels are computed from {sources}. When those were changed in some test rows, {listed(inputs)} "
+        "changed too, also in other rows.",
+        fix=_AFTER_THE_SPLIT,
+        site=made[0] if made else context.folds(context.main_claim)[-1].fit.site,
+        columns=inputs,
+        reported=context.reported(context.main_claim),
     )
 
 
@@ -213,7 +231,7 @@ def _columns_chosen_by_labels(context: Context) -> Iterator[Finding]:
         claim, folds = next(each for each in context.observed() if swap.prediction in each[0].predictions)
         message = (
             f"The model's columns are chosen with the labels of the test rows: when {swap.changed:,} of those were "
-            "exchanged, it was given other columns or another order of them."
+            "replaced, it was given other columns or another order of them."
         )
         screen, is_harmless = context.screen_of(folds[-1]), swap.column_choice.is_harmless
         yield Finding(

@@ -15,7 +15,8 @@
 - A word in a text that spells out the label. In a long text, also one of a few in a fixed place, as "Four Stars"
   in a title, or one that most texts of a class have after the same phrase, as in a standard reply.
 - An amount that only rows of the rarer class have at all, such as the recoveries of a loan.
-- The target, or something computed from it, among the features.
+- The target, or something computed from it, among the features. If the label says who ordered after some date, that
+  includes whatever is computed from those orders.
 - A label that the code computes from the features, or from the same values as them, such as today's direction of a
   price beside its momentum up to today. If the label needs other values too, that is a warning at LOW confidence.
 
@@ -61,6 +62,7 @@ minimum often hides that it includes the predicted row.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from grd_jupyter.critic import leaks
@@ -117,7 +119,7 @@ def check(context: Context) -> Iterator[Finding]:
     swap = leaks.features_depend_on_labels(context)
     is_given_as_it_is = any(screen.target in screen.features for screen in context.all_screens())
     if swap and swap.follows_own_label and not (is_given_as_it_is or leaks.windows_over_labels(context, swap)):
-        yield _made_from_the_label(context, swap)
+        yield from _made_from_the_label(context, swap)
     if formula and formula.follows_features:
         yield _computed_label(context, formula.compared)
     elif shared := _inputs_from_the_same_columns(context):
@@ -163,17 +165,32 @@ def _made_from(context: Context, columns: tuple[str, ...]) -> str:
     return f" It is made from {listed(sources)}." if sources else ""
 
 
-def _made_from_the_label(context: Context, swap: LabelSwapResult) -> Finding:
+def _made_from_the_label(context: Context, swap: LabelSwapResult) -> Iterator[Finding]:
     assignments, fold = leaks.leaking_assignments(context, swap), context.fold_of(swap.prediction)
     columns = swap.columns or tuple(dict.fromkeys(each.column for each in assignments))
     screen = context.screen_of(fold)
-    site = assignments[0].site if assignments else screen and screen.target_used_at
-    return Finding(
+    made = [each.site for each in assignments if each.column in columns]
+    site = made[0] if made else screen and screen.target_used_at
+    inputs = listed(columns) or "an input"
+    message = (
+        f"The code makes {inputs} from the label itself: when {swap.changed:,} test rows' labels were replaced, the "
+        "inputs of just those rows changed."
+    )
+    fix = "Leave whatever is computed from the target out of the features" + (f", as on {site}." if site else ".")
+    if screen and screen.label_period_start is not None:
+        if context.run.as_of and context.probes.look_ahead and context.probes.look_ahead.columns:
+            return  # `temporal_leak` says so
+        day = datetime.fromtimestamp(screen.label_period_start, UTC).date()
+        message = (
+            f"The label says who has rows in {screen.target_table} from about {day} on, and the code makes {inputs} "
+            f"from those same rows: when {swap.changed:,} test rows lost theirs, the inputs of just those changed."
+        )
+        fix = "Make the inputs only from the events before the label's period."
+    yield Finding(
         code="target_leak",
         severity="blocker",
-        message=f"The code makes {listed(columns) or 'an input'} from the label itself: when "
-        f"{swap.changed:,} test rows' labels were replaced, the inputs of just those rows changed.",
-        fix="Leave whatever is computed from the target out of the features" + (f", as on {site}." if site else "."),
+        message=message,
+        fix=fix,
         site=site or fold.fit.site,
         columns=columns,
         reported=context.reported(next(claim for claim in context.claims if swap.prediction in claim.predictions)),
@@ -266,6 +283,8 @@ def _inputs_from_the_same_columns(context: Context) -> Finding | None:
     fold = context.folds(context.main_claim)[-1]
     screen, tables = context.screen_of(fold), [each for each in context.trace.origins if not each.in_memory]
     assert screen
+    if leaks.statistics_of_computed_labels(context):
+        return None
     hidden = [each for each in shared if each.columns[0] not in screen.features]
     if not hidden:
         return Finding(

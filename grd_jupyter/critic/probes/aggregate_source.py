@@ -33,7 +33,7 @@ class AggregateSource(Probe):
             return []
         self._screen, aggregate, pins = screen, self.reruns.datasets[screen.origin], self.reruns.pins()
         in_the_sources: dict[str, Any] = {}
-        for source in (each for each in self.reruns.datasets if not (each.in_memory or each.is_aggregate)):
+        for source in (each for each in self.reruns.datasets if each.is_read):
             if names := _possible_sources(source, aggregate, screen.target):
                 in_the_sources |= self.reruns.reordering(source, names, shuffled(source, 7))
         in_the_aggregate = self.reruns.shuffling(aggregate, screen.target, 7)

@@ -247,7 +247,8 @@ def without_columns(leak: Leak) -> Correction:
     formula = leak.context.probes.label_formula
     if leak.finding.columns and formula and formula.follows_features:  # shuffled as read, they move the labels too
         return _inputs_as_noise(leak, leak.finding.columns)
-    if are_made_by_the_code or (screen and set(leak.finding.columns) & {screen.target, *screen.engineered}):
+    made = {screen.target, *(name.removesuffix(AS_CHANGED) for name in screen.engineered)} if screen else set()
+    if are_made_by_the_code or made & {name.removesuffix(AS_CHANGED) for name in leak.finding.columns}:
         return _inputs_as_noise(leak, leak.finding.columns)
     if not set(leak.finding.columns) & set(source.names) - set(source.of_kind("prose")):
         raise Inconclusive("no column can be left out without the honest signal")
@@ -276,7 +277,7 @@ def refitting_steps(leak: Leak) -> Correction:
     probe = leaks.features_depend_on_labels(context)
     assignments = leaks.leaking_assignments(context, probe) if probe else []
     if not assignments:
-        return _inputs_as_noise(leak, probe.columns if probe else ())
+        return _inputs_as_noise(leak, probe.columns if probe else leak.finding.columns)
     return _assignments_as_noise(leak, assignments)
 
 

@@ -119,7 +119,13 @@ class LabelSources(Probe):
         # A pipeline may be handed the whole table, and pick its inputs itself.
         is_used = moved_outputs(before, after).any()
         own = [name for name, rows in inputs.items() if is_used and self._follows_own_row(rows)]
-        return LabelSource(columns=names, is_of_own_row=self._is_of_own_row(relabelled), inputs=tuple(own))
+        unchanged = ~self._changed[pool.fitted_rows :]
+        return LabelSource(
+            columns=names,
+            is_of_own_row=self._is_of_own_row(relabelled),
+            inputs=tuple(own),
+            reaches_other_rows=not self._is_series and all(inputs[name][unchanged].any() for name in own),
+        )
 
     def _is_of_own_row(self, relabelled: Array) -> bool:
         """Today's direction uses today's price and yesterday's. Tomorrow's direction moves before a changed row."""

@@ -9,7 +9,7 @@ import numpy as np
 from grd_jupyter.critic.context import Fold
 from grd_jupyter.critic.probes.runner import Inconclusive, Reruns, exchanged
 from grd_jupyter.critic.screens.results import DataScreen
-from grd_jupyter.critic.trace.datasets import PRESENCE, Dataset, determines, equals
+from grd_jupyter.critic.trace.datasets import PRESENCE, Dataset, Lookup, determines, equals
 from grd_jupyter.instrument.changes import Changes
 from grd_jupyter.instrument.hashing import Array, sample_positions, sorted_set
 
@@ -43,15 +43,26 @@ def relabel(
     chosen = sorted_set(places[rows.ids[later[usable[later]]]])
 
     if lookup and target == PRESENCE:
-        # A probe invents no rows, so it can only take some off the list. Half stay, as a score needs both classes.
-        unlisted = table.column(lookup.table_key)[chosen[chosen >= 0][::2]]
-        changed = _enough(np.isin(owners[rows.ids], unlisted) & usable)
-        kept = np.flatnonzero(~np.isin(table.column(lookup.table_key), unlisted))
-        return Relabelling(changed, Changes(take_rows=reruns.taking(table, kept)), keeps_counts=False)
+        is_removed = _entries_to_remove(lookup, chosen[chosen >= 0])
+        changed = _enough(np.isin(owners[rows.ids], table.column(lookup.table_key)[is_removed]) & usable)
+        changes = Changes(take_rows=reruns.taking(table, np.flatnonzero(~is_removed)))
+        return Relabelling(changed, changes, keeps_counts=False)
     labels, order = table.column(target), exchanged(table, target, chosen)
     changed = _enough((labels[order] != labels)[places[rows.ids]] & usable)
     columns = [target, *_copies_of(target, table, screen, reruns)]
     return Relabelling(changed, Changes(reorder=reruns.reordering(table, columns, order)))
+
+
+def _entries_to_remove(lookup: Lookup, listed: Array) -> Array:
+    """A probe invents no rows, so it can only take some off the list. Half stay, as a score needs both classes."""
+    keys = lookup.table.column(lookup.table_key)
+    is_removed = np.isin(keys, keys[listed[::2]])
+    if lookup.since:
+        column, first = lookup.since
+        times = lookup.table.column(column)
+        # The code may count its days back from the very last event, so that one stays.
+        is_removed &= (times >= first) & (keys != keys[np.nanargmax(times)])
+    return is_removed
 
 
 def _enough(changed: Array) -> Array:

@@ -112,6 +112,8 @@ class LabelSource(Value):
     """A label uses the value in its own row, and perhaps the one before. It does not look ahead."""
     inputs: tuple[str, ...]
     """Those that use the value in their own row too."""
+    reaches_other_rows: bool = False
+    """Those inputs moved in rows that were not changed too, as a mean over a category does."""
 
 
 class DroppedRowsResult(Value):

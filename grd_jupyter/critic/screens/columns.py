@@ -45,7 +45,9 @@ _NEARLY_PERFECT = 0.95
 _LEAST_SHIFT, _SHIFT_LEVEL = 0.25, 1e-3
 
 
-def gather(context: Context, builder: TraceBuilder, code: Code) -> Iterator[DataScreen]:
+def gather(
+    context: Context, builder: TraceBuilder, code: Code, *, are_labels_computed: bool = False
+) -> Iterator[DataScreen]:
     by_origin: dict[int, list[list[Fold]]] = {}
     for claim in context.claims:
         folds = _folds_of(context, claim)
@@ -58,7 +60,9 @@ def gather(context: Context, builder: TraceBuilder, code: Code) -> Iterator[Data
             fits = tuple(dict.fromkeys(fold.fit.key for fold in folds)) if len(by_target) > 1 else None
             problems.append((folds, fits))
     for folds, fits in problems[:_MOST_SCREENS]:
-        yield _screen_dataset(context, builder, code, folds).model_copy(update={"fits": fits})
+        target = target_of(folds[-1], builder.datasets, context.run.columns.target)
+        target = Target(None, target.entity) if are_labels_computed else target
+        yield _screen_dataset(context, builder, code, folds, target).model_copy(update={"fits": fits})
 
 
 def _folds_of(context: Context, claim: Claim) -> list[Fold]:
@@ -83,13 +87,14 @@ def _sample(rows: Rows, size: int) -> Array:
     return np.asarray(real[sample_positions(len(real), size)])
 
 
-def _screen_dataset(context: Context, builder: TraceBuilder, code: Code, folds: list[Fold]) -> DataScreen:
+def _screen_dataset(
+    context: Context, builder: TraceBuilder, code: Code, folds: list[Fold], found: Target
+) -> DataScreen:
     origin = folds[-1].trained.origin
     source, declared, last = builder.datasets[origin], context.run.columns, folds[-1]
     for name in filter(None, (declared.group, declared.time, context.run.as_of)):
         if name not in source.kinds and (lookup := lookup_of(name, source, builder.datasets)):
             source.add_looked_up(name, lookup)
-    found = target_of(last, builder.datasets, declared.target)
     target, inputs = found.name, _all_inputs(builder, folds, found)
     features = [name for name in source.names if name in inputs.features and name != LABELS_COLUMN]
 
@@ -143,10 +148,12 @@ def _screen_dataset(context: Context, builder: TraceBuilder, code: Code, folds: 
     groups = [] if declared.group or source.in_memory else likely_groups(frame.drop(columns=prose), target, text)[:2]
     orders = [] if declared.time or source.in_memory else likely_times(frame, times)[:2]
     ranked = [name for name in (declared.group, declared.time, *groups, *orders) if name in source.kinds]
+    stored_in = source.looked_up.get(target or "")
     screen = DataScreen(
         origin=origin,
         target=target,
-        target_table=source.looked_up[target].table.name if target in source.looked_up else "",
+        target_table=stored_in.table.name if stored_in else "",
+        label_period_start=stored_in.since[1] if stored_in and stored_in.since else None,
         label_entity=found.entity,
         target_is_raw=is_raw,
         target_used_at=lines.where_the_target_is_used(code, last.fit.site),

@@ -30,7 +30,7 @@ def codes(values: Array) -> Array:
 def unused_group_columns(builder: TraceBuilder, screen: DataScreen) -> Iterator[tuple[str, Array]]:
     """With a code for each row of the data."""
     dataset = builder.datasets[screen.origin]
-    others = [each for each in builder.datasets if each is not dataset and not (each.in_memory or each.is_aggregate)]
+    others = [each for each in builder.datasets if each is not dataset and each.is_read]
     for name in dict.fromkeys([screen.label_entity, *screen.likely_groups, *dataset.of_kind("text")]):
         if name and name != screen.target and name not in screen.features:
             values = _as_groups(builder, dataset, name)

@@ -177,6 +177,8 @@ class DataScreen(Value):
     target: str | None
     target_table: str = ""
     """The table that holds the target, if that is another than the origin."""
+    label_period_start: float | None = None
+    """Where the labels say who has events in that table from some time on: that time, in seconds."""
     label_entity: str | None = None
     """The column that says whose label a row has, where each patient has one for all her visits."""
     fits: tuple[str, ...] | None = None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,8 +10,8 @@ import numpy as np
 
 from grd_jupyter.critic.context import Fold
 from grd_jupyter.critic.trace.call_matching import target_column
-from grd_jupyter.critic.trace.datasets import PRESENCE, Dataset, Lookup, determines
-from grd_jupyter.critic.trace.lookups import possible_lookups
+from grd_jupyter.critic.trace.datasets import PRESENCE, Dataset, Lookup, determines, equals
+from grd_jupyter.critic.trace.lookups import of_latest_events, possible_lookups
 from grd_jupyter.explorer.columns import Column
 from grd_jupyter.explorer.structure import could_name_entities
 from grd_jupyter.instrument.hashing import Array, sample_positions
@@ -38,22 +39,38 @@ def target_of(fold: Fold, datasets: Sequence[Dataset], declared: str | None) -> 
         return Target(None)
     real = np.flatnonzero(fold.trained.ids >= 0)
     sample = real[sample_positions(len(real), _SAMPLED_ROWS)]
-    ids = fold.trained.ids[sample]
-    follows_declared = declared in source.kinds and determines(source.matrix(ids, [declared]), labels[sample])[0]
+    ids, sampled = fold.trained.ids[sample], labels[sample]
+    follows_declared = declared in source.kinds and determines(source.matrix(ids, [declared]), sampled)[0]
     own = declared if follows_declared else target_column(source, fold.trained, labels)
     if own in source.looked_up:
         return Target(own, source.looked_up[own].key)
+    related = functools.cache(lambda: list(possible_lookups(source, [each for each in datasets if each.is_read])))
+    # Churn follows from the day of each customer's last order, and her other totals may well count that order too.
+    is_of_a_total = source.is_aggregate and own and not equals(source.matrix(ids, [own]), sampled)[0]
+    if is_of_a_total and not follows_declared and (found := _among_latest_events(source, fold, labels, related())):
+        return found
     if own and (follows_declared or not _may_name_entities(source, own, labels)):
         return Target(own)
-    related = list(possible_lookups(source, [each for each in datasets if not (each.in_memory or each.is_aggregate)]))
-    if own and _is_cut(source.column(own)[ids], labels[sample]) and all(lookup.key != own for lookup in related):
+    if own and _is_cut(source.column(own)[ids], sampled) and all(lookup.key != own for lookup in related()):
         return Target(own)
-    for lookup in related:
-        is_presence = determines(lookup.column(PRESENCE)[ids, None], labels[sample])[0]
+    for lookup in related():
+        is_presence = determines(lookup.column(PRESENCE)[ids, None], sampled)[0]
         if name := PRESENCE if is_presence else _target_in(lookup, source, fold, labels):
             source.add_looked_up(name, lookup)
             return Target(name, lookup.key)
-    return Target(None, own)
+    emptiness = determines(np.isnan(source.matrix(ids, source.stored_names)).astype(float), sampled)
+    if emptiness.any():  # churned = left_on.notna()
+        return Target(source.add_emptiness(source.stored_names[emptiness.argmax()]), own)
+    return _among_latest_events(source, fold, labels, related()) or Target(None, own)
+
+
+def _among_latest_events(source: Dataset, fold: Fold, labels: Array, related: Sequence[Lookup]) -> Target | None:
+    certain = fold.trained.certain
+    for lookup in related:
+        if latest := of_latest_events(lookup, source, fold.trained.ids[certain], labels[certain]):
+            source.add_looked_up(PRESENCE, latest)
+            return Target(PRESENCE, lookup.key)
+    return None
 
 
 def _may_name_entities(source: Dataset, name: str, labels: Array) -> bool:

@@ -105,6 +105,8 @@ class Lookup:
     table_key: str
     rows: Array
     """-1 where there is none."""
+    since: tuple[str, float] | None = None
+    """A column of dates in the table and the first that counts, if only its latest events do."""
 
     @property
     def is_unique(self) -> bool:
@@ -135,6 +137,10 @@ class Dataset:
         return sum(part.rows for part in self.parts)
 
     @property
+    def is_read(self) -> bool:
+        return not (self.in_memory or self.is_aggregate)
+
+    @property
     def is_data(self) -> bool:
         """Whether it was read or aggregated, and is not just what some model was given."""
         return self.is_aggregate or not self.in_memory
@@ -155,6 +161,15 @@ class Dataset:
         """The table in which a probe must change this column, and the place there of each row's value."""
         lookup = self.looked_up.get(name)
         return (lookup.table, lookup.rows) if lookup else (self, np.arange(self.rows))
+
+    def add_emptiness(self, name: str) -> str:
+        """Add a column that says where this one is empty. To move its values is to move this one's."""
+        added = f"whether {name} is empty"
+        for part in self.parts:
+            part.columns[added] = np.isnan(self.column(name)[part.start : part.start + part.rows]).astype(float)
+            part.readers[added] = part.readers.get(name, [])
+        self.kinds[added] = "number"
+        return added
 
     def add_looked_up(self, name: str, lookup: Lookup) -> None:
         values = lookup.column(name)
@@ -215,7 +230,7 @@ def add_read(
     if not names or len(names) != table.width:
         own = [table.name(at) or "" for at in range(table.width)]
         names = own if any(own) else _header(path, table.width)
-    read = [source for source in sources if not (source.in_memory or source.is_aggregate)]
+    read = [source for source in sources if source.is_read]
     for source in reversed(read):
         is_latest = source is read[-1]
         for part in (part for part in source.parts if part.rows == len(table)):

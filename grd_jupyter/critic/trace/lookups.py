@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from grd_jupyter.critic.trace.datasets import Dataset, Lookup
 from grd_jupyter.critic.trace.key_matching import match
+from grd_jupyter.instrument.hashing import Array
 
 _MOST_KEY_COLUMNS = 20
 """A table's keys are among its first columns."""
@@ -36,12 +38,27 @@ def possible_lookups(source: Dataset, tables: Sequence[Dataset]) -> Iterator[Loo
                 yield _lookup(source, key, table, table_key)
 
 
+def of_latest_events(lookup: Lookup, source: Dataset, ids: Array, labels: Array) -> Lookup | None:
+    """Among the events from some date on, if the labels of these rows say who has any, as those of churn do."""
+    table, classes = lookup.table, np.unique(labels)
+    for name in table.of_kind("time") if len(classes) == 2 else ():
+        latest_first = np.argsort(-table.column(name), kind="stable")
+        keys, firsts = np.unique(table.column(lookup.table_key)[latest_first], return_index=True)
+        found = match(source.column(lookup.key), keys)[0]
+        rows = np.where(found >= 0, latest_first[firsts][found], -1)
+        last_times = np.where(rows >= 0, np.nan_to_num(table.column(name)[rows], nan=-np.inf), -np.inf)
+        earlier, later = sorted((last_times[ids[labels == each]] for each in classes), key=np.max)
+        if earlier.max() < (since := float(later.min())):
+            return replace(lookup, rows=np.where(last_times >= since, rows, -1), since=(name, since))
+    return None
+
+
 def _key_columns(table: Dataset) -> list[str]:
     names = (name for name in table.stored_names[:_MOST_KEY_COLUMNS] if table.kinds[name] in ("text", "number"))
     return [name for name in names if np.array_equal(table.distinct(name), table.distinct(name).round(), True)]
 
 
-def _share_values(one: np.ndarray, other: np.ndarray) -> bool:
+def _share_values(one: Array, other: Array) -> bool:
     fewer, more = sorted((one, other), key=len)
     return len(fewer) >= _FEWEST_KEYS and bool(np.isin(fewer, more, assume_unique=True).mean() >= _SHARED_KEYS)
 

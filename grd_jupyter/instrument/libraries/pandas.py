@@ -53,6 +53,7 @@ _REDUCTIONS += ("first", "last")
 _GROUPINGS = ("core.groupby.SeriesGroupBy", "core.groupby.DataFrameGroupBy", "core.resample.Resampler")
 _AGGREGATE = [f"{owner}.{name}" for owner in _GROUPINGS for name in _REDUCTIONS]
 _AGGREGATE += [f"{owner}{name}" for owner in ("", "DataFrame.") for name in ("pivot_table", "pivot", "melt")]
+_FILL_IN_ROWS = [f"{owner}.{name}" for owner in ("Series", "DataFrame") for name in ("asfreq", "reindex")]
 
 _ROWS_AXIS = 1
 """pandas stores a frame transposed."""
@@ -125,8 +126,17 @@ def _assign_index(recorder: Recorder, original: Any, given: Arguments) -> None:
 
 
 def _aggregate(recorder: Recorder, original: Any, given: Arguments) -> Any:
-    """A model may be trained on the result's rows, so a probe changes it as it does a table that was read."""
+    return _as_a_new_table(recorder, given.pass_to(original))
+
+
+def _fill_in_rows(recorder: Recorder, original: Any, given: Arguments) -> Any:
+    """`asfreq("D")` adds the days that the data lacks."""
     result = given.pass_to(original)
+    return _as_a_new_table(recorder, result) if len(result) > len(given.get(0)) else result
+
+
+def _as_a_new_table(recorder: Recorder, result: Any) -> Any:
+    """A model may be trained on the result's rows, so a probe changes it as it does a table that was read."""
     is_data = hasattr(result, "iloc") and len(result) >= _FEWEST_ROWS and 0 < result.size <= _MOST_CELLS
     if not (is_data and call_sites.is_called_by_user()):
         return result
@@ -235,6 +245,7 @@ ADAPTERS = [
             *(Handles(name, functools.partial(_renumber, name)) for name in (*_ALWAYS_RENUMBER, *_MAY_RENUMBER)),
             *(Handles(f"{owner}.{name}", use_order) for owner in _HAVE_ORDER for name in _USE_ORDER),
             *(Handles(name, _aggregate) for name in _AGGREGATE),
+            *(Handles(name, _fill_in_rows) for name in _FILL_IN_ROWS),
             Handles("merge_asof", _join_by_time),
             Handles("DataFrame.to_numpy", _to_array),
             Handles("DataFrame.__array__", _to_array),

@@ -1,4 +1,4 @@
-"""Labels that belong to a patient, and so are the same in all her visits."""
+"""Labels that are not stored beside their rows: those of a patient, of a list, or of later orders."""
 
 import numpy as np
 import pandas as pd
@@ -84,3 +84,49 @@ def test_labels_are_changed_in_the_table_that_holds_them(audit, labels, made):
         assert blocker(result, "preprocessing_leak")["line"] == line_of(code, '"made"] =')
     else:
         assert passes(result) and not result.findings
+
+
+RATE = 'table["made"] = table.groupby("town").label.transform("mean")\n'
+PRODUCT = 'table["made"] = table.x0 * table.x1\n'
+
+
+@pytest.mark.parametrize("label", ["table.left.notna()", "table.used > table.allowed"])
+@pytest.mark.parametrize("made", [RATE, PRODUCT], ids=["rate", "product"])
+def test_a_rate_of_computed_labels_is_found_too(audit, label, made):
+    rng, table = np.random.default_rng(0), make_table(600).assign(town=np.arange(600) % 150)
+    table["left"] = np.where(table.label, rng.random(600), np.nan)
+    table["allowed"] = rng.normal(scale=3, size=600)
+    table["used"] = table.allowed + (table.label - 0.5) * rng.uniform(1, 4, 600)
+    code = f'table["label"] = {label}\n{made}' + with_inputs("x0", "made") + SPLIT + scored(LINEAR)
+    result = audit(table.drop(columns="label"), code)
+    if made == RATE:
+        assert [each["code"] for each in result.findings] == ["preprocessing_leak"]
+        assert blocker(result, "preprocessing_leak")["line"] == line_of(code, '"made"] =')
+    else:
+        assert passes(result)
+
+
+@pytest.mark.parametrize("counted", ["orders[orders.day <= cut]", "orders"])
+@pytest.mark.parametrize("rows", ["customers", "totals"])
+def test_churn_is_not_predicted_from_the_orders_that_define_it(audit, counted, rows):
+    rng, customers = np.random.default_rng(0), make_table(600).assign(customer=range(600))
+    earlier = customers.customer.repeat(1 + rng.poisson(5, 600))
+    later = customers.customer.repeat((1 - customers.label) * (1 + rng.poisson(2, 600)))
+    days = np.concatenate([rng.integers(180, size=len(earlier)), rng.integers(182, 270, len(later))])
+    orders = pd.DataFrame({"customer": pd.concat([earlier, later]), "amount": rng.gamma(3, size=len(days))})
+    orders["day"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(days, "D")
+    code = f"""\
+orders = pd.read_csv("more.csv", parse_dates=["day"])
+cut = orders.day.max() - pd.Timedelta(days=89)
+totals = {counted}.groupby("customer").agg(n=("day", "size"), spent=("amount", "mean"), last=("day", "max"))
+table = {"table.join(totals, on='customer')" if rows == "customers" else "totals.reset_index()"}
+table["label"] = ~table.customer.isin(orders[orders.day > cut].customer)
+"""
+    code += with_inputs("n", "spent", *["x0"] * (rows == "customers")) + SPLIT + scored(LINEAR)
+    result = audit(customers.drop(columns="label"), code, orders)
+    if counted == "orders":
+        finding = blocker(result, "target_leak")
+        assert "who has rows in more.csv from about 2024-07-0" in finding["message"]
+        assert finding["line"] == line_of(code, "table = table.join" if rows == "customers" else "totals = ")
+    else:
+        assert result.verdict == "PROCEED" and {"target_leak", "preprocessing_leak"} <= {*result.passed}
