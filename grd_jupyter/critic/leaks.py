@@ -16,8 +16,8 @@ from grd_jupyter.instrument.hashing import Array
 from grd_jupyter.study.records import Finding
 from grd_jupyter.wording import listed
 
-_CHANCE_COPIES = 0.05
-"""The share of snapshots that may equal an earlier one, as those of an idle customer do."""
+_CHANCE_COPIES = 0.2
+"""The share of snapshots that may equal an earlier one of their own, as an idle customer's do. Copies all do."""
 
 
 def steps_that_saw(context: Context, fold: Fold) -> Iterator[tuple[Fit, int]]:
@@ -81,7 +81,10 @@ def are_snapshots(context: Context, fold: Fold) -> bool:
         return False
     ids = fold.trained.ids[fold.trained.certain]
     have_own_labels = len(np.unique(np.column_stack([ids, labels[fold.trained.certain]]), axis=0)) > len(np.unique(ids))
-    copies = np.isin(fold.scored.row_hashes[seen], fold.trained.row_hashes).mean()
+    # With a few small counts as inputs, many a month equals one of some other customer.
+    trained = set(zip(fold.trained.ids.tolist(), fold.trained.row_hashes.tolist(), strict=True))
+    scored = zip(fold.scored.ids[seen].tolist(), fold.scored.row_hashes[seen].tolist(), strict=True)
+    copies = np.mean([row in trained for row in scored])
     return bool(have_own_labels and copies < _CHANCE_COPIES)
 
 

@@ -233,3 +233,26 @@ print(f"{shown}")"""
         assert 4 < study.critic("1").findings[0]["corrected"]["mae"] < 8
     else:
         assert found == "HIGH"
+
+
+@pytest.mark.parametrize(("name", "expected"), [("MAPE", ["metric_mismatch"]), ("MAPE of the logarithm", "HIGH")])
+def test_a_percentage_error_of_logarithms_is_no_share_of_the_real_values(study, name, expected):
+    table = make_table()
+    table.assign(price=np.exp(9 + table.x0 + np.sin(np.arange(len(table))))).to_csv(
+        study.root / "data.csv", index=False
+    )
+    code = f"""\
+import numpy as np
+from sklearn.linear_model import LinearRegression
+X_train, X_test, y_train, y_test = train_test_split(table[["x0", "x1"]], np.log(table.price), random_state=0)
+predicted = LinearRegression().fit(X_train, y_train).predict(X_test)
+print(f"{name}: {{np.mean(abs(predicted - y_test) / y_test):.4f}}")"""
+    assert outcome(study, code) == expected
+
+
+def test_an_f1_of_the_commonest_class_hides_a_weak_model_as_its_accuracy_does(study):
+    code = """\
+from sklearn.metrics import f1_score
+X_train, X_test, y_train, y_test = train_test_split(X[["x0", "x1"]], X.x4 + 0.2 * X.x0 < 1.2, random_state=0)
+print("F1", f1_score(y_test, LogisticRegression().fit(X_train, y_train).predict(X_test)))"""
+    assert outcome(study, code) == ["metric_mismatch"]

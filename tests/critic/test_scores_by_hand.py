@@ -63,3 +63,12 @@ X, y = {versions}
 {split}
 print(KNeighborsClassifier().fit(X_train, y_train).score(X_test, y_test))"""
     assert audit(study, code, start, probes="never") == [("train_test_overlap", split, False)]
+
+
+def test_one_of_many_scores_that_is_in_the_output_by_chance_is_not_taken_for_the_result(study):
+    code = """\
+models = [LogisticRegression().fit(X_train[:rows], y_train[:rows]) for rows in range(10, 300, 10)]
+accuracies = [(model.predict(X_test) == y_test).mean() for model in models]
+print(f"{min(accuracies):.4f}")"""
+    assert audit(study, code, probes="never") == "LOW"
+    assert "no printed score matches" in str(study.critic("1"))

@@ -5,6 +5,7 @@
 - Another metric under this one's name, in a log or in a printed line such as `Accuracy: 2987.1`.
 - Labels and predictions swapped, or predictions scored against themselves.
 - An error that is left on a log scale or a standardised one, and is held against a threshold or printed with a unit.
+  So is a MAPE, which is a warning beside other metrics.
 - A score without the test rows that have the largest errors.
 - The precision or recall of the commoner class 0, as from a confusion matrix that is unpacked in the wrong order.
 - An error that is lowered by test rows whose target was empty, and was filled in with other than 0 or its least value.

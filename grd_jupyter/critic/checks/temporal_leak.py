@@ -159,7 +159,9 @@ def _looking_ahead(context: Context) -> Iterator[Finding]:
 
 
 def _is_borne_out(context: Context, prediction: int, guess: GuessedMoment) -> bool:
-    """The code itself goes by that date: it tests on the later rows. A last change of plan is only some date."""
+    """The data was collected around that date, or the code splits by it. A last change of plan is only some date."""
+    if guess.has_earlier_events and guess.is_followed_up:
+        return True
     with contextlib.suppress(Unchecked):
         trained, scored = context.ranks(context.fold_of(prediction), guess.column)
         return guess.has_earlier_events and len(trained) > 0 and len(scored) > 0 and trained.max() <= scored.min()

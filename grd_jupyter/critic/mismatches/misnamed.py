@@ -27,11 +27,17 @@ def findings(context: Context) -> Iterator[Finding]:
 def _in_other_units(context: Context, error: ErrorInOtherUnits) -> Iterator[Finding]:
     for claim in context.claims:
         if (claim.predictions, claim.metric) == (error.of, KNOWN[error.metric]) and claim.overstates(error.value):
+            is_a_percentage = error.metric == "mape"
+            transformed = f"the target ({error.target}) was transformed, as by a logarithm or a scaler"
             message = (
-                f"The output gives {claim.value:.3g} with a unit. But the target ({error.target}) was transformed, as "
-                f"by a logarithm or a scaler, so this {claim.name} has none."
+                f"The output gives {claim.value:.3g} with a unit. But {transformed}, so this {claim.name} has none."
             )
-            yield mismatch(claim, message, "Transform the predictions back before scoring them.", error.value)
+            if is_a_percentage:
+                message = f"{claim.value:.3g} is no share of the real values: {transformed}."
+            # One more entry in a table of metrics leaves the reader the others.
+            is_a_side_metric = is_a_percentage and any(other.metric != claim.metric for other in context.claims)
+            fix = "Transform the predictions back before scoring them."
+            yield mismatch(claim, message, fix, error.value, "warning" if is_a_side_metric else "blocker")
 
 
 def _of_the_other_class(context: Context, number: MisnamedNumber) -> Finding:

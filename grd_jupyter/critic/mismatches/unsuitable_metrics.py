@@ -58,7 +58,7 @@ def accuracy_of_one_class(context: Context) -> Finding | None:
     names = {context.trace.scores[at].name for claim in alike for at in claim.scores}
     if context.run.objective or len(claims) + len(alike) < len(context.claims):
         return None
-    claims = claims or [claim for claim in alike if claim.metric and claim.metric.name.endswith("_micro")]
+    claims = claims or [claim for claim in alike if claim.metric and not claim.metric.name.endswith("_weighted")]
     if not claims:
         return None
     if any(known(call.name) != accuracy and call.name not in names for call in context.trace.scores):
@@ -69,21 +69,24 @@ def accuracy_of_one_class(context: Context) -> Finding | None:
         return None
     rows = recomputing.pooled(folds)
     share, balanced = constant(accuracy, rows), compute(KNOWN["balanced_accuracy"], rows)
+    value = best.value if best.metric == accuracy else compute(accuracy, rows) or 0.0
     names_one_class = rows.predicted is not None and len(np.unique(rows.predicted)) == 1
-    least_share = _READS_AS_SKILL if names_one_class and best.value >= _READS_AS_SKILL else _DOMINANT_CLASS
+    least_share = _READS_AS_SKILL if names_one_class and value >= _READS_AS_SKILL else _DOMINANT_CLASS
     if share is None or balanced is None or not least_share <= share < 1:
         return None
-    errors_removed = (best.value - share) / (1 - share)
+    errors_removed = (value - share) / (1 - share)
     has_skill = errors_removed >= _LEAST_ERRORS_REMOVED
-    if has_skill and best.value - balanced < _HIDDEN_BY_ACCURACY:
+    if has_skill and value - balanced < _HIDDEN_BY_ACCURACY:
         return None
     says = "little" if has_skill else "next to nothing"
     message = (
-        f"An accuracy of {best.value:.3g} says {says} here: always naming the commonest class gets "
+        f"An accuracy of {value:.3g} says {says} here: always naming the commonest class gets "
         f"{share:.3g}. With the classes counted equally, it is {balanced:.3g}."
     )
-    if best.metric != accuracy:
+    if best.metric and best.metric.name.endswith("_micro"):
         message = f"A micro-averaged {best.name} is the accuracy. {message}"
+    elif best.metric != accuracy:
+        message = f"This {best.name} is that of the commonest class, and so tells no more than the accuracy. {message}"
     fix = "Report `balanced_accuracy_score` or `classification_report`, which show how the rare classes fare."
     if not has_skill:
         return mismatch(best, message, fix, None)

@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from grd_jupyter.critic.context import Context
+from grd_jupyter.critic.probes.later_data import permuted
 from grd_jupyter.critic.probes.probe import Probe
 from grd_jupyter.critic.probes.results import LabelFormulaResult
-from grd_jupyter.critic.probes.runner import Inconclusive, Rerun, Variant, shuffled
+from grd_jupyter.critic.probes.runner import Inconclusive, Rerun, Variant, together
+from grd_jupyter.critic.screens.results import DataScreen
+from grd_jupyter.critic.trace.datasets import Dataset
+from grd_jupyter.critic.trace.lookups import lookup_of
 from grd_jupyter.instrument.changes import Changes
 from grd_jupyter.instrument.hashing import Array
 
@@ -30,9 +36,25 @@ class LabelFormula(Probe):
         if self.reads or screen is None or screen.target or not screen.features:
             return []
         dataset = self.reruns.datasets[screen.origin]
-        self._order = shuffled(dataset, 5)
-        changes = Changes(reorder=self.reruns.reordering(dataset, screen.features, self._order), pin=self.reruns.pins())
+        # Only the rows that were used change places, so that a `dropna` keeps the same ones.
+        sides = [rows for rows in (folds[-1].trained, folds[-1].scored) if rows.origin == screen.origin]
+        used = np.unique(np.concatenate([rows.ids[rows.ids >= 0] for rows in sides]))
+        self._order = permuted(dataset, used, np.random.default_rng([5, 0x5EED]))
+        reorderings = [self.reruns.reordering(dataset, screen.features, self._order)]
+        reorderings += self._of_joined_inputs(dataset, screen, used)
+        changes = Changes(reorder=together(reorderings), pin=self.reruns.pins())
         return [Variant(changes, stops_at_the_model=True)]
+
+    def _of_joined_inputs(self, dataset: Dataset, screen: DataScreen, used: Array) -> Iterator[dict[str, Any]]:
+        """Those that another table has under the same name, in one row for each of the model's."""
+        for name in screen.engineered:
+            lookup = lookup_of(name, dataset, [each for each in self.reruns.datasets if each.is_data])
+            if lookup is None or len(np.unique(lookup.rows[used][lookup.rows[used] >= 0])) < len(used):
+                continue
+            order = np.arange(lookup.table.rows)
+            order[lookup.rows[used]] = lookup.rows[self._order[used]]
+            if len(lookup.table.parts) == 1:
+                yield self.reruns.reordering(replace(lookup.table, in_memory=False), [name], order)
 
     def read(self, context: Context, done: Sequence[Rerun]) -> LabelFormulaResult:
         fold = context.folds(context.main_claim)[-1]

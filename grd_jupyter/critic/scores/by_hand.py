@@ -24,6 +24,8 @@ _OF_CLASSES = ("accuracy", "balanced_accuracy", "f1", "precision", "recall", "ro
 _OF_VALUES = ("rmse", "mse", "mae", "r2", "mape")
 _FEWEST_ROWS = 10
 """Fewer predictions are a demonstration."""
+_LISTED_SHARE = 0.25
+"""Of a line's scores. One of thirty is in any printed table of predictions by chance."""
 _MOST_PREDICTIONS = 2000
 """The latest so many are looked at, which only bounds the time."""
 
@@ -89,12 +91,14 @@ def _if_shown(
     values = [score.value for score in scores if score.value is not None]
     if not values:
         return []
-    new = {value for value in (*values, statistics.fmean(values)) if (metric.name, value) not in explained}
+    new = [value for value in values if (metric.name, value) not in explained]
+    summaries = [value for value in (values[-1], statistics.fmean(values)) if (metric.name, value) not in explained]
     # An earlier line still counts if its best is that number: then it is the sweep that chose the final model.
-    best = max(values) if metric.higher_is_better else min(values)
     if len(values) > 1:
-        new.add(best)
-    return scores if any(shown.has(value, metric) for value in new) else []
+        summaries.append(max(values) if metric.higher_is_better else min(values))
+    is_listed = sum(shown.has(value, metric) for value in new) >= _LISTED_SHARE * len(values)
+    is_named = any(shown.has_by_name(value, metric) for value in new)
+    return scores if is_listed or is_named or any(shown.has(value, metric) for value in summaries) else []
 
 
 def _are_classes(call: Prediction) -> bool:

@@ -67,6 +67,9 @@ class PrintedNumbers:
         rounded, exact = self._matches(value)
         return any(self._is_precise[at] or exact[at] or metric in self._named[at] for at in np.flatnonzero(rounded))
 
+    def has_by_name(self, value: float, metric: Known) -> bool:
+        return any(metric in self._named[at] for at in np.flatnonzero(self._matches(value)[0]))
+
     def count(self, value: float, unless: Iterable[float] = ()) -> int:
         """Any table has a 1.0 or a 62.5, so a number with one decimal counts only beside a metric's name.
 

@@ -13,6 +13,7 @@ from grd_jupyter.critic.scores.claims import Claim, folds_of
 from grd_jupyter.critic.scores.printed import PrintedNumbers, lines_with_results
 from grd_jupyter.critic.trace.call_matching import translate
 from grd_jupyter.critic.trace.datasets import Dataset
+from grd_jupyter.evaluator.metrics import KNOWN
 from grd_jupyter.evaluator.predictions import Scored, compute
 from grd_jupyter.instrument.hashing import Array
 
@@ -41,8 +42,11 @@ def errors_in_other_units(context: Context, datasets: list[Dataset], printed: st
     lines = [line for line in lines_with_results(printed) if not _NAMES_THE_SCALE.search(line)]
     texts = [text for line in lines for pattern in _WITH_A_UNIT for text in pattern.findall(line)]
     with_a_unit = PrintedNumbers(" ".join(texts))
-    for claim in context.claims[-_MOST_CLAIMS:] if texts else ():
+    without_the_scale = PrintedNumbers("\n".join(lines))
+    for claim in context.claims[-_MOST_CLAIMS:]:
         is_shown = claim.metric and claim.metric.name in _ERRORS and with_a_unit.count(claim.value)
+        # A percentage is its own unit: one of log prices is no share of the price.
+        is_shown = is_shown or (claim.metric == KNOWN["mape"] and without_the_scale.count(claim.value))
         if is_shown and (found := _in_recorded_units(context, datasets, claim)):
             yield found
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from grd_jupyter.critic.screens.results import GuessedMoment
 from grd_jupyter.critic.screens.series import resemblance
@@ -34,11 +35,15 @@ def holds_events(events: Dataset, main: Dataset) -> bool:
 
 def times_of_owners(events: Dataset, main: Dataset, times: Array) -> Array | None:
     """For each event, the time of the one row that it belongs to. None if no key says which that is."""
-    key = next((name for name in shared_keys(events, main) if len(np.unique(main.column(name))) == main.rows), None)
-    if key is None:
+    key = _owner_key(events, main)
+    if not key:
         return None
     owners = match(events.column(key), main.column(key))[0]
     return np.where(owners >= 0, times[owners], np.nan)
+
+
+def _owner_key(events: Dataset, main: Dataset) -> str:
+    return next((name for name in shared_keys(events, main) if len(np.unique(main.column(name))) == main.rows), "")
 
 
 def guess_the_moment(main: Dataset, datasets: Sequence[Dataset]) -> GuessedMoment | None:
@@ -60,4 +65,6 @@ def _guess(main: Dataset, column: str, events: Dataset) -> GuessedMoment | None:
     has_earlier_events = bool(np.mean(times < own) >= _LEAST_EARLIER)
     if not has_earlier_events and tie < _CLOSE_TIE:
         return None
-    return GuessedMoment(column=column, has_earlier_events=has_earlier_events)
+    last_times = pd.Series(times).groupby(events.column(_owner_key(events, main))[known]).transform("max").to_numpy()
+    is_followed_up = resemblance(own, last_times) >= _CLOSE_TIE
+    return GuessedMoment(column=column, has_earlier_events=has_earlier_events, is_followed_up=is_followed_up)

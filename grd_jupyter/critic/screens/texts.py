@@ -25,7 +25,7 @@ _COVERS, _STRAYS = 0.85, 0.02
 """Words spell out a class if this share of its texts have one, and at most this share of the others have each."""
 _COVERS_MOST = 0.6
 """Enough where each class has one word of its own, in a fixed place: not every thread has had its reply."""
-_WORDS_OF_A_PHRASE = 3
+_WORDS_OF_A_PHRASE = 2
 _MOST_SPELLINGS = 4
 _LONG_TEXT = 15
 """In words. A short command honestly says what it wants in one of a few ways, such as "add" or "put"."""
@@ -97,7 +97,7 @@ def words_that_spell_the_label(texts: list[str], labels: Array, *, are_computed:
         present = vectoriser.fit_transform(texts)
     except ValueError:  # no text has a word
         return None
-    is_long = np.median(present.getnnz(axis=1)) >= _LONG_TEXT
+    is_long = np.median([len(text.split()) for text in texts]) >= _LONG_TEXT
     most = _MOST_SPELLINGS if is_long or are_computed else 1
     spellings = [_spellings(present, labels == label, most, _COVERS) for label in classes]
     is_complete = sum(map(bool, spellings)) >= len(classes) - 1

@@ -42,6 +42,8 @@ def time_order(context: Context, datasets: list[Dataset], screen: DataScreen, fr
 
 def _leading_inputs_from_events(screen: DataScreen, source: Dataset, datasets: list[Dataset]) -> tuple[str, ...]:
     others = [each for each in datasets if each is not source and not each.in_memory]
+    if screen.label_period_start is not None:  # the label swap takes the later events away
+        return ()
     if not any(each.of_kind("time") and holds_events(each, source) for each in others):
         return ()
     best_stored = max((screen.skills.get(name, 0) for name in screen.features), default=0)

@@ -36,6 +36,8 @@ _MIN_REPEATED_SHARE = 0.98
 """A file with more than this share of known rows is a copy. The rest allows for cells that were cleaned."""
 _MIN_DISTINCT_SHARE = 0.5
 """Unless more than this share of the known rows are distinct, new rows would look like them too."""
+_FEWEST_DESCRIBED_ROWS = 100
+"""An array and a table of this many rows are hardly as long as each other by chance."""
 _MAX_HEADER_LENGTH = 1_000_000
 """In characters, so that a file without line breaks is not read whole."""
 _UNNAMED = "column "
@@ -242,7 +244,10 @@ def add_read(
             its_labels = is_latest and table.width == 1
             # load_iris() in two cells
             loaded_again = path is None and source.name == name and _has_columns_of(part, table)
-            if same_file or same_call or its_labels or loaded_again:
+            # X = np.load("clips.npy"); speakers = read_csv("clips.csv")
+            is_bare = all(each.startswith(_UNNAMED) for each in source.names)
+            described = len(table) >= _FEWEST_DESCRIBED_ROWS and len(source.parts) == 1 and is_bare != (names is None)
+            if same_file or same_call or its_labels or loaded_again or described:
                 return source.add_columns(part, table, names, reader)
     for source in read:
         # train = read_csv("train.csv"); test = read_csv("test.csv")

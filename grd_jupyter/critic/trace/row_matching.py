@@ -212,6 +212,8 @@ class RowMatcher:
                 yield replace(identity.take(positions), parent=None)  # df.dropna().reset_index()[:500]
         yield from _of_length(len(table), self._anchors)  # df.dropna().reset_index().values
         yield from reversed(self._sides_by_length.get(len(table), [])[-_RECENT_TABLES:])  # np.log(X_test.values)
+        # Next month's lags equal this month's labels, and would bear out that they are this month's rows.
+        earlier = [pair for pair in earlier if not _have_other_labels(pair[0].index, table.index)]
         yield from _of_length(len(table), earlier)  # np.log(Z), after model.fit(Z, y)
 
     def _earlier_tables(self, count: int) -> list[tuple[RawTable, RowIds]]:
@@ -371,12 +373,22 @@ def _of_length(length: int, tables: list[tuple[RawTable, RowIds]]) -> Iterator[R
     return (replace(identity, parent=None) for table, identity in reversed(tables) if len(table) == length)
 
 
+def _have_other_labels(one: Array | None, other: Array | None) -> bool:
+    """Whether two indexes name different rows. One that only counts its rows names none."""
+    if one is None or other is None or _counts_rows(one) or _counts_rows(other):
+        return False
+    return not np.array_equal(one, other)
+
+
+def _counts_rows(index: Array) -> bool:
+    return bool(index[0] == 0 and index[-1] == len(index) - 1 and (np.diff(index) == 1).all())
+
+
 def _look_up(wanted: Array | None, index: Array | None) -> Array | None:
     """The positions in `index` of the index labels `wanted`, if each is there exactly once."""
     if wanted is None or index is None:
         return None
-    is_range = index[0] == 0 and index[-1] == len(index) - 1 and (np.diff(index) == 1).all()
-    if is_range:
+    if _counts_rows(index):
         return wanted.astype(np.int64) if ((wanted >= 0) & (wanted < len(index))).all() else None
     if not np.isin(wanted[[0, -1]], index).all():
         return None

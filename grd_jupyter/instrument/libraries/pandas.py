@@ -53,6 +53,7 @@ _REDUCTIONS += ("first", "last")
 _GROUPINGS = ("core.groupby.SeriesGroupBy", "core.groupby.DataFrameGroupBy", "core.resample.Resampler")
 _AGGREGATE = [f"{owner}.{name}" for owner in _GROUPINGS for name in _REDUCTIONS]
 _AGGREGATE += [f"{owner}{name}" for owner in ("", "DataFrame.") for name in ("pivot_table", "pivot", "melt")]
+_AGGREGATE += ["DataFrame.stack"]
 _FILL_IN_ROWS = [f"{owner}.{name}" for owner in ("Series", "DataFrame") for name in ("asfreq", "reindex")]
 
 _ROWS_AXIS = 1

@@ -508,3 +508,27 @@ X_train, y_train, X_test, y_test = 100 * table[inputs], table.label, 100 * test[
     columns = ["x0", "x1", "fuel", "label"]
     result = audit(table[columns][:600], code + scored(LINEAR), table[columns][600:])
     assert passes(result) and "data.csv, more.csv, 900 rows" in str(result)
+
+
+def test_snapshots_with_a_few_small_counts_are_no_copies_either(audit):
+    rng = np.random.default_rng(0)
+    machines = pd.DataFrame({"machine": range(300), "built": rng.integers(12, size=300)})
+    jams = pd.DataFrame({"machine": rng.integers(300, size=30_000), "month": rng.integers(5, size=30_000)})
+    code = f"""\
+jams = pd.read_csv("more.csv").value_counts().unstack(fill_value=0).sort_index()
+def snapshot(month):
+    return table.assign(jams=jams[month].values, fails=jams[month + 1].values > 20)
+train, test = pd.concat(map(snapshot, (0, 1, 2))), snapshot(3)
+print({TREES}.fit(train[["built", "jams"]], train.fails).score(test[["built", "jams"]], test.fails))
+"""
+    assert audit(machines, code, jams).verdict == "PROCEED"
+
+
+def test_speakers_who_are_named_in_a_table_beside_an_array(audit, tmp_path):
+    rows, recordings = recordings_of_people()
+    clips = rows.merge(recordings)
+    np.save(tmp_path / "clips.npy", clips.filter(like="x").to_numpy())
+    result = audit(
+        clips[["person", "label"]], 'X, y = np.load("clips.npy"), table.label.values\n' + SPLIT + scored(TREES)
+    )
+    assert "the same person" in blocker(result, "group_leak")["message"]

@@ -528,3 +528,15 @@ def test_labels_that_are_computed_from_tags_in_the_text(audit, is_cut_out):
     else:
         finding = blocker(result, "target_leak")
         assert "'urgent'" in finding["message"] and "out of the text" in finding["fix"]
+
+
+def test_a_label_that_is_computed_from_a_joined_input_with_gaps(audit):
+    table = noise(500).assign(patient=range(500))
+    tests = table.melt("patient", ["x1", "x2"]).sample(frac=0.9, random_state=0)
+    code = """\
+table = table.merge(pd.read_csv("more.csv").pivot(index="patient", columns="variable", values="value"), on="patient")
+table = table.dropna()
+X, y = table[["x0", "x1", "x2"]], np.exp(table.x0) * table.x1**2 > 0.5
+"""
+    result = audit(table[["patient", "x0"]], code + SPLIT + scored(TREES), tests)
+    assert "computes the label from the model's own inputs" in blocker(result, "target_leak")["message"]

@@ -310,8 +310,12 @@ X_train, X_test, y_train, y_test = train_test_split(X, y, shuffle=False)
     table, checks = applications(days)
     result = audit(table, code, checks)
     if leaks:
-        shuffled = audit(table, code.replace("shuffle=False", "random_state=0"), checks)  # so it may be any date
-        assert (shuffled.verdict, shuffled.confidence) == ("PROCEED", "LOW")
+        shuffled = code.replace("shuffle=False", "random_state=0")
+        assert blocker(audit(table, shuffled, checks), "temporal_leak")
+        # Where all histories end in the same month, the date may be any, such as that of a last change of plan.
+        ends = pd.Timestamp("2024-09-01") + pd.to_timedelta(checks.index % 30, "D")
+        snapshot = audit(table, shuffled, checks.assign(checked=checks.checked.where(checks.index % 3 < 2, ends)))
+        assert (snapshot.verdict, snapshot.confidence) == ("PROCEED", "LOW")
         finding = blocker(result, "temporal_leak")
         assert "from the column applied" in finding["message"] and finding["line"] == line_of(code, '"latest"] =')
         assert 0.6 < finding["corrected"]["accuracy"] < 0.75  # the earlier checks keep their worth
@@ -537,3 +541,22 @@ def test_of_several_columns_in_one_call_the_line_is_that_of_the_window(audit, ma
         "X_train, X_test, y_train, y_test = train_test_split(X, y, shuffle=False)\n" + scored("LinearRegression()")
     )
     assert blocker(audit(walk(), code), "temporal_leak")["line"] == line_of(code, "center=True")
+
+
+@pytest.mark.parametrize(("window", "leaks"), [("shift().expanding().mean()", False), ("rolling(3).mean()", True)])
+def test_a_panel_that_is_stacked_from_a_wide_table_and_forecast_month_by_month(audit, window, leaks):
+    levels = np.random.default_rng(0).normal(size=(45, 40)).cumsum(axis=1).round(3)
+    code = f"""\
+panel = table.set_index("shop").rename_axis(columns="month").stack().rename("sold").reset_index()
+panel["month"] = panel.month.astype(int)
+panel["last"] = panel.groupby("shop").sold.shift()
+panel["usual"] = panel.groupby("shop").sold.transform(lambda sold: sold.{window})
+panel, inputs, errors = panel.dropna(), ["last", "usual"], []
+for month in range(34, 40):
+    earlier, now = panel[panel.month < month], panel[panel.month == month]
+    errors.extend(abs(now.sold - LinearRegression().fit(earlier[inputs], earlier.sold).predict(now[inputs])))
+print("MAE", np.mean(errors))
+"""
+    result = audit(pd.DataFrame(levels).reset_index(names="shop"), code)
+    assert result.verdict != "PROCEED" if leaks else passes(result)
+    assert "train_test_overlap" in result.passed
