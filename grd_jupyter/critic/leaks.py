@@ -16,7 +16,7 @@ from grd_jupyter.instrument.hashing import Array
 from grd_jupyter.study.records import Finding
 from grd_jupyter.wording import listed
 
-_CHANCE_COPIES = 0.2
+_CHANCE_COPIES = 0.5
 """The share of snapshots that may equal an earlier one of their own, as an idle customer's do. Copies all do."""
 
 

@@ -134,7 +134,8 @@ def _explain(
         elif source is None and is_informative(values):
             name = table.name(at) or f"input {at + 1}"
             name = name + AS_CHANGED if name in dataset.kinds else name
-            found.engineered[name] = _by_row(builder, rows.origin, [table, *twins[:1]], at)
+            # Of a customer's monthly snapshots, the last one in the fit counts, since her label is taken from that.
+            found.engineered[name] = _by_row(builder, rows.origin, [*twins[:1], table], at)
             if table.kinds[at] in ("text", "prose"):
                 found.categorical.add(name)
             if table.kinds[at] == "prose":

@@ -263,9 +263,18 @@ class RelativesSearch:
         is_series = self._persistence >= _LEAST_PERSISTENCE["dates" if column else "file order"]
         fitted, scored = times[: pool.fitted_rows], times[pool.fitted_rows :]
         is_interleaved = np.mean((scored > fitted.min()) & (scored < fitted.max())) > 0.5 and _is_shuffled(pool, times)
-        if is_series and is_interleaved and not is_sorted_by_label and (column or self._continues_across_the_split()):
+        if is_series and is_interleaved and not is_sorted_by_label and (column or self._is_cut_at_random()):
             blocks = np.searchsorted(np.sort(times), times) * TIME_BLOCKS // len(times)
             yield "time", column, np.where(times >= 0, blocks, -1)
+
+    def _is_cut_at_random(self) -> bool:
+        """In a file with one shop after another, the last weeks of each are scattered too, and still the later ones."""
+        pool, names = self._pool, self._dataset.of_kind("number")[:_MOST_PANEL_COLUMNS]
+        fitted, scored = (
+            self._dataset.matrix(rows.ids[rows.certain], names) for rows in (pool.fold.trained, pool.fold.scored)
+        )
+        is_split_by_a_column = (fitted.max(axis=0) < scored.min(axis=0)).any()
+        return not is_split_by_a_column and self._continues_across_the_split()
 
     def _continues_across_the_split(self) -> bool:
         """A file with one speaker after another has long runs of a label too. A split by speaker cuts between them."""

@@ -131,7 +131,8 @@ class RowMatcher:
         """The rows of `table`. If they are found in no dataset, the table becomes one."""
         if labels is not None and (labels.ndim != 1 or len(labels) != len(table)):
             labels = None
-        identity = self._by_content.get(table.content) or self._by_guess(table, labels)
+        identity = self._by_content.get(table.content) or self._in_the_same_aggregate(table, labels)
+        identity = identity or self._by_guess(table, labels)
         identity = identity or self._by_containment(table) or self._by_stretch(labels)
         identity = identity or self._by_key_or_frame(table, labels) or self._by_layout(table) or self._by_sibling(table)
         if identity is None:
@@ -305,17 +306,29 @@ class RowMatcher:
 
     def _by_sibling(self, table: RawTable) -> RowIds | None:
         """For a week of lags, which is too short to bear a guess out, after a longer table with these columns did."""
-        for other, identity in reversed(self._earlier_tables(_RECENT_TABLES)):
-            if not table.names or other.names != table.names or table.index is None or other.index is None:
-                continue
-            if identity.sure is not None or np.isin(table.index, other.index).any():  # perhaps numbered anew
-                return None
-            for part in self.sources[identity.origin].parts:
-                known, wanted = _look_up(other.index, part.index), _look_up(table.index, part.index)
-                if known is not None and wanted is not None and np.array_equal(part.start + known, identity.ids):
-                    return RowIds(identity.origin, part.start + wanted)
+        other, identity = self._sibling_of(table) or (None, None)
+        if other is None or identity is None or table.index is None or other.index is None:
             return None
+        if identity.sure is not None or np.isin(table.index, other.index).any():  # perhaps numbered anew
+            return None
+        for part in self.sources[identity.origin].parts:
+            known, wanted = _look_up(other.index, part.index), _look_up(table.index, part.index)
+            if known is not None and wanted is not None and np.array_equal(part.start + known, identity.ids):
+                return RowIds(identity.origin, part.start + wanted)
         return None
+
+    def _in_the_same_aggregate(self, table: RawTable, labels: Array | None) -> RowIds | None:
+        """One month of a stacked panel also looks like the wide file, with its lags among that file's columns."""
+        sibling = self._sibling_of(table)
+        if sibling is None or not self.sources[sibling[1].origin].is_aggregate:
+            return None
+        found = self._by_anchor(table, labels)
+        return found if found and found.origin == sibling[1].origin else None
+
+    def _sibling_of(self, table: RawTable) -> tuple[RawTable, RowIds] | None:
+        """The last table with the same named columns."""
+        earlier = reversed(self._earlier_tables(_RECENT_TABLES))
+        return next((pair for pair in earlier if table.names and pair[0].names == table.names), None)
 
     def _by_stretch(self, labels: Array | None, *, unused_aggregates: bool = False) -> RowIds | None:
         """For `X = [series[i : i + 10] for i in ...]`, whose rows are those that their labels come from."""
