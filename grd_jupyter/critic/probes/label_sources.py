@@ -81,7 +81,7 @@ class LabelSources(Probe):
             for name in dataset.names
             if name not in keys
             and is_named_in(self.reruns.code, name)
-            and any(name in part.readers for part in dataset.parts)
+            and any(part.readers.get(name) for part in dataset.parts)
             and not Column(name, dataset.column(name)).key
         ]
 

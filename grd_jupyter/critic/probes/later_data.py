@@ -30,7 +30,7 @@ def shuffles(
         if is_a_key or name == screen.time_column or column.key or column.calendar:
             continue
         order = permuted(dataset, later[~column.missing[later]], rng)
-        if not np.array_equal(order, np.arange(dataset.rows)) and any(name in part.readers for part in dataset.parts):
+        if not np.array_equal(order, np.arange(dataset.rows)) and any(part.readers.get(name) for part in dataset.parts):
             yield reruns.reordering(dataset, [name], order)
 
 
