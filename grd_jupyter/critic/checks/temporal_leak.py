@@ -143,7 +143,9 @@ def _looking_ahead(context: Context) -> Iterator[Finding]:
     if probe.through_events:
         fix = "Keep only the events before the moment of prediction, and then aggregate them."
     guess = screen.guessed_moment if screen else None
-    if guess:
+    if guess and guess.is_of_the_outcome:
+        message += f" That data is even later than the outcome, whose date is {guess.column}."
+    elif guess:
         message += f" The moment of prediction was taken from the column {guess.column}; --as-of names another."
     is_moment_known = guess is None or _is_borne_out(context, probe.prediction, guess)
     yield Finding(
@@ -160,7 +162,7 @@ def _looking_ahead(context: Context) -> Iterator[Finding]:
 
 def _is_borne_out(context: Context, prediction: int, guess: GuessedMoment) -> bool:
     """The data was collected around that date, or the code splits by it. A last change of plan is only some date."""
-    if guess.has_earlier_events and guess.is_followed_up:
+    if guess.is_of_the_outcome or (guess.has_earlier_events and guess.is_followed_up):
         return True
     with contextlib.suppress(Unchecked):
         trained, scored = context.ranks(context.fold_of(prediction), guess.column)

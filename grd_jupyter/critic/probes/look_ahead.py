@@ -119,6 +119,8 @@ class LookAhead(Probe):
 
     def _without_later_events(self) -> Changes | None:
         """Leaves out the events after the time of their own row. None if that is not known for some table."""
+        if self._screen.guessed_moment and self._screen.guessed_moment.is_of_the_outcome:
+            return None  # to cut short the histories of one class alone would be another leak
         kept: dict[str, str] = {}
         for events, times in self._events:
             own = np.nanmax(self._times) if self._is_snapshot else times_of_owners(events, self._dataset, self._times)

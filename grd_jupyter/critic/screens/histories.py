@@ -9,7 +9,7 @@ import pandas as pd
 
 from grd_jupyter.critic.screens.results import GuessedMoment
 from grd_jupyter.critic.screens.series import resemblance
-from grd_jupyter.critic.trace.datasets import Dataset
+from grd_jupyter.critic.trace.datasets import PRESENCE, Dataset, determines
 from grd_jupyter.critic.trace.key_matching import match
 from grd_jupyter.instrument.hashing import Array
 
@@ -17,6 +17,8 @@ _LEAST_EARLIER, _LEAST_LATER = 0.2, 0.05
 """Shares of the events. Nothing comes before the day of signing up, and nothing after the last visit."""
 _LEAST_TIE = 0.2
 """The rank correlation of the events' dates with their rows' dates. A birthday has none."""
+_MOST_UNDATED = 0.2
+"""Of the rows. Each of them is predicted at some moment, while only some have a day of leaving."""
 _CLOSE_TIE = 0.9
 """Replies follow the opening of their ticket so closely. Years of orders do not follow signing up like that."""
 
@@ -49,8 +51,30 @@ def _owner_key(events: Dataset, main: Dataset) -> str:
 def guess_the_moment(main: Dataset, datasets: Sequence[Dataset]) -> GuessedMoment | None:
     """A date of each row to which its events are tied. Of several, the latest, which lets the fewest count as later."""
     histories = [each for each in datasets if each is not main and not each.in_memory and each.of_kind("time")]
-    found = [guess for name in main.of_kind("time") for each in histories if (guess := _guess(main, name, each))]
+    dates = [name for name in main.of_kind("time") if np.isnan(main.column(name)).mean() <= _MOST_UNDATED]
+    found = [guess for name in dates for each in histories if (guess := _guess(main, name, each))]
     return max(found, key=lambda guess: float(np.nanmean(main.column(guess.column))), default=None)
+
+
+def date_of_the_outcome(main: Dataset, datasets: Sequence[Dataset], target: str) -> GuessedMoment | None:
+    """A date that just one class has, as the day of a cancellation, if events follow it. No prediction is that late.
+
+    A date in the table that lists that class is added to `main`.
+    """
+    listing = main.looked_up.get(target)
+    if listing and target == PRESENCE and not listing.since and listing.is_unique:
+        for name in listing.table.of_kind("time"):
+            if name not in main.kinds:
+                main.add_looked_up(name, listing)
+    histories = [each for each in datasets if each is not main and each.is_read and each.of_kind("time")]
+    for name in main.of_kind("time"):
+        if not determines(np.isnan(main.column(name))[:, None].astype(float), main.column(target))[0]:
+            continue
+        for events in (each for each in histories if holds_events(each, main)):
+            own = times_of_owners(events, main, main.column(name))
+            if own is not None and np.any(events.column(events.of_kind("time")[0]) > own):
+                return GuessedMoment(column=name, has_earlier_events=True, is_of_the_outcome=True)
+    return None
 
 
 def _guess(main: Dataset, column: str, events: Dataset) -> GuessedMoment | None:

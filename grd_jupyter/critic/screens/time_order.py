@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from grd_jupyter.critic.context import Context
-from grd_jupyter.critic.screens.histories import guess_the_moment, holds_events
+from grd_jupyter.critic.screens.histories import date_of_the_outcome, guess_the_moment, holds_events
 from grd_jupyter.critic.screens.results import TELLING_SKILL, DataScreen
 from grd_jupyter.critic.screens.series import persistence
 from grd_jupyter.critic.trace.datasets import Dataset
@@ -34,10 +34,20 @@ def time_order(context: Context, datasets: list[Dataset], screen: DataScreen, fr
         return {"time_column": column, "may_look_ahead": True}
     if _is_a_series(context, source, frame, column):
         return {"time_column": column, "may_look_ahead": True}
-    if moment := guess_the_moment(source, datasets):
-        ranks = {**screen.ranks, moment.column: ranks_of(source.column(moment.column))}
-        return {"time_column": moment.column, "guessed_moment": moment, "ranks": ranks, "may_look_ahead": True}
-    return {"time_column": column, "undated_inputs": _leading_inputs_from_events(screen, source, datasets)}
+    moment = guess_the_moment(source, datasets)
+    undated = () if moment else _leading_inputs_from_events(screen, source, datasets)
+    if moment is None and screen.target:
+        moment = date_of_the_outcome(source, datasets, screen.target)
+    if moment is None:
+        return {"time_column": column, "undated_inputs": undated}
+    ranks = {**screen.ranks, moment.column: ranks_of(source.column(moment.column))}
+    return {
+        "time_column": moment.column,
+        "guessed_moment": moment,
+        "ranks": ranks,
+        "may_look_ahead": True,
+        "undated_inputs": undated,
+    }
 
 
 def _leading_inputs_from_events(screen: DataScreen, source: Dataset, datasets: list[Dataset]) -> tuple[str, ...]:

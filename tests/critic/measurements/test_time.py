@@ -560,3 +560,31 @@ print("MAE", np.mean(errors))
     result = audit(pd.DataFrame(levels).reset_index(names="shop"), code)
     assert result.verdict != "PROCEED" if leaks else passes(result)
     assert "train_test_overlap" in result.passed
+
+
+@pytest.mark.parametrize("counted", ["calls", 'calls[calls.day < "2024-04-01"]'])
+@pytest.mark.parametrize("is_listed_apart", [False, True])
+def test_events_after_the_day_of_the_outcome_are_too_late_for_any_prediction(audit, tmp_path, counted, is_listed_apart):
+    rng, table, start = (
+        np.random.default_rng(0),
+        make_table(600).assign(customer=range(600)),
+        pd.Timestamp("2024-01-01"),
+    )
+    table["left"] = pd.Series(start + pd.to_timedelta(rng.integers(100, 200, 600), "D")).where(table.label == 1)
+    calls = pd.DataFrame({"customer": rng.integers(600, size=3000)})
+    calls["day"] = start + pd.to_timedelta(rng.integers(300, size=3000), "D")
+    leavers = table.dropna()[["customer", "left"]]
+    leavers.to_csv(tmp_path / "leavers.csv", index=False)
+    calls = pd.concat([calls, leavers.assign(day=leavers.left + pd.Timedelta(days=9)).drop(columns="left")])
+    code = 'table["label"] = table.customer.isin(pd.read_csv("leavers.csv").customer)\n' * is_listed_apart
+    code += f"""\
+calls = pd.read_csv("more.csv", parse_dates=["day"])
+table["calls"] = table.customer.map({counted}.groupby("customer").size()).fillna(0)
+X, y = table[["x0", "x1", "calls"]], table.label
+"""
+    result = audit(table.drop(columns=["left", "label"] * is_listed_apart), code + SPLIT + scored(LINEAR), calls)
+    if counted == "calls":
+        finding = blocker(result, "temporal_leak")
+        assert "whose date is left" in finding["message"] and finding["line"] == line_of(code, '"calls"] =')
+    else:
+        assert passes(result)
