@@ -17,7 +17,7 @@ from grd_jupyter.explorer.columns import Column, Floats, Integers
 COARSE = 10
 """Bins in the first look at a column."""
 _FINER = (30, 100, 300)
-_VALUES_IN_A_BIN, _ROWS_OF_A_VALUE = 10, 2
+_VALUES_IN_A_BIN, _ROWS_OF_A_VALUE, _ROWS_OF_A_CODE = 10, 2, 20
 _MOST_SWINGS = 4
 """How often a relation may go through the target's whole range. A cut does so once, and a band twice."""
 _PRIOR = 0.25
@@ -79,6 +79,8 @@ class EncodedTarget:
         """A patient's height is the same in all her visits, so a narrow bin of heights holds her own label."""
         values = len(column.counts)
         if column.categorical or values >= _VALUES_IN_A_BIN * bins or len(self.values) < _ROWS_OF_A_VALUE * values:
+            return False
+        if column.whole and len(self.values) > _ROWS_OF_A_CODE * values:  # a closing code may well give the label
             return False
         outcomes = [self.values == each for each in range(self.classes)] if self.classes else [self.values]
         means = [np.bincount(column.codes, outcome) / column.counts for outcome in outcomes]

@@ -13,7 +13,7 @@
 - In a series, two inputs between which the target always lies, such as the day's low and high for its close.
 - A window over a column that gives the class away, such as the goals of a match, that includes the predicted row.
 - A word in a text that spells out the label. In a long text, also one of a few in a fixed place, as "Four Stars"
-  in a title, or one that most texts of a class have after the same phrase, as in a standard reply.
+  in a title, or one that most texts of a class have after the same phrase near their end, as in a standard reply.
 - An amount that only rows of the rarer class have at all, such as the recoveries of a loan.
 - The target, or something computed from it, among the features. If the label says who ordered after some date, that
   includes whatever is computed from those orders.
@@ -148,7 +148,7 @@ def _remedy(screen: DataScreen, columns: tuple[str, ...]) -> tuple[str, str]:
         return "Take whatever names the label, such as a tag or a closing note, out of the text.", ""
     names = [name.removesuffix(AS_CHANGED) for name in columns]
     fix = "Drop what is not known in time, and list it under `exclude_features` in the objective."
-    return fix, f"X = X.drop(columns={names!r})" if screen.named else ""
+    return fix, f"X = X.drop(columns={names!r})" if screen.named and not names[0].startswith("input ") else ""
 
 
 def _has_another_cause(context: Context, screen: DataScreen, columns: tuple[str, ...]) -> bool:

@@ -99,6 +99,8 @@ def check(context: Context) -> Iterator[Finding]:
     for guess in (screen.guessed_moment for screen in screens if ahead):
         if guess:
             raise Unchecked(f"inputs use events after each row's {guess.column}; name the moment with `--as-of`")
+    if context.probes.look_ahead and context.probes.look_ahead.is_from_a_common_start:
+        raise Unchecked("all events follow the rows' one date; name the moment of prediction with `--as-of`")
     for screen in (screen for screen in screens if screen.undated_inputs):
         inputs = ", ".join(screen.undated_inputs[:3])
         raise Unchecked(f"strong inputs ({inputs}) may use later events; name the moment of prediction with `--as-of`")
@@ -162,7 +164,8 @@ def _looking_ahead(context: Context) -> Iterator[Finding]:
 
 def _is_borne_out(context: Context, prediction: int, guess: GuessedMoment) -> bool:
     """The data was collected around that date, or the code splits by it. A last change of plan is only some date."""
-    if guess.is_of_the_outcome or (guess.has_earlier_events and guess.is_followed_up):
+    probe = context.probes.look_ahead
+    if guess.is_of_the_outcome or (guess.has_earlier_events and probe and probe.uses_last_follow_ups):
         return True
     with contextlib.suppress(Unchecked):
         trained, scored = context.ranks(context.fold_of(prediction), guess.column)

@@ -25,6 +25,9 @@ def findings(context: Context) -> Iterator[Finding]:
 
 
 def _in_other_units(context: Context, error: ErrorInOtherUnits) -> Iterator[Finding]:
+    same_metric = (claim for claim in context.claims if claim.metric == KNOWN[error.metric])
+    if error.metric == "mape" and any(claim.are_alike(claim.value, error.value) for claim in same_metric):
+        return  # that of the real values is given too
     for claim in context.claims:
         if (claim.predictions, claim.metric) == (error.of, KNOWN[error.metric]) and claim.overstates(error.value):
             is_a_percentage = error.metric == "mape"

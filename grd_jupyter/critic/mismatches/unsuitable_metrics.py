@@ -22,6 +22,9 @@ _LEAST_ERRORS_REMOVED = 0.25
 """Of a constant's. An accuracy of 0.984, where one class has 98.1% of the rows, removes a sixth."""
 _MOST_ERRORS = 0.5
 """A spam filter at 0.96, where 87% of the messages are wanted, removes two thirds. Its accuracy tells of real skill."""
+_OF_ONE_CLASS = ("f1", "precision", "recall")
+_CLEARLY_ABOVE_CHANCE = 0.6
+"""A balanced accuracy of two classes."""
 _HIDDEN_BY_ACCURACY = 0.1
 """Accuracy is this far above balanced accuracy where a model misses over a fifth of a rare class."""
 
@@ -74,6 +77,9 @@ def accuracy_of_one_class(context: Context) -> Finding | None:
     least_share = _READS_AS_SKILL if names_one_class and value >= _READS_AS_SKILL else _DOMINANT_CLASS
     if share is None or balanced is None or not least_share <= share < 1:
         return None
+    is_of_the_common_class = best.metric is not None and best.metric.name in _OF_ONE_CLASS
+    if is_of_the_common_class and balanced >= _CLEARLY_ABOVE_CHANCE:  # with class weights, a low accuracy is meant
+        return None
     errors_removed = (value - share) / (1 - share)
     has_skill = errors_removed >= _LEAST_ERRORS_REMOVED
     if has_skill and value - balanced < _HIDDEN_BY_ACCURACY:
@@ -83,10 +89,10 @@ def accuracy_of_one_class(context: Context) -> Finding | None:
         f"An accuracy of {value:.3g} says {says} here: always naming the commonest class gets "
         f"{share:.3g}. With the classes counted equally, it is {balanced:.3g}."
     )
-    if best.metric and best.metric.name.endswith("_micro"):
-        message = f"A micro-averaged {best.name} is the accuracy. {message}"
-    elif best.metric != accuracy:
+    if is_of_the_common_class:
         message = f"This {best.name} is that of the commonest class, and so tells no more than the accuracy. {message}"
+    elif best.metric != accuracy:
+        message = f"A micro-averaged {best.name} is the accuracy. {message}"
     fix = "Report `balanced_accuracy_score` or `classification_report`, which show how the rare classes fare."
     if not has_skill:
         return mismatch(best, message, fix, None)
@@ -97,7 +103,7 @@ def _hides_rare_classes(context: Context, claim: Claim) -> bool:
     """A weighted F1 does so just as accuracy does, and so does an F1 whose positive class is the common one."""
     if claim.metric is None or not context.can_recompute(claim):  # one over chosen classes has another value than ours
         return False
-    if claim.metric.name in ("f1", "precision", "recall"):
+    if claim.metric.name in _OF_ONE_CLASS:
         truth = recomputing.pooled(folds_of(context.evaluations, claim)).truth
         return bool(np.mean(truth == 1) >= _DOMINANT_CLASS)
     return claim.metric.name.endswith(("_weighted", "_micro"))

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+import contextlib
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -26,6 +27,14 @@ _LAST_EVENTS = 0.1
 """The share of a table of events that is changed where the moment of prediction is a guess."""
 
 
+class _Later(NamedTuple):
+    """The rows of a table that are changed."""
+
+    table: Dataset
+    times: Array
+    rows: Array
+
+
 class LookAhead(Probe):
     name = "look_ahead"
 
@@ -39,28 +48,51 @@ class LookAhead(Probe):
         self._folds = [fold for fold in folds if fold.scored.origin == screen.origin]
         self._times = self._own_times(context, folds[0])
         self._moment = self._choose_moment(folds[0])
-        if (screen.guessed_moment and screen.guessed_moment.has_earlier_events) or self._is_a_common_start(context):
+        guess, self._is_start = screen.guessed_moment, self._is_a_common_start(context)
+        if (guess and guess.has_earlier_events) or self._is_start:
             self._moment = max([self._moment, *self._starts_of_the_last_events(context)])
-        reorderings: list[dict[str, Any]] = []
-        repeated: dict[str, str] = {}
-        self._events: list[tuple[Dataset, Array]] = []
-        for dataset in self.reruns.datasets:
-            times = self._times if dataset is self._dataset else self._other_times(context, dataset)
-            if times is not None and len(later := np.flatnonzero(times > self._moment)) >= _FEWEST_LATER_ROWS:
-                reorderings += shuffles(context, self.reruns, screen, dataset, times, later)
-                if dataset is not self._dataset and holds_events(dataset, self._dataset):
-                    reorderings.append(self._dealt_to_others(dataset, later))
-                    everything = np.arange(dataset.rows)
-                    twice = np.sort(np.concatenate([everything, later]))  # so that a count of events moves too
-                    repeated |= self.reruns.taking(dataset, twice)
-                    self._events.append((dataset, times))
-        self._has_events = bool(repeated)
-        reorder = together(reorderings)
-        if not reorder and not repeated:
+        tables = [(each, self._times_of(context, each)) for each in self.reruns.datasets]
+        later = [
+            _Later(each, times, np.flatnonzero(times > self._moment)) for each, times in tables if times is not None
+        ]
+        later = [each for each in later if len(each.rows) >= _FEWEST_LATER_ROWS]
+        self._events = [each for each in later if self._are_events(each.table)]
+        self._has_events = bool(self._events)
+        variant = self._changing(context, later)
+        if variant is None:
             if screen.time_column and not np.any(self._times > self._moment):  # a snapshot, with nothing after it
                 return [Variant(stops_at_the_model=True)]
             raise Inconclusive("no table has values after the test rows that could be changed")
-        return [Variant(Changes(reorder=reorder, take_rows=repeated, pin=self.reruns.pins()), stops_at_the_model=True)]
+        follow_ups = None
+        if guess and guess.is_followed_up:  # one row's last event would be an early one of another
+            follow_ups = self._changing(context, list(self._last_follow_ups()), keeps_owners=True)
+        return [variant, follow_ups] if follow_ups else [variant]
+
+    def _changing(self, context: Context, later: list[_Later], *, keeps_owners: bool = False) -> Variant | None:
+        reorderings: list[dict[str, Any]] = []
+        repeated: dict[str, str] = {}
+        for table, times, rows in later:
+            reorderings += shuffles(context, self.reruns, self._screen, table, times, rows)
+            if self._are_events(table):
+                if not keeps_owners:
+                    reorderings.append(self._dealt_to_others(table, rows))
+                twice = np.sort(np.concatenate([np.arange(table.rows), rows]))  # so that a count of events moves too
+                repeated |= self.reruns.taking(table, twice)
+        changes = Changes(reorder=together(reorderings), take_rows=repeated, pin=self.reruns.pins())
+        return Variant(changes, stops_at_the_model=True) if changes.reorder or repeated else None
+
+    def _are_events(self, table: Dataset) -> bool:
+        return table is not self._dataset and holds_events(table, self._dataset)
+
+    def _last_follow_ups(self) -> Iterator[_Later]:
+        """The events that are longest after their row's date. Code that predicts on each row's day 7 ignores them."""
+        for table, times, _ in self._events:
+            if (own := times_of_owners(table, self._dataset, self._times)) is not None:
+                delays = times - own
+                yield _Later(table, times, np.flatnonzero(delays >= np.nanquantile(delays, 1 - _LAST_EVENTS)))
+
+    def _times_of(self, context: Context, table: Dataset) -> Array | None:
+        return self._times if table is self._dataset else self._other_times(context, table)
 
     def _own_times(self, context: Context, fold: Fold) -> Array:
         dataset, as_of = self._dataset, context.run.as_of
@@ -122,7 +154,7 @@ class LookAhead(Probe):
         if self._screen.guessed_moment and self._screen.guessed_moment.is_of_the_outcome:
             return None  # to cut short the histories of one class alone would be another leak
         kept: dict[str, str] = {}
-        for events, times in self._events:
+        for events, times, _ in self._events:
             own = np.nanmax(self._times) if self._is_snapshot else times_of_owners(events, self._dataset, self._times)
             if own is None:
                 return None
@@ -162,7 +194,15 @@ class LookAhead(Probe):
             columns=tuple(windows),
             whole_table_columns=tuple(dict.fromkeys(statistics)),
             through_events=self._has_events,
+            is_from_a_common_start=self._is_start and self._has_events,
+            uses_last_follow_ups=len(done) > 1 and self._moves_any(windows, done[1]),
         )
+
+    def _moves_any(self, names: Iterable[str], rerun: Rerun) -> bool:
+        with contextlib.suppress(Inconclusive):
+            moved = [self.reruns.moved_inputs(fold, rerun) for fold in self._folds]
+            return any(inputs[name].any() for inputs in moved for name in names if name in inputs)
+        return False
 
 
 def _has_same_labels(fit: Fit, rerun: Rerun) -> bool:

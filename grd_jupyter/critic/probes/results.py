@@ -143,6 +143,10 @@ class LookAheadResult(Value):
     whole_table_columns: tuple[str, ...]
     """Those that moved in the oldest rows too, as a mean over all times does."""
     through_events: bool
+    is_from_a_common_start: bool = False
+    """The rows' one date is a first day, so only the last events were changed."""
+    uses_last_follow_ups: bool = False
+    """The inputs also moved with the events that are longest after their row's date."""
 
 
 class LateLabelsResult(Value):

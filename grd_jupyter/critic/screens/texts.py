@@ -112,12 +112,12 @@ def words_that_spell_the_label(texts: list[str], labels: Array, *, are_computed:
 
 
 def _have_a_fixed_place(texts: list[str], words: list[str]) -> bool:
-    """As a title or a tag has, or the blank in a standard reply. A ticket names its one product anywhere."""
+    """As a title or a tag has, or the blank in a standard reply at the end. A ticket names its one product anywhere."""
     tokens = (re.findall(r"\w+", text.lower()) for text in texts)
     found = [(at, each) for each in tokens for at, word in enumerate(each) if word in words]
     places = Counter(at for at, _ in found)
-    phrases = Counter(tuple(each[max(at - _WORDS_OF_A_PHRASE, 0) : at]) for at, each in found)
-    return max(*places.values(), *phrases.values()) >= _COVERS * len(found)
+    phrases = Counter(tuple(each[max(at - _WORDS_OF_A_PHRASE, 0) : at]) for at, each in found if at >= len(each) / 2)
+    return max([*places.values(), *phrases.values()]) >= _COVERS * len(found)
 
 
 def _spellings(present: Any, is_in_class: Array, most: int, least_share: float) -> list[int]:

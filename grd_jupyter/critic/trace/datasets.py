@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from grd_jupyter.critic.trace.reader import RawTable
-from grd_jupyter.instrument.hashing import Array, hash_rows, sorted_set
+from grd_jupyter.instrument.hashing import Array, hash_rows
 
 LABELS_COLUMN = "(target)"
 """The name of the labels of a table that was first seen in memory."""
@@ -301,13 +301,18 @@ def _repeats_part(source: Dataset, table: RawTable, names: list[str], path: str 
         return True
     shared = [at for at in table.kept if names[at] in source.kinds]
     sample = table.sample(_SAMPLED_ROWS)[1]
-    # A copy whose numbers were rescaled still has the same names and dates.
-    labelling = [at for at in shared if table.kinds[at] != "number"]
-    for columns in filter(None, (shared, labelling)):
-        new = hash_rows(np.nan_to_num(sample[:, columns]))
-        old = hash_rows(np.nan_to_num(source.matrix(np.arange(source.rows), [names[at] for at in columns])))
-        if np.isin(new, old).mean() > _MIN_REPEATED_SHARE and len(sorted_set(old)) > _MIN_DISTINCT_SHARE * len(old):
-            return True
+    data = source.matrix(np.arange(source.rows), [names[at] for at in shared])
+    is_number = np.array([table.kinds[at] == "number" for at in shared], bool)
+    sample = sample[:, shared]
+    # A copy whose numbers were rescaled still has the same names and dates. So has next year's file of the same shops.
+    for is_compared in (np.ones(len(shared), bool), ~is_number):
+        new, old = (hash_rows(np.nan_to_num(values[:, is_compared])) for values in (sample, data))
+        distinct, firsts = np.unique(old, return_index=True)
+        is_known = np.isin(new, distinct)
+        if is_known.mean() > _MIN_REPEATED_SHARE and len(distinct) > _MIN_DISTINCT_SHARE * len(old):
+            earlier, again = data[firsts[np.searchsorted(distinct, new[is_known])]], sample[is_known]
+            pairs = ((earlier[:, [at]], again[:, at]) for at in np.flatnonzero(~is_compared))
+            return all(equals(*pair)[0] or determines(*pair)[0] for pair in pairs)
     return False
 
 

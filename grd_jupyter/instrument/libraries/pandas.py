@@ -55,6 +55,7 @@ _AGGREGATE = [f"{owner}.{name}" for owner in _GROUPINGS for name in _REDUCTIONS]
 _AGGREGATE += [f"{owner}{name}" for owner in ("", "DataFrame.") for name in ("pivot_table", "pivot", "melt")]
 _AGGREGATE += ["DataFrame.stack"]
 _FILL_IN_ROWS = [f"{owner}.{name}" for owner in ("Series", "DataFrame") for name in ("asfreq", "reindex")]
+_BACK_FILLS = ("bfill", "backfill", "nearest")
 
 _ROWS_AXIS = 1
 """pandas stores a frame transposed."""
@@ -133,7 +134,13 @@ def _aggregate(recorder: Recorder, original: Any, given: Arguments) -> Any:
 def _fill_in_rows(recorder: Recorder, original: Any, given: Arguments) -> Any:
     """`asfreq("D")` adds the days that the data lacks."""
     result = given.pass_to(original)
-    return _as_a_new_table(recorder, result) if len(result) > len(given.get(0)) else result
+    # A probe of the result would not see that its new rows are copies of later ones.
+    fills_from_later_rows = any(
+        isinstance(each, str) and each in _BACK_FILLS for each in (*given.args, *given.kwargs.values())
+    )
+    if fills_from_later_rows or len(result) <= len(given.get(0)):
+        return result
+    return _as_a_new_table(recorder, result)
 
 
 def _as_a_new_table(recorder: Recorder, result: Any) -> Any:
