@@ -340,3 +340,11 @@ def test_a_measurement_that_repeats_with_its_label_has_no_more_skill_for_that(fe
     visits = people.loc[people.index.repeat(6)].reset_index(drop=True)
     screening = examine(columns_of(features.assign(height=visits.height)), column_of(visits.ill), regression=False)
     assert not screening.suspects and 0.4 < screening.skills["height"] < 0.8
+
+
+def test_a_numeric_code_that_many_rows_share_keeps_its_skill(features, rng):
+    code = pd.Series(rng.integers(26, size=ROWS))
+    screening = examine(
+        columns_of(features.assign(code=code)), column_of((code < 13) ^ code.isin([2, 6, 20])), regression=False
+    )
+    assert screening.skills["code"] > 0.99

@@ -532,3 +532,11 @@ def test_speakers_who_are_named_in_a_table_beside_an_array(audit, tmp_path):
         clips[["person", "label"]], 'X, y = np.load("clips.npy"), table.label.values\n' + SPLIT + scored(TREES)
     )
     assert "the same person" in blocker(result, "group_leak")["message"]
+
+
+def test_next_years_file_of_the_same_shops_is_no_copy_either(audit):
+    shops = [f"shop {at}" for at in range(400)]
+    code = 'test = pd.read_csv("more.csv")\nX_train, X_test = table.filter(like="x"), test.filter(like="x")\n'
+    code += "y_train, y_test = table.label, test.label\n" + scored(LINEAR)
+    result = audit(make_table(400).assign(shop=shops), code, make_table(400, 1).assign(shop=shops))
+    assert passes(result) and "800 rows" in str(result)

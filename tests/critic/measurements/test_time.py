@@ -521,7 +521,7 @@ table["minutes"] = table.learner.map(early.groupby("learner").minutes.sum()).fil
 X, y = table[["x0", "x1", "minutes"]], table.label
 """
     result = audit(learners, code + SPLIT + scored(LINEAR), sessions)
-    assert result.verdict == verdict and result.confidence != "LOW"
+    assert result.verdict == verdict and (days > 60 or "name the moment of prediction" in str(result))
 
 
 @pytest.mark.parametrize(
@@ -588,3 +588,24 @@ X, y = table[["x0", "x1", "calls"]], table.label
         assert "whose date is left" in finding["message"] and finding["line"] == line_of(code, '"calls"] =')
     else:
         assert passes(result)
+
+
+def test_a_prediction_some_days_after_each_rows_date_is_not_blocked(audit):
+    code = f"""\
+checks = pd.read_csv("more.csv", parse_dates=["checked"]).merge(table[["applicant", "applied"]])
+early = checks[checks.checked < pd.to_datetime(checks.applied) + pd.Timedelta(days=60)]
+table["mean"] = table.applicant.map(early.groupby("applicant").rating.mean())
+X, y = table[["x0", "x1", "mean"]], table.label
+{SPLIT}{scored(LINEAR)}"""
+    table, checks = applications((-120, -40, 30, 100))
+    result = audit(table, code, checks)
+    assert (result.verdict, result.confidence) == ("PROCEED", "LOW")
+
+
+def test_days_that_are_filled_in_from_later_ones_are_not_vouched_for(audit):
+    code = """\
+prices = pd.read_csv("data.csv", index_col="day", parse_dates=True).price.asfreq("D", method="bfill")
+table = pd.DataFrame({"y": prices, "one": prices.shift(1), "two": prices.shift(2)}).dropna()
+X_train, X_test, y_train, y_test = table[["one", "two"]][:300], table[["one", "two"]][300:], table.y[:300], table.y[300:]
+"""
+    assert not passes(audit(walk().sample(frac=0.8, random_state=0).sort_index(), code + scored("LinearRegression()")))
