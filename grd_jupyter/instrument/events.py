@@ -112,7 +112,7 @@ class RowsRepeated:
     """A call whose result holds some row more than once."""
 
     call: Call
-    by: Literal["resample", "sample", "concat", "merge", "explode"]
+    by: Literal["resample", "sample", "concat", "merge", "explode", "bfill"]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -99,6 +99,8 @@ def check(context: Context) -> Iterator[Finding]:
     for guess in (screen.guessed_moment for screen in screens if ahead):
         if guess:
             raise Unchecked(f"inputs use events after each row's {guess.column}; name the moment with `--as-of`")
+    for fill in (each for each in context.trace.copyings if each.by == "bfill"):  # a probe changes only its result
+        raise Unchecked(f"{fill.site} fills missing rows in from later ones; fill forwards")
     if context.probes.look_ahead and context.probes.look_ahead.is_from_a_common_start:
         raise Unchecked("all events follow the rows' one date; name the moment of prediction with `--as-of`")
     for screen in (screen for screen in screens if screen.undated_inputs):

@@ -134,12 +134,11 @@ def _aggregate(recorder: Recorder, original: Any, given: Arguments) -> Any:
 def _fill_in_rows(recorder: Recorder, original: Any, given: Arguments) -> Any:
     """`asfreq("D")` adds the days that the data lacks."""
     result = given.pass_to(original)
-    # A probe of the result would not see that its new rows are copies of later ones.
-    fills_from_later_rows = any(
-        isinstance(each, str) and each in _BACK_FILLS for each in (*given.args, *given.kwargs.values())
-    )
-    if fills_from_later_rows or len(result) <= len(given.get(0)):
+    if len(result) <= len(given.get(0)):
         return result
+    methods = [each for each in (*given.args, *given.kwargs.values()) if isinstance(each, str)]
+    if any(method in _BACK_FILLS for method in methods) and call_sites.is_called_by_user():
+        recorder.emit(RowsRepeated(call=recorder.call("repeat"), by="bfill"))
     return _as_a_new_table(recorder, result)
 
 

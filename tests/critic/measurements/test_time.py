@@ -606,6 +606,7 @@ def test_days_that_are_filled_in_from_later_ones_are_not_vouched_for(audit):
     code = """\
 prices = pd.read_csv("data.csv", index_col="day", parse_dates=True).price.asfreq("D", method="bfill")
 table = pd.DataFrame({"y": prices, "one": prices.shift(1), "two": prices.shift(2)}).dropna()
-X_train, X_test, y_train, y_test = table[["one", "two"]][:300], table[["one", "two"]][300:], table.y[:300], table.y[300:]
+X, y = table[["one", "two"]], table.y
+X_train, X_test, y_train, y_test = X[:300], X[300:], y[:300], y[300:]
 """
     assert not passes(audit(walk().sample(frac=0.8, random_state=0).sort_index(), code + scored("LinearRegression()")))
