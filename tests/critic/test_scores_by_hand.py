@@ -72,3 +72,10 @@ accuracies = [(model.predict(X_test) == y_test).mean() for model in models]
 print(f"{min(accuracies):.4f}")"""
     assert audit(study, code, probes="never") == "LOW"
     assert "no printed score matches" in str(study.critic("1"))
+
+
+def test_a_number_in_a_printed_table_of_data_is_not_taken_for_the_result(study):
+    code = """\
+accuracy = (LogisticRegression().fit(X_train, y_train).predict(X_test) == y_test).mean()
+print(X.head().assign(x2=accuracy))"""
+    assert audit(study, code, probes="never") == "LOW"

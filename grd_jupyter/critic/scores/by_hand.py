@@ -6,6 +6,7 @@ A number that the code showed is linked to the predictions that give it, and fro
 from __future__ import annotations
 
 import itertools
+import re
 import statistics
 from collections.abc import Container, Iterator, Mapping, Sequence
 
@@ -24,6 +25,8 @@ _OF_CLASSES = ("accuracy", "balanced_accuracy", "f1", "precision", "recall", "ro
 _OF_VALUES = ("rmse", "mse", "mae", "r2", "mape")
 _FEWEST_ROWS = 10
 """Fewer predictions are a demonstration."""
+_TABLE_ROW = re.compile(r"^\d+( .*?)?( +-?\d[\d.]*){5}.*$", re.MULTILINE)
+"""A wide row of a printed frame. Among the hundreds of numbers in `table.head()`, some equal any score."""
 _LISTED_SHARE = 0.25
 """Of a line's scores. One of thirty is in any printed table of predictions by chance."""
 _MOST_PREDICTIONS = 2000
@@ -37,7 +40,7 @@ def with_scores_by_hand(trace: Trace, printed: str, logged: Mapping[str, float])
         printed, unscored = "", []
     if not (unscored or trace.histories):
         return trace
-    shown, fits = PrintedNumbers(printed), list(trace.fits)
+    shown, fits = PrintedNumbers(_TABLE_ROW.sub("", printed)), list(trace.fits)
     added = list(_of_predictions(trace, unscored[-_MOST_PREDICTIONS:], shown))
     for history in trace.histories:
         call = trace.predictions[history.prediction]
