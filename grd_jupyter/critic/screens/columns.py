@@ -16,7 +16,7 @@ from grd_jupyter.critic.screens.label_rule import columns_of_the_rule
 from grd_jupyter.critic.screens.pool import Pool
 from grd_jupyter.critic.screens.relatives import RelativesSearch
 from grd_jupyter.critic.screens.results import TELLING_SKILL, DataScreen, Shift
-from grd_jupyter.critic.screens.target import Target, target_of
+from grd_jupyter.critic.screens.target import LabelColumn, target_of
 from grd_jupyter.critic.screens.texts import words_that_spell_the_label
 from grd_jupyter.critic.screens.time_order import ranks_of, time_order
 from grd_jupyter.critic.trace import call_matching
@@ -61,7 +61,7 @@ def gather(
             problems.append((folds, fits))
     for folds, fits in problems[:_MOST_SCREENS]:
         target = target_of(folds[-1], builder.datasets, context.run.columns.target)
-        target = Target(None, target.entity) if are_labels_computed else target
+        target = LabelColumn(None, target.entity) if are_labels_computed else target
         yield _screen_dataset(context, builder, code, folds, target).model_copy(update={"fits": fits})
 
 
@@ -88,7 +88,7 @@ def _sample(rows: Rows, size: int) -> Array:
 
 
 def _screen_dataset(
-    context: Context, builder: TraceBuilder, code: Code, folds: list[Fold], found: Target
+    context: Context, builder: TraceBuilder, code: Code, folds: list[Fold], found: LabelColumn
 ) -> DataScreen:
     origin = folds[-1].trained.origin
     source, declared, last = builder.datasets[origin], context.run.columns, folds[-1]
@@ -213,7 +213,7 @@ def _is_nearly_perfect(claim: Claim) -> bool:
     return claim.metric is not None and claim.metric.higher_is_better and claim.value >= _NEARLY_PERFECT
 
 
-def _all_inputs(builder: TraceBuilder, folds: list[Fold], target: Target) -> Inputs:
+def _all_inputs(builder: TraceBuilder, folds: list[Fold], target: LabelColumn) -> Inputs:
     shapes = {(fold.trained.width, fold.trained.names, fold.fit.used): fold for fold in folds}
     inputs = Inputs()
     for fold in list(shapes.values())[-_MAX_SHAPES:]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from grd_jupyter.critic.context import Fold
-from grd_jupyter.critic.screens.target import Target
+from grd_jupyter.critic.screens.target import LabelColumn
 from grd_jupyter.critic.trace.builder import TraceBuilder
 from grd_jupyter.critic.trace.datasets import LABELS_COLUMN, Dataset, as_float32, determines, equals, is_informative
 from grd_jupyter.critic.trace.model import Rows
@@ -59,7 +59,7 @@ def earlier_forms(builder: TraceBuilder, rows: Rows) -> list[RawTable]:
     return [builder.raw.tables[rows.table], *(step.table for step in builder.lineage.inputs.get(rows.table, []))]
 
 
-def inputs_of(builder: TraceBuilder, fold: Fold, target: Target) -> Inputs:
+def inputs_of(builder: TraceBuilder, fold: Fold, target: LabelColumn) -> Inputs:
     table = builder.raw.tables[fold.trained.table]
     scored_forms = earlier_forms(builder, fold.scored)
     # In the training rows of a stack, such an input may equal the labels. The inputs of its model stand for it.
@@ -117,7 +117,7 @@ def _explain(
     table: RawTable,
     rows: Rows,
     used: tuple[int, ...] | None,
-    target: Target,
+    target: LabelColumn,
     scored_forms: list[RawTable],
 ) -> Inputs:
     dataset, found = builder.datasets[rows.origin], Inputs()
@@ -156,7 +156,7 @@ def _by_row(builder: TraceBuilder, origin: int, tables: list[RawTable], at: int)
 
 
 class _SourceSearch:
-    def __init__(self, dataset: Dataset, ids: Array, target: Target, *, has_lookalikes: bool) -> None:
+    def __init__(self, dataset: Dataset, ids: Array, target: LabelColumn, *, has_lookalikes: bool) -> None:
         self._names, self._columns = dataset.names, dataset.matrix(ids)
         self._target, self._has_lookalikes = target.name, has_lookalikes
         self._searched = 0

@@ -22,54 +22,54 @@ _ENTITIES_PER_LABEL = 10
 
 
 @dataclass(frozen=True)
-class Target:
+class LabelColumn:
     name: str | None
     """None if no one column gives the labels."""
     entity: str | None = None
     """The column that says whose label a row has, where that is a patient's and the same in all her visits."""
 
 
-def target_of(fold: Fold, datasets: Sequence[Dataset], declared: str | None) -> Target:
+def target_of(fold: Fold, datasets: Sequence[Dataset], declared: str | None) -> LabelColumn:
     """The declared target if the labels follow from it, else the column from which they do.
 
     A column of another table is added to the model's own.
     """
     source, labels = datasets[fold.trained.origin], fold.fit.target
     if labels is None or labels.ndim != 1:
-        return Target(None)
+        return LabelColumn(None)
     real = np.flatnonzero(fold.trained.ids >= 0)
     sample = real[sample_positions(len(real), _SAMPLED_ROWS)]
     ids, sampled = fold.trained.ids[sample], labels[sample]
     follows_declared = declared in source.kinds and determines(source.matrix(ids, [declared]), sampled)[0]
     own = declared if follows_declared else target_column(source, fold.trained, labels)
     if own in source.looked_up:
-        return Target(own, source.looked_up[own].key)
+        return LabelColumn(own, source.looked_up[own].key)
     related = functools.cache(lambda: list(possible_lookups(source, [each for each in datasets if each.is_read])))
     # Churn follows from the day of each customer's last order, and her other totals may well count that order too.
     is_of_a_total = source.is_aggregate and own and not equals(source.matrix(ids, [own]), sampled)[0]
     if is_of_a_total and not follows_declared and (found := _among_latest_events(source, fold, labels, related())):
         return found
     if own and (follows_declared or not _may_name_entities(source, own, labels)):
-        return Target(own)
+        return LabelColumn(own)
     if own and _is_cut(source.column(own)[ids], sampled) and all(lookup.key != own for lookup in related()):
-        return Target(own)
+        return LabelColumn(own)
     for lookup in related():
         is_presence = determines(lookup.column(PRESENCE)[ids, None], sampled)[0]
         if name := PRESENCE if is_presence else _target_in(lookup, source, fold, labels):
             source.add_looked_up(name, lookup)
-            return Target(name, lookup.key)
+            return LabelColumn(name, lookup.key)
     emptiness = determines(np.isnan(source.matrix(ids, source.stored_names)).astype(float), sampled)
     if emptiness.any():  # churned = left_on.notna()
-        return Target(source.add_emptiness(source.stored_names[emptiness.argmax()]), own)
-    return _among_latest_events(source, fold, labels, related()) or Target(None, own)
+        return LabelColumn(source.add_emptiness(source.stored_names[emptiness.argmax()]), own)
+    return _among_latest_events(source, fold, labels, related()) or LabelColumn(None, own)
 
 
-def _among_latest_events(source: Dataset, fold: Fold, labels: Array, related: Sequence[Lookup]) -> Target | None:
+def _among_latest_events(source: Dataset, fold: Fold, labels: Array, related: Sequence[Lookup]) -> LabelColumn | None:
     certain = fold.trained.certain
     for lookup in related:
         if latest := of_latest_events(lookup, source, fold.trained.ids[certain], labels[certain]):
             source.add_looked_up(PRESENCE, latest)
-            return Target(PRESENCE, lookup.key)
+            return LabelColumn(PRESENCE, lookup.key)
     return None
 
 
