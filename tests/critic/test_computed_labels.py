@@ -98,7 +98,7 @@ table["weekday"] = table.came.dt.dayofweek
 
 def test_a_statistic_of_computed_labels_is_found(matches):
     rate = 'table["rate"] = table.groupby("club").won.transform("mean")'
-    assert audit(matches, f"{WON}{rate}\n" + scored(["form", "rate"]), START) == [("target_leak", rate, True)]
+    assert audit(matches, f"{WON}{rate}\n" + scored(["form", "rate"]), START) == [("preprocessing_leak", rate, True)]
 
 
 def test_a_cut_off_that_is_fitted_to_computed_test_labels_is_found(matches):
