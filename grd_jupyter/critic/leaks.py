@@ -81,11 +81,13 @@ def are_snapshots(context: Context, fold: Fold) -> bool:
         return False
     ids = fold.trained.ids[fold.trained.certain]
     have_own_labels = len(np.unique(np.column_stack([ids, labels[fold.trained.certain]]), axis=0)) > len(np.unique(ids))
+    if not have_own_labels:
+        return False
     # With a few small counts as inputs, many a month equals one of some other customer.
     trained = set(zip(fold.trained.ids.tolist(), fold.trained.row_hashes.tolist(), strict=True))
     scored = zip(fold.scored.ids[seen].tolist(), fold.scored.row_hashes[seen].tolist(), strict=True)
     copies = np.mean([row in trained for row in scored])
-    return bool(have_own_labels and copies < _CHANCE_COPIES)
+    return bool(copies < _CHANCE_COPIES)
 
 
 def cutting_line(context: Context, fold: Fold) -> Copying | None:

@@ -57,7 +57,6 @@ class LookAhead(Probe):
         ]
         later = [each for each in later if len(each.rows) >= _FEWEST_LATER_ROWS]
         self._events = [each for each in later if self._are_events(each.table)]
-        self._has_events = bool(self._events)
         variant = self._changing(context, later)
         if variant is None:
             if screen.time_column and not np.any(self._times > self._moment):  # a snapshot, with nothing after it
@@ -80,6 +79,10 @@ class LookAhead(Probe):
                 repeated |= self.reruns.taking(table, twice)
         changes = Changes(reorder=together(reorderings), take_rows=repeated, pin=self.reruns.pins())
         return Variant(changes, stops_at_the_model=True) if changes.reorder or repeated else None
+
+    @property
+    def _has_events(self) -> bool:
+        return bool(self._events)
 
     def _are_events(self, table: Dataset) -> bool:
         return table is not self._dataset and holds_events(table, self._dataset)
@@ -144,9 +147,9 @@ class LookAhead(Probe):
         return [float(np.nanquantile(times, 1 - _LAST_EVENTS)) for times in self._times_of_events(context)]
 
     def _times_of_events(self, context: Context) -> Iterator[Array]:
-        for dataset in (each for each in self.reruns.datasets if each is not self._dataset):
-            times = self._other_times(context, dataset)
-            if times is not None and holds_events(dataset, self._dataset):
+        for dataset in self.reruns.datasets:
+            times = self._times_of(context, dataset)
+            if times is not None and self._are_events(dataset):
                 yield times
 
     def _without_later_events(self) -> Changes | None:

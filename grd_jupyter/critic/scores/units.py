@@ -41,9 +41,10 @@ _MOST_CLAIMS = 50
 def errors_in_other_units(context: Context, datasets: list[Dataset], printed: str) -> Iterator[ErrorInOtherUnits]:
     lines = [line for line in lines_with_results(printed) if not _NAMES_THE_SCALE.search(line)]
     texts = [text for line in lines for pattern in _WITH_A_UNIT for text in pattern.findall(line)]
-    with_a_unit = PrintedNumbers(" ".join(texts))
-    without_the_scale = PrintedNumbers("\n".join(lines))
-    for claim in context.claims[-_MOST_CLAIMS:]:
+    claims, with_a_unit = context.claims[-_MOST_CLAIMS:], PrintedNumbers(" ".join(texts))
+    has_a_percentage = any(claim.metric == KNOWN["mape"] for claim in claims)
+    without_the_scale = PrintedNumbers("\n".join(lines) if has_a_percentage else "")
+    for claim in claims:
         is_shown = claim.metric and claim.metric.name in _ERRORS and with_a_unit.count(claim.value)
         # A percentage is its own unit: one of log prices is no share of the price.
         is_shown = is_shown or (claim.metric == KNOWN["mape"] and without_the_scale.count(claim.value))

@@ -23,7 +23,6 @@ from grd_jupyter.critic.trace import call_matching
 from grd_jupyter.critic.trace.builder import TraceBuilder
 from grd_jupyter.critic.trace.datasets import LABELS_COLUMN, Dataset, equals
 from grd_jupyter.critic.trace.lookups import lookup_of
-from grd_jupyter.critic.trace.model import Rows
 from grd_jupyter.execution.source import Source as Code
 from grd_jupyter.explorer import leakage
 from grd_jupyter.explorer.columns import column_of, columns_of
@@ -80,11 +79,6 @@ def _by_target(context: Context, datasets: list[Dataset], evaluations: list[list
     for target, folds in zip(targets, evaluations, strict=True):
         grouped.setdefault(target or targets[-1], []).extend(folds)
     return list(grouped.values())
-
-
-def _sample(rows: Rows, size: int) -> Array:
-    real = np.flatnonzero(rows.ids >= 0)
-    return np.asarray(real[sample_positions(len(real), size)])
 
 
 def _screen_dataset(
@@ -314,7 +308,7 @@ def _shifts(source: Dataset, fold: Fold, names: list[str], skipped: list[str]) -
     """Columns whose two sides differ by a Kolmogorov-Smirnov distance that is both large and significant."""
     if fold.scored.origin != fold.trained.origin:
         return
-    ids = [np.unique(rows.ids[_sample(rows, 5000)]) for rows in (fold.trained, fold.scored)]
+    ids = [np.unique(rows.ids[rows.sample(5000)]) for rows in (fold.trained, fold.scored)]
     for name in (name for name in names if name not in skipped):
         first, second = (pd.Series(source.column(name)[side]).dropna() for side in ids)
         if min(len(first), len(second)) < 20:

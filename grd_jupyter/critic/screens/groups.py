@@ -9,7 +9,7 @@ import numpy as np
 from grd_jupyter.critic.screens.results import DataScreen
 from grd_jupyter.critic.trace.builder import TraceBuilder
 from grd_jupyter.critic.trace.datasets import Dataset
-from grd_jupyter.critic.trace.lookups import lookup_of
+from grd_jupyter.critic.trace.lookups import MOST_KEY_COLUMNS, lookup_of
 from grd_jupyter.instrument.events import DataRead
 from grd_jupyter.instrument.hashing import Array, hash_rows
 
@@ -18,8 +18,6 @@ _LARGEST_GROUP_SHARE = 0.2
 """A value that more rows share than one fold holds is a category, such as "normal", and no person or device."""
 _GROUPS_PER_CATEGORY = 1.05
 """Not quite one each: two makers may have a model of the same name."""
-_MOST_KEY_COLUMNS = 20
-"""A table's keys are among its first columns."""
 
 
 def codes(values: Array) -> Array:
@@ -53,7 +51,7 @@ def kept_apart(builder: TraceBuilder, origin: int, ids: Array, fitted_rows: int)
     """
     dataset, is_real = builder.datasets[origin], ids >= 0
     is_scored = (np.arange(len(ids)) >= fitted_rows)[is_real]
-    names = dict.fromkeys([*dataset.names[:_MOST_KEY_COLUMNS], *dataset.of_kind("text")])
+    names = dict.fromkeys([*dataset.names[:MOST_KEY_COLUMNS], *dataset.of_kind("text")])
     groupings = (codes(values)[ids] for name in names if (values := _as_groups(builder, dataset, name)) is not None)
     return [each for each in groupings if _lie_within(each[is_real], is_scored)]
 

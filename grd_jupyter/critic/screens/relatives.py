@@ -29,6 +29,7 @@ from grd_jupyter.critic.screens.series import (
     resemblance,
 )
 from grd_jupyter.critic.trace.builder import TraceBuilder
+from grd_jupyter.critic.trace.lookups import MOST_KEY_COLUMNS
 from grd_jupyter.explorer.columns import Column
 from grd_jupyter.instrument.hashing import Array
 
@@ -45,8 +46,6 @@ _SINGLE_PRECISION = 2e-7
 _MOSTLY_KNOWN = 0.5
 _NEARLY_ALL = 0.9
 """A split by position may cut through the rows of one day."""
-_MOST_PANEL_COLUMNS = 20
-"""A table's keys are among its first columns."""
 
 
 class RelativesSearch:
@@ -229,7 +228,7 @@ class RelativesSearch:
         times, is_scored = self._times()[first], first >= pool.fitted_rows
         if len(np.unique(times)) > len(times) / 2:
             return 0.0
-        for name in self._dataset.names[:_MOST_PANEL_COLUMNS]:
+        for name in self._dataset.names[:MOST_KEY_COLUMNS]:
             entities = self._dataset.column(name)[ids]
             if name != self._screen.target and is_panel(times, entities):
                 is_split_by_entity = not np.isin(entities[is_scored], entities[~is_scored]).any()
@@ -269,7 +268,7 @@ class RelativesSearch:
 
     def _is_cut_at_random(self) -> bool:
         """In a file with one shop after another, the last weeks of each are scattered too, and still the later ones."""
-        pool, names = self._pool, self._dataset.of_kind("number")[:_MOST_PANEL_COLUMNS]
+        pool, names = self._pool, self._dataset.of_kind("number")[:MOST_KEY_COLUMNS]
         fitted, scored = (
             self._dataset.matrix(rows.ids[rows.certain], names) for rows in (pool.fold.trained, pool.fold.scored)
         )

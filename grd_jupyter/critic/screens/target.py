@@ -14,7 +14,7 @@ from grd_jupyter.critic.trace.datasets import PRESENCE, Dataset, Lookup, determi
 from grd_jupyter.critic.trace.lookups import of_latest_events, possible_lookups
 from grd_jupyter.explorer.columns import Column
 from grd_jupyter.explorer.structure import could_name_entities
-from grd_jupyter.instrument.hashing import Array, sample_positions
+from grd_jupyter.instrument.hashing import Array
 
 _SAMPLED_ROWS = 500
 _ENTITIES_PER_LABEL = 10
@@ -37,8 +37,7 @@ def target_of(fold: Fold, datasets: Sequence[Dataset], declared: str | None) -> 
     source, labels = datasets[fold.trained.origin], fold.fit.target
     if labels is None or labels.ndim != 1:
         return LabelColumn(None)
-    real = np.flatnonzero(fold.trained.ids >= 0)
-    sample = real[sample_positions(len(real), _SAMPLED_ROWS)]
+    sample = fold.trained.sample(_SAMPLED_ROWS)
     ids, sampled = fold.trained.ids[sample], labels[sample]
     follows_declared = declared in source.kinds and determines(source.matrix(ids, [declared]), sampled)[0]
     own = declared if follows_declared else target_column(source, fold.trained, labels)

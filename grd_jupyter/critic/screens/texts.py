@@ -102,8 +102,10 @@ def words_that_spell_the_label(texts: list[str], labels: Array, *, are_computed:
     spellings = [_spellings(present, labels == label, most, _COVERS) for label in classes]
     is_complete = sum(map(bool, spellings)) >= len(classes) - 1
     if not is_complete:
+        if not is_long:
+            return None
         spellings = [_spellings(present, labels == label, 1, _COVERS_MOST) for label in classes]
-        if not (is_long and all(spellings)):
+        if not all(spellings):
             return None
     words = list(map(str, vectoriser.get_feature_names_out()[[at for each in spellings for at in each]]))
     if (is_complete and len(words) <= len(classes)) or _have_a_fixed_place(texts, words):

@@ -12,7 +12,7 @@ from grd_jupyter.critic.trace.datasets import Dataset, Lookup
 from grd_jupyter.critic.trace.key_matching import match
 from grd_jupyter.instrument.hashing import Array
 
-_MOST_KEY_COLUMNS = 20
+MOST_KEY_COLUMNS = 20
 """A table's keys are among its first columns."""
 _FEWEST_KEYS = 15
 _SHARED_KEYS = 0.8
@@ -54,7 +54,7 @@ def of_latest_events(lookup: Lookup, source: Dataset, ids: Array, labels: Array)
 
 
 def _key_columns(table: Dataset) -> list[str]:
-    names = (name for name in table.stored_names[:_MOST_KEY_COLUMNS] if table.kinds[name] in ("text", "number"))
+    names = (name for name in table.stored_names[:MOST_KEY_COLUMNS] if table.kinds[name] in ("text", "number"))
     return [name for name in names if np.array_equal(table.distinct(name), table.distinct(name).round(), True)]
 
 

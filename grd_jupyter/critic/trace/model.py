@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, PlainSerializer, PlainValidator, SerializationInfo, ValidationInfo
 
-from grd_jupyter.instrument.hashing import digest
+from grd_jupyter.instrument.hashing import digest, sample_positions
 from grd_jupyter.study.files import Value
 from grd_jupyter.study.records import Site
 
@@ -49,6 +49,11 @@ class Rows(Value):
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    def sample(self, size: int) -> NDArray[Any]:
+        """The positions of up to `size` rows that are in the data."""
+        real = np.flatnonzero(self.ids >= 0)
+        return np.asarray(real[sample_positions(len(real), size)])
 
     @property
     def certain(self) -> NDArray[np.bool_]:

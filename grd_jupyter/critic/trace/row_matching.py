@@ -306,8 +306,11 @@ class RowMatcher:
 
     def _by_sibling(self, table: RawTable) -> RowIds | None:
         """For a week of lags, which is too short to bear a guess out, after a longer table with these columns did."""
-        other, identity = self._sibling_of(table) or (None, None)
-        if other is None or identity is None or table.index is None or other.index is None:
+        sibling = self._sibling_of(table)
+        if sibling is None:
+            return None
+        other, identity = sibling
+        if table.index is None or other.index is None:
             return None
         if identity.sure is not None or np.isin(table.index, other.index).any():  # perhaps numbered anew
             return None
