@@ -69,6 +69,12 @@ def could_name_entities(column: Column) -> bool:
     )
 
 
+def holds_alike_rows(column: Column, others: Sequence[Column]) -> bool:
+    """Whether the rows of each value resemble each other as those of one entity do, whatever their target."""
+    varied = [other for other in others if other is not column and len(other.distinct) > 1 and not other.key]
+    return could_name_entities(column) and _evidence(column, varied[:_COMPARED], targets=[]) > 0
+
+
 def _detrended(target: Column, features: Sequence[Column]) -> Column:
     """What the best single column leaves of the target. Growth over the weeks hides how alike one pig's rows are."""
     outcome = EncodedTarget.of_numbers(target.ranks)

@@ -48,6 +48,13 @@ def sorted_set(values: Array) -> Array:
     return np.asarray(np.unique(values, return_counts=True)[0])
 
 
+def all_among(few: Array, many: Array) -> bool:
+    """`np.isin(few, many).all()`, which would sort `many`."""
+    wanted = np.unique(few)
+    at = np.minimum(np.searchsorted(wanted, many), len(wanted) - 1)
+    return len(np.unique(at[wanted[at] == many])) == len(wanted)
+
+
 def digest(array: Array) -> str:
     return hashlib.sha1(np.ascontiguousarray(array).data, usedforsecurity=False).hexdigest()[:20]
 

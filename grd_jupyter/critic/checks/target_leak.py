@@ -182,7 +182,7 @@ def _made_from_the_label(context: Context, swap: LabelSwapResult) -> Iterator[Fi
             return  # `temporal_leak` says so
         day = datetime.fromtimestamp(screen.label_period_start, UTC).date()
         message = (
-            f"The label says who has rows in {screen.target_table} from about {day} on, and the code makes {inputs} "
+            f"The label comes from the rows of {screen.target_table} from about {day} on, and the code makes {inputs} "
             f"from those same rows: when {swap.changed:,} test rows lost theirs, the inputs of just those changed."
         )
         fix = "Make the inputs only from the events before the label's period."

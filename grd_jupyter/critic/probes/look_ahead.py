@@ -16,6 +16,7 @@ from grd_jupyter.critic.probes.results import LookAheadResult
 from grd_jupyter.critic.probes.runner import Inconclusive, Rerun, Variant, last_full_fold, together
 from grd_jupyter.critic.screens.histories import holds_events, shared_keys, times_of_owners
 from grd_jupyter.critic.trace.datasets import Dataset
+from grd_jupyter.critic.trace.lookups import row_for_row
 from grd_jupyter.critic.trace.model import Fit
 from grd_jupyter.instrument.changes import Changes
 from grd_jupyter.instrument.hashing import Array
@@ -106,6 +107,8 @@ class LookAhead(Probe):
                 return np.full(dataset.rows, pd.Timestamp(as_of).timestamp())
             except ValueError:
                 raise Inconclusive(f"--as-of {as_of} is neither a date nor a column of the model's table") from None
+        if self._is_at_the_label_period(context):
+            return np.full(dataset.rows, np.nextafter(self._screen.label_period_start or 0, -np.inf))
         if context.run.columns.time:
             raise Inconclusive(
                 f"{context.run.columns.time} is not a time of the model's rows; give theirs with --as-of"
@@ -114,11 +117,22 @@ class LookAhead(Probe):
         is_newest_first = fold.scored.ids.max() < fold.trained.ids.min()
         return -order if is_newest_first else order
 
+    def _is_at_the_label_period(self, context: Context) -> bool:
+        """Where nothing else says when a row is predicted, that is before the events which make its label."""
+        is_named = bool(self._screen.time_column or context.run.as_of or context.run.columns.time)
+        return self._screen.label_period_start is not None and not is_named
+
     def _other_times(self, context: Context, dataset: Dataset) -> Array | None:
-        named = [name for name in (context.run.columns.time, self._screen.time_column) if name in dataset.kinds]
-        has_dates = bool(context.run.as_of) or self._dataset.kinds.get(self._screen.time_column or "") == "time"
-        names = [*named, *(dataset.of_kind("time") if has_dates else ())]
-        return dataset.column(names[0]) if names and names[0] and not dataset.in_memory else None
+        is_at_the_period = self._is_at_the_label_period(context)
+        if dataset.in_memory or (is_at_the_period and dataset.name == self._screen.target_table):
+            return None
+        names = [name for name in (context.run.columns.time, self._screen.time_column) if name in dataset.kinds]
+        if context.run.as_of or is_at_the_period or self._dataset.kinds.get(self._screen.time_column or "") == "time":
+            names += dataset.of_kind("time")
+        if names:
+            return dataset.column(names[0] or "")
+        described = row_for_row(dataset, self._dataset)  # each shop's sales of a week, beside its prices of that week
+        return None if described is None else np.where(described.rows >= 0, self._times[described.rows], np.nan)
 
     def _choose_moment(self, fold: Fold) -> float:
         """That of a scored row in the middle, and of one with a gap if there is any, since a back-fill shows there."""
@@ -134,7 +148,7 @@ class LookAhead(Probe):
 
     def _is_a_common_start(self, context: Context) -> bool:
         """A date that all rows share and that no event precedes, as the first day of a course, is no snapshot."""
-        if context.run.as_of or context.run.columns.time or not self._is_snapshot:
+        if context.run.as_of or context.run.columns.time or not (self._screen.time_column and self._is_snapshot):
             return False
         return not any(np.any(times < self._moment) for times in self._times_of_events(context))
 

@@ -34,7 +34,7 @@ def relabel(
     """
     source, rows = reruns.datasets[fold.scored.origin], fold.scored
     lookup = source.looked_up.get(target)
-    owners = source.column(lookup.key) if lookup else np.arange(source.rows)
+    owners = source.keys(lookup.key) if lookup else np.arange(source.rows)
     is_trained = np.isin(owners[rows.ids], owners[fold.trained.ids[fold.trained.ids >= 0]])
     usable = rows.certain & ~is_trained & ~np.isnan(source.column(target)[rows.ids])
     firsts = np.sort(np.unique(owners[rows.ids][sequence], return_index=True)[1])
@@ -44,7 +44,7 @@ def relabel(
 
     if lookup and target == PRESENCE:
         is_removed = _entries_to_remove(lookup, chosen[chosen >= 0])
-        changed = _enough(np.isin(owners[rows.ids], table.column(lookup.table_key)[is_removed]) & usable)
+        changed = _enough(np.isin(owners[rows.ids], table.keys(lookup.table_key)[is_removed]) & usable)
         changes = Changes(take_rows=reruns.taking(table, np.flatnonzero(~is_removed)))
         return Relabelling(changed, changes, keeps_counts=False)
     labels, order = table.column(target), exchanged(table, target, chosen)
@@ -55,7 +55,7 @@ def relabel(
 
 def _entries_to_remove(lookup: Lookup, listed: Array) -> Array:
     """A probe invents no rows, so it can only take some off the list. Half stay, as a score needs both classes."""
-    keys = lookup.table.column(lookup.table_key)
+    keys = lookup.table.keys(lookup.table_key)
     is_removed = np.isin(keys, keys[listed[::2]])
     if lookup.since:
         column, first = lookup.since

@@ -367,7 +367,7 @@ def _model_input(builder: TraceBuilder, rows: Rows) -> ModelInput:
             return ModelInput(rows, [], None)
         place[earlier.ids] = np.arange(len(table))
         values = values[place[rows.ids]]
-    return ModelInput(rows, [table.name(at) or f"input {at + 1}" for at in range(table.width)], values)
+    return ModelInput(rows, [table.input_name(at) for at in range(table.width)], values)
 
 
 def same_rows(before: Rows, after: Rows) -> bool:

@@ -18,7 +18,7 @@ from grd_jupyter.critic.screens.relatives import RelativesSearch
 from grd_jupyter.critic.screens.results import TELLING_SKILL, DataScreen, Shift
 from grd_jupyter.critic.screens.target import LabelColumn, target_of
 from grd_jupyter.critic.screens.texts import words_that_spell_the_label
-from grd_jupyter.critic.screens.time_order import ranks_of, time_order
+from grd_jupyter.critic.screens.time_order import column_of_the_split, ranks_of, time_order
 from grd_jupyter.critic.trace import call_matching
 from grd_jupyter.critic.trace.builder import TraceBuilder
 from grd_jupyter.critic.trace.datasets import LABELS_COLUMN, Dataset, equals
@@ -140,7 +140,9 @@ def _screen_dataset(
             )
 
     groups = [] if declared.group or source.in_memory else likely_groups(frame.drop(columns=prose), target, text)[:2]
-    orders = [] if declared.time or source.in_memory else likely_times(frame, times)[:2]
+    orders = []
+    if not (declared.time or source.in_memory):
+        orders = likely_times(frame, times)[:2] or column_of_the_split(source, last)
     ranked = [name for name in (declared.group, declared.time, *groups, *orders) if name in source.kinds]
     stored_in = source.looked_up.get(target or "")
     screen = DataScreen(

@@ -10,9 +10,12 @@ from grd_jupyter.critic.screens.results import DataScreen
 from grd_jupyter.critic.trace.builder import TraceBuilder
 from grd_jupyter.critic.trace.datasets import Dataset
 from grd_jupyter.critic.trace.lookups import MOST_KEY_COLUMNS, lookup_of
+from grd_jupyter.explorer.columns import Column
+from grd_jupyter.explorer.structure import holds_alike_rows
 from grd_jupyter.instrument.events import DataRead
-from grd_jupyter.instrument.hashing import Array, hash_rows
+from grd_jupyter.instrument.hashing import Array, hash_rows, sample_positions
 
+_COMPARED_ROWS = 20_000
 _FEWEST_GROUPS = 8
 _LARGEST_GROUP_SHARE = 0.2
 """A value that more rows share than one fold holds is a category, such as "normal", and no person or device."""
@@ -29,7 +32,8 @@ def unused_group_columns(builder: TraceBuilder, screen: DataScreen) -> Iterator[
     """With a code for each row of the data."""
     dataset = builder.datasets[screen.origin]
     others = [each for each in builder.datasets if each is not dataset and each.is_read]
-    for name in dict.fromkeys([screen.label_entity, *screen.likely_groups, *dataset.of_kind("text")]):
+    numbers = _numbers_of_entities(dataset, screen)
+    for name in dict.fromkeys([screen.label_entity, *screen.likely_groups, *dataset.of_kind("text"), *numbers]):
         if name and name != screen.target and name not in screen.features:
             values = _as_groups(builder, dataset, name)
             if values is not None and not _is_given_by_name(dataset, screen, values):
@@ -42,6 +46,15 @@ def unused_group_columns(builder: TraceBuilder, screen: DataScreen) -> Iterator[
             values = lookup.column(name) if lookup else None
             if values is not None and _could_name_entities(values) and not _is_given_by_name(dataset, screen, values):
                 yield name, codes(values)
+
+
+def _numbers_of_entities(dataset: Dataset, screen: DataScreen) -> list[str]:
+    """A model may learn each wearer's own slope, although all wearers sleep about equally long."""
+    ids = sample_positions(dataset.rows, _COMPARED_ROWS)
+    columns = [Column(name, dataset.column(name)[ids]) for name in dataset.of_kind("number")[:MOST_KEY_COLUMNS]]
+    features = [column for column in columns if column.name in screen.features]
+    unused = [column for column in columns if column.name not in (screen.target, *screen.features)]
+    return [column.name for column in unused if holds_alike_rows(column, features)]
 
 
 def kept_apart(builder: TraceBuilder, origin: int, ids: Array, fitted_rows: int) -> list[Array]:

@@ -132,7 +132,7 @@ def _explain(
         if source := search.source_of(table.name(at) or "", values):
             found.add_features(Inputs(source))
         elif source is None and is_informative(values):
-            name = table.name(at) or f"input {at + 1}"
+            name = table.input_name(at)
             name = name + AS_CHANGED if name in dataset.kinds else name
             # Of a customer's monthly snapshots, the last one in the fit counts, since her label is taken from that.
             found.engineered[name] = _by_row(builder, rows.origin, [*twins[:1], table], at)

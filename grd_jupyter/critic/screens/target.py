@@ -42,7 +42,7 @@ def target_of(fold: Fold, datasets: Sequence[Dataset], declared: str | None) -> 
     follows_declared = declared in source.kinds and determines(source.matrix(ids, [declared]), sampled)[0]
     own = declared if follows_declared else target_column(source, fold.trained, labels)
     if own in source.looked_up:
-        return LabelColumn(own, source.looked_up[own].key)
+        return LabelColumn(own, source.looked_up[own].entity)
     related = functools.cache(lambda: list(possible_lookups(source, [each for each in datasets if each.is_read])))
     # Churn follows from the day of each customer's last order, and her other totals may well count that order too.
     is_of_a_total = source.is_aggregate and own and not equals(source.matrix(ids, [own]), sampled)[0]
@@ -50,13 +50,13 @@ def target_of(fold: Fold, datasets: Sequence[Dataset], declared: str | None) -> 
         return found
     if own and (follows_declared or not _may_name_entities(source, own, labels)):
         return LabelColumn(own)
-    if own and _is_cut(source.column(own)[ids], sampled) and all(lookup.key != own for lookup in related()):
+    if own and _is_cut(source.column(own)[ids], sampled) and all(lookup.entity != own for lookup in related()):
         return LabelColumn(own)
     for lookup in related():
         is_presence = determines(lookup.column(PRESENCE)[ids, None], sampled)[0]
         if name := PRESENCE if is_presence else _target_in(lookup, source, fold, labels):
             source.add_looked_up(name, lookup)
-            return LabelColumn(name, lookup.key)
+            return LabelColumn(name, lookup.entity)
     emptiness = determines(np.isnan(source.matrix(ids, source.stored_names)).astype(float), sampled)
     if emptiness.any():  # churned = left_on.notna()
         return LabelColumn(source.add_emptiness(source.stored_names[emptiness.argmax()]), own)
@@ -68,7 +68,7 @@ def _among_latest_events(source: Dataset, fold: Fold, labels: Array, related: Se
     for lookup in related:
         if latest := of_latest_events(lookup, source, fold.trained.ids[certain], labels[certain]):
             source.add_looked_up(PRESENCE, latest)
-            return LabelColumn(PRESENCE, lookup.key)
+            return LabelColumn(PRESENCE, lookup.entity)
     return None
 
 
@@ -91,4 +91,4 @@ def _target_in(lookup: Lookup, source: Dataset, fold: Fold, labels: Array) -> st
         return None
     ids = np.where(fold.trained.ids >= 0, lookup.rows[fold.trained.ids], -1)
     name = target_column(lookup.table, fold.trained.model_copy(update={"ids": ids}), labels)
-    return None if name in source.kinds or name == lookup.table_key else name
+    return None if name in source.kinds or name in lookup.table_key else name

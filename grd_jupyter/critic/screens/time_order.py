@@ -6,16 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from grd_jupyter.critic.context import Context
+from grd_jupyter.critic.context import Context, Fold
 from grd_jupyter.critic.screens.histories import date_of_the_outcome, guess_the_moment, holds_events
 from grd_jupyter.critic.screens.results import TELLING_SKILL, DataScreen
 from grd_jupyter.critic.screens.series import persistence
 from grd_jupyter.critic.trace.datasets import Dataset
+from grd_jupyter.critic.trace.lookups import MOST_KEY_COLUMNS
 from grd_jupyter.explorer.columns import Column
 from grd_jupyter.instrument.hashing import Array
 
 _SERIES_PERSISTENCE = 0.5
 """With a column whose values resemble the one before them this much, the rows are a series."""
+_FEWEST_LATER_ROWS = 10
+"""Fewer test rows may be the highest in some column by chance."""
 _FAR_AHEAD = 2
 """Times the skill of the best column of the model's own table."""
 
@@ -34,6 +37,9 @@ def time_order(context: Context, datasets: list[Dataset], screen: DataScreen, fr
         return {"time_column": column, "may_look_ahead": True}
     if _is_a_series(context, source, frame, column):
         return {"time_column": column, "may_look_ahead": True}
+    if screen.label_period_start is not None:  # the label swap takes the later events of the labels' own table away
+        others = [each for each in _dated_events(source, datasets) if each.name != screen.target_table]
+        return {"time_column": None if others else column, "may_look_ahead": bool(others)}
     moment = guess_the_moment(source, datasets)
     undated = () if moment else _leading_inputs_from_events(screen, source, datasets)
     if moment is None and screen.target:
@@ -50,11 +56,25 @@ def time_order(context: Context, datasets: list[Dataset], screen: DataScreen, fr
     }
 
 
-def _leading_inputs_from_events(screen: DataScreen, source: Dataset, datasets: list[Dataset]) -> tuple[str, ...]:
+def column_of_the_split(source: Dataset, fold: Fold) -> list[str]:
+    """A number by which all test rows follow the training rows, and the file is not sorted, as a panel's week."""
+    if len(fold.scored) < _FEWEST_LATER_ROWS or fold.scored.origin != fold.trained.origin:
+        return []
+    fitted, scored = (rows.ids[rows.certain] for rows in (fold.trained, fold.scored))
+    for name in source.of_kind("number")[:MOST_KEY_COLUMNS] if len(fitted) and len(scored) else ():
+        values = source.column(name)
+        if values[fitted].max() < values[scored].min() and not Column(name, values).monotonic:
+            return [name]
+    return []
+
+
+def _dated_events(source: Dataset, datasets: list[Dataset]) -> list[Dataset]:
     others = [each for each in datasets if each is not source and not each.in_memory]
-    if screen.label_period_start is not None:  # the label swap takes the later events away
-        return ()
-    if not any(each.of_kind("time") and holds_events(each, source) for each in others):
+    return [each for each in others if each.of_kind("time") and holds_events(each, source)]
+
+
+def _leading_inputs_from_events(screen: DataScreen, source: Dataset, datasets: list[Dataset]) -> tuple[str, ...]:
+    if not _dated_events(source, datasets):
         return ()
     best_stored = max((screen.skills.get(name, 0) for name in screen.features), default=0)
     least = max(TELLING_SKILL, _FAR_AHEAD * best_stored)

@@ -182,7 +182,7 @@ class TraceBuilder:
             table = self.raw.tables[key]
             ids = self.identify(table)
             steps = [step.fit for step in self.lineage.steps_of(table, ids) if step.fit is not None]
-            names = tuple(table.names or ())[:_MOST_NAMES]
+            names = tuple(table.users_names or ())[:_MOST_NAMES]
             details = {"steps": tuple(dict.fromkeys(steps)), "table": key, "names": names, "width": table.width}
             self._add_rows(key, ids, table.row_hashes, is_loaded=key in self._loaded, **details)
         return self._rows_at[key]

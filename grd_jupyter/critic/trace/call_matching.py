@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from grd_jupyter.critic.trace.datasets import LABELS_COLUMN, Dataset, as_float32, determines, equals, is_informative
-from grd_jupyter.critic.trace.key_matching import all_among, match
+from grd_jupyter.critic.trace.key_matching import match
 from grd_jupyter.critic.trace.model import Fit, Prediction, Rows
 from grd_jupyter.critic.trace.reader import RawTable
 from grd_jupyter.critic.trace.row_matching import RowIds
-from grd_jupyter.instrument.hashing import Array, sample_positions, sorted_set
+from grd_jupyter.instrument.hashing import Array, all_among, sample_positions, sorted_set
 
 _RECENT_PREDICTIONS = 400
 """How far back a metric's input is looked for, so that a long loop does not take quadratic time."""

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import csv
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from grd_jupyter.critic.trace.reader import RawTable
-from grd_jupyter.instrument.hashing import Array, hash_rows
+from grd_jupyter.instrument.hashing import Array, hash_rows, sorted_set
 
 LABELS_COLUMN = "(target)"
 """The name of the labels of a table that was first seen in memory."""
@@ -103,8 +104,8 @@ class Lookup:
     """The row of another table that a key picks for each row of one."""
 
     table: Dataset
-    key: str
-    table_key: str
+    key: tuple[str, ...]
+    table_key: tuple[str, ...]
     rows: Array
     """-1 where there is none."""
     since: tuple[str, float] | None = None
@@ -112,7 +113,12 @@ class Lookup:
 
     @property
     def is_unique(self) -> bool:
-        return len(self.table.distinct(self.table_key)) == self.table.rows
+        return len(sorted_set(self.table.keys(self.table_key))) == self.table.rows
+
+    @property
+    def entity(self) -> str | None:
+        """The column that says whose value a row gets, if one does."""
+        return self.key[0] if len(self.key) == 1 else None
 
     def column(self, name: str) -> Array:
         if name == PRESENCE:
@@ -187,6 +193,12 @@ class Dataset:
             part.columns[name] if name in part.columns else np.broadcast_to(np.nan, part.rows) for part in self.parts
         ]
         return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+
+    def keys(self, names: Sequence[str]) -> Array:
+        """A value for each row, which is equal where these columns all are."""
+        if len(names) == 1:
+            return self.column(names[0])
+        return hash_rows(np.column_stack([self.column(name) for name in names]))
 
     def distinct(self, name: str) -> Array:
         key = (name, len(self.parts))

@@ -96,13 +96,6 @@ def match(keys: Array, among: Array) -> tuple[Array, Array]:
     return positions, candidates
 
 
-def all_among(few: Array, many: Array) -> bool:
-    """`np.isin(few, many).all()`, which would sort `many`."""
-    wanted = np.unique(few)
-    at = np.minimum(np.searchsorted(wanted, many), len(wanted) - 1)
-    return len(np.unique(at[wanted[at] == many])) == len(wanted)
-
-
 def beyond_coincidence(among: Array, rows: int) -> bool:
     """Whether `rows` new rows would hardly all look like one of `among`.
 

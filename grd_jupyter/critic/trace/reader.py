@@ -14,10 +14,14 @@ from typing import Any
 import numpy as np
 from pydantic import TypeAdapter
 
-from grd_jupyter.instrument.events import ArrayRef, Event, TableStored
-from grd_jupyter.instrument.hashing import Array, digest, sample_positions
+from grd_jupyter.instrument.events import ArrayRef, Event, MadeArray, TableStored
+from grd_jupyter.instrument.hashing import Array, all_among, digest, sample_positions
 
 _EVENT_TYPES = {kind.__name__: kind for kind in typing.get_args(Event)}
+
+# These only bound the time that it takes to find an array's frame.
+_COMPARED_ROWS = 300
+_RECENT_FRAMES = 12
 
 
 @functools.cache
@@ -37,6 +41,7 @@ class RawTrace:
         in_order = sorted(map(json.loads, lines), key=lambda stored: stored[0])
         self.events: list[Event] = [_validator(kind).validate_python(fields) for _, kind, fields in in_order]
         self.tables = {event.key: RawTable(self, event) for event in self.events if isinstance(event, TableStored)}
+        self.frames_of_arrays = [self.tables[event.table] for event in self.events if isinstance(event, MadeArray)]
         self._files = {int(file.stem): _bytes_of(file) for file in folder.glob("*.bin") if file.stat().st_size}
 
     def view(self, reference: ArrayRef) -> Array:
@@ -86,6 +91,21 @@ class RawTable:
     def name(self, column: int) -> str | None:
         """None where the column is known only by its position."""
         return self.names[column] if self.names and not self.names[column].isdigit() else None
+
+    @functools.cached_property
+    def users_names(self) -> list[str] | None:
+        """Its own or, for an array, those of the frame whose values it holds."""
+        if self.names:
+            return self.names
+        frames = [each for each in self._raw.frames_of_arrays if each.width == self.width and each.name(0)]
+        hashes = self.row_hashes[sample_positions(len(self), _COMPARED_ROWS)]
+        names = {tuple(each.names or ()) for each in frames[-_RECENT_FRAMES:] if all_among(hashes, each.row_hashes)}
+        return list(names.pop()) if len(names) == 1 else None
+
+    def input_name(self, column: int) -> str:
+        """What to call a column in a finding."""
+        names = self.users_names
+        return names[column] if names and not names[column].isdigit() else f"input {column + 1}"
 
     def column(self, column: int) -> Array | None:
         """A whole column, if it was kept."""

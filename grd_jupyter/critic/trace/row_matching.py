@@ -35,7 +35,7 @@ from grd_jupyter.critic.trace.datasets import (
     as_float32,
     is_informative,
 )
-from grd_jupyter.critic.trace.key_matching import all_among, beyond_coincidence, join, join_like, match
+from grd_jupyter.critic.trace.key_matching import beyond_coincidence, join, join_like, match
 from grd_jupyter.critic.trace.reader import RawTable
 from grd_jupyter.critic.trace.support import (
     CHECKED_NAMED_COLUMNS,
@@ -45,7 +45,7 @@ from grd_jupyter.critic.trace.support import (
     bears_out,
     support_for,
 )
-from grd_jupyter.instrument.hashing import Array, digest, hash_rows, sorted_set
+from grd_jupyter.instrument.hashing import Array, all_among, digest, hash_rows, sorted_set
 
 _MIN_LABELS = 16
 """Fewer labels than this can be equal by accident: 16 coin tosses agree once in 65,536 times."""

@@ -100,7 +100,7 @@ def _renumber(name: str, recorder: Recorder, original: Any, given: Arguments) ->
     return result
 
 
-def _to_array(recorder: Recorder, original: Any, given: Arguments) -> Any:
+def to_array(recorder: Recorder, original: Any, given: Arguments) -> Any:
     """An array has no index, so that of its frame may be the last thing to say where computed rows came from."""
     frame = given.get(0)
     if is_worth_noting(recorder, frame):
@@ -113,7 +113,7 @@ def _watch_values(pandas: Any) -> None:
     original = pandas.DataFrame.values
 
     def values(frame: Any) -> Any:
-        return dispatch(outermost(_to_array), original.fget, (frame,), {})
+        return dispatch(outermost(to_array), original.fget, (frame,), {})
 
     patching.replace(pandas.DataFrame, "values", property(values, doc=original.__doc__))
 
@@ -254,8 +254,8 @@ ADAPTERS = [
             *(Handles(name, _aggregate) for name in _AGGREGATE),
             *(Handles(name, _fill_in_rows) for name in _FILL_IN_ROWS),
             Handles("merge_asof", _join_by_time),
-            Handles("DataFrame.to_numpy", _to_array),
-            Handles("DataFrame.__array__", _to_array),
+            Handles("DataFrame.to_numpy", to_array),
+            Handles("DataFrame.__array__", to_array),
             Handles("DataFrame._set_axis", _assign_index),
             Handles("DataFrame.__setitem__", _assign),
             Handles("core.indexing._LocIndexer.__setitem__", _assign_to_rows),

@@ -10,7 +10,7 @@ from typing import Any
 from grd_jupyter.instrument import call_sites, interventions
 from grd_jupyter.instrument.adapter import Adapter, Handles, Hook, Reads, path_of, record_read
 from grd_jupyter.instrument.events import Call, ColumnAssigned, Reindexed, RowsRepeated
-from grd_jupyter.instrument.libraries.pandas import checksum, is_worth_noting, use_order
+from grd_jupyter.instrument.libraries.pandas import checksum, is_worth_noting, to_array, use_order
 from grd_jupyter.instrument.recorder import Arguments, Recorder, within
 
 _SCANNED_FORMATS = ("csv", "parquet", "ipc", "ndjson")
@@ -127,6 +127,7 @@ def _hooks(polars: Any) -> Iterator[Hook]:
         for name in vars(getattr(polars, owner)):
             if name.startswith(_USE_ORDER):
                 yield Handles(f"{owner}.{name}", use_order)
+    yield Handles("DataFrame.to_numpy", to_array)
     yield Handles("LazyFrame.collect", _collect)
     yield Handles("DataFrame.sample", _sample)
     yield Handles("concat", _concat)
