@@ -26,6 +26,7 @@ from grd_jupyter.critic.probes.runner import (
 )
 from grd_jupyter.critic.screens.pool import Pool
 from grd_jupyter.critic.screens.results import DataScreen
+from grd_jupyter.critic.screens.series import is_sorted
 from grd_jupyter.critic.screens.time_order import ranks_in_time
 from grd_jupyter.critic.trace.datasets import Dataset
 from grd_jupyter.explorer.columns import Column
@@ -59,8 +60,11 @@ class LabelSources(Probe):
         others = [name for name in self._named_in_the_code(dataset, screen) if name not in screen.features]
         if not 0 < len(others) <= _MOST_COLUMNS:
             return []
-        self._pool, self._is_series = pool, screen.may_look_ahead or bool(context.trace.uses_order)
-        self._times = ranks_in_time(context, dataset, screen)[pool.ids]
+        is_a_series = screen.may_look_ahead and not screen.is_only_split_in_time
+        self._pool, self._is_series = pool, is_a_series or bool(context.trace.uses_order)
+        times = ranks_in_time(context, dataset, screen)
+        self._times = times[pool.ids]
+        self._is_dated = screen.is_only_split_in_time or bool(screen.time_column and is_sorted(np.diff(times)))
         self._changed = self._scattered_rows()
         # The inputs use the plain features anyway, so those are changed together.
         self._tried = [names for names in (*zip(others), screen.features) if names]
@@ -118,7 +122,7 @@ class LabelSources(Probe):
             return None
         # A pipeline may be handed the whole table, and pick its inputs itself.
         is_used = moved_outputs(before, after).any()
-        own = [name for name, rows in inputs.items() if is_used and self._follows_own_row(rows)]
+        own = [name for name, rows in inputs.items() if is_used and self._follows_own_row(rows, relabelled)]
         unchanged = ~self._changed[pool.fitted_rows :]
         return LabelSource(
             columns=names,
@@ -133,11 +137,13 @@ class LabelSources(Probe):
         is_explained = np.isin(self._times, changed_times) | np.isin(self._times - 1, changed_times)
         return bool(is_explained[relabelled].mean() >= _NEARLY_ALL)
 
-    def _follows_own_row(self, moved_rows: Array) -> bool:
+    def _follows_own_row(self, moved_rows: Array, relabelled: Array) -> bool:
         """A lag moves only after the first changed row, and a statistic of the whole series before it too."""
-        if not self._is_series:
-            return bool(moved_rows.any())
         times, changed = self._times[self._pool.fitted_rows :], self._changed[self._pool.fitted_rows :]
+        if not self._is_series:
+            # A loop over the matches may keep a rating of the earlier ones, and no `shift` shows that.
+            is_a_lag = self._is_dated and not moved_rows[times <= self._times[relabelled].min()].any()
+            return bool(moved_rows.any()) and not is_a_lag
         if moved_rows.any() and not moved_rows[~changed].any():
             return True
         first = times[changed].min()

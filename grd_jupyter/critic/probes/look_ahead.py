@@ -10,11 +10,13 @@ import numpy as np
 import pandas as pd
 
 from grd_jupyter.critic.context import Context, Fold
-from grd_jupyter.critic.probes.later_data import permuted, shuffles
+from grd_jupyter.critic.probes.later_data import Parting, parting, permuted, shuffles
 from grd_jupyter.critic.probes.probe import Probe
 from grd_jupyter.critic.probes.results import LookAheadResult
 from grd_jupyter.critic.probes.runner import Inconclusive, Rerun, Variant, last_full_fold, together
 from grd_jupyter.critic.screens.histories import holds_events, shared_keys, times_of_owners
+from grd_jupyter.critic.screens.pool import Pool
+from grd_jupyter.critic.screens.series import tells_more
 from grd_jupyter.critic.trace.datasets import Dataset
 from grd_jupyter.critic.trace.lookups import row_for_row
 from grd_jupyter.critic.trace.model import Fit
@@ -23,6 +25,8 @@ from grd_jupyter.instrument.hashing import Array
 
 _WHOLE_TABLE_SHARE = 0.5
 """An input that moves in this share of the oldest rows is a statistic of the whole table, and no window."""
+_LAST_ROWS = 0.1
+"""The share of the earlier rows, next to the moment, that a look at the next row may reach."""
 _FEWEST_LATER_ROWS = 5
 _LAST_EVENTS = 0.1
 """The share of a table of events that is changed where the moment of prediction is a guess."""
@@ -58,15 +62,32 @@ class LookAhead(Probe):
         ]
         later = [each for each in later if len(each.rows) >= _FEWEST_LATER_ROWS]
         self._events = [each for each in later if self._are_events(each.table)]
-        variant = self._changing(context, later)
-        if variant is None:
+        variants = [self._changing(context, later)]
+        self._parting = self._parted(later)
+        if self._parting:
+            changes = Changes(reorder=self._parting.reordering, pin=self.reruns.pins())
+            variants.append(Variant(changes, stops_at_the_model=True))
+        elif guess and guess.is_followed_up:  # one row's last event would be an early one of another
+            variants.append(self._changing(context, list(self._last_follow_ups()), keeps_owners=True))
+        if variants[0] is None:
             if screen.time_column and not np.any(self._times > self._moment):  # a snapshot, with nothing after it
                 return [Variant(stops_at_the_model=True)]
             raise Inconclusive("no table has values after the test rows that could be changed")
-        follow_ups = None
-        if guess and guess.is_followed_up:  # one row's last event would be an early one of another
-            follow_ups = self._changing(context, list(self._last_follow_ups()), keeps_owners=True)
-        return [variant, follow_ups] if follow_ups else [variant]
+        return list(filter(None, variants))
+
+    def _parted(self, later: list[_Later]) -> Parting | None:
+        """Only by a column of times. In the file's order, the later rows may just be those of other patients."""
+        own = next((each.rows for each in later if each.table is self._dataset), None)
+        if own is None or self._screen.guessed_moment or not self._screen.time_column:
+            return None
+        compared = np.concatenate([fold.scored.ids[self._earlier(fold)] for fold in self._folds])
+        return parting(self.reruns, self._screen, self._times, own, compared)
+
+    def _earlier(self, fold: Fold) -> Array:
+        """The positions of the scored rows up to the moment, oldest first."""
+        times = self._times[fold.scored.ids]
+        earlier = np.flatnonzero((times <= self._moment) & fold.scored.certain)
+        return earlier[np.argsort(times[earlier], kind="stable")]
 
     def _changing(self, context: Context, later: list[_Later], *, keeps_owners: bool = False) -> Variant | None:
         reorderings: list[dict[str, Any]] = []
@@ -185,41 +206,73 @@ class LookAhead(Probe):
 
     def read(self, context: Context, done: Sequence[Rerun]) -> LookAheadResult:
         windows: dict[str, int] = {}
-        statistics, prediction, compared = [], self._folds[0].prediction, 0
+        statistics, prediction = [], self._folds[0].prediction
         for fold in self._folds:
-            times = self._times[fold.scored.ids]
-            earlier = np.flatnonzero((times <= self._moment) & fold.scored.certain)
-            oldest = earlier[np.argsort(times[earlier], kind="stable")][: len(earlier) // 2]
-            compared = compared or len(earlier)
-            for name, rows in self.reruns.moved_inputs(fold, done[0], needed=earlier).items():
-                if not rows[earlier].any():
-                    continue
-                is_everywhere = len(oldest) > 0 and rows[oldest].mean() >= _WHOLE_TABLE_SHARE
-                # lags.fillna(lags.mean()) fills the first rows, and a window would move those near the moment.
-                is_only_in_the_oldest = rows[earlier].sum() == rows[oldest].sum()
-                if (is_everywhere or is_only_in_the_oldest) and not self._has_events:
+            for name, count, is_a_window in self._moved_inputs(context, fold, done):
+                if not is_a_window:
                     statistics += [] if fold.scored.steps else [name]  # a fitted step is another check's business
                 elif name not in windows:
                     prediction = prediction if windows else fold.prediction
-                    windows[name] = int(rows[earlier].sum())
+                    windows[name] = count
         if windows and self._has_events and _has_same_labels(self._folds[0].fit, done[0]):
             self.reruns.without_later_events = self._without_later_events()
         return LookAheadResult(
             prediction=prediction,
-            compared=compared,
+            compared=next(filter(None, (len(self._earlier(fold)) for fold in self._folds)), 0),
             moved=max(windows.values(), default=0),
             columns=tuple(windows),
-            whole_table_columns=tuple(dict.fromkeys(statistics)),
+            whole_table_columns=tuple(name for name in dict.fromkeys(statistics) if name not in windows),
             through_events=self._has_events,
             is_from_a_common_start=self._is_start and self._has_events,
-            uses_last_follow_ups=len(done) > 1 and self._moves_any(windows, done[1]),
+            uses_last_follow_ups=len(done) > 1 and not self._parting and self._moves_any(windows, done[1]),
         )
+
+    def _moved_inputs(self, context: Context, fold: Fold, done: Sequence[Rerun]) -> Iterator[tuple[str, int, bool]]:
+        """Each with the number of earlier rows in which it moved, and whether it looks ahead as a window does."""
+        earlier = self._earlier(fold)
+        for name, rows in self.reruns.moved_inputs(fold, done[0], needed=earlier).items():
+            if not rows[earlier].any():
+                continue
+            if self._screen.is_only_split_in_time and not context.trace.uses_order:
+                is_a_window = _is_at_the_moment(rows[earlier]) or self._gains(context, fold, done[0], name, earlier)
+            else:
+                is_a_window = self._has_events or _is_near_the_moment(rows[earlier])
+            yield name, int(rows[earlier].sum()), is_a_window
+        if self._parting is None:
+            return
+        earlier = earlier[~self._parting.receivers[fold.scored.ids[earlier]]]
+        with contextlib.suppress(Inconclusive):  # the code keeps only the patients with several visits, say
+            for name, rows in self.reruns.moved_inputs(fold, done[1], needed=earlier).items():
+                is_a_shift = bool(context.trace.uses_order) and _is_at_the_moment(rows[earlier])
+                if is_a_shift or (rows[earlier].any() and self._gains(context, fold, done[1], name, earlier)):
+                    yield name, int(rows[earlier].sum()), True
+
+    def _gains(self, context: Context, fold: Fold, rerun: Rerun, name: str, earlier: Array) -> bool:
+        """Whether the later data tells an input something about the earlier rows' labels."""
+        pool, values = Pool.of(context, fold), self.reruns.input_in_both(fold, rerun, name)
+        if pool is None or values is None:
+            return False
+        labels = pool.labels[pool.fitted_rows :][earlier]
+        outcomes = [labels] if pool.is_regression else [labels == each for each in np.unique(labels)]
+        return any(tells_more(values[0][earlier], values[1][earlier], outcome) for outcome in outcomes)
 
     def _moves_any(self, names: Iterable[str], rerun: Rerun) -> bool:
         with contextlib.suppress(Inconclusive):
             moved = [self.reruns.moved_inputs(fold, rerun) for fold in self._folds]
             return any(inputs[name].any() for inputs in moved for name in names if name in inputs)
         return False
+
+
+def _is_near_the_moment(moved: Array) -> bool:
+    """For a mask of the earlier rows, oldest first."""
+    oldest = moved[: len(moved) // 2]
+    is_everywhere = len(oldest) > 0 and oldest.mean() >= _WHOLE_TABLE_SHARE
+    # lags.fillna(lags.mean()) fills the first rows, and a window would move those near the moment.
+    return not is_everywhere and moved.sum() > oldest.sum()
+
+
+def _is_at_the_moment(moved: Array) -> bool:
+    return bool(moved.any() and not moved[: int(len(moved) * (1 - _LAST_ROWS))].any())
 
 
 def _has_same_labels(fit: Fit, rerun: Rerun) -> bool:

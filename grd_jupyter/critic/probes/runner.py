@@ -182,6 +182,19 @@ class Reruns:
     def fit_seconds(self, fit: Fit) -> float:
         return self._fits[fit.key].seconds
 
+    def input_in_both(self, fold: Fold, rerun: Rerun, name: str) -> tuple[Array, Array] | None:
+        """Its value for each scored row in the run, and in the re-run. None if those were not kept."""
+        before = _model_input(self.original, fold.scored)
+        after = rerun.inputs[self._context.trace.predictions[fold.prediction].key]
+        if before.values is None or after.values is None or name not in before.names:
+            return None
+        places = (
+            np.arange(len(after.rows))
+            if same_rows(before.rows, after.rows)
+            else match(before.rows.ids, after.rows.ids)[0]
+        )
+        return before.values[:, before.names.index(name)], after.values[places, after.names.index(name)]
+
     def moved_inputs(self, fold: Fold, rerun: Rerun, needed: Array | None = None) -> dict[str, Array]:
         """For each of the model's inputs, the scored rows in which the re-run gave it another value.
 

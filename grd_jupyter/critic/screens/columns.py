@@ -172,7 +172,7 @@ def _screen_dataset(
         shifts=tuple(_shifts(source, last, [*features[:100], *filter(None, [target])], [*text, *times, *ranked])),
         **(_repeats(source, ids) or _repeated_inputs(source, last)),
     )
-    more: dict[str, Any] = {**time_order(context, builder.datasets, screen, frame), "relatives": ()}
+    more: dict[str, Any] = {**time_order(context, builder.datasets, screen, frame, inputs, last), "relatives": ()}
     if target and len(empty := ids[np.isnan(source.column(target)[ids])]):
         more |= {"without_target": empty, "target_filled_at": lines.where_it_is_filled(code, target, last.fit.site)}
     if target and _is_capped(source.column(target), last):

@@ -12,6 +12,8 @@ from grd_jupyter.critic.trace.builder import TraceBuilder
 from grd_jupyter.critic.trace.datasets import LABELS_COLUMN, Dataset, as_float32, determines, equals, is_informative
 from grd_jupyter.critic.trace.model import Rows
 from grd_jupyter.critic.trace.reader import RawTable
+from grd_jupyter.explorer.columns import Column
+from grd_jupyter.explorer.structure import could_name_entities
 from grd_jupyter.instrument.hashing import Array, digest
 
 AS_CHANGED = " (as changed by the code)"
@@ -31,6 +33,8 @@ class Inputs:
     """The data's columns behind it, each with whether that is certain."""
     engineered: dict[str, Array] = field(default_factory=dict)
     """The inputs that no single column gives, with their value for each row of the data that reached the model."""
+    summarises_groups: bool = False
+    """Some input follows from a column of names and is called otherwise, as each patient's number of visits is."""
     categorical: set[str] = field(default_factory=set)
     prose: set[str] = field(default_factory=set)
     """Of the categorical ones."""
@@ -44,6 +48,7 @@ class Inputs:
     def add(self, other: Inputs) -> None:
         self.add_features(other)
         self.engineered |= other.engineered
+        self.summarises_groups |= other.summarises_groups
         self.categorical |= other.categorical
         self.prose |= other.prose
         self.unseen += other.unseen
@@ -131,6 +136,9 @@ def _explain(
         values = sample[real, at]
         if source := search.source_of(table.name(at) or "", values):
             found.add_features(Inputs(source))
+            (column,) = source
+            if not table.input_name(at).startswith(column) and _has_names(dataset, column):
+                found.summarises_groups = True
         elif source is None and is_informative(values):
             name = table.input_name(at)
             name = name + AS_CHANGED if name in dataset.kinds else name
@@ -141,6 +149,10 @@ def _explain(
             if table.kinds[at] == "prose":
                 found.prose.add(name)
     return found
+
+
+def _has_names(dataset: Dataset, name: str) -> bool:
+    return could_name_entities(Column(name, dataset.column(name), categorical=dataset.kinds[name] == "text"))
 
 
 def _by_row(builder: TraceBuilder, origin: int, tables: list[RawTable], at: int) -> Array:

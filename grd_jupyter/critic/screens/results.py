@@ -214,6 +214,8 @@ class DataScreen(Value):
     guessed_moment: GuessedMoment | None = None
     may_look_ahead: bool = False
     """Its rows have an order in time, and some input may be made from other rows."""
+    is_only_split_in_time: bool = False
+    """The rows are no series, and nothing but the split says that later ones are to be predicted."""
     undated_inputs: tuple[str, ...] = ()
     """Computed inputs that carry the model, beside a table of dated events and with no known moment of prediction."""
     suspects: tuple[Suspect, ...] = ()

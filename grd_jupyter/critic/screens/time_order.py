@@ -8,6 +8,7 @@ import numpy as np
 
 from grd_jupyter.critic.context import Context, Fold
 from grd_jupyter.critic.screens.histories import date_of_the_outcome, guess_the_moment, holds_events
+from grd_jupyter.critic.screens.inputs import Inputs
 from grd_jupyter.critic.screens.results import TELLING_SKILL, DataScreen
 from grd_jupyter.critic.screens.series import persistence
 from grd_jupyter.critic.trace.datasets import Dataset
@@ -23,7 +24,9 @@ _FAR_AHEAD = 2
 """Times the skill of the best column of the model's own table."""
 
 
-def time_order(context: Context, datasets: list[Dataset], screen: DataScreen, frame: Any) -> dict[str, Any]:
+def time_order(
+    context: Context, datasets: list[Dataset], screen: DataScreen, frame: Any, inputs: Inputs, fold: Fold
+) -> dict[str, Any]:
     """The fields of `screen` that say so."""
     run, source = context.run, datasets[screen.origin]
     # One date for all rows is the moment of a snapshot, such as the day on which churn is predicted.
@@ -31,7 +34,8 @@ def time_order(context: Context, datasets: list[Dataset], screen: DataScreen, fr
     guesses = [] if run.as_of or run.columns.time else [*snapshots, *screen.likely_times]
     column = next((name for name in (run.as_of, run.columns.time, *guesses) if name in source.kinds), None)
     may_be_filled = bool(context.trace.uses_order) and bool(frame[list(screen.features)].isna().any(axis=None))
-    if source.in_memory or not (screen.engineered or may_be_filled):
+    is_a_forecast = column in source.of_kind("time") and _is_split_by(source.column(column or ""), fold)
+    if source.in_memory or not (screen.engineered or may_be_filled or (is_a_forecast and inputs.summarises_groups)):
         return {"time_column": column}
     if run.as_of or run.columns.time or column in snapshots:
         return {"time_column": column, "may_look_ahead": True}
@@ -40,6 +44,8 @@ def time_order(context: Context, datasets: list[Dataset], screen: DataScreen, fr
     if screen.label_period_start is not None:  # the label swap takes the later events of the labels' own table away
         others = [each for each in _dated_events(source, datasets) if each.name != screen.target_table]
         return {"time_column": None if others else column, "may_look_ahead": bool(others)}
+    if is_a_forecast and not _dated_events(source, datasets):
+        return {"time_column": column, "may_look_ahead": True, "is_only_split_in_time": True}
     moment = guess_the_moment(source, datasets)
     undated = () if moment else _leading_inputs_from_events(screen, source, datasets)
     if moment is None and screen.target:
@@ -58,14 +64,19 @@ def time_order(context: Context, datasets: list[Dataset], screen: DataScreen, fr
 
 def column_of_the_split(source: Dataset, fold: Fold) -> list[str]:
     """A number by which all test rows follow the training rows, and the file is not sorted, as a panel's week."""
-    if len(fold.scored) < _FEWEST_LATER_ROWS or fold.scored.origin != fold.trained.origin:
-        return []
-    fitted, scored = (rows.ids[rows.certain] for rows in (fold.trained, fold.scored))
-    for name in source.of_kind("number")[:MOST_KEY_COLUMNS] if len(fitted) and len(scored) else ():
+    for name in source.of_kind("number")[:MOST_KEY_COLUMNS]:
         values = source.column(name)
-        if values[fitted].max() < values[scored].min() and not Column(name, values).monotonic:
+        if _is_split_by(values, fold, np.less) and not Column(name, values).monotonic:
             return [name]
     return []
+
+
+def _is_split_by(times: Array, fold: Fold, precedes: np.ufunc = np.less_equal) -> bool:
+    """By default, the rows of the day on which the split falls may be on both sides."""
+    if len(fold.scored) < _FEWEST_LATER_ROWS or fold.scored.origin != fold.trained.origin:
+        return False
+    fitted, scored = (times[rows.ids[rows.certain]] for rows in (fold.trained, fold.scored))
+    return bool(len(fitted) and len(scored) and precedes(fitted.max(), scored.min()))
 
 
 def _dated_events(source: Dataset, datasets: list[Dataset]) -> list[Dataset]:
