@@ -16,7 +16,8 @@ from grd_jupyter.critic.probes.results import LookAheadResult
 from grd_jupyter.critic.probes.runner import Inconclusive, Rerun, Variant, last_full_fold, together
 from grd_jupyter.critic.screens.histories import holds_events, shared_keys, times_of_owners
 from grd_jupyter.critic.screens.pool import Pool
-from grd_jupyter.critic.screens.series import tells_more
+from grd_jupyter.critic.screens.results import CLEAR_Z
+from grd_jupyter.critic.screens.series import resemblance
 from grd_jupyter.critic.trace.datasets import Dataset
 from grd_jupyter.critic.trace.lookups import row_for_row
 from grd_jupyter.critic.trace.model import Fit
@@ -27,6 +28,8 @@ _WHOLE_TABLE_SHARE = 0.5
 """An input that moves in this share of the oldest rows is a statistic of the whole table, and no window."""
 _LAST_ROWS = 0.1
 """The share of the earlier rows, next to the moment, that a look at the next row may reach."""
+_LEAST_TIE, _SAME_ORDER = 0.2, 0.9
+"""Rank correlations: of an input with the labels, and with itself once the later data is changed."""
 _FEWEST_LATER_ROWS = 5
 _LAST_EVENTS = 0.1
 """The share of a table of events that is changed where the moment of prediction is a guess."""
@@ -248,13 +251,18 @@ class LookAhead(Probe):
                     yield name, int(rows[earlier].sum()), True
 
     def _gains(self, context: Context, fold: Fold, rerun: Rerun, name: str, earlier: Array) -> bool:
-        """Whether the later data tells an input something about the earlier rows' labels."""
+        """Whether an input goes with the labels, and the later data decides which rows are high in it.
+
+        A patient's number of visits does. A common ward stays common, and a filled gap changes few rows.
+        """
         pool, values = Pool.of(context, fold), self.reruns.input_in_both(fold, rerun, name)
         if pool is None or values is None:
             return False
         labels = pool.labels[pool.fitted_rows :][earlier]
-        outcomes = [labels] if pool.is_regression else [labels == each for each in np.unique(labels)]
-        return any(tells_more(values[0][earlier], values[1][earlier], outcome) for outcome in outcomes)
+        outcomes = [labels] if pool.is_regression else [(labels == each).astype(int) for each in np.unique(labels)]
+        before, after = (each[earlier] for each in values)
+        tie = max(abs(resemblance(before, outcome)) for outcome in outcomes)
+        return tie >= max(_LEAST_TIE, CLEAR_Z / np.sqrt(len(earlier))) and resemblance(before, after) < _SAME_ORDER
 
     def _moves_any(self, names: Iterable[str], rerun: Rerun) -> bool:
         with contextlib.suppress(Inconclusive):

@@ -188,11 +188,9 @@ class Reruns:
         after = rerun.inputs[self._context.trace.predictions[fold.prediction].key]
         if before.values is None or after.values is None or name not in before.names:
             return None
-        places = (
-            np.arange(len(after.rows))
-            if same_rows(before.rows, after.rows)
-            else match(before.rows.ids, after.rows.ids)[0]
-        )
+        places = np.arange(len(after.rows))
+        if not same_rows(before.rows, after.rows):
+            places = match(before.rows.ids, after.rows.ids)[0]
         return before.values[:, before.names.index(name)], after.values[places, after.names.index(name)]
 
     def moved_inputs(self, fold: Fold, rerun: Rerun, needed: Array | None = None) -> dict[str, Array]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import numpy as np
-import pandas as pd
 
 from grd_jupyter.instrument.hashing import Array
 
@@ -13,7 +12,6 @@ _OUT_OF_ORDER = 0.02
 """A ranking whose figures were updated later has a few steps in the wrong direction."""
 _SHORTEST_SERIES = 20
 """In a shorter one, values resemble their neighbours by chance."""
-_LEAST_CORRELATION, _CLEAR_Z = 0.1, 3
 _MOST_SERIES = 200
 """It only bounds the time."""
 
@@ -37,20 +35,6 @@ def resemblance(one: Array, other: Array) -> float:
         return 0.0
     ranks, other_ranks = (np.searchsorted(np.sort(each), each) for each in (one, other))
     return float(np.corrcoef(ranks, other_ranks)[0, 1])
-
-
-def tells_more(values: Array, known: Array, outcome: Array) -> bool:
-    """Whether, among rows that are equal in `known`, the values go with the outcome.
-
-    Of patients with two visits so far, those with five in all came back. How common a ward is adds nothing like that.
-    """
-    ranks = pd.DataFrame({"values": values, "outcome": outcome}).rank(na_option="bottom")
-    equals = ranks.groupby(np.unique(known, return_inverse=True)[1])
-    rest = (ranks - equals.transform("mean")).round(6)
-    if not rest.any().all():
-        return False
-    correlation = abs(rest["values"].corr(rest["outcome"]))
-    return bool(correlation >= _LEAST_CORRELATION and correlation * np.sqrt(len(ranks) - equals.ngroups) >= _CLEAR_Z)
 
 
 def persistence_in_a_panel(values: Array, times: Array, entities: Array) -> float:
