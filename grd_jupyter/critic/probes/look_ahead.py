@@ -13,7 +13,7 @@ from grd_jupyter.critic.context import Context, Fold
 from grd_jupyter.critic.probes.later_data import Parting, parting, permuted, shuffles
 from grd_jupyter.critic.probes.probe import Probe
 from grd_jupyter.critic.probes.results import LookAheadResult
-from grd_jupyter.critic.probes.runner import Inconclusive, Rerun, Variant, last_full_fold, together
+from grd_jupyter.critic.probes.runner import Inconclusive, Rerun, Variant, last_full_fold, moved, together
 from grd_jupyter.critic.screens.histories import holds_events, shared_keys, times_of_owners
 from grd_jupyter.critic.screens.pool import Pool
 from grd_jupyter.critic.screens.results import CLEAR_Z
@@ -258,16 +258,19 @@ class LookAhead(Probe):
         pool, values = Pool.of(context, fold), self.reruns.input_in_both(fold, rerun, name)
         if pool is None or values is None:
             return False
-        labels = pool.labels[pool.fitted_rows :][earlier]
+        (before, after), labels = values, pool.labels[pool.fitted_rows :]
         outcomes = [labels] if pool.is_regression else [(labels == each).astype(int) for each in np.unique(labels)]
-        before, after = (each[earlier] for each in values)
-        tie = max(abs(resemblance(before, outcome)) for outcome in outcomes)
-        return tie >= max(_LEAST_TIE, CLEAR_Z / np.sqrt(len(earlier))) and resemblance(before, after) < _SAME_ORDER
+        for rows in (earlier, earlier[moved(before, after)[earlier]]):
+            tie = max(abs(resemblance(before[rows], outcome[rows])) for outcome in outcomes)
+            is_clear = tie >= _LEAST_TIE and tie * np.sqrt(len(rows)) >= CLEAR_Z
+            if is_clear and resemblance(before[rows], after[rows]) < _SAME_ORDER:
+                return True
+        return False
 
     def _moves_any(self, names: Iterable[str], rerun: Rerun) -> bool:
         with contextlib.suppress(Inconclusive):
-            moved = [self.reruns.moved_inputs(fold, rerun) for fold in self._folds]
-            return any(inputs[name].any() for inputs in moved for name in names if name in inputs)
+            of_folds = [self.reruns.moved_inputs(fold, rerun) for fold in self._folds]
+            return any(inputs[name].any() for inputs in of_folds for name in names if name in inputs)
         return False
 
 
