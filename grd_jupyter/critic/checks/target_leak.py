@@ -198,7 +198,7 @@ def _made_from_the_label(context: Context, swap: LabelSwapResult) -> Iterator[Fi
 
 
 def _made_from_a_dropped_leak(context: Context) -> Iterator[Finding]:
-    """Only a window blocks: to add a refund back to the net amount is to restore what was known before it."""
+    """Only a window or a text blocks: to add a refund back to the net amount is to restore what was known before it."""
     folds = context.folds(context.main_claim)
     screen = context.screen_of(folds[-1]) if folds else None
     if screen is None or not screen.dropped_leaks:
@@ -209,6 +209,19 @@ def _made_from_a_dropped_leak(context: Context) -> Iterator[Finding]:
         yield _windows_over_an_outcome(context, windowed)
         return
     for source in context.probes.dropped_leaks:
+        if texts := tuple(name for name in source.feeds if name in screen.prose):
+            yield Finding(
+                code="target_leak",
+                severity="blocker",
+                message=f"{source.column} nearly gives the target away, and the code makes it part of the model's "
+                "text: when it was changed in a test row, that row's text changed too.",
+                question=f"Is {source.column} known at the time of prediction?",
+                fix=f"Make the text without {source.column}.",
+                site=screen.mentions.get(source.column) or folds[-1].fit.site,
+                columns=texts,
+                reported=context.reported(context.main_claim),
+            )
+            return
         if inputs := tuple(name for name in source.feeds if screen.skills.get(name, 0) >= TELLING_SKILL):
             made = [each.site for each in context.trace.assignments if each.column in inputs]
             yield Finding(

@@ -20,6 +20,7 @@ CONSTANT_MODELS = ("DummyClassifier", "DummyRegressor")
 NOTICEABLE_LOSS = 0.03
 """In a score that is at most 1, such as an accuracy or R²."""
 _NOTICEABLE_ERROR_RATIO = 1.1
+_NEARLY_ALL = 0.95
 
 
 @dataclass(frozen=True)
@@ -239,6 +240,8 @@ def _computed(evaluations: Evaluations) -> list[Claim]:
             claims.append(claim)
     if not claims:  # perhaps it computed them by hand
         for predictions in (each for each in evaluations.of_predictions if _is_evaluation(evaluations, each)):
+            if _is_of_both_sides(evaluations, predictions):
+                continue
             metric = KNOWN["r2" if trace.predictions[predictions[0]].classes is None else "accuracy"]
             for value in recomputations(evaluations, predictions, metric)[:1]:
                 site = trace.predictions[predictions[0]].site
@@ -261,6 +264,14 @@ def _computed(evaluations: Evaluations) -> list[Claim]:
             if not _shows_training_score(evaluations, claim) or _is_later_fold(evaluations, claim, held_out)
         ]
     return [replace(claim, logged=False) for claim in claims]
+
+
+def _is_of_both_sides(evaluations: Evaluations, predictions: Calls) -> bool:
+    """As in `model.predict(X)[test]`. We cannot tell which of those rows the code has scored."""
+    call = evaluations.trace.predictions[predictions[0]]
+    if call.fit is None or evaluations.seen(predictions[0]).share > _NEARLY_ALL:
+        return False
+    return evaluations.shared(evaluations.trace.fits[call.fit].rows, call.rows).share > _NEARLY_ALL
 
 
 def _shows_training_score(evaluations: Evaluations, claim: Claim) -> bool:

@@ -134,6 +134,7 @@ def _screen_dataset(
             rule = columns_of_the_rule(given, labels[known])
         may_be_windows = bool(inputs.engineered and context.trace.uses_order)
         may_carry_a_leak = may_be_windows or any(skills.get(name, 0) >= TELLING_SKILL for name in engineered)
+        may_carry_a_leak = may_carry_a_leak or bool(inputs.prose)
         if target and may_carry_a_leak and not (regression or suspects):
             dropped_leaks = whole_table.dropped_leaks(
                 [stored[name] for name in stored if name != target], outcome, features
@@ -189,6 +190,7 @@ def _screen_dataset(
     elif held_out:
         more["has_unmatched_labels"] = True
     flagged = [*(column for suspect in suspects for column in suspect.columns), *declared.exclude_features]
+    flagged += dropped_leaks if inputs.prose else ()
     flagged += inputs.engineered if more.get("may_look_ahead") else ()
     if target and target in features:
         flagged.append(target)

@@ -24,6 +24,8 @@ _NEAR_LABEL = 0.12
 """Of the interquartile range, which a few luxury cars do not widen. A second broker asks a little more."""
 _FEWEST_MEASUREMENTS, _VALUES_OF_A_MEASUREMENT = 3, 20
 """Where labels are coarse or only near, these must be equal instead. Many customers are alike in their categories."""
+_MOST_REPLICATES = 10
+"""On average. With more rows each, the inputs describe a shop or a district, and new rows will be of the same ones."""
 _SAMPLED_ROWS, _MOST_COMPARED, _MOST_TRIED = 200, 20_000, 5
 """These only bound the time."""
 
@@ -60,6 +62,17 @@ def near_repeats(values: Array, labels: Array) -> NearRepeats | None:
             if merged >= _LEAST_MERGED * len(groups) and np.mean(gaps <= slack) >= _SAME_LABEL:
                 found.append(NearRepeats(differing, groups, merged, have_equal_labels=not slack))
     return max(found, key=lambda each: each.merged, default=None)
+
+
+def replicates(values: Array, labels: Array) -> NearRepeats | None:
+    """Rows that are equal in all inputs and have their own labels, as three readings of one sample do."""
+    if sum(len(np.unique(column)) >= _VALUES_OF_A_MEASUREMENT for column in values.T) < _FEWEST_MEASUREMENTS:
+        return None
+    _, first, groups = np.unique(hash_rows(values), return_index=True, return_inverse=True)
+    merged = len(np.unique(hash_rows(np.column_stack([groups, as_float32(labels)])))) - len(first)
+    if merged < _LEAST_MERGED * len(groups) or len(groups) > _MOST_REPLICATES * len(first):
+        return None
+    return NearRepeats([], groups, merged, have_equal_labels=False)
 
 
 def _likely_differences(codes: Array, labels: Array, slack: float) -> list[list[int]]:

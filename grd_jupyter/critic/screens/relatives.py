@@ -17,7 +17,7 @@ from grd_jupyter.critic.context import Context
 from grd_jupyter.critic.screens import augmentation, class_runs, interpolation, texts, twins
 from grd_jupyter.critic.screens.groups import codes, kept_apart, largest_within, unused_group_columns
 from grd_jupyter.critic.screens.inputs import earlier_forms, rows_of
-from grd_jupyter.critic.screens.near_repeats import near_repeats
+from grd_jupyter.critic.screens.near_repeats import near_repeats, replicates
 from grd_jupyter.critic.screens.pool import Pool
 from grd_jupyter.critic.screens.results import DataScreen, Interpolated, Relatives, RelativesKind
 from grd_jupyter.critic.screens.series import (
@@ -176,7 +176,12 @@ class RelativesSearch:
         pool, names = self._pool, list(self._screen.features)
         if not pool.fold.trained.certain.all():
             return None
-        found = near_repeats(self._dataset.matrix(pool.ids, names), pool.labels)
+        values = self._dataset.matrix(pool.ids, names)
+        found = near_repeats(values, pool.labels)
+        # A customer's own columns are the same in each month, while the computed ones tell her months apart.
+        if found is None and self._screen.target and not self._screen.engineered:
+            found = replicates(values, pool.labels)
+            found = None if found and self._are_scored_later(found.groups) else found
         if found is None:
             return None
         differing = [names[at] for at in found.differing]
