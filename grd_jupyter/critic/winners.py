@@ -68,15 +68,9 @@ def is_validation(context: Context, claim: Claim, rivals: Candidates | None = No
     return not claim.logged and any(
         is_untouched(fold) and (not was_drawn(fold) if len(other.predictions) == 1 else is_outer_fold(fold))
         for other in context.claims
-        if other.site != claim.site or _is_beside(context, other, claim)
+        if other.site != claim.site
         for fold in context.folds(other)
     )
-
-
-def _is_beside(context: Context, one: Claim, other: Claim) -> bool:
-    """Whether one line scores the same model twice, as in `log(model.score(*valid), model.score(*test))`."""
-    fits = [{fold.fit.key for fold in context.folds(claim)} for claim in (one, other)]
-    return len(fits[0]) == 1 and fits[0] == fits[1]
 
 
 def picked(context: Context, claim: Claim) -> Finding | None:

@@ -134,11 +134,9 @@ def _screen_dataset(
             rule = columns_of_the_rule(given, labels[known])
         may_be_windows = bool(inputs.engineered and context.trace.uses_order)
         may_carry_a_leak = may_be_windows or any(skills.get(name, 0) >= TELLING_SKILL for name in engineered)
-        may_carry_a_leak = may_carry_a_leak or bool(inputs.prose)
-        if target and may_carry_a_leak and not (regression or suspects):
-            dropped_leaks = whole_table.dropped_leaks(
-                [stored[name] for name in stored if name != target], outcome, features
-            )
+        if target and (inputs.prose or may_carry_a_leak) and not (regression or suspects):
+            search = whole_table.telling_texts if inputs.prose else whole_table.dropped_leaks
+            dropped_leaks = search([stored[name] for name in stored if name != target], outcome, features)
 
     groups = [] if declared.group or source.in_memory else likely_groups(frame.drop(columns=prose), target, text)[:2]
     orders = []
@@ -182,11 +180,11 @@ def _screen_dataset(
     if held_out:
         more["windows_continued"] = windows.share_continued_in_training(builder, context.folds(held_out[-1])[-1])
     if pool := _pool_of_the_best(context, held_out):
-        search = RelativesSearch(context, builder, screen, pool)
-        more |= {"relatives": tuple(search.find()), "interpolated": search.interpolated()}
-        if search.texts and not pool.is_regression:
+        related = RelativesSearch(context, builder, screen, pool)
+        more |= {"relatives": tuple(related.find()), "interpolated": related.interpolated()}
+        if related.texts and not pool.is_regression:
             own_texts, made_texts = [name for name in prose if name in features], sorted(inputs.categorical)
-            suspects += _label_in_text(search.texts, pool.labels, own_texts or made_texts, screen)
+            suspects += _label_in_text(related.texts, pool.labels, own_texts or made_texts, screen)
     elif held_out:
         more["has_unmatched_labels"] = True
     flagged = [*(column for suspect in suspects for column in suspect.columns), *declared.exclude_features]

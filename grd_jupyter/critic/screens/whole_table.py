@@ -13,6 +13,7 @@ from grd_jupyter.explorer.formulas import formula
 from grd_jupyter.explorer.products import product
 from grd_jupyter.explorer.report import Suspect
 
+_NEARLY_THE_CLASS = 0.9
 _FEWEST_AMOUNTS = 50
 """Distinct values of a target that may be a total."""
 
@@ -40,3 +41,10 @@ def dropped_leaks(columns: Sequence[Column], labels: Column, features: Sequence[
     """The columns that would be leaks, had the model been given them."""
     suspects = leakage.examine(columns, labels, regression=False).suspects
     return [name for each in suspects if each.kind == "leak" for name in each.columns if name not in features]
+
+
+def telling_texts(columns: Sequence[Column], labels: Column, features: Sequence[str]) -> list[str]:
+    """Those with a few standard phrases, such as a closing note, that nearly give the class by themselves."""
+    texts = [column for column in columns if column.categorical and column.name not in features]
+    skills = leakage.examine(texts, labels, regression=False).skills
+    return [name for name, skill in skills.items() if skill >= _NEARLY_THE_CLASS]

@@ -540,3 +540,28 @@ def test_next_years_file_of_the_same_shops_is_no_copy_either(audit):
     code += "y_train, y_test = table.label, test.label\n" + scored(LINEAR)
     result = audit(make_table(400).assign(shop=shops), code, make_table(400, 1).assign(shop=shops))
     assert passes(result) and "800 rows" in str(result)
+
+
+def test_wearers_who_have_a_number_and_differ_only_in_their_slopes(audit):
+    rng, wearer = np.random.default_rng(0), np.repeat(np.arange(30), 30)
+    table = pd.DataFrame({"wearer": rng.integers(10**8, 10**9, 30)[wearer], "steps": rng.normal(size=900)})
+    for name in ("pulse", "weight"):
+        table[name] = rng.normal(size=30)[wearer] + rng.normal(scale=0.05, size=900)
+    table["sleep"] = table.steps * rng.choice([-1, 1], 30)[wearer] + rng.normal(scale=0.3, size=900)
+    code = 'X, y = table[["steps", "pulse", "weight"]], table.sleep\n' + SPLIT
+    result = audit(table.sample(frac=1, random_state=0), code + scored("ExtraTreesRegressor(20, random_state=0)"))
+    assert "the same wearer" in blocker(result, "group_leak")["message"]
+
+
+@pytest.mark.parametrize("model", ["ExtraTreesRegressor(20, random_state=0)", "LinearRegression()"])
+def test_three_readings_of_one_sample_block_a_model_that_remembers_them(audit, model):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(300, 4)), columns=list("abcd"))
+    hardness = table.a + rng.normal(size=300)
+    table = table.assign(**{f"reading_{at}": hardness + rng.normal(scale=0.3, size=300) for at in range(3)})
+    code = 'table = table.melt(list("abcd"))\nX, y = table[list("abcd")], table.value\n'
+    result = audit(table, code + SPLIT + scored(model))
+    if "Trees" in model:
+        assert "in all but value" in blocker(result, "duplicate_rows")["message"]
+    else:
+        assert result.verdict == "PROCEED"

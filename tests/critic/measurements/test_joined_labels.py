@@ -106,15 +106,20 @@ def test_a_rate_of_computed_labels_is_found_too(audit, label, made):
         assert passes(result)
 
 
-@pytest.mark.parametrize("counted", ["orders[orders.day <= cut]", "orders"])
-@pytest.mark.parametrize("rows", ["customers", "totals"])
-def test_churn_is_not_predicted_from_the_orders_that_define_it(audit, counted, rows):
+def customers_and_orders():
+    """Those with the label 1 order nothing in the last 88 days."""
     rng, customers = np.random.default_rng(0), make_table(600).assign(customer=range(600))
     earlier = customers.customer.repeat(1 + rng.poisson(5, 600))
     later = customers.customer.repeat((1 - customers.label) * (1 + rng.poisson(2, 600)))
     days = np.concatenate([rng.integers(180, size=len(earlier)), rng.integers(182, 270, len(later))])
     orders = pd.DataFrame({"customer": pd.concat([earlier, later]), "amount": rng.gamma(3, size=len(days))})
-    orders["day"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(days, "D")
+    return customers, orders.assign(day=pd.Timestamp("2024-01-01") + pd.to_timedelta(days, "D"))
+
+
+@pytest.mark.parametrize("counted", ["orders[orders.day <= cut]", "orders"])
+@pytest.mark.parametrize("rows", ["customers", "totals"])
+def test_churn_is_not_predicted_from_the_orders_that_define_it(audit, counted, rows):
+    customers, orders = customers_and_orders()
     code = f"""\
 orders = pd.read_csv("more.csv", parse_dates=["day"])
 cut = orders.day.max() - pd.Timedelta(days=89)
@@ -126,7 +131,52 @@ table["label"] = ~table.customer.isin(orders[orders.day > cut].customer)
     result = audit(customers.drop(columns="label"), code, orders)
     if counted == "orders":
         finding = blocker(result, "target_leak")
-        assert "who has rows in more.csv from about 2024-07-0" in finding["message"]
+        assert "the rows of more.csv from about 2024-07-0" in finding["message"]
         assert finding["line"] == line_of(code, "table = table.join" if rows == "customers" else "totals = ")
     else:
         assert result.verdict == "PROCEED" and {"target_leak", "preprocessing_leak"} <= {*result.passed}
+
+
+LATER_ORDERS = """\
+orders = pd.read_csv("more.csv", parse_dates=["day"])
+later = orders[orders.day > "2024-06-30"]
+"""
+
+
+@pytest.mark.parametrize("counted", ["orders.drop(later.index)", "orders"])
+def test_a_quarters_spend_is_not_predicted_from_that_quarters_orders(audit, counted):
+    customers, orders = customers_and_orders()
+    code = f"""{LATER_ORDERS}\
+table["label"] = table.customer.map(later.groupby("customer").amount.sum()).fillna(0)
+table["n"] = table.customer.map({counted}.customer.value_counts())
+"""
+    code += with_inputs("n", "x0") + SPLIT + scored("LinearRegression()")
+    result = audit(customers.drop(columns="label"), code, orders)
+    if counted == "orders":
+        assert blocker(result, "target_leak")["line"] == line_of(code, '"n"] =')
+    else:
+        assert result.verdict == "PROCEED" and "target_leak" in result.passed
+
+
+@pytest.mark.parametrize("counted", ['visits[visits.day <= "2024-06-30"]', "visits"])
+def test_other_events_end_where_the_labels_period_begins(audit, tmp_path, counted):
+    customers, orders = customers_and_orders()
+    orders[["customer", "day"]].sample(frac=0.7, random_state=0).to_csv(tmp_path / "visits.csv", index=False)
+    code = f"""{LATER_ORDERS}\
+visits = pd.read_csv("visits.csv")
+table["label"] = ~table.customer.isin(later.customer)
+table["n"] = table.customer.map({counted}.customer.value_counts()).fillna(0)
+"""
+    result = audit(customers.drop(columns="label"), code + with_inputs("n", "x0") + SPLIT + scored(LINEAR), orders)
+    if counted == "visits":
+        assert blocker(result, "temporal_leak")["line"] == line_of(code, '"n"] =')
+    else:
+        assert passes(result)
+
+
+def test_a_joined_leak_in_an_array_is_called_by_its_name(audit):
+    table = make_table(600).assign(case=range(600))
+    more = table[["case"]].assign(refund=table.label * np.random.default_rng(0).uniform(1, 2, 600))
+    code = 'table = table.merge(pd.read_csv("more.csv"))\nX, y = table[["x0", "x1", "refund"]].values, table.label\n'
+    result = audit(table, code + SPLIT + scored(LINEAR), more)
+    assert blocker(result, "target_leak")["message"].startswith("refund alone")

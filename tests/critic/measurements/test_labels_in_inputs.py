@@ -540,3 +540,24 @@ X, y = table[["x0", "x1", "x2"]], np.exp(table.x0) * table.x1**2 > 0.5
 """
     result = audit(table[["patient", "x0"]], code + SPLIT + scored(TREES), tests)
     assert "computes the label from the model's own inputs" in blocker(result, "target_leak")["message"]
+
+
+@pytest.mark.parametrize("text", ['table.text + " " + table.closing', 'table.text + " " + table.desk'])
+def test_a_closing_note_that_is_joined_to_the_text(audit, text):
+    rng, table = np.random.default_rng(0), notes()
+    endings = np.array([["sent back", "part swapped", "working again"], ["scrapped", "written off", "beyond repair"]])
+    table["closing"], table["desk"] = endings[table.label, rng.integers(3, size=400)], rng.choice(["east", "west"], 400)
+    code = f'table["both"] = {text}\nX, y = table.both, table.label\n'
+    result = audit(table, code + SPLIT + scored("make_pipeline(TfidfVectorizer(), LogisticRegression())"))
+    if "closing" in text:
+        assert blocker(result, "target_leak")["line"] == line_of(code, '"both"] =')
+    else:
+        assert "target_leak" in result.passed
+
+
+def test_a_column_that_is_far_ahead_of_all_others_is_not_vouched_for(audit):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(1000, 3)), columns=list("abc")).assign(label=rng.integers(2, size=1000))
+    table["fees"] = 3 * table.label + rng.normal(size=1000)
+    result = audit(table, ALL_COLUMNS + SPLIT + scored(LINEAR))
+    assert (result.verdict, result.confidence) == ("PROCEED", "LOW") and "fees may give the target away" in str(result)

@@ -332,3 +332,9 @@ def test_a_micro_averaged_f1_alone_is_judged_as_the_accuracy(audit):
     table = noise(600).assign(label=(np.random.default_rng(5).random(600) < 0.08).astype(int))
     result = audit(table, f"{ALL_COLUMNS}print(cross_val_score({LINEAR}, X, y, scoring='f1_micro').mean())")
     assert "micro-averaged f1 is the accuracy" in blocker(result, "metric_mismatch")["message"]
+
+
+def test_predictions_for_all_rows_of_which_the_code_scores_the_last_are_no_overlap(audit):
+    code = ALL_COLUMNS + "predicted = LogisticRegression().fit(X[:300], y[:300]).predict(X)\n"
+    result = audit(make_table(400), code + 'print("right:", (predicted == y)[300:].sum())\n')
+    assert (result.verdict, result.confidence) == ("PROCEED", "LOW")

@@ -1,0 +1,124 @@
+"""Inputs that are made from later rows with no window over a measurement: from a next visit, a count or a category."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scripts import blocker, line_of, passes, shops_by_week
+
+FORECAST = """\
+train, test = table[table.day < "2022-06-01"], table[table.day >= "2022-06-01"]
+print(LogisticRegression().fit(train[inputs], train.label).score(test[inputs], test.label))
+"""
+
+
+def visits():
+    """The label says whether the patient is back within a month."""
+    rng, rows = np.random.default_rng(0), []
+    for patient in range(700):
+        age, day = rng.integers(30, 90), int(rng.integers(1100))
+        while day < 1240:
+            severity = rng.normal()
+            is_back = severity + rng.logistic() > 0.2
+            rows.append((patient, day, age, severity, rng.choice(list("ABCD")), int(is_back)))
+            if not is_back and rng.random() < 0.4:
+                break
+            day += rng.integers(3, 30) if is_back else rng.integers(25, 300)
+    table = pd.DataFrame(rows, columns=["patient", "day", "age", "severity", "ward", "label"])
+    return table.assign(day=pd.Timestamp("2020-01-01") + pd.to_timedelta(table.day, "D"))
+
+
+@pytest.mark.parametrize(
+    ("made", "order", "leaks"),
+    [
+        ("(own.day.shift(-1) - table.day).dt.days.fillna(999)", "day", True),
+        ("(own.day.shift(-1) - table.day).dt.days.fillna(999)", "patient", True),
+        ('(own.day.transform("max") - table.day).dt.days', "day", True),
+        ('own.day.transform("size")', "day", True),
+        ("own.day.diff().dt.days.fillna(999)", "day", False),
+        ("own.label.transform(lambda labels: labels.shift().expanding().mean()).fillna(0.5)", "patient", False),
+        ("table.ward.map(table.ward.value_counts()) / 1000 + own.cumcount()", "day", False),
+    ],
+)
+def test_a_patients_later_visits_may_not_be_among_the_inputs(audit, made, order, leaks):
+    table = visits().sort_values(order, kind="stable")
+    if order == "day":
+        table["patient"] = "P" + table.patient.astype(str)
+    code = f"""\
+table["day"] = pd.to_datetime(table.day)
+own = table.groupby("patient")
+table["made"] = {made}
+inputs = ["severity", "made"]
+{FORECAST}"""
+    result = audit(table, code)
+    if leaks:
+        assert blocker(result, "temporal_leak")["line"] == line_of(code, '"made"] =')
+    else:
+        assert passes(result)
+
+
+def test_gaps_that_are_filled_with_a_wards_median_of_all_times_are_no_blocker(audit):
+    table = visits().sort_values("day")
+    table.loc[table.index % 7 == 0, "severity"] = np.nan
+    code = """\
+table["severity"] = table.severity.fillna(table.groupby("ward").severity.transform("median"))
+table["made"] = table.severity * table.age / 50
+inputs = ["severity", "made"]
+"""
+    assert passes(audit(table, code + FORECAST))
+
+
+@pytest.mark.parametrize("step", [-1, 1])
+def test_tomorrows_category_is_from_the_future_too(audit, step):
+    rng = np.random.default_rng(0)
+    level = pd.Series(rng.normal(size=1200)).ewm(alpha=0.4).mean() * 2
+    table = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=1200), "warmth": level + rng.normal(size=1200)})
+    table["sky"] = pd.cut(level, [-9, -0.5, 0.5, 9], labels=["rain", "cloud", "sun"])
+    table["label"] = (level + level.shift(-1) + rng.normal(size=1200) > 0).astype(int)
+    code = f'table["made"] = table.sky.shift({step}).map({{"rain": -1, "cloud": 0, "sun": 1}}).fillna(0)\n'
+    result = audit(table, code + 'inputs = ["warmth", "made"]\n' + FORECAST)
+    assert "(made)" in blocker(result, "temporal_leak")["message"] if step < 0 else passes(result)
+
+
+@pytest.mark.parametrize("noted", ["before", "after"])
+def test_a_rating_that_a_loop_keeps_may_not_know_the_predicted_match(audit, noted):
+    rng = np.random.default_rng(0)
+    strength, teams = rng.normal(size=20), np.array([rng.choice(20, 2, replace=False) for _ in range(1500)])
+    lead = 0.4 * (strength[teams[:, 0]] - strength[teams[:, 1]])
+    table = pd.DataFrame(teams, columns=["home", "away"]).map("T{}".format)
+    table["day"] = pd.date_range("2019-06-01", periods=1500)
+    table["scored"], table["conceded"] = rng.poisson(np.exp(lead + 0.3)), rng.poisson(np.exp(-lead))
+    code = f"""\
+table["label"] = (table.scored > table.conceded).astype(int)
+rating, leads = dict.fromkeys(table.home, 0.0), []
+for match in table.itertuples():
+    before = rating[match.home] - rating[match.away]
+    step = 0.2 * (match.label - 1 / (1 + np.exp(-before)))
+    rating[match.home] += step
+    rating[match.away] -= step
+    after = before + 2 * step
+    leads.append({noted})
+table["lead"] = leads
+inputs = ["lead"]
+{FORECAST}"""
+    result = audit(table, code)
+    assert passes(result) if noted == "before" else "makes lead from" in blocker(result, "target_leak")["message"]
+
+
+@pytest.mark.parametrize("step", [-1, 1])
+@pytest.mark.parametrize("sales", ["beside the offers", "in another table"])
+def test_a_panel_whose_weeks_are_numbers(audit, sales, step):
+    table = shops_by_week().assign(week=np.repeat(np.arange(80), 10)).sort_values(["shop", "week"])
+    table["sold"] += table.groupby("shop").sold.transform(lambda sold: sold.rolling(9, 1).sum()) + 9 * table.offers
+    more = table[["shop", "week", "sold"]]
+    code = 'table = table.merge(pd.read_csv("more.csv"), on=["shop", "week"])\n' * (sales == "in another table")
+    code += f"""\
+table["made"] = table.groupby("shop").sold.shift({step}).fillna(900)
+train, test = table[table.week < 60], table[table.week >= 60]
+inputs = ["offers", "made"]
+print(LinearRegression().fit(train[inputs], train.sold).score(test[inputs], test.sold))
+"""
+    result = audit(table.drop(columns="sold") if sales == "in another table" else table, code, more)
+    if step < 0:
+        assert blocker(result, "temporal_leak")["line"] == line_of(code, '"made"] =')
+    else:
+        assert result.verdict == "PROCEED" and "temporal_leak" in result.passed
