@@ -8,6 +8,7 @@
 - The same within each class, in a file that was recorded class by class, such as video frames.
 - Inputs that change when we change only later data: centred windows, negative shifts, back-fills, smoothing, forward
   as-of joins, and events after the moment of prediction.
+- The days to a patient's next visit, or her number of visits of all times, under a split by date.
 - A walk forward that trains on labels which are not yet known, if its score falls without them.
 - A window over the target that includes the predicted row.
 - Lags of the target under a shuffled split, which put test labels into the training rows.
@@ -40,9 +41,9 @@ log_metric("accuracy", model.score(X[cut:], y[cut:]))
 
 ## Blind spots
 
-Rows of the same time may be on both sides. We test for look-ahead at one moment only, and only in numeric columns. A
-table of events is checked only if the moment of prediction is known: from `--as-of`, `--time`, a date that all rows
-share, or a date of each row to which its events are tied. That last one is a [guess](../critic.md#the-probes).
+Rows of the same time may be on both sides. We test for look-ahead at one moment only, and in names and categories only
+where a column gives the time. A table of events is checked only if the [moment of prediction](../critic.md#the-probes)
+is named or can be guessed.
 """
 
 from __future__ import annotations
