@@ -324,15 +324,14 @@ def _too_strong(
     scored: Sequence[_Scored], target: Column, clocks: Sequence[Column], predicted: str = "the target"
 ) -> Suspect | None:
     """The strongest column, with any that would hide it by being about as strong, if the rest are far behind."""
-    candidates = [
+    strong = [
         one
         for one in scored
         if one.simple
-        and one.skill >= (_STAND_IN if one.outcome.classes else _NUMBER_STRONG)
+        and (one.stand_in is not None or one.skill >= (_CLASS_STRONG if one.outcome.classes else _NUMBER_STRONG))
         and not _remembers(one, target, clocks)
         and not _is_set_by_design(one.column, [other.column for other in scored if other is not one])
     ]
-    strong = [one for one in candidates if one.stand_in is not None or one.skill >= _CLASS_STRONG] or candidates[:1]
     if not strong:
         return None
     head = strong[0]

@@ -120,6 +120,7 @@ class OrderUsed:
     """A call that makes a row's value from its neighbours, such as `shift` or `rolling`."""
 
     call: Call
+    reads_next_rows: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

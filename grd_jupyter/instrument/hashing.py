@@ -23,6 +23,10 @@ _CHUNK_CELLS = 500_000
 _SPACES_IN_PROSE = 4
 """On average. A name or a category has fewer."""
 _DATE = re.compile(r"\d{4}[-/]\d{1,2}([-/]\d{1,2}\b|$)|\d{1,2}[-/.](\d{1,2}|[A-Za-z]{3})[-/.]\d{2,4}\b")
+_PERIOD_OR_NAMED_MONTH = re.compile(
+    r"\d{4}-?Q[1-4]$|\d\d?/\d{4}$|(\d\d? )?[A-Za-z]{3,9}[ -](\d\d?,? )?(19|20)\d\d( [\d:]+( ?[AP]M)?)?$"
+)
+"""Such as 2012Q1, 03/2012, Mar 2012 or May 5, 2020."""
 _AMOUNT = re.compile(r"[$€£¥₹]? ?(-?\d++(?:,\d{2,3})*+(?:\.\d++)?) ?%?")
 """Such as $10,300 or 12.5%. Read as numbers, they can be matched with what the code parses from them."""
 
@@ -84,18 +88,25 @@ def _encode_distinct(distinct: Array, pandas: Any) -> tuple[Array, str]:
         return distinct.astype(np.float64), "number"
     except (ValueError, TypeError):
         pass
-    if pandas and _DATE.match(str(distinct[0])):
-        for day_first in (False, True):
-            with warnings.catch_warnings(action="ignore"):
-                times = pandas.to_datetime(distinct.astype(str), errors="coerce", dayfirst=day_first, utc=True)
-            if not times.hasnans:
-                return encode(times.tz_localize(None))
+    for reading in _readings_as_dates(str(distinct[0])) if pandas else ():
+        with warnings.catch_warnings(action="ignore"):
+            times = pandas.to_datetime(distinct.astype(str), errors="coerce", utc=True, **reading)
+        if not times.hasnans:
+            return encode(times.tz_localize(None))
     codes = np.array([_code(str(item)) for item in distinct], np.float64)
     if all(_AMOUNT.fullmatch(str(item)) for item in distinct):
         return codes, "number"
     first = distinct[:50]
     is_prose = sum(str(item).count(" ") for item in first) >= _SPACES_IN_PROSE * len(first)
     return codes, "prose" if is_prose else "text"
+
+
+def _readings_as_dates(first: str) -> list[dict[str, Any]]:
+    """The options of `to_datetime` to try on a column that starts with this text."""
+    if _DATE.match(first):
+        return [{"dayfirst": False}, {"dayfirst": True}]
+    # "May" does not show whether the other months are cut short, so no one format is taken from it.
+    return [{"format": "mixed"}] if _PERIOD_OR_NAMED_MONTH.match(first) else []
 
 
 def _code(text: str) -> float:

@@ -211,6 +211,7 @@ def _made_from_a_dropped_leak(context: Context) -> Iterator[Finding]:
         return
     for source in context.probes.dropped_leaks:
         if texts := tuple(name for name in source.feeds if name in screen.prose):
+            made = [each.site for each in context.trace.assignments if each.column in texts]
             yield Finding(
                 code="target_leak",
                 severity="blocker",
@@ -218,7 +219,7 @@ def _made_from_a_dropped_leak(context: Context) -> Iterator[Finding]:
                 "text: when it was changed in a test row, that row's text changed too.",
                 question=f"Is {source.column} known at the time of prediction?",
                 fix=f"Make the text without {source.column}.",
-                site=screen.mentions.get(source.column) or folds[-1].fit.site,
+                site=made[0] if made else screen.mentions.get(source.column),
                 columns=texts,
                 reported=context.reported(context.main_claim),
             )

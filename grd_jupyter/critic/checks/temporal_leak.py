@@ -43,7 +43,8 @@ log_metric("accuracy", model.score(X[cut:], y[cut:]))
 
 Rows of the same time may be on both sides. We test for look-ahead at one moment only, and in names and categories only
 where a column gives the time. A table of events is checked only if the [moment of prediction](../critic.md#the-probes)
-is named or can be guessed.
+is named or can be guessed. Where no column gives the time, an input from a negative shift or a centred window gives LOW
+even if the probe finds nothing.
 """
 
 from __future__ import annotations
@@ -80,6 +81,8 @@ _IN_ORDER = "Sort by {order}, oldest first, and replace the split on {split} wit
 def check(context: Context) -> Iterator[Finding]:
     context.require_complete()
     declared, screens = context.run.columns.time, context.evidence.screens if context.evidence else ()
+    if any(screen.is_time_unreadable for screen in screens):
+        raise Unchecked(f"{declared} holds text that is no date; save it as dates, such as 2024-01-31, or as numbers")
     ahead = list(_looking_ahead(context))
     yield from ahead
     yield from _labels_known_too_late(context)
@@ -107,6 +110,10 @@ def check(context: Context) -> Iterator[Finding]:
     for screen in (screen for screen in screens if screen.undated_inputs):
         inputs = ", ".join(screen.undated_inputs[:3])
         raise Unchecked(f"strong inputs ({inputs}) may use later events; name the moment of prediction with `--as-of`")
+    # With no column of times, the code may have sorted the rows into an order that the probe does not know.
+    for screen in (screen for screen in screens if not screen.time_column):
+        for site in lines.reading_next_rows(context.trace, screen.engineered):
+            raise Unchecked(f"{site} makes an input from the rows after each one; name their time with `--time`")
     if any(screen.may_look_ahead for screen in screens):
         if context.probes.look_ahead is None or not context.probes.is_repeatable:
             raise context.needs_probe(LookAhead.name)

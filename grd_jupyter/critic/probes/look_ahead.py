@@ -11,25 +11,18 @@ import pandas as pd
 
 from grd_jupyter.critic.context import Context, Fold
 from grd_jupyter.critic.probes.later_data import Parting, parting, permuted, shuffles
+from grd_jupyter.critic.probes.movements import gains_from_later_data, is_at_the_moment, is_near_the_moment
 from grd_jupyter.critic.probes.probe import Probe
 from grd_jupyter.critic.probes.results import LookAheadResult
-from grd_jupyter.critic.probes.runner import Inconclusive, Rerun, Variant, last_full_fold, moved, together
+from grd_jupyter.critic.probes.runner import Inconclusive, Rerun, Variant, last_full_fold, together
 from grd_jupyter.critic.screens.histories import holds_events, shared_keys, times_of_owners
 from grd_jupyter.critic.screens.pool import Pool
-from grd_jupyter.critic.screens.results import CLEAR_Z
-from grd_jupyter.critic.screens.series import resemblance
 from grd_jupyter.critic.trace.datasets import Dataset
 from grd_jupyter.critic.trace.lookups import row_for_row
 from grd_jupyter.critic.trace.model import Fit
 from grd_jupyter.instrument.changes import Changes
 from grd_jupyter.instrument.hashing import Array
 
-_WHOLE_TABLE_SHARE = 0.5
-"""An input that moves in this share of the oldest rows is a statistic of the whole table, and no window."""
-_LAST_ROWS = 0.1
-"""The share of the earlier rows, next to the moment, that a look at the next row may reach."""
-_LEAST_TIE, _SAME_ORDER = 0.2, 0.9
-"""Rank correlations: of an input with the labels, and with itself once the later data is changed."""
 _FEWEST_LATER_ROWS = 5
 _LAST_EVENTS = 0.1
 """The share of a table of events that is changed where the moment of prediction is a guess."""
@@ -237,53 +230,28 @@ class LookAhead(Probe):
             if not rows[earlier].any():
                 continue
             if self._screen.is_only_split_in_time and not context.trace.uses_order:
-                is_a_window = _is_at_the_moment(rows[earlier]) or self._gains(context, fold, done[0], name, earlier)
+                is_a_window = is_at_the_moment(rows[earlier]) or self._gains(context, fold, done[0], name, earlier)
             else:
-                is_a_window = self._has_events or _is_near_the_moment(rows[earlier])
+                is_a_window = self._has_events or is_near_the_moment(rows[earlier])
             yield name, int(rows[earlier].sum()), is_a_window
         if self._parting is None:
             return
         earlier = earlier[~self._parting.receivers[fold.scored.ids[earlier]]]
         with contextlib.suppress(Inconclusive):  # the code keeps only the patients with several visits, say
             for name, rows in self.reruns.moved_inputs(fold, done[1], needed=earlier).items():
-                is_a_shift = bool(context.trace.uses_order) and _is_at_the_moment(rows[earlier])
+                is_a_shift = bool(context.trace.uses_order) and is_at_the_moment(rows[earlier])
                 if is_a_shift or (rows[earlier].any() and self._gains(context, fold, done[1], name, earlier)):
                     yield name, int(rows[earlier].sum()), True
 
     def _gains(self, context: Context, fold: Fold, rerun: Rerun, name: str, earlier: Array) -> bool:
-        """Whether an input goes with the labels, and the later data decides which rows are high in it.
-
-        A patient's number of visits does. A common ward stays common, and a filled gap changes few rows.
-        """
         pool, values = Pool.of(context, fold), self.reruns.input_in_both(fold, rerun, name)
-        if pool is None or values is None:
-            return False
-        (before, after), labels = values, pool.labels[pool.fitted_rows :]
-        outcomes = [labels] if pool.is_regression else [(labels == each).astype(int) for each in np.unique(labels)]
-        for rows in (earlier, earlier[moved(before, after)[earlier]]):
-            tie = max(abs(resemblance(before[rows], outcome[rows])) for outcome in outcomes)
-            is_clear = tie >= _LEAST_TIE and tie * np.sqrt(len(rows)) >= CLEAR_Z
-            if is_clear and resemblance(before[rows], after[rows]) < _SAME_ORDER:
-                return True
-        return False
+        return pool is not None and values is not None and gains_from_later_data(pool, *values, earlier)
 
     def _moves_any(self, names: Iterable[str], rerun: Rerun) -> bool:
         with contextlib.suppress(Inconclusive):
             of_folds = [self.reruns.moved_inputs(fold, rerun) for fold in self._folds]
             return any(inputs[name].any() for inputs in of_folds for name in names if name in inputs)
         return False
-
-
-def _is_near_the_moment(moved: Array) -> bool:
-    """For a mask of the earlier rows, oldest first."""
-    oldest = moved[: len(moved) // 2]
-    is_everywhere = len(oldest) > 0 and oldest.mean() >= _WHOLE_TABLE_SHARE
-    # lags.fillna(lags.mean()) fills the first rows, and a window would move those near the moment.
-    return not is_everywhere and moved.sum() > oldest.sum()
-
-
-def _is_at_the_moment(moved: Array) -> bool:
-    return bool(moved.any() and not moved[: int(len(moved) * (1 - _LAST_ROWS))].any())
 
 
 def _has_same_labels(fit: Fit, rerun: Rerun) -> bool:

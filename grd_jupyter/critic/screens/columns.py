@@ -142,7 +142,9 @@ def _screen_dataset(
     orders = []
     if not (declared.time or source.in_memory):
         orders = likely_times(frame, times)[:2] or column_of_the_split(source, last)
-    ranked = [name for name in (declared.group, declared.time, *groups, *orders) if name in source.kinds]
+    is_time_unreadable = declared.time in source.of_kind("text", "prose")
+    time = None if is_time_unreadable else declared.time
+    ranked = [name for name in (declared.group, time, *groups, *orders) if name in source.kinds]
     stored_in = source.looked_up.get(target or "")
     screen = DataScreen(
         origin=origin,
@@ -162,6 +164,7 @@ def _screen_dataset(
         # The screen takes each text for a category of its own, which says nothing of its words.
         skills={name: skill for name, skill in skills.items() if name not in (*prose, *inputs.prose)},
         label_rule=rule,
+        is_time_unreadable=is_time_unreadable,
         dropped_leaks=tuple(dropped_leaks),
         screened=labels is not None and bool(features or inputs.engineered),
         not_screened=not_screened,

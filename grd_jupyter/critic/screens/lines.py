@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterable
 
 from grd_jupyter.critic.screens.inputs import AS_CHANGED
 from grd_jupyter.critic.trace.model import Trace
@@ -42,6 +42,12 @@ def windows_then_assignments(trace: Trace, columns: Container[str], skipped: Con
     """The lines behind these columns that use the order of the rows, and then the lines that assign them."""
     made = [each.site for each in trace.assignments if each.column in columns]
     return [*(site for site in behind(trace, made, skipped) if site in trace.uses_order), *made]
+
+
+def reading_next_rows(trace: Trace, inputs: Iterable[str]) -> list[Site]:
+    """The lines behind these inputs that take the rows after each one."""
+    columns = {name.removesuffix(AS_CHANGED) for name in inputs}
+    return [site for site in windows_then_assignments(trace, columns) if site in trace.reads_next_rows]
 
 
 def where_the_target_is_used(code: Source, fit: Site) -> Site | None:

@@ -211,6 +211,8 @@ class DataScreen(Value):
     interpolated: Interpolated | None = None
     time_column: str | None = None
     """The one that says when each row is predicted."""
+    is_time_unreadable: bool = False
+    """The declared time column holds text that is no date. We have only its hashes, which are in no order."""
     guessed_moment: GuessedMoment | None = None
     may_look_ahead: bool = False
     """Its rows have an order in time, and some input may be made from other rows."""

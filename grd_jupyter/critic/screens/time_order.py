@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from grd_jupyter.critic.context import Context, Fold
+from grd_jupyter.critic.screens import lines
 from grd_jupyter.critic.screens.histories import date_of_the_outcome, guess_the_moment, holds_events
 from grd_jupyter.critic.screens.inputs import Inputs
 from grd_jupyter.critic.screens.results import TELLING_SKILL, DataScreen
@@ -29,6 +30,8 @@ def time_order(
 ) -> dict[str, Any]:
     """The fields of `screen` that say so."""
     run, source = context.run, datasets[screen.origin]
+    if screen.is_time_unreadable:
+        return {}
     # One date for all rows is the moment of a snapshot, such as the day on which churn is predicted.
     snapshots = [name for name in source.of_kind("time") if len(source.distinct(name)) == 1]
     guesses = [] if run.as_of or run.columns.time else [*snapshots, *screen.likely_times]
@@ -39,7 +42,8 @@ def time_order(
         return {"time_column": column}
     if run.as_of or run.columns.time or column in snapshots:
         return {"time_column": column, "may_look_ahead": True}
-    if _is_a_series(context, source, frame, column):
+    looks_forward = bool(lines.reading_next_rows(context.trace, screen.engineered))
+    if (column and looks_forward) or _is_a_series(context, source, frame, column):
         return {"time_column": column, "may_look_ahead": True}
     if screen.label_period_start is not None:  # the label swap takes the later events of the labels' own table away
         others = [each for each in _dated_events(source, datasets) if each.name != screen.target_table]
@@ -110,6 +114,6 @@ def ranks_of(column: Array) -> Array:
 def ranks_in_time(context: Context, dataset: Dataset, screen: DataScreen) -> Array:
     """Each row's rank in time, or else in the file."""
     column = screen.time_column or context.run.columns.time
-    if column and column in dataset.kinds and len(dataset.distinct(column)) > 1:
+    if column and column in dataset.of_kind("time", "number") and len(dataset.distinct(column)) > 1:
         return np.unique(dataset.column(column), return_inverse=True)[1]
     return np.arange(dataset.rows)

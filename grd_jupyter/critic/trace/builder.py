@@ -70,6 +70,7 @@ class TraceBuilder:
         self._copyings: dict[Copying, None] = {}
         self._draws: dict[Draw, None] = {}
         self._uses_order: list[Site] = []
+        self._reads_next_rows: list[Site] = []
         self._raised: list[Raised] = []
         self._untraced: list[str] = []
         self._faults: list[str] = []
@@ -97,6 +98,8 @@ class TraceBuilder:
                 self._draws[Draw(count=event.count, site=self._locate(event.call.stack))] = None
             case events.OrderUsed():
                 self._uses_order.append(self._locate(event.call.stack))
+                if event.reads_next_rows:
+                    self._reads_next_rows.append(self._uses_order[-1])
             case events.Refitted():
                 pass  # a probe reads it from the raw trace
             case events.Reindexed():
@@ -161,6 +164,7 @@ class TraceBuilder:
             copyings=tuple(self._copyings),
             draws=tuple(self._draws),
             uses_order=tuple(self._uses_order),
+            reads_next_rows=tuple(self._reads_next_rows),
             raised=tuple(self._raised),
             untraced=tuple(dict.fromkeys(self._untraced)),
             faults=tuple(dict.fromkeys([*self._faults, *doubts])),

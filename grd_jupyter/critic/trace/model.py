@@ -221,6 +221,8 @@ class Trace(Value):
     draws: tuple[Draw, ...] = ()
     uses_order: tuple[Site, ...] = ()
     """The lines that make a row's value from its neighbours."""
+    reads_next_rows: tuple[Site, ...] = ()
+    """Those among them that take rows after it, as `shift(-1)` and a centred window do."""
     raised: tuple[Raised, ...] = ()
     untraced: tuple[str, ...] = ()
     faults: tuple[str, ...] = ()

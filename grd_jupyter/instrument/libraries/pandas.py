@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Container
+from numbers import Integral
 from typing import Any
 
 from grd_jupyter.instrument import call_sites, interventions, patching
@@ -185,19 +186,22 @@ def _stacks_copies(parts: Any, result: Any) -> bool:
     return len(set().union(*rows)) < sum(map(len, rows))
 
 
-def _note_order(recorder: Recorder) -> None:
-    if call_sites.is_called_by_user() and (call := recorder.call("order")).repetition == 1:
-        recorder.emit(OrderUsed(call=call))
+def _note_order(recorder: Recorder, reads_next_rows: bool) -> None:
+    kind = "next rows" if reads_next_rows else "order"  # a loop may make lags and leads on one line
+    if call_sites.is_called_by_user() and (call := recorder.call(kind)).repetition == 1:
+        recorder.emit(OrderUsed(call=call, reads_next_rows=reads_next_rows))
 
 
 def use_order(recorder: Recorder, original: Any, given: Arguments) -> Any:
-    _note_order(recorder)
+    periods = given.get(1, "periods", "n")
+    is_a_lead = isinstance(periods, Integral) and int(periods) < 0
+    _note_order(recorder, is_a_lead or given.get("center") is True)
     return given.pass_to(original)
 
 
 def _join_by_time(recorder: Recorder, original: Any, given: Arguments) -> Any:
     """`merge_asof` takes the match before or after each row, which is a use of their order."""
-    _note_order(recorder)
+    _note_order(recorder, given.get("direction") in ("forward", "nearest"))
     return _renumber("merge", recorder, original, given)
 
 

@@ -178,5 +178,5 @@ def test_a_joined_leak_in_an_array_is_called_by_its_name(audit):
     table = make_table(600).assign(case=range(600))
     more = table[["case"]].assign(refund=table.label * np.random.default_rng(0).uniform(1, 2, 600))
     code = 'table = table.merge(pd.read_csv("more.csv"))\nX, y = table[["x0", "x1", "refund"]].values, table.label\n'
-    result = audit(table, code + SPLIT + scored(LINEAR), more)
+    result = audit(table, code + SPLIT + scored(LINEAR), more.sample(frac=1, random_state=0))
     assert blocker(result, "target_leak")["message"].startswith("refund alone")

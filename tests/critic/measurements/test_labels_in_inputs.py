@@ -553,11 +553,3 @@ def test_a_closing_note_that_is_joined_to_the_text(audit, text):
         assert blocker(result, "target_leak")["line"] == line_of(code, '"both"] =')
     else:
         assert "target_leak" in result.passed
-
-
-def test_a_column_that_is_far_ahead_of_all_others_is_not_vouched_for(audit):
-    rng = np.random.default_rng(0)
-    table = pd.DataFrame(rng.normal(size=(1000, 3)), columns=list("abc")).assign(label=rng.integers(2, size=1000))
-    table["fees"] = 3 * table.label + rng.normal(size=1000)
-    result = audit(table, ALL_COLUMNS + SPLIT + scored(LINEAR))
-    assert (result.verdict, result.confidence) == ("PROCEED", "LOW") and "fees may give the target away" in str(result)

@@ -122,3 +122,55 @@ print(LinearRegression().fit(train[inputs], train.sold).score(test[inputs], test
         assert blocker(result, "temporal_leak")["line"] == line_of(code, '"made"] =')
     else:
         assert result.verdict == "PROCEED" and "temporal_leak" in result.passed
+
+
+BY_PATIENT = """\
+train, test = table[table.patient % 4 > 0], table[table.patient % 4 == 0]
+print(LogisticRegression().fit(train[inputs], train.label).score(test[inputs], test.label))
+"""
+
+
+@pytest.mark.parametrize("step", [-1, 1])
+@pytest.mark.parametrize("is_dated", [True, False])
+def test_the_next_visit_is_from_the_future_under_a_split_by_patient_too(audit, is_dated, step):
+    code = f'table["made"] = table.groupby("patient").severity.shift({step}).fillna(-9)\n'
+    table = visits() if is_dated else visits().drop(columns="day")
+    result = audit(table, code + 'inputs = ["severity", "made"]\n' + BY_PATIENT)
+    if step > 0:
+        assert passes(result)
+    elif is_dated:
+        assert blocker(result, "temporal_leak")["line"] == line_of(code, '"made"] =')
+    else:
+        assert result.confidence == "LOW" and "makes an input from the rows after each one" in str(result)
+
+
+def test_a_label_may_come_from_the_next_row(audit):
+    code = """\
+table["label"] = (table.groupby("patient").severity.shift(-1) > -9).astype(int)
+table["made"] = table.severity * table.age / 50
+inputs = ["severity", "made"]
+"""
+    assert "the rows after each one" not in str(audit(visits().drop(columns=["day", "label"]), code + BY_PATIENT))
+
+
+def months_spelled(spelling):
+    table = shops_by_week().assign(week=np.repeat(np.arange(80), 10))
+    periods = pd.period_range("2001-05", periods=80, freq="Q" if "%q" in spelling else "M")
+    return table.assign(period=periods.strftime(spelling)[table.week])
+
+
+LAST_WEEKS = """\
+train, test = table[table.week < 60], table[table.week >= 60]
+print(LinearRegression().fit(train[["offers"]], train.sold).score(test[["offers"]], test.sold))
+"""
+
+
+@pytest.mark.parametrize("spelling", ["%YQ%q", "%m/%Y", "%b %Y", "%B %d, %Y", "%d %b %Y"])
+def test_times_are_in_order_however_they_are_spelled(audit, spelling):
+    assert "temporal_leak" in audit(months_spelled(spelling), LAST_WEEKS, time="period").passed
+
+
+def test_a_time_column_that_cannot_be_read_is_named_and_blocks_nothing(audit):
+    result = audit(months_spelled("%YM%m"), LAST_WEEKS, time="period")
+    assert (result.verdict, result.confidence) == ("PROCEED", "LOW")
+    assert "period holds text that is no date" in str(result)
