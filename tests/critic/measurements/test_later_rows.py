@@ -133,8 +133,11 @@ print(LogisticRegression().fit(train[inputs], train.label).score(test[inputs], t
 @pytest.mark.parametrize("step", [-1, 1])
 @pytest.mark.parametrize("is_dated", [True, False])
 def test_the_next_visit_is_from_the_future_under_a_split_by_patient_too(audit, is_dated, step):
-    code = f'table["made"] = table.groupby("patient").severity.shift({step}).fillna(-9)\n'
-    table = visits() if is_dated else visits().drop(columns="day")
+    table = visits().sample(frac=1, random_state=0)
+    if not is_dated:
+        table["day"] = table.groupby("patient").day.rank()
+    code = 'table = table.sort_values(["patient", "day"])\n'
+    code += f'table["made"] = table.groupby("patient").severity.shift({step}).fillna(-9)\n'
     result = audit(table, code + 'inputs = ["severity", "made"]\n' + BY_PATIENT)
     if step > 0:
         assert passes(result)
