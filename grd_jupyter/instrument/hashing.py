@@ -24,9 +24,9 @@ _SPACES_IN_PROSE = 4
 """On average. A name or a category has fewer."""
 _DATE = re.compile(r"\d{4}[-/]\d{1,2}([-/]\d{1,2}\b|$)|\d{1,2}[-/.](\d{1,2}|[A-Za-z]{3})[-/.]\d{2,4}\b")
 _PERIOD_OR_NAMED_MONTH = re.compile(
-    r"\d{4}-?Q[1-4]$|\d\d?/\d{4}$|(\d\d? )?[A-Za-z]{3,9}[ -](\d\d?,? )?(19|20)\d\d( [\d:]+( ?[AP]M)?)?$"
+    r"\d{4}-?Q[1-4]$|\d\d/\d{4}$|(\d\d? )?[A-Za-z]{3,9}[ -](\d\d?,? )?(19|20)\d\d( [\d:]+( ?[AP]M)?)?$"
 )
-"""Such as 2012Q1, 03/2012, Mar 2012 or May 5, 2020."""
+"""Such as 2012Q1, 03/2012, Mar 2012 or May 5, 2020. Not 1/2000, which may be a fraction."""
 _AMOUNT = re.compile(r"[$€£¥₹]? ?(-?\d++(?:,\d{2,3})*+(?:\.\d++)?) ?%?")
 """Such as $10,300 or 12.5%. Read as numbers, they can be matched with what the code parses from them."""
 

@@ -113,7 +113,7 @@ def check(context: Context) -> Iterator[Finding]:
     # With no column of times, the code may have sorted the rows into an order that the probe does not know.
     for screen in (screen for screen in screens if not screen.time_column):
         for site in lines.reading_next_rows(context.trace, screen.engineered):
-            raise Unchecked(f"{site} makes an input from the rows after each one; name their time with `--time`")
+            raise Unchecked(f"{site} reads the rows after each one and feeds an input; name their time with `--time`")
     if any(screen.may_look_ahead for screen in screens):
         if context.probes.look_ahead is None or not context.probes.is_repeatable:
             raise context.needs_probe(LookAhead.name)

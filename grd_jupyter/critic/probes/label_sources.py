@@ -93,9 +93,12 @@ class LabelSources(Probe):
         """A mask over the pool. It spares the earliest test rows, which show whether a change reaches back."""
         is_scored = np.arange(len(self._times)) >= self._pool.fitted_rows
         times = np.unique(self._times[is_scored])
-        later = times[len(times) // 10 + 1 :]
+        spared = len(times) // 10 + 1
+        later = times[spared:]
         if self._is_series:
             later = later[np.random.default_rng(0).random(len(later)) < _CHANGED_SHARE]
+        elif self._is_dated:  # the latest show whether it reaches forward
+            later = later[:-spared]
         changed = is_scored & np.isin(self._times, later)
         if changed.sum() < _FEWEST_CHANGED:
             raise Inconclusive("there are too few test rows to tell what the labels are made from")
@@ -123,12 +126,12 @@ class LabelSources(Probe):
         # A pipeline may be handed the whole table, and pick its inputs itself.
         is_used = moved_outputs(before, after).any()
         own = [name for name, rows in inputs.items() if is_used and self._follows_own_row(rows, relabelled)]
-        unchanged = ~self._changed[pool.fitted_rows :]
+        earlier = self._times[pool.fitted_rows :] < self._times[self._changed].min()
         return LabelSource(
             columns=names,
             is_of_own_row=self._is_of_own_row(relabelled),
             inputs=tuple(own),
-            reaches_other_rows=not self._is_series and all(inputs[name][unchanged].any() for name in own),
+            reaches_other_rows=not self._is_series and all(inputs[name][earlier].any() for name in own),
         )
 
     def _is_of_own_row(self, relabelled: Array) -> bool:
@@ -142,7 +145,8 @@ class LabelSources(Probe):
         times, changed = self._times[self._pool.fitted_rows :], self._changed[self._pool.fitted_rows :]
         if not self._is_series:
             # A loop over the matches may keep a rating of the earlier ones, and no `shift` shows that.
-            is_a_lag = self._is_dated and not moved_rows[times <= self._times[relabelled].min()].any()
+            starts_later = not moved_rows[times <= self._times[relabelled].min()].any()
+            is_a_lag = self._is_dated and starts_later and moved_rows[~changed].any()
             return bool(moved_rows.any()) and not is_a_lag
         if moved_rows.any() and not moved_rows[~changed].any():
             return True

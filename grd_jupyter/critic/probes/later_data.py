@@ -11,7 +11,7 @@ import pandas as pd
 from grd_jupyter.critic.context import Context
 from grd_jupyter.critic.probes.runner import Reruns, together
 from grd_jupyter.critic.screens.results import DataScreen
-from grd_jupyter.critic.screens.series import is_panel
+from grd_jupyter.critic.screens.series import is_panel, is_sorted
 from grd_jupyter.critic.trace.datasets import Dataset
 from grd_jupyter.explorer.columns import Column
 from grd_jupyter.explorer.structure import could_name_entities
@@ -28,7 +28,7 @@ def shuffles(
     rng = np.random.default_rng(0)
     for name in dataset.of_kind("number"):
         column = Column(name, dataset.column(name))
-        is_a_key = column.whole and (name in fixed or _sorts_the_file(column) or is_panel(times, column.values))
+        is_a_key = column.whole and (name in fixed or _sorts_the_file(column, times) or is_panel(times, column.values))
         if is_a_key or name == screen.time_column or column.key or column.calendar:
             continue
         order = permuted(dataset, later[~column.missing[later]], rng)
@@ -71,16 +71,17 @@ def parting(reruns: Reruns, screen: DataScreen, times: Array, later: Array, comp
 def _columns_of_names(dataset: Dataset, screen: DataScreen, times: Array) -> Iterator[str]:
     """Not those of a panel, in which each shop must keep its one row for each week."""
     groups = [name for name in screen.ranks if name not in screen.likely_times]
-    groups += [name for name in dataset.of_kind("number") if _sorts_the_file(Column(name, dataset.column(name)))]
+    numbers = [Column(name, dataset.column(name)) for name in dataset.of_kind("number")]
+    groups += [column.name for column in numbers if _sorts_the_file(column, times)]
     for name in dict.fromkeys([*dataset.of_kind("text"), *groups]):
         values = dataset.column(name)
         if not (name == screen.time_column or Column(name, values, categorical=True).key or is_panel(times, values)):
             yield name
 
 
-def _sorts_the_file(column: Column) -> bool:
-    """As the patients' numbers do, where each one's visits stand together."""
-    return column.monotonic and could_name_entities(column)
+def _sorts_the_file(column: Column, times: Array) -> bool:
+    """As the patients' numbers do, where each one's visits stand together. A running total only follows the time."""
+    return column.monotonic and could_name_entities(column) and not is_sorted(np.diff(times))
 
 
 def permuted(dataset: Dataset, rows: Array, rng: np.random.Generator) -> Array:

@@ -135,8 +135,11 @@ def _screen_dataset(
         may_be_windows = bool(inputs.engineered and context.trace.uses_order)
         may_carry_a_leak = may_be_windows or any(skills.get(name, 0) >= TELLING_SKILL for name in engineered)
         if target and (inputs.prose or may_carry_a_leak) and not (regression or suspects):
-            search = whole_table.telling_texts if inputs.prose else whole_table.dropped_leaks
-            dropped_leaks = search([stored[name] for name in stored if name != target], outcome, features)
+            others = [stored[name] for name in stored if name != target]
+            if may_carry_a_leak:
+                dropped_leaks += whole_table.dropped_leaks(others, outcome, features)
+            if inputs.prose:
+                dropped_leaks += whole_table.telling_texts(others, outcome, features)
 
     groups = [] if declared.group or source.in_memory else likely_groups(frame.drop(columns=prose), target, text)[:2]
     orders = []
@@ -165,7 +168,7 @@ def _screen_dataset(
         skills={name: skill for name, skill in skills.items() if name not in (*prose, *inputs.prose)},
         label_rule=rule,
         is_time_unreadable=is_time_unreadable,
-        dropped_leaks=tuple(dropped_leaks),
+        dropped_leaks=tuple(dict.fromkeys(dropped_leaks)),
         screened=labels is not None and bool(features or inputs.engineered),
         not_screened=not_screened,
         ranks={name: ranks_of(source.column(name)) for name in ranked},

@@ -553,3 +553,16 @@ def test_a_closing_note_that_is_joined_to_the_text(audit, text):
         assert blocker(result, "target_leak")["line"] == line_of(code, '"both"] =')
     else:
         assert "target_leak" in result.passed
+
+
+def test_a_made_text_hides_no_number_that_is_made_from_a_dropped_leak(audit):
+    rng, table = np.random.default_rng(0), notes()
+    table["income"], table["recovered"] = rng.normal(50, 10, 400), table.label * rng.uniform(10, 30, 400)
+    code = """\
+from sklearn.compose import make_column_transformer
+table["exposure"], table["both"] = table.income - table.recovered, "note " + table.text.str.upper()
+X, y = table[["both", "exposure"]], table.label
+words = make_column_transformer((TfidfVectorizer(), "both"), remainder="passthrough")
+"""
+    result = audit(table, code + SPLIT + scored("make_pipeline(words, LogisticRegression())"))
+    assert result.confidence == "LOW" and "the code makes exposure from it" in str(result)

@@ -144,7 +144,7 @@ def test_the_next_visit_is_from_the_future_under_a_split_by_patient_too(audit, i
     elif is_dated:
         assert blocker(result, "temporal_leak")["line"] == line_of(code, '"made"] =')
     else:
-        assert result.confidence == "LOW" and "makes an input from the rows after each one" in str(result)
+        assert result.confidence == "LOW" and "reads the rows after each one" in str(result)
 
 
 def test_a_label_may_come_from_the_next_row(audit):
@@ -177,3 +177,32 @@ def test_a_time_column_that_cannot_be_read_is_named_and_blocks_nothing(audit):
     result = audit(months_spelled("%YM%m"), LAST_WEEKS, time="period")
     assert (result.verdict, result.confidence) == ("PROCEED", "LOW")
     assert "period holds text that is no date" in str(result)
+
+
+BY_ROW = "model = {}.fit(X[:750], y[:750])\nprint(model.score(X[750:], y[750:]))\n"
+
+
+def test_a_rare_flag_from_the_labels_own_values_is_no_lag(audit):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=1000), "wind": rng.normal(size=1000)})
+    table["delay"], table["allowed"] = rng.normal(15, 12, 1000).round(), rng.integers(10, 20, 1000)
+    code = """\
+table["severe"] = (table.delay - table.allowed > 20).astype(int)
+X, y = table[["wind", "severe"]], (table.delay > table.allowed).astype(int)
+"""
+    result = audit(table, code + BY_ROW.format("LogisticRegression()"))
+    assert "makes severe from the same values" in blocker(result, "target_leak")["message"]
+
+
+def test_a_running_total_is_no_key_although_it_sorts_the_file(audit):
+    rng = np.random.default_rng(0)
+    claims = rng.random(1000) < 0.3
+    table = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=1000), "to_date": claims.cumsum()})
+    table["temp"], table["cost"] = rng.normal(size=1000), 50 * np.roll(claims, -2) + rng.normal(0, 10, 1000)
+    code = """\
+from sklearn.linear_model import Ridge
+table["recent"] = table.to_date.diff().rolling(7, center=True).sum().fillna(0)
+X, y = table[["temp", "recent"]], table.cost
+"""
+    result = audit(table, code + BY_ROW.format("Ridge()"))
+    assert blocker(result, "temporal_leak")["line"] == line_of(code, "rolling")
