@@ -196,13 +196,14 @@ X, y = table[["wind", "severe"]], (table.delay > table.allowed).astype(int)
 
 def test_a_running_total_is_no_key_although_it_sorts_the_file(audit):
     rng = np.random.default_rng(0)
-    claims = rng.random(1000) < 0.3
+    claims = rng.poisson(0.25, 1000)
     table = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=1000), "to_date": claims.cumsum()})
-    table["temp"], table["cost"] = rng.normal(size=1000), 50 * np.roll(claims, -2) + rng.normal(0, 10, 1000)
+    table["temp"] = np.sin(np.arange(1000) / 58) + rng.normal(0, 0.1, 1000)
+    table["cost"] = 40 * sum(np.roll(claims, -days) for days in (1, 2, 3)) + rng.normal(0, 15, 1000)
     code = """\
 from sklearn.linear_model import Ridge
 table["recent"] = table.to_date.diff().rolling(7, center=True).sum().fillna(0)
 X, y = table[["temp", "recent"]], table.cost
 """
     result = audit(table, code + BY_ROW.format("Ridge()"))
-    assert blocker(result, "temporal_leak")["line"] == line_of(code, "rolling")
+    assert "they changed in 3 of" in blocker(result, "temporal_leak")["message"]  # half the window
