@@ -111,7 +111,7 @@ def check(context: Context) -> Iterator[Finding]:
         inputs = ", ".join(screen.undated_inputs[:3])
         raise Unchecked(f"strong inputs ({inputs}) may use later events; name the moment of prediction with `--as-of`")
     # With no column of times, the code may have sorted the rows into an order that the probe does not know.
-    for screen in (screen for screen in screens if not screen.time_column):
+    for screen in (screen for screen in screens if not screen.time_column or screen.is_time_from_the_split):
         for site in lines.reading_next_rows(context.trace, screen.engineered):
             raise Unchecked(f"{site} reads the rows after each one and feeds an input; name their time with `--time`")
     if any(screen.may_look_ahead for screen in screens):

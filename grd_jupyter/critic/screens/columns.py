@@ -142,12 +142,14 @@ def _screen_dataset(
                 dropped_leaks += whole_table.telling_texts(others, outcome, features)
 
     groups = [] if declared.group or source.in_memory else likely_groups(frame.drop(columns=prose), target, text)[:2]
-    orders = []
-    if not (declared.time or source.in_memory):
-        orders = likely_times(frame, times)[:2] or column_of_the_split(source, last)
+    may_guess_time = not (declared.time or source.in_memory)
+    clocks = likely_times(frame, times)[:2] if may_guess_time else []
+    from_the_split = column_of_the_split(source, last) if may_guess_time and not clocks else []
+    orders = clocks + from_the_split
     is_time_unreadable = declared.time in source.of_kind("text", "prose")
     time = None if is_time_unreadable else declared.time
     ranked = [name for name in (declared.group, time, *groups, *orders) if name in source.kinds]
+    not_compared = [*text, *times, *(name for name in ranked if name not in from_the_split)]
     stored_in = source.looked_up.get(target or "")
     screen = DataScreen(
         origin=origin,
@@ -174,7 +176,8 @@ def _screen_dataset(
         ranks={name: ranks_of(source.column(name)) for name in ranked},
         likely_groups=tuple(groups),
         likely_times=tuple(orders),
-        shifts=tuple(_shifts(source, last, [*features[:100], *filter(None, [target])], [*text, *times, *ranked])),
+        is_time_from_the_split=bool(from_the_split),
+        shifts=tuple(_shifts(source, last, [*features[:100], *filter(None, [target])], not_compared)),
         **(_repeats(source, ids) or _repeated_inputs(source, last)),
     )
     more: dict[str, Any] = {**time_order(context, builder.datasets, screen, frame, inputs, last), "relatives": ()}

@@ -243,6 +243,8 @@ class DataScreen(Value):
     """For group and time columns, each row's rank among the column's distinct values."""
     likely_groups: tuple[str, ...] = ()
     likely_times: tuple[str, ...] = ()
+    is_time_from_the_split: bool = False
+    """The likely time is only a number by which the split goes. A patient's number may be that too."""
     shifts: tuple[Shift, ...] = ()
     mentions: dict[str, Site] = Field(default_factory=dict)
     """The line by which each column of interest became a feature."""

@@ -67,10 +67,10 @@ def time_order(
 
 
 def column_of_the_split(source: Dataset, fold: Fold) -> list[str]:
-    """A number by which all test rows follow the training rows, and the file is not sorted, as a panel's week."""
+    """A whole number, such as a panel's week, by which the test rows come last and the file is not sorted."""
     for name in source.of_kind("number")[:MOST_KEY_COLUMNS]:
-        values = source.column(name)
-        if _is_split_by(values, fold, np.less) and not Column(name, values).monotonic:
+        column = Column(name, source.column(name))
+        if _is_split_by(column.values, fold, np.less) and column.whole and not column.monotonic:
             return [name]
     return []
 

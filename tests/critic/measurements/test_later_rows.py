@@ -207,3 +207,17 @@ X, y = table[["temp", "recent"]], table.cost
 """
     result = audit(table, code + BY_ROW.format("Ridge()"))
     assert "they changed in 3 of" in blocker(result, "temporal_leak")["message"]  # half the window
+
+
+def test_a_split_at_a_patients_number_does_not_show_the_order_of_her_visits(audit):
+    table = visits().sample(frac=1, random_state=0)
+    table["day"] = table.groupby("patient").day.rank()
+    code = """\
+table = table.sort_values(["patient", "turn"])
+table["made"] = table.groupby("patient").severity.shift(-1).fillna(-9)
+inputs = ["severity", "made"]
+train, test = table[table.patient < 500], table[table.patient >= 500]
+print(LogisticRegression().fit(train[inputs], train.label).score(test[inputs], test.label))
+"""
+    result = audit(table.rename(columns={"day": "turn"}), code)
+    assert result.confidence == "LOW" and "reads the rows after each one" in str(result)
