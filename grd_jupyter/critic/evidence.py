@@ -51,6 +51,8 @@ class Evidence(Record):
     probes: ProbeResults = Field(default_factory=ProbeResults)
     times_printed: dict[str, int] = Field(default_factory=dict)
     """For each score's value, how often it stands in the output, the comments and the Markdown."""
+    printed_as_test_scores: tuple[float, ...] = ()
+    """The training scores that stand alone on a line which names their metric and the test rows."""
     misnamed: tuple[MisnamedNumber, ...] = ()
     errors_in_other_units: tuple[ErrorInOtherUnits, ...] = ()
     mirror_limits: tuple[str, ...] = ()

@@ -17,19 +17,22 @@ from grd_jupyter.critic.probes.runner import Probing as Probing
 from grd_jupyter.critic.probes.scheduler import Scheduler
 from grd_jupyter.critic.rules import rules
 from grd_jupyter.critic.scores.by_hand import with_scores_by_hand
-from grd_jupyter.critic.scores.claims import mean_of
+from grd_jupyter.critic.scores.claims import from_scores, mean_of
 from grd_jupyter.critic.scores.named import misnamed_numbers
-from grd_jupyter.critic.scores.printed import PrintedNumbers
+from grd_jupyter.critic.scores.printed import PrintedNumbers, lines_about_the_test
 from grd_jupyter.critic.scores.units import errors_in_other_units
 from grd_jupyter.critic.screens import columns
 from grd_jupyter.critic.trace.builder import TraceBuilder
 from grd_jupyter.critic.verdict import run_checks
+from grd_jupyter.evaluator.metrics import known
 from grd_jupyter.execution.runner import Execution
 from grd_jupyter.execution.source import Source
 from grd_jupyter.instrument.events import Fitted
 from grd_jupyter.study.files import relative
 from grd_jupyter.study.records import Finding, Run, Site
 
+_MOST_SCORES = 3000
+"""So many are looked for in the output, which only bounds the time."""
 _MAX_PRICED = 2
 _COMMENT = re.compile(r"#.*")
 _SUPERLATIVE = re.compile(r"\b(best|highest|lowest|max(imum)?|min(imum)?|optim(al|um))\b", re.IGNORECASE)
@@ -57,6 +60,7 @@ def gather(
         if not any(claim.logged for claim in context.claims):
             context = context.knowing(
                 times_printed=_times_printed(context, execution.printed, source),
+                printed_as_test_scores=_printed_as_test_scores(context, execution.printed),
                 misnamed=tuple(misnamed_numbers(context.evaluations, context.claims, execution.printed)),
             )
         context = context.knowing(screens=tuple(columns.gather(context, builder, source)))
@@ -132,7 +136,7 @@ def _times_printed(context: Context, printed: str, source: Source) -> dict[str, 
     shown, typed = PrintedNumbers(printed), PrintedNumbers(_prose(source), are_typed=True)
     values = {
         value
-        for scores in context.evaluations.of_scores[:3000]
+        for scores in context.evaluations.of_scores[:_MOST_SCORES]
         if (value := mean_of(context.evaluations, scores)) is not None
     }
     counts = {repr(value): shown.count(value) + typed.count(value) for value in values}
@@ -140,6 +144,22 @@ def _times_printed(context: Context, printed: str, source: Source) -> dict[str, 
     for value in {fit.search.value for fit in context.trace.fits if fit.search} - values:
         counts[repr(value)] = shown.count(value, unless=values) + typed.count(value, unless=values)
     return counts
+
+
+def _printed_as_test_scores(context: Context, printed: str) -> tuple[float, ...]:
+    """Training scores only. One that may be another score, rounded, does not count."""
+    shown, evaluations = PrintedNumbers(lines_about_the_test(printed)), context.evaluations
+    means = {scores: mean_of(evaluations, scores) for scores in evaluations.of_scores[:_MOST_SCORES]}
+    values = {value for value in means.values() if value is not None}
+    found = set()
+    for scores, value in means.items():
+        metric = known(context.trace.scores[scores[0]].name)
+        if value is None or metric is None or not shown.has_by_name(value, metric):
+            continue
+        is_a_training_score = evaluations.in_sample(from_scores(evaluations, metric.name, value, scores).predictions)
+        if is_a_training_score and shown.count(value, unless=values - {value}):
+            found.add(value)
+    return tuple(sorted(found))
 
 
 def _prose(source: Source) -> str:

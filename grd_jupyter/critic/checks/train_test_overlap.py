@@ -32,7 +32,7 @@ many and they keep the data's order. Others show only when we [re-run with a shu
 Snapshots of one customer at several times, which the code splits by hand, give LOW.
 In an audit, a score on exactly the training rows is ignored if the code also has a held-out score. If only the training
 score is printed, and it is the better one, a PROCEED is LOW. So it is if the best printed score is that of a model
-that was never tested.
+that was never tested. A training score is a blocker if its line calls it the test's, in English, and names its metric.
 """
 
 from __future__ import annotations
@@ -99,6 +99,8 @@ def check(context: Context) -> Iterator[Finding]:
             fix="Split first, and augment the training rows only.",
         )
         yield from relatives.judged(context, family, finding, "with each row's versions on one side")
+    if finding := _training_score_called_a_test_score(context):
+        yield finding
     for _, folds in context.observed():
         if not all(_can_be_compared(context, fold) for fold in folds):
             raise Unchecked("the training and the test rows could not be traced to the data that they came from")
@@ -112,6 +114,32 @@ def check(context: Context) -> Iterator[Finding]:
         raise Unchecked("the model with the best printed score was scored only on its training rows; test it too")
 
 
+def _training_score_called_a_test_score(context: Context) -> Finding | None:
+    """A number that a held-out score equals too, as a perfect one may, is taken for that score."""
+    values = set(context.evidence.printed_as_test_scores if context.evidence else ())
+    values -= {claim.value for claim in context.claims}
+    for printed in (each for each in _printed_training_scores(context) if each.value in values):
+        held_out = _held_out_score_of_the_same_fit(context, printed)
+        if held_out and printed.overstates(held_out.value):
+            return Finding(
+                code="train_test_overlap",
+                severity="blocker",
+                message=f"The {printed.name} of {printed.value:.3g} is printed as a test score, but it is computed on "
+                "the training rows.",
+                fix=f"Score the test rows on {printed.site}, or call this number the training {printed.name}.",
+                site=printed.site,
+                reported={printed.name: printed.value},
+                corrected={printed.name: held_out.value},
+                corrected_by=f"the test score on {held_out.site}",
+            )
+    return None
+
+
+def _held_out_score_of_the_same_fit(context: Context, training: Claim) -> Claim | None:
+    held_out = {(claim.name, folds[-1].fit.key): claim for claim, folds in context.observed()}
+    return held_out.get((training.name, context.folds(training)[-1].fit.key))
+
+
 def _only_training_score_printed(context: Context) -> Finding | None:
     """As where `model.score(X_test, y_test)` is not the last line of its cell. It may yet be shown in a plot."""
     evaluations = context.evaluations
@@ -120,9 +148,8 @@ def _only_training_score_printed(context: Context) -> Finding | None:
         is_too_short_to_find = round(claim.value, _SHORT_PLACES) == round(claim.value, 12)
         if claim.logged or not is_one_number or is_too_short_to_find or context.times_printed(claim.value):
             return None
-    held_out = {(claim.name, context.folds(claim)[-1].fit.key): claim for claim, _ in context.observed()}
     for printed in _printed_training_scores(context):
-        unshown = held_out.get((printed.name, context.folds(printed)[-1].fit.key))
+        unshown = _held_out_score_of_the_same_fit(context, printed)
         if unshown and printed.overstates(unshown.value):
             return Finding(
                 code="train_test_overlap",

@@ -17,6 +17,7 @@ _REPORT_ROW = re.compile(r"^ *\S.* {4,}[01]\.\d\d+ {4,}[01]\.\d\d+ {4,}[01]\.\d\
 """A class's row in `classification_report`. That call is observed, and its 1.00 is no other model's score."""
 _ARRAY_ROW = re.compile(r" *(array\()?\[[-\d\s.,\[\])]*")
 """NumPy leaves out trailing zeros, so the 0.995 of `[0.07857143, 0.995     ]` is no rounded 0.9954."""
+_TEST, _TRAINING = re.compile(r"(?i)(?<![a-z])test"), re.compile("(?i)train")
 _FEWEST_DIGITS = 3
 """A number with fewer agrees with some score by accident, and counts only on a line that names the metric."""
 _MOST_PLACES = 6
@@ -28,6 +29,12 @@ _MOST_CHARACTERS = 2_000_000
 def lines_with_results(printed: str) -> list[str]:
     lines = printed[-_MOST_CHARACTERS:].splitlines()
     return [line for line in lines if not (_PROGRESS.search(line) or _REPORT_ROW.match(line))]
+
+
+def lines_about_the_test(printed: str) -> str:
+    """Those with one number, as in "Test accuracy: 0.93". A line with several may give both sides."""
+    lines = (line for line in lines_with_results(printed) if _TEST.search(line) and not _TRAINING.search(line))
+    return "\n".join(line for line in lines if len(_DECIMAL.findall(line)) == 1)
 
 
 def is_precise(text: str) -> bool:

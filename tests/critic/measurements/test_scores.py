@@ -338,3 +338,26 @@ def test_predictions_for_all_rows_of_which_the_code_scores_the_last_are_no_overl
     code = ALL_COLUMNS + "predicted = LogisticRegression().fit(X[:300], y[:300]).predict(X)\n"
     result = audit(make_table(400), code + 'print("right:", (predicted == y)[300:].sum())\n')
     assert (result.verdict, result.confidence) == ("PROCEED", "LOW")
+
+
+@pytest.mark.parametrize(
+    ("shown", "is_blocked"),
+    [
+        ('f"Test accuracy: {fitted:.2%}\\nTest accuracy: {tested:.2%}"', True),
+        ('f"test_accuracy = {fitted:.4f}"', True),
+        ('f"Training accuracy: {fitted:.4f}\\nTest accuracy: {tested:.4f}"', False),
+        ('f"Accuracy, fit and test: {fitted:.4f} {tested:.4f}"', False),
+        ('f"Latest accuracy: {fitted:.4f}\\nTest accuracy: {tested:.4f}"', False),
+        ('f"Test coverage: {1:.4f}\\nTest accuracy: {tested:.4f}"', False),
+    ],
+)
+def test_a_training_score_may_not_be_printed_as_the_tests(audit, shown, is_blocked):
+    code = f"{ALL_COLUMNS}{SPLIT}model = {TREES}.fit(X_train, y_train)\nfitted = model.score(X_train, y_train)\n"
+    code += f"tested = model.score(X_test, y_test)\nprint({shown})\n"
+    result = audit(make_table(402), code)
+    if is_blocked:
+        finding = blocker(result, "train_test_overlap")
+        assert finding["line"] == line_of(code, "fitted =")
+        assert finding["reported"]["accuracy"] == 1 > finding["corrected"]["accuracy"]
+    else:
+        assert result.verdict == "PROCEED"
