@@ -217,15 +217,14 @@ class RunView:
 
     @property
     def metrics(self) -> list[MetricRow]:
-        corrected = {
-            name: value
-            for f in reversed(self.findings)
-            for name, value in (f.corrected or {}).items()
-            if not f.overridden
-        }
-        rows = {
-            name: MetricRow(name, value, corrected=corrected.get(name)) for name, value in self.entry.metrics.items()
-        }
+        values, corrected = dict(self.entry.metrics), {}
+        for finding in (each for each in reversed(self.findings) if not each.overridden):
+            for name, value in (finding.corrected or {}).items():
+                corrected[name] = value
+                # The code may print several accuracies. The one that was corrected belongs beside the correction.
+                if name in values and finding.reported:
+                    values[name] = finding.reported.get(name, values[name])
+        rows = {name: MetricRow(name, value, corrected=corrected.get(name)) for name, value in values.items()}
         if not self.scorecard:
             return list(rows.values())[:12]
         against = {each.metric: each for baseline in self.scorecard.baselines[:1] for each in baseline.differences}

@@ -359,5 +359,6 @@ def test_a_training_score_may_not_be_printed_as_the_tests(audit, shown, is_block
         finding = blocker(result, "train_test_overlap")
         assert finding["line"] == line_of(code, "fitted =")
         assert finding["reported"]["accuracy"] == 1 > finding["corrected"]["accuracy"]
+        assert "accuracy = 1" in str(result)
     else:
         assert result.verdict == "PROCEED"
