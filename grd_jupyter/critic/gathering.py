@@ -18,6 +18,7 @@ from grd_jupyter.critic.probes.scheduler import Scheduler
 from grd_jupyter.critic.rules import rules
 from grd_jupyter.critic.scores.by_hand import with_scores_by_hand
 from grd_jupyter.critic.scores.claims import from_scores, mean_of
+from grd_jupyter.critic.scores.folds import Calls
 from grd_jupyter.critic.scores.named import misnamed_numbers
 from grd_jupyter.critic.scores.printed import PrintedNumbers, lines_about_the_test
 from grd_jupyter.critic.scores.units import errors_in_other_units
@@ -58,9 +59,10 @@ def gather(
         trace = with_scores_by_hand(trace, execution.printed, run.metrics)
         context = Context(run, context.evidence.model_copy(update={"trace": trace}))
         if not any(claim.logged for claim in context.claims):
+            means = _mean_scores(context)
             context = context.knowing(
-                times_printed=_times_printed(context, execution.printed, source),
-                printed_as_test_scores=_printed_as_test_scores(context, execution.printed),
+                times_printed=_times_printed(context, set(means.values()), execution.printed, source),
+                printed_as_test_scores=_printed_as_test_scores(context, means, execution.printed),
                 misnamed=tuple(misnamed_numbers(context.evaluations, context.claims, execution.printed)),
             )
         context = context.knowing(screens=tuple(columns.gather(context, builder, source)))
@@ -131,14 +133,15 @@ def _corrections(context: Context, builder: TraceBuilder, reruns: Reruns | None)
     return corrections
 
 
-def _times_printed(context: Context, printed: str, source: Source) -> dict[str, int]:
+def _mean_scores(context: Context) -> dict[Calls, float]:
+    evaluations = context.evaluations
+    means = {scores: mean_of(evaluations, scores) for scores in evaluations.of_scores[:_MOST_SCORES]}
+    return {scores: value for scores, value in means.items() if value is not None}
+
+
+def _times_printed(context: Context, values: set[float], printed: str, source: Source) -> dict[str, int]:
     """In code that logs nothing, a score that is shown more often than its rivals is the one being reported."""
     shown, typed = PrintedNumbers(printed), PrintedNumbers(_prose(source), are_typed=True)
-    values = {
-        value
-        for scores in context.evaluations.of_scores[:_MOST_SCORES]
-        if (value := mean_of(context.evaluations, scores)) is not None
-    }
     counts = {repr(value): shown.count(value) + typed.count(value) for value in values}
     # A printed 0.99 is the test score that the code asked for, although the search's own best rounds to it too.
     for value in {fit.search.value for fit in context.trace.fits if fit.search} - values:
@@ -146,18 +149,16 @@ def _times_printed(context: Context, printed: str, source: Source) -> dict[str, 
     return counts
 
 
-def _printed_as_test_scores(context: Context, printed: str) -> tuple[float, ...]:
+def _printed_as_test_scores(context: Context, means: dict[Calls, float], printed: str) -> tuple[float, ...]:
     """Training scores only. One that may be another score, rounded, does not count."""
     shown, evaluations = PrintedNumbers(lines_about_the_test(printed)), context.evaluations
-    means = {scores: mean_of(evaluations, scores) for scores in evaluations.of_scores[:_MOST_SCORES]}
-    values = {value for value in means.values() if value is not None}
     found = set()
     for scores, value in means.items():
         metric = known(context.trace.scores[scores[0]].name)
-        if value is None or metric is None or not shown.has_by_name(value, metric):
+        if metric is None or not shown.has_by_name(value, metric):
             continue
         is_a_training_score = evaluations.in_sample(from_scores(evaluations, metric.name, value, scores).predictions)
-        if is_a_training_score and shown.count(value, unless=values - {value}):
+        if is_a_training_score and shown.count(value, unless=set(means.values()) - {value}):
             found.add(value)
     return tuple(sorted(found))
 

@@ -118,9 +118,10 @@ def _training_score_called_a_test_score(context: Context) -> Finding | None:
     """A number that a held-out score equals too, as a perfect one may, is taken for that score."""
     values = set(context.evidence.printed_as_test_scores if context.evidence else ())
     values -= {claim.value for claim in context.claims}
-    for printed in (each for each in _printed_training_scores(context) if each.value in values):
-        held_out = _held_out_score_of_the_same_fit(context, printed)
-        if held_out and printed.overstates(held_out.value):
+    if not values:
+        return None
+    for printed, held_out in _flattering_training_scores(context):
+        if printed.value in values:
             return Finding(
                 code="train_test_overlap",
                 severity="blocker",
@@ -135,9 +136,13 @@ def _training_score_called_a_test_score(context: Context) -> Finding | None:
     return None
 
 
-def _held_out_score_of_the_same_fit(context: Context, training: Claim) -> Claim | None:
-    held_out = {(claim.name, folds[-1].fit.key): claim for claim, folds in context.observed()}
-    return held_out.get((training.name, context.folds(training)[-1].fit.key))
+def _flattering_training_scores(context: Context) -> Iterator[tuple[Claim, Claim]]:
+    """Each printed training score that overstates the held-out score of the same fit, with that score."""
+    tested = {(claim.name, folds[-1].fit.key): claim for claim, folds in context.observed()}
+    for printed in _printed_training_scores(context):
+        held_out = tested.get((printed.name, context.folds(printed)[-1].fit.key))
+        if held_out and printed.overstates(held_out.value):
+            yield printed, held_out
 
 
 def _only_training_score_printed(context: Context) -> Finding | None:
@@ -148,17 +153,15 @@ def _only_training_score_printed(context: Context) -> Finding | None:
         is_too_short_to_find = round(claim.value, _SHORT_PLACES) == round(claim.value, 12)
         if claim.logged or not is_one_number or is_too_short_to_find or context.times_printed(claim.value):
             return None
-    for printed in _printed_training_scores(context):
-        unshown = _held_out_score_of_the_same_fit(context, printed)
-        if unshown and printed.overstates(unshown.value):
-            return Finding(
-                code="train_test_overlap",
-                severity="warning",
-                message=f"The printed {printed.name} of {printed.value:.3g} is on the training rows. On the test rows "
-                f"it is {unshown.value:.3g}, which {unshown.site} computes and does not print.",
-                fix="Print the score on the test rows, and report that one.",
-                site=printed.site,
-            )
+    for printed, unshown in _flattering_training_scores(context):
+        return Finding(
+            code="train_test_overlap",
+            severity="warning",
+            message=f"The printed {printed.name} of {printed.value:.3g} is on the training rows. On the test rows "
+            f"it is {unshown.value:.3g}, which {unshown.site} computes and does not print.",
+            fix="Print the score on the test rows, and report that one.",
+            site=printed.site,
+        )
     return None
 
 
