@@ -90,14 +90,17 @@ class LabelSources(Probe):
         ]
 
     def _scattered_rows(self) -> Array:
-        """A mask over the pool. It spares the earliest test rows, which show whether a change reaches back."""
+        """A mask over the pool. It spares the earliest test rows, which show whether a change reaches back.
+
+        In a dated table it spares the latest too, which show whether a change reaches forward, as into a lag.
+        """
         is_scored = np.arange(len(self._times)) >= self._pool.fitted_rows
         times = np.unique(self._times[is_scored])
         spared = len(times) // 10 + 1
         later = times[spared:]
         if self._is_series:
             later = later[np.random.default_rng(0).random(len(later)) < _CHANGED_SHARE]
-        elif self._is_dated:  # the latest show whether it reaches forward
+        elif self._is_dated:
             later = later[:-spared]
         changed = is_scored & np.isin(self._times, later)
         if changed.sum() < _FEWEST_CHANGED:
