@@ -100,6 +100,7 @@ def check(context: Context) -> Iterator[Finding]:
         yield from _shuffled_series(context, context.relatives("time")[0])
     elif not context.unobserved and any(screen.likely_times for screen in screens):
         yield from _dated(context, next(name for screen in screens for name in screen.likely_times))
+    yield from _made_from_later_rows(context)
     for guess in (screen.guessed_moment for screen in screens if ahead):
         if guess:
             raise Unchecked(f"inputs use events after each row's {guess.column}; name the moment with `--as-of`")
@@ -170,6 +171,29 @@ def _looking_ahead(context: Context) -> Iterator[Finding]:
         reported=context.reported(claim),
         columns=columns,
     )
+
+
+def _made_from_later_rows(context: Context) -> Iterator[Finding]:
+    """No blocker: a host's number of listings is made from later rows too, and is known when a price is asked for."""
+    probe = context.probes.look_ahead if context.probes.is_repeatable else None
+    if probe is None or not (columns := probe.doubtful_columns):
+        return
+    fold = context.fold_of(probe.prediction)
+    screen = context.screen_of(fold)
+    assert screen
+    sites = lines.windows_then_assignments(context.trace, columns)
+    yield Finding(
+        code="temporal_leak",
+        severity="warning",
+        message=f"Inputs that go with the label are made from later rows, by {screen.time_column} "
+        f"({listed(columns)}): when only those were changed, they changed in earlier test rows.",
+        question=f"Will {listed(columns)} be known at the time of prediction?",
+        fix="If each row is predicted at its date, count and average only the rows before it.",
+        site=sites[0] if sites else fold.fit.site,
+        reported=context.reported(next(claim for claim in context.claims if probe.prediction in claim.predictions)),
+        columns=columns,
+    )
+    raise Unchecked(f"inputs use later rows; if each is predicted at its date, add `--as-of {screen.time_column}`")
 
 
 def _is_borne_out(context: Context, prediction: int, guess: GuessedMoment) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -9,13 +10,16 @@ import numpy as np
 import pandas as pd
 
 from grd_jupyter.critic.context import Context
-from grd_jupyter.critic.probes.runner import Reruns, together
+from grd_jupyter.critic.probes.runner import Reruns, is_named_in, together
 from grd_jupyter.critic.screens.results import DataScreen
 from grd_jupyter.critic.screens.series import is_panel, is_sorted
 from grd_jupyter.critic.trace.datasets import Dataset
 from grd_jupyter.explorer.columns import Column
 from grd_jupyter.explorer.structure import could_name_entities
 from grd_jupyter.instrument.hashing import Array
+
+_GROUPING = re.compile(r"(?:groupby|group_by|\.over|duplicated|Counter)\([^)]*|\S+\.value_counts")
+"""What the code groups by. In the data alone, a patient's number looks like any other whole number."""
 
 
 def shuffles(
@@ -49,7 +53,7 @@ def parting(reruns: Reruns, screen: DataScreen, times: Array, later: Array, comp
     dataset = reruns.datasets[screen.origin]
     reorderings, receivers = [], np.zeros(dataset.rows, bool)
     next_row = later[np.argmin(times[later])]
-    for name in _columns_of_names(dataset, screen, times):
+    for name in _columns_of_names(dataset, screen, times, reruns.code):
         values = dataset.column(name)
         order = np.arange(dataset.rows)
         for part in (part for part in dataset.parts if part.readers.get(name)):
@@ -68,11 +72,14 @@ def parting(reruns: Reruns, screen: DataScreen, times: Array, later: Array, comp
     return Parting(together(reorderings), receivers) if reorderings else None
 
 
-def _columns_of_names(dataset: Dataset, screen: DataScreen, times: Array) -> Iterator[str]:
+def _columns_of_names(dataset: Dataset, screen: DataScreen, times: Array, code: str) -> Iterator[str]:
     """Not those of a panel, in which each shop must keep its one row for each week."""
     groups = [name for name in screen.ranks if name not in screen.likely_times]
     numbers = [Column(name, dataset.column(name)) for name in dataset.of_kind("number")]
     groups += [column.name for column in numbers if _sorts_the_file(column, times)]
+    grouping = "\n".join(_GROUPING.findall(code))
+    grouped_by = [column for column in numbers if column.name != screen.target and is_named_in(grouping, column.name)]
+    groups += [column.name for column in grouped_by if could_name_entities(column)]
     for name in dict.fromkeys([*dataset.of_kind("text"), *groups]):
         values = dataset.column(name)
         if not (name == screen.time_column or Column(name, values, categorical=True).key or is_panel(times, values)):

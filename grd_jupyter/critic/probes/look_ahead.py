@@ -42,7 +42,7 @@ class LookAhead(Probe):
     def plan(self, context: Context) -> Sequence[Variant]:
         claims = context.distinct_inputs()
         screen = context.screen_of(context.folds(claims[0])[-1]) if claims else None
-        if self.reads or screen is None or not screen.may_look_ahead:
+        if self.reads or screen is None or not (screen.may_look_ahead or screen.is_only_dated):
             return []
         self._screen, self._dataset = screen, self.reruns.datasets[screen.origin]
         folds = [last_full_fold(context, claim) for claim in claims]
@@ -210,6 +210,8 @@ class LookAhead(Probe):
                 elif name not in windows:
                     prediction = prediction if windows else fold.prediction
                     windows[name] = count
+        if self._screen.is_only_dated:
+            return LookAheadResult(prediction=prediction, doubtful_columns=tuple(windows))
         if windows and self._has_events and _has_same_labels(self._folds[0].fit, done[0]):
             self.reruns.without_later_events = self._without_later_events()
         return LookAheadResult(
@@ -229,7 +231,9 @@ class LookAhead(Probe):
         for name, rows in self.reruns.moved_inputs(fold, done[0], needed=earlier).items():
             if not rows[earlier].any():
                 continue
-            if self._screen.is_only_split_in_time and not context.trace.uses_order:
+            if self._screen.is_only_dated:
+                is_a_window = self._gains(context, fold, done[0], name, earlier)
+            elif self._screen.is_only_split_in_time and not context.trace.uses_order:
                 is_a_window = is_at_the_moment(rows[earlier]) or self._gains(context, fold, done[0], name, earlier)
             else:
                 is_a_window = self._has_events or is_near_the_moment(rows[earlier])

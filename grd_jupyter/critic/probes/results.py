@@ -136,13 +136,15 @@ class AggregateSourceResult(Value):
 
 class LookAheadResult(Value):
     prediction: int
-    compared: int
-    moved: int
-    columns: tuple[str, ...]
+    compared: int = 0
+    moved: int = 0
+    columns: tuple[str, ...] = ()
     """The inputs that moved in rows up to the moment."""
-    whole_table_columns: tuple[str, ...]
+    whole_table_columns: tuple[str, ...] = ()
     """Those that moved in the oldest rows too, as a mean over all times does."""
-    through_events: bool
+    through_events: bool = False
+    doubtful_columns: tuple[str, ...] = ()
+    """In place of `columns`, where nothing says that each row is predicted at its date."""
     is_from_a_common_start: bool = False
     """The rows' one date is a first day, so only the last events were changed."""
     uses_last_follow_ups: bool = False

@@ -218,6 +218,8 @@ class DataScreen(Value):
     """Its rows have an order in time, and some input may be made from other rows."""
     is_only_split_in_time: bool = False
     """The rows are no series, and nothing but the split says that later ones are to be predicted."""
+    is_only_dated: bool = False
+    """Some input may be made from later rows, but nothing says that each row is predicted at its date."""
     undated_inputs: tuple[str, ...] = ()
     """Computed inputs that carry the model, beside a table of dated events and with no known moment of prediction."""
     suspects: tuple[Suspect, ...] = ()

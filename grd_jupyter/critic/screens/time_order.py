@@ -37,9 +37,11 @@ def time_order(
     guesses = [] if run.as_of or run.columns.time else [*snapshots, *screen.likely_times]
     column = next((name for name in (run.as_of, run.columns.time, *guesses) if name in source.kinds), None)
     may_be_filled = bool(context.trace.uses_order) and bool(frame[list(screen.features)].isna().any(axis=None))
-    is_a_forecast = column in source.of_kind("time") and _is_split_by(source.column(column or ""), fold)
+    is_a_date = column in source.of_kind("time") and not source.in_memory
+    is_a_forecast = is_a_date and _is_split_by(source.column(column or ""), fold)
+    is_only_dated = is_a_date and not _dated_events(source, datasets)
     if source.in_memory or not (screen.engineered or may_be_filled or (is_a_forecast and inputs.summarises_groups)):
-        return {"time_column": column}
+        return {"time_column": column, "is_only_dated": is_only_dated and inputs.summarises_groups}
     if run.as_of or run.columns.time or column in snapshots:
         return {"time_column": column, "may_look_ahead": True}
     looks_forward = bool(lines.reading_next_rows(context.trace, screen.engineered))
@@ -55,7 +57,7 @@ def time_order(
     if moment is None and screen.target:
         moment = date_of_the_outcome(source, datasets, screen.target)
     if moment is None:
-        return {"time_column": column, "undated_inputs": undated}
+        return {"time_column": column, "undated_inputs": undated, "is_only_dated": is_only_dated}
     ranks = {**screen.ranks, moment.column: ranks_of(source.column(moment.column))}
     return {
         "time_column": moment.column,

@@ -147,6 +147,27 @@ def test_the_next_visit_is_from_the_future_under_a_split_by_patient_too(audit, i
         assert result.confidence == "LOW" and "reads the rows after each one" in str(result)
 
 
+@pytest.mark.parametrize(
+    ("made", "leaks"),
+    [
+        ('own.day.transform("size")', True),
+        ("own.cumcount(ascending=False)", True),
+        ("own.cumcount()", False),
+        ("table.severity * table.age / 50", False),
+    ],
+)
+def test_a_count_of_later_visits_is_in_doubt_under_a_split_by_patient_until_the_moment_is_named(audit, made, leaks):
+    code = f'own = table.groupby("patient")\ntable["made"] = {made}\ninputs = ["severity", "made"]\n{BY_PATIENT}'
+    table = visits().sort_values("day")
+    result, at_each_visit = audit(table, code), audit(table, code, as_of="day")
+    if leaks:
+        assert (result.verdict, result.confidence) == ("PROCEED", "LOW") and "`--as-of day`" in str(result)
+        assert "decide override" not in str(result)  # only a blocker can be overridden
+        assert blocker(at_each_visit, "temporal_leak")["line"] == line_of(code, '"made"] =')
+    else:
+        assert passes(result) and passes(at_each_visit)
+
+
 def test_a_label_may_come_from_the_next_row(audit):
     code = """\
 table["label"] = (table.groupby("patient").severity.shift(-1) > -9).astype(int)
