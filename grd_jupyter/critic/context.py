@@ -138,6 +138,15 @@ class Context:
         observed = [claim for claim in self.claims if self.folds(claim)] or self.claims
         return observed[0] if observed[0].logged else observed[-1]
 
+    @cached_property
+    def claim_with_computed_labels(self) -> Claim | None:
+        """The main one if its labels are no column of the data, else the last of which that is so."""
+        for claim in self.distinct_inputs():
+            screen = self.training_screen_of(self.folds(claim)[-1])
+            if screen and screen.target is None:
+                return claim
+        return None
+
     def folds(self, claim: Claim) -> list[Fold]:
         trace = self.trace
         return [

@@ -262,11 +262,12 @@ def _screen_of_a_computed_label(context: Context) -> DataScreen | None:
     formula = context.probes.label_formula
     if formula is None or not formula.follows_features:
         return None
-    return context.screen_of(context.folds(context.main_claim)[-1])
+    return context.screen_of(context.folds(context.claim_with_computed_labels or context.main_claim)[-1])
 
 
 def _computed_label(context: Context, compared: int) -> Finding:
-    fold = context.folds(context.main_claim)[-1]
+    claim = context.claim_with_computed_labels or context.main_claim
+    fold = context.folds(claim)[-1]
     inputs = fold.trained.names
     made = [each.site for each in context.trace.assignments if each.column not in inputs]
     screen = _screen_of_a_computed_label(context)
@@ -282,7 +283,7 @@ def _computed_label(context: Context, compared: int) -> Finding:
         columns=tuple(column for each in suspects for column in each.columns),
         fix="Predict an outcome that was observed, or leave out the columns that the label is made from.",
         site=made[-1] if made else fold.fit.site,
-        reported=context.reported(context.main_claim),
+        reported=context.reported(claim),
     )
 
 

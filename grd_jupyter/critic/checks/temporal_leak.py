@@ -125,6 +125,7 @@ def check(context: Context) -> Iterator[Finding]:
 
 def _dated(context: Context, column: str) -> Iterator[Finding]:
     """Rows with dates in which no series was found. In a small table, none was looked for."""
+    yield from _drifting(context)
     notes: list[Finding] = []
     with contextlib.suppress(Unchecked):
         notes += _out_of_order(context, column)
@@ -132,6 +133,28 @@ def _dated(context: Context, column: str) -> Iterator[Finding]:
     folds = context.folds(context.main_claim)
     if notes and any(len(fold.trained) + len(fold.scored) < FEWEST_ROWS for fold in folds):
         raise Unchecked(f"too few rows to tell if ignoring the order of {column} lifts the score; split by time")
+
+
+def _drifting(context: Context) -> Iterator[Finding]:
+    """No blocker: the date may be a property of the thing, such as a car's registration, and no time of prediction."""
+    claim = context.main_claim
+    for fold in context.folds(claim)[-1:]:
+        screen, split = context.screen_of(fold), context.split_site(fold)
+        if screen and (drop := screen.on_later_rows) and drop.is_large_and_clear:
+            column = screen.likely_times[0]
+            yield Finding(
+                code="temporal_leak",
+                severity="warning",
+                message=f"The latest rows by {column} are unlike the earlier ones, and the split shuffles them. "
+                f"Trained on the earlier rows alone, a small forest's skill on the latest falls from "
+                f"{drop.control:.2f} to {drop.strict:.2f} (0 is chance, 1 is perfect).",
+                fix=_IN_ORDER.format(order=column, split=split),
+                snippet="train_test_split(X, y, shuffle=False)",
+                site=split,
+                reported=context.reported(claim),
+                columns=(column,),
+            )
+            raise Unchecked(f"the score may not hold for later rows; if you will predict those, add `--time {column}`")
 
 
 def _looking_ahead(context: Context) -> Iterator[Finding]:
@@ -294,6 +317,7 @@ def _shuffled_series(context: Context, series: Relatives) -> Iterator[Finding]:
     is_in_time = bool(series.column or (pool and pool.is_regression))
     is_open = is_series and (is_in_time or relatives.may_inflate_the_score(context, series))
     if inflated is False and not is_open:
+        yield from _drifting(context)
         return
     groups = context.relatives("entities", "twins")
     are_groups = any(relatives.inflate_the_score(context, each) is not False for each in groups)

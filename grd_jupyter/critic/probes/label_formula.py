@@ -31,10 +31,12 @@ class LabelFormula(Probe):
     name = "label_formula"
 
     def plan(self, context: Context) -> Sequence[Variant]:
-        folds = context.folds(context.main_claim)
+        claim = context.claim_with_computed_labels
+        folds = context.folds(claim) if claim else []
         screen = context.training_screen_of(folds[-1]) if folds else None
-        if self.reads or screen is None or screen.target or not screen.features:
+        if self.reads or screen is None or not screen.features:
             return []
+        self._fold = folds[-1]
         dataset = self.reruns.datasets[screen.origin]
         # Only the rows that were used change places, so that a `dropna` keeps the same ones.
         sides = [rows for rows in (folds[-1].trained, folds[-1].scored) if rows.origin == screen.origin]
@@ -57,7 +59,7 @@ class LabelFormula(Probe):
                 yield self.reruns.reordering(replace(lookup.table, in_memory=False), [name], order)
 
     def read(self, context: Context, done: Sequence[Rerun]) -> LabelFormulaResult:
-        fold = context.folds(context.main_claim)[-1]
+        fold = self._fold
         before, after = fold.fit.target, done[0].labels(fold.fit)
         if before is None or after is None or before.shape != after.shape or before.ndim != 1:
             raise Inconclusive("which rows the code uses depends on their features")

@@ -87,7 +87,11 @@ class StricterSplitResult(Value):
     @property
     def fails_on_later_rows(self) -> bool:
         drop = self.on_later_rows
-        return bool(drop and drop.doubles_errors and drop.control - drop.strict >= SMALL_DROP)
+        if drop is None:
+            return False
+        if self.column and drop.is_large_and_clear:  # without dates, the end of the file may only be another region
+            return True
+        return drop.doubles_errors and drop.control - drop.strict >= SMALL_DROP
 
 
 class SourceColumn(Value):

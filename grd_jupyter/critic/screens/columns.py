@@ -16,7 +16,7 @@ from grd_jupyter.critic.screens.label_rule import columns_of_the_rule
 from grd_jupyter.critic.screens.pool import Pool
 from grd_jupyter.critic.screens.relatives import RelativesSearch
 from grd_jupyter.critic.screens.results import TELLING_SKILL, DataScreen, Shift
-from grd_jupyter.critic.screens.target import LabelColumn, target_of
+from grd_jupyter.critic.screens.target import LabelColumn, have_other_labels, target_of
 from grd_jupyter.critic.screens.texts import words_that_spell_the_label
 from grd_jupyter.critic.screens.time_order import column_of_the_split, ranks_of, time_order
 from grd_jupyter.critic.trace import call_matching
@@ -75,10 +75,18 @@ def _folds_of(context: Context, claim: Claim) -> list[Fold]:
 def _by_target(context: Context, datasets: list[Dataset], evaluations: list[list[Fold]]) -> list[list[Fold]]:
     """The last target's folds first. A notebook may predict the drug from the age, and then the age from the drug."""
     targets = [target_of(folds[-1], datasets, context.run.columns.target).name for folds in evaluations]
-    grouped: dict[str | None, list[Fold]] = {targets[-1]: []}
+    # Each target with a fold that has it. Computed labels have no name, and are told apart by their values.
+    examples = [(targets[-1], evaluations[-1][-1])]
+    grouped: list[list[Fold]] = [[]]
     for target, folds in zip(targets, evaluations, strict=True):
-        grouped.setdefault(target or targets[-1], []).extend(folds)
-    return list(grouped.values())
+        for at, (name, example) in enumerate(examples):
+            if name == target if target else not have_other_labels(folds[-1], example):
+                grouped[at] += folds
+                break
+        else:
+            examples.append((target, folds[-1]))
+            grouped.append(list(folds))
+    return grouped
 
 
 def _screen_dataset(
@@ -191,6 +199,7 @@ def _screen_dataset(
     if pool := _pool_of_the_best(context, held_out):
         related = RelativesSearch(context, builder, screen, pool)
         more |= {"relatives": tuple(related.find()), "interpolated": related.interpolated()}
+        more["on_later_rows"] = related.on_later_rows()
         if related.texts and not pool.is_regression:
             own_texts, made_texts = [name for name in prose if name in features], sorted(inputs.categorical)
             suspects += _label_in_text(related.texts, pool.labels, own_texts or made_texts, screen)

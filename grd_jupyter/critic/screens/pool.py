@@ -66,12 +66,18 @@ class Pool:
         return np.flatnonzero((blocks >= 0) & (blocks < cut)), np.flatnonzero(blocks >= cut)
 
     def drop_on(self, rows: Array, predicted: Array, control: Folds, control_predictions: list[Array]) -> Drop:
-        """For a regression: against what the control predicts for the same rows. They are one stretch, so z is 0."""
-        by_row = np.full(len(self.labels), np.nan)
-        for (_, test), each in zip(control, control_predictions, strict=True):
-            by_row[test] = each
-        errors = [np.mean((each - self.labels[rows]) ** 2) / self.labels.var() for each in (predicted, by_row[rows])]
-        return Drop(strict=1 - float(errors[0]), control=1 - float(errors[1]), z=0.0)
+        """Against what the control predicts for the same rows. z takes those for independent, as a series is not."""
+        places = np.zeros(len(self.labels), int)
+        controlled = np.concatenate([test for _, test in control])
+        places[controlled] = np.arange(len(controlled))
+        by_control = np.concatenate(control_predictions)[places[rows]]
+        strict, baseline = self.losses(rows, predicted), self.losses(rows, by_control)
+        if self.is_regression:  # a quiet last stretch would make small errors look large
+            scale = (self.labels[rows].var() or 1) / self.labels.var()
+            strict, baseline = strict * scale, baseline * scale
+        error = np.std(strict - baseline) / np.sqrt(len(rows))
+        z = float(np.mean(strict - baseline) / error) if error else 0.0
+        return Drop(strict=1 - float(strict.mean()), control=1 - float(baseline.mean()), z=z)
 
     def control_folds(self, folds: Folds, kept_apart: Array | None = None) -> Folds:
         """The same folds, with the rows shuffled among them within each class.

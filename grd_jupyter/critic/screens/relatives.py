@@ -19,7 +19,7 @@ from grd_jupyter.critic.screens.groups import codes, kept_apart, largest_within,
 from grd_jupyter.critic.screens.inputs import earlier_forms, rows_of
 from grd_jupyter.critic.screens.near_repeats import near_repeats, replicates
 from grd_jupyter.critic.screens.pool import Pool
-from grd_jupyter.critic.screens.results import DataScreen, Interpolated, Relatives, RelativesKind
+from grd_jupyter.critic.screens.results import DataScreen, Drop, Interpolated, Relatives, RelativesKind
 from grd_jupyter.critic.screens.series import (
     TIME_BLOCKS,
     is_panel,
@@ -120,6 +120,19 @@ class RelativesSearch:
             return None
         rows = interpolation.interpolated_rows(self._dataset.matrix(pool.ids, self._numeric_features()), pool.labels)
         return None if rows is None else Interpolated(prediction=pool.fold.prediction, rows=rows)
+
+    def on_later_rows(self) -> Drop | None:
+        """What the trees lose on the last dates without those in the fit. The labels need not be a series for that."""
+        pool = self._pool
+        is_dated = self._time_column and not (self._context.run.columns.time or self._screen.is_time_from_the_split)
+        if not is_dated or len(pool.ids) < FEWEST_ROWS or self._matrix is None or not self._is_interleaved():
+            return None
+        blocks = _thinned(np.where(self._copies_in_the_fit, -1, self._blocks()))
+        (train, test), control = pool.later_fold(blocks), pool.control_folds(pool.grouped_folds(blocks, in_turn=True))
+        if len(control) < 2 or not len(train):
+            return None
+        by_control = [self._trees_predict(*fold) for fold in control]
+        return pool.drop_on(test, self._trees_predict(train, test), control, by_control)
 
     def _candidates(self) -> Iterator[tuple[RelativesKind, str, Array]]:
         pool, screen, declared = self._pool, self._screen, self._context.run.columns
@@ -258,18 +271,23 @@ class RelativesSearch:
 
     def _time_blocks(self) -> Iterator[tuple[RelativesKind, str, Array]]:
         column = self._time_column
-        times, pool = self._times(), self._pool
         labels = self._in_time_order()
         # Equal labels differ in their last digits where some were recorded in single precision.
         steps = np.where(np.isclose(labels[1:], labels[:-1], rtol=_SINGLE_PRECISION, atol=0), 0, np.diff(labels))
         # In the order of dates, a few long runs of a label are episodes, such as a machine's faults.
         is_sorted_by_label = is_sorted(steps) or (not column and np.count_nonzero(steps) < TIME_BLOCKS)
         is_series = self._persistence >= _LEAST_PERSISTENCE["dates" if column else "file order"]
+        if is_series and self._is_interleaved() and not is_sorted_by_label and (column or self._is_cut_at_random()):
+            yield "time", column, self._blocks()
+
+    def _blocks(self) -> Array:
+        times = self._times()
+        return np.where(times >= 0, np.searchsorted(np.sort(times), times) * TIME_BLOCKS // len(times), -1)
+
+    def _is_interleaved(self) -> bool:
+        times, pool = self._times(), self._pool
         fitted, scored = times[: pool.fitted_rows], times[pool.fitted_rows :]
-        is_interleaved = np.mean((scored > fitted.min()) & (scored < fitted.max())) > 0.5 and _is_shuffled(pool, times)
-        if is_series and is_interleaved and not is_sorted_by_label and (column or self._is_cut_at_random()):
-            blocks = np.searchsorted(np.sort(times), times) * TIME_BLOCKS // len(times)
-            yield "time", column, np.where(times >= 0, blocks, -1)
+        return bool(np.mean((scored > fitted.min()) & (scored < fitted.max())) > 0.5 and _is_shuffled(pool, times))
 
     def _is_cut_at_random(self) -> bool:
         """In a file with one shop after another, the last weeks of each are scattered too, and still the later ones."""

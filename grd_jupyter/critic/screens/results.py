@@ -61,6 +61,10 @@ class Drop(Value):
         return self.control - self.strict >= SMALL_DROP and self.z >= _POSSIBLE_Z
 
     @property
+    def is_large_and_clear(self) -> bool:
+        return self.control - self.strict >= _MATERIAL_DROP and self.z >= CLEAR_Z
+
+    @property
     def is_clear(self) -> bool:
         """Perhaps small, but no noise."""
         return self.multiplies_errors(_SMALL_ERROR_RATIO) and self.z >= CLEAR_Z
@@ -204,6 +208,8 @@ class DataScreen(Value):
     """The model's inputs that are a function of no single column, such as a joined column or a ratio."""
     relatives: tuple[Relatives, ...] | None = None
     """None where they were not looked for."""
+    on_later_rows: Drop | None = None
+    """Where the split shuffles dated rows: trees that are trained on the earlier ones, against random folds."""
     has_unmatched_labels: bool = False
     """The test labels could not be put in the fit's terms, so no other split could be tried."""
     windows_continued: float = 0.0

@@ -17,6 +17,7 @@ from grd_jupyter.explorer.structure import could_name_entities
 from grd_jupyter.instrument.hashing import Array
 
 _SAMPLED_ROWS = 500
+_FEWEST_SHARED_ROWS = 30
 _ENTITIES_PER_LABEL = 10
 """With fewer values, a column may well be the target, as a dozen species are that the code merges into families."""
 
@@ -61,6 +62,21 @@ def target_of(fold: Fold, datasets: Sequence[Dataset], declared: str | None) -> 
     if emptiness.any():  # churned = left_on.notna()
         return LabelColumn(source.add_emptiness(source.stored_names[emptiness.argmax()]), own)
     return _among_latest_events(source, fold, labels, related()) or LabelColumn(None, own)
+
+
+def have_other_labels(fold: Fold, other: Fold) -> bool:
+    """Whether two models predict different things, by the rows that both were fitted on. Other units do not count."""
+    sides = []
+    for each in (fold, other):
+        if each.fit.target is None or each.fit.target.ndim != 1:
+            return False
+        sides.append((each.trained.ids[each.trained.certain], each.fit.target[each.trained.certain]))
+    (ids, labels), (other_ids, other_labels) = sides
+    shared, places, other_places = np.intersect1d(ids, other_ids, return_indices=True)
+    if len(shared) < _FEWEST_SHARED_ROWS:
+        return False
+    first, second = labels[places], other_labels[other_places]
+    return not (determines(first[:, None], second)[0] and determines(second[:, None], first)[0])
 
 
 def _among_latest_events(source: Dataset, fold: Fold, labels: Array, related: Sequence[Lookup]) -> LabelColumn | None:

@@ -87,6 +87,17 @@ def test_a_later_model_of_another_target_does_not_hide_a_leak(audit, made, found
     assert list(finding["reported"]) == ["accuracy"]
 
 
+@pytest.mark.parametrize(("inputs", "leaks"), [(["x0", "x3", "x4"], True), (["label", "x1", "x2"], False)])
+def test_a_later_model_of_another_target_does_not_hide_a_computed_label(audit, inputs, leaks):
+    first = f"X, y = table[{inputs}], (table.x0 + np.abs(table.x3) > 1).astype(int)\n" + SPLIT + scored(TREES)
+    second = 'X, y = table[["x0", "x1", "x2"]], table.label\n' + SPLIT + scored(LINEAR)
+    result = audit(make_table(), first + second)
+    if leaks:
+        assert "computes the label from the model's own inputs" in blocker(result, "target_leak")["message"]
+    else:  # the second model's target is an honest input of the first
+        assert result.verdict == "PROCEED" and "target_leak" in result.passed
+
+
 @pytest.mark.parametrize(("noise", "is_rule"), [(0, True), (0.1, False)])
 def test_saved_classes_that_follow_a_rule_exactly_are_not_vouched_for(audit, noise, is_rule):
     table = make_table(800)

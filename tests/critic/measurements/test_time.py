@@ -610,3 +610,30 @@ X, y = table[["one", "two"]], table.y
 X_train, X_test, y_train, y_test = X[:300], X[300:], y[:300], y[300:]
 """
     assert not passes(audit(walk().sample(frac=0.8, random_state=0).sort_index(), code + scored("LinearRegression()")))
+
+
+@pytest.mark.parametrize("drifts", [True, False])
+def test_dated_rows_that_are_no_series_are_not_vouched_for_if_the_latest_follow_another_rule(audit, drifts):
+    table = make_table(1500).assign(day=pd.date_range("2015-01-01", periods=1500), version=np.arange(1500) // 300)
+    is_new = drifts & (table.version == 4)
+    table["label"] = (np.where(is_new, table.x1, table.x0) + 0.3 * table.x4 > 0).astype(int)
+    result = audit(table, 'X, y = table[["x0", "x1", "version"]], table.label\n' + SPLIT + scored(TREES))
+    assert result.verdict == "PROCEED" and (result.confidence == "LOW") == drifts
+    assert ("The latest rows by day are unlike the earlier ones" in str(result)) == drifts
+
+
+@pytest.mark.parametrize(("growth", "leaks"), [(3.2, True), (0, False)])
+def test_a_dated_series_that_loses_much_skill_on_its_last_stretch(audit, growth, leaks):
+    """The noise is so large that the errors do not double."""
+    rng, days = np.random.default_rng(0), np.arange(2000)
+    table = pd.DataFrame({"day": pd.date_range("2015-01-01", periods=2000), "age": days // 100})
+    table["warmth"] = np.sin(days / 20)
+    table["hired"] = 2 * table.warmth + growth * (days / 2000) ** 4 + rng.normal(size=2000) * 1.2
+    model = "ExtraTreesRegressor(20, min_samples_leaf=10, random_state=0)"
+    result = audit(table, 'X, y = table[["warmth", "age"]], table.hired\n' + SPLIT + scored(model))
+    if leaks:
+        finding = blocker(result, "temporal_leak")
+        assert "Trained on the earlier rows alone" in finding["message"]
+        assert finding["corrected"]["r2"] < finding["reported"]["r2"] - 0.1
+    else:
+        assert result.verdict == "PROCEED"
