@@ -68,6 +68,7 @@ from grd_jupyter.critic.screens.pool import Pool
 from grd_jupyter.critic.screens.relatives import FEWEST_ROWS
 from grd_jupyter.critic.screens.results import GuessedMoment, Relatives
 from grd_jupyter.study.records import Finding
+from grd_jupyter.study.systems import quoted
 from grd_jupyter.wording import listed
 
 if TYPE_CHECKING:
@@ -154,7 +155,8 @@ def _drifting(context: Context) -> Iterator[Finding]:
                 reported=context.reported(claim),
                 columns=(column,),
             )
-            raise Unchecked(f"the score may not hold for later rows; if you will predict those, add `--time {column}`")
+            flag = quoted("--time", column)
+            raise Unchecked(f"the score may not hold for later rows; if you will predict those, add `{flag}`")
 
 
 def _looking_ahead(context: Context) -> Iterator[Finding]:
@@ -203,7 +205,7 @@ def _made_from_later_rows(context: Context) -> Iterator[Finding]:
         return
     fold = context.fold_of(probe.prediction)
     screen = context.screen_of(fold)
-    assert screen
+    assert screen and screen.time_column
     sites = lines.windows_then_assignments(context.trace, columns)
     yield Finding(
         code="temporal_leak",
@@ -216,7 +218,8 @@ def _made_from_later_rows(context: Context) -> Iterator[Finding]:
         reported=context.reported(next(claim for claim in context.claims if probe.prediction in claim.predictions)),
         columns=columns,
     )
-    raise Unchecked(f"inputs use later rows; if each is predicted at its date, add `--as-of {screen.time_column}`")
+    flag = quoted("--as-of", screen.time_column)
+    raise Unchecked(f"inputs use later rows; if each is predicted at its date, add `{flag}`")
 
 
 def _is_borne_out(context: Context, prediction: int, guess: GuessedMoment) -> bool:

@@ -14,7 +14,7 @@ from grd_jupyter.critic.probes.later_data import Parting, parting, permuted, shu
 from grd_jupyter.critic.probes.movements import gains_from_later_data, is_at_the_moment, is_near_the_moment
 from grd_jupyter.critic.probes.probe import Probe
 from grd_jupyter.critic.probes.results import LookAheadResult
-from grd_jupyter.critic.probes.runner import Inconclusive, Rerun, Variant, last_full_fold, together
+from grd_jupyter.critic.probes.runner import Inconclusive, Rerun, Variant, last_full_fold, moved, together
 from grd_jupyter.critic.screens.histories import holds_events, shared_keys, times_of_owners
 from grd_jupyter.critic.screens.pool import Pool
 from grd_jupyter.critic.trace.datasets import Dataset
@@ -249,7 +249,13 @@ class LookAhead(Probe):
 
     def _gains(self, context: Context, fold: Fold, rerun: Rerun, name: str, earlier: Array) -> bool:
         pool, values = Pool.of(context, fold), self.reruns.input_in_both(fold, rerun, name)
-        return pool is not None and values is not None and gains_from_later_data(pool, *values, earlier)
+        if pool is None or values is None:
+            return False
+        if name in self._dataset.kinds:
+            was_empty = np.isnan(self._dataset.column(name)[fold.scored.ids[earlier]])
+            if was_empty[moved(*values)[earlier]].all():  # gaps that were filled with their city's median
+                return False
+        return gains_from_later_data(pool, *values, earlier)
 
     def _moves_any(self, names: Iterable[str], rerun: Rerun) -> bool:
         with contextlib.suppress(Inconclusive):

@@ -22,7 +22,7 @@ from grd_jupyter.critic.screens.pool import Pool
 from grd_jupyter.critic.screens.results import DataScreen, Drop, Interpolated, Relatives, RelativesKind
 from grd_jupyter.critic.screens.series import (
     TIME_BLOCKS,
-    is_panel,
+    entities_of_a_panel,
     is_sorted,
     persistence,
     persistence_in_a_panel,
@@ -246,12 +246,11 @@ class RelativesSearch:
         times, is_scored = self._times()[first], first >= pool.fitted_rows
         if len(np.unique(times)) > len(times) / 2:
             return 0.0
-        for name in self._dataset.names[:MOST_KEY_COLUMNS]:
-            entities = self._dataset.column(name)[ids]
-            if name != self._screen.target and is_panel(times, entities):
-                is_split_by_entity = not np.isin(entities[is_scored], entities[~is_scored]).any()
-                return 0.0 if is_split_by_entity else persistence_in_a_panel(pool.labels[first], times, entities)
-        return 0.0
+        names = [name for name in self._dataset.names[:MOST_KEY_COLUMNS] if name != self._screen.target]
+        entities = entities_of_a_panel(times, [self._dataset.column(name)[ids] for name in names])
+        if entities is None or not np.isin(entities[is_scored], entities[~is_scored]).any():
+            return 0.0
+        return persistence_in_a_panel(pool.labels[first], times, entities)
 
     @cached_property
     def _class_runs(self) -> list[Array]:

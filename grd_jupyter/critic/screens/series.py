@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
+from collections.abc import Sequence
+
 import numpy as np
 
 from grd_jupyter.instrument.hashing import Array
@@ -12,8 +15,8 @@ _OUT_OF_ORDER = 0.02
 """A ranking whose figures were updated later has a few steps in the wrong direction."""
 _SHORTEST_SERIES = 20
 """In a shorter one, values resemble their neighbours by chance."""
-_MOST_SERIES = 200
-"""It only bounds the time."""
+_MOST_SERIES, _MOST_PAIRED = 200, 8
+"""They only bound the time."""
 
 
 def is_sorted(steps: Array) -> bool:
@@ -51,3 +54,12 @@ def is_panel(times: Array, entities: Array) -> bool:
     if entity_count < 2 or not len(times) <= entity_count * time_count <= 2 * len(times):
         return False
     return len(np.unique(np.column_stack([times, entities]), axis=0)) == len(times)
+
+
+def entities_of_a_panel(times: Array, columns: Sequence[Array]) -> Array | None:
+    """Each row's series, by the column or the two that name it, as a shop and a product do. None if it is no panel."""
+    most_entities = 2 * len(times) / len(np.unique(times))
+    coded = (np.unique(column, return_inverse=True)[1] for column in columns)
+    keys = [codes for codes in coded if 0 < codes.max() < most_entities]
+    pairs = (one * (other.max() + 1) + other for one, other in itertools.combinations(keys[:_MOST_PAIRED], 2))
+    return next((entities for entities in itertools.chain(keys, pairs) if is_panel(times, entities)), None)

@@ -56,6 +56,18 @@ inputs = ["severity", "made"]
         assert passes(result)
 
 
+def test_gaps_that_are_filled_with_each_patients_mean_are_not_taken_for_a_count_of_later_visits(audit):
+    table = visits().sort_values("day")
+    table.loc[table.index % 3 == 0, "severity"] = np.nan
+    table["label"] = (table.groupby("patient").severity.transform("mean") + table.index % 5 / 4 > 0.5).astype(int)
+    code = """\
+table["severity"] = table.severity.fillna(table.groupby("patient").severity.transform("mean")).fillna(0)
+table["made"] = table.age * table.patient % 7
+inputs = ["severity", "made"]
+"""
+    assert "made from later rows" not in str(audit(table, code + BY_PATIENT))
+
+
 def test_gaps_that_are_filled_with_a_wards_median_of_all_times_are_no_blocker(audit):
     table = visits().sort_values("day")
     table.loc[table.index % 7 == 0, "severity"] = np.nan

@@ -637,3 +637,13 @@ def test_a_dated_series_that_loses_much_skill_on_its_last_stretch(audit, growth,
         assert finding["corrected"]["r2"] < finding["reported"]["r2"] - 0.1
     else:
         assert result.verdict == "PROCEED"
+
+
+def test_a_panel_may_have_a_series_for_each_product_in_each_shop(audit):
+    rng = np.random.default_rng(0)
+    weeks = pd.date_range("2020-01-06", periods=100, freq="7D")
+    table = pd.MultiIndex.from_product([range(6), range(5), weeks], names=["shop", "product", "week"]).to_frame()
+    table["age"], table["sold"] = np.tile(np.arange(100), 30), rng.normal(size=(30, 100)).cumsum(axis=1).ravel()
+    code = 'X, y = table[["shop", "product", "age"]], table.sold\n' + SPLIT
+    result = audit(table, code + scored("ExtraTreesRegressor(20, random_state=0)"))
+    assert "The rows are a series by week" in blocker(result, "temporal_leak")["message"]
