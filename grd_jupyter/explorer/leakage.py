@@ -347,7 +347,7 @@ def _too_strong(
     rows, losses = head.outcome.joint_losses([one.column for one in others[:_MOST_OTHERS]])
     rest = min(float(losses.mean()), 1.0)
 
-    large = len(target.values) >= _LARGE_TABLE
+    large, is_noisy_copy = len(target.values) >= _LARGE_TABLE, False
     if not head.outcome.classes:
         apart = rest >= 5 * head.error + 0.005
         leak = apart and (head.skill >= _NUMBER_LEAK or _same_units(head.column, target))
@@ -358,10 +358,12 @@ def _too_strong(
         certain = head.skill >= _CLASS_CERTAIN and not is_easy
         mirrors = mirror is not None and not (is_easy and any(one.stand_in is None for one in group))
         leak = apart and (mirrors or certain or (head.skill >= _CLASS_LEAK and large and rest > 0.4))
-        leak = leak or (mirror is not None and rest > 0.03 and _errs_at_random(mirror, head.outcome, rows, losses))
+        is_noisy_copy = mirror is not None and rest > 0.03 and _errs_at_random(mirror, head.outcome, rows, losses)
+        # Where the others know more than it does, it may as well be one symptom of an illness that is easy to tell.
+        leak = leak or (is_noisy_copy and rest > head.error)
         leak = leak and not (mirror is None and _are_separate_measurements(group))
     is_ahead = apart and (rest > 0.6 or (large and head.outcome.classes > 0 and len(group) == 1))
-    is_dominant = is_ahead or (mirror is not None and rest >= _MIRROR_LEAD * head.error + 0.02)
+    is_dominant = is_ahead or is_noisy_copy or (mirror is not None and rest >= _MIRROR_LEAD * head.error + 0.02)
     if not (leak or is_dominant):
         return None
     subject = f"{names[0]} alone predicts" if len(names) == 1 else f"{listed(names)} each predict"

@@ -14,7 +14,7 @@ import threading
 import time
 import traceback
 import weakref
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
@@ -30,6 +30,7 @@ from grd_jupyter.instrument.events import (
     CallRaised,
     Event,
     Fitted,
+    MadeArray,
     Place,
     PredictMethod,
     RecordingFault,
@@ -43,6 +44,8 @@ if TYPE_CHECKING:
 MAX_EVENTS = 50_000
 MAX_BYTES = 2_000_000_000
 _PROCESS_IDS = 2**32
+_MOST_PENDING_ARRAYS = 4
+"""A fold makes its training and test arrays before it uses the first."""
 
 
 @dataclass(slots=True)
@@ -133,6 +136,7 @@ class Recorder:
         self._written_columns: set[str] = set()
         self._written_frame: Any = None
         """The latest. Nothing else may hold it by the time that it is needed, as after `table = table[20:]`."""
+        self._frames_of_arrays: deque[tuple[weakref.ref[Any], Any]] = deque(maxlen=_MOST_PENDING_ARRAYS)
         self.pid = os.getpid()
         self._lock = threading.RLock()
         self._counts: Counter[str] = Counter()
@@ -252,6 +256,9 @@ class Recorder:
         from grd_jupyter.instrument.table_storage import TableToStore
 
         self._note_the_frame_behind(data)
+        for array, frame in list(self._frames_of_arrays):
+            if array() is data:
+                self.emit(MadeArray(table=self.table(frame)))
         table = TableToStore(data, read=read)
         with self._lock:
             if table.key not in self._tables:
@@ -265,6 +272,10 @@ class Recorder:
         self._written_columns.add(column)
         if frame is not None:
             self._written_frame = frame
+
+    def note_array(self, array: Any, frame: Any) -> None:
+        """The frame is stored only if a watched call is given this array of its values."""
+        self._frames_of_arrays.append((weakref.ref(array), frame))
 
     def _note_the_frame_behind(self, data: Any) -> None:
         """`table[["range", "gap"]]`, of columns that the code wrote, has none that says where its rows came from."""

@@ -223,9 +223,14 @@ def _made_from_later_rows(context: Context) -> Iterator[Finding]:
 
 
 def _is_borne_out(context: Context, prediction: int, guess: GuessedMoment) -> bool:
-    """The data was collected around that date, or the code splits by it. A last change of plan is only some date."""
+    """The data was collected around that date, what follows it tells the class, or the code splits by it.
+
+    A last change of plan is only some date.
+    """
     probe = context.probes.look_ahead
-    if guess.is_of_the_outcome or (guess.has_earlier_events and probe and probe.uses_last_follow_ups):
+    if guess.is_of_the_outcome:
+        return True
+    if guess.has_earlier_events and (guess.is_followed_by_one_class or (probe and probe.uses_last_follow_ups)):
         return True
     with contextlib.suppress(Unchecked):
         trained, scored = context.ranks(context.fold_of(prediction), guess.column)

@@ -1,4 +1,4 @@
-"""The finding about a model that is trained and never scored, while an earlier model is scored again in its place."""
+"""The finding about a model that never gets some score, while an earlier model is scored again in its place."""
 
 from __future__ import annotations
 
@@ -14,8 +14,8 @@ from grd_jupyter.study.records import Finding
 def findings(context: Context) -> Iterator[Finding]:
     """As where a cell is copied for the next model, and still says `y_pred` or `knn.predict`."""
     trace = context.trace
-    in_use = {trace.predictions[at].fit for score in trace.scores for at in score.predictions}
-    in_use |= {at for rows in trace.tables for at in rows.steps}
+    has_score = {(trace.predictions[at].fit, score.name) for score in trace.scores for at in score.predictions}
+    settled = {at for rows in trace.tables for at in rows.steps}  # a step needs no score of its own
     first_calls: dict[object, Score] = {}
     for score in trace.scores:
         scored = _model_of(trace, score)
@@ -23,17 +23,20 @@ def findings(context: Context) -> Iterator[Finding]:
             continue
         first = first_calls.setdefault((score.name, score.value, scored.key, score.truth.tobytes()), score)
         latest = score.before_fit - 1
-        if first.before_fit <= latest and latest not in in_use and _are_rivals(trace, trace.fits[latest], scored):
-            unscored = trace.fits[latest]
+        if first.before_fit > latest or latest in settled or (latest, score.name) in has_score:
+            continue
+        unscored = trace.fits[latest]
+        if _are_rivals(trace, unscored, scored):
+            lacks = f"gets no {score.name}" if any(at == latest for at, _ in has_score) else "is never scored"
             yield Finding(
                 code="metric_mismatch",
                 severity="warning",
-                message=f"The {unscored.name} on {unscored.site} is never scored. The score after it repeats that of "
+                message=f"The {unscored.name} on {unscored.site} {lacks}. The score after it repeats that of "
                 f"the {scored.name} on {scored.site}.",
                 fix=f"Predict with the model of {unscored.site}, and score those predictions.",
                 site=score.site,
             )
-            in_use.add(latest)
+            settled.add(latest)
 
 
 def _model_of(trace: Trace, score: Score) -> Fit | None:

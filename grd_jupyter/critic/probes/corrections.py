@@ -252,6 +252,8 @@ def without_columns(leak: Leak) -> Correction:
         return _inputs_as_noise(leak, leak.finding.columns)
     if not set(leak.finding.columns) & set(source.names) - set(source.of_kind("prose")):
         raise Inconclusive("no column can be left out without the honest signal")
+    if screen and screen.target is None and len(source.parts) > 1:  # a shuffle stays within each class's file
+        return _inputs_as_noise(leak, leak.finding.columns)
     reorder = leak.again.reordering(source, leak.finding.columns, shuffled(source, 3))
     return leak.rerun(f"a re-run with {listed(leak.finding.columns)} shuffled into noise", Changes(reorder=reorder))
 

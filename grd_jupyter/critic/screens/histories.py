@@ -21,6 +21,8 @@ _MOST_UNDATED = 0.2
 """Of the rows. Each of them is predicted at some moment, while only some have a day of leaving."""
 _CLOSE_TIE = 0.9
 """Replies follow the opening of their ticket so closely. Years of orders do not follow signing up like that."""
+_ONE_CLASS = 0.8
+"""The rank correlation of having later events with the label. Customers who stay only order somewhat more often."""
 
 
 def shared_keys(events: Dataset, main: Dataset) -> list[str]:
@@ -48,11 +50,11 @@ def _owner_key(events: Dataset, main: Dataset) -> str:
     return next((name for name in shared_keys(events, main) if len(np.unique(main.column(name))) == main.rows), "")
 
 
-def guess_the_moment(main: Dataset, datasets: Sequence[Dataset]) -> GuessedMoment | None:
+def guess_the_moment(main: Dataset, datasets: Sequence[Dataset], target: str | None) -> GuessedMoment | None:
     """A date of each row to which its events are tied. Of several, the latest, which lets the fewest count as later."""
     histories = [each for each in datasets if each is not main and not each.in_memory and each.of_kind("time")]
     dates = [name for name in main.of_kind("time") if np.isnan(main.column(name)).mean() <= _MOST_UNDATED]
-    found = [guess for name in dates for each in histories if (guess := _guess(main, name, each))]
+    found = [guess for name in dates for each in histories if (guess := _guess(main, name, each, target))]
     return max(found, key=lambda guess: float(np.nanmean(main.column(guess.column))), default=None)
 
 
@@ -77,7 +79,7 @@ def date_of_the_outcome(main: Dataset, datasets: Sequence[Dataset], target: str)
     return None
 
 
-def _guess(main: Dataset, column: str, events: Dataset) -> GuessedMoment | None:
+def _guess(main: Dataset, column: str, events: Dataset, target: str | None) -> GuessedMoment | None:
     own, times = times_of_owners(events, main, main.column(column)), events.column(events.of_kind("time")[0])
     if own is None or not holds_events(events, main):
         return None
@@ -89,6 +91,13 @@ def _guess(main: Dataset, column: str, events: Dataset) -> GuessedMoment | None:
     has_earlier_events = bool(np.mean(times < own) >= _LEAST_EARLIER)
     if not has_earlier_events and tie < _CLOSE_TIE:
         return None
-    last_times = pd.Series(times).groupby(events.column(_owner_key(events, main))[known]).transform("max").to_numpy()
-    is_followed_up = resemblance(own, last_times) >= _CLOSE_TIE
-    return GuessedMoment(column=column, has_earlier_events=has_earlier_events, is_followed_up=is_followed_up)
+    key = _owner_key(events, main)
+    owners = events.column(key)[known]
+    last_times = pd.Series(times).groupby(owners).transform("max").to_numpy()
+    has_later_events = np.isin(main.column(key), owners[times > own]).astype(int)
+    return GuessedMoment(
+        column=column,
+        has_earlier_events=has_earlier_events,
+        is_followed_by_one_class=bool(target and abs(resemblance(has_later_events, main.column(target))) >= _ONE_CLASS),
+        is_followed_up=resemblance(own, last_times) >= _CLOSE_TIE,
+    )

@@ -23,6 +23,7 @@ from grd_jupyter.critic.screens.results import DataScreen, Drop, Interpolated, R
 from grd_jupyter.critic.screens.series import (
     TIME_BLOCKS,
     entities_of_a_panel,
+    is_a_counter,
     is_sorted,
     persistence,
     persistence_in_a_panel,
@@ -274,7 +275,8 @@ class RelativesSearch:
         # Equal labels differ in their last digits where some were recorded in single precision.
         steps = np.where(np.isclose(labels[1:], labels[:-1], rtol=_SINGLE_PRECISION, atol=0), 0, np.diff(labels))
         # In the order of dates, a few long runs of a label are episodes, such as a machine's faults.
-        is_sorted_by_label = is_sorted(steps) or (not column and np.count_nonzero(steps) < TIME_BLOCKS)
+        has_few_steps = not column and np.count_nonzero(steps) < TIME_BLOCKS
+        is_sorted_by_label = has_few_steps or (is_sorted(steps) and not is_a_counter(steps))
         is_series = self._persistence >= _LEAST_PERSISTENCE["dates" if column else "file order"]
         if is_series and self._is_interleaved() and not is_sorted_by_label and (column or self._is_cut_at_random()):
             yield "time", column, self._blocks()
@@ -284,8 +286,11 @@ class RelativesSearch:
         return np.where(times >= 0, np.searchsorted(np.sort(times), times) * TIME_BLOCKS // len(times), -1)
 
     def _is_interleaved(self) -> bool:
+        """A training row that was taken for its lookalike may seem to be the latest of all."""
         times, pool = self._times(), self._pool
-        fitted, scored = times[: pool.fitted_rows], times[pool.fitted_rows :]
+        fitted, scored = times[: pool.fitted_rows][pool.fold.trained.certain], times[pool.fitted_rows :]
+        if not len(fitted):
+            return False
         return bool(np.mean((scored > fitted.min()) & (scored < fitted.max())) > 0.5 and _is_shuffled(pool, times))
 
     def _is_cut_at_random(self) -> bool:

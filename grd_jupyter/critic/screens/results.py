@@ -174,6 +174,8 @@ class GuessedMoment(Value):
     """Without those it is the start of a case, such as an admission, and the prediction may well be made later."""
     is_of_the_outcome: bool = False
     """Only one class has that date, so the prediction must come before it."""
+    is_followed_by_one_class: bool = False
+    """The class follows from whether a row has later events, as a readmission does from a later bill."""
     is_followed_up: bool = False
     """Each row's events end about as long after its date. Those of a snapshot end on one day, whatever the row."""
 

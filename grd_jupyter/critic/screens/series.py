@@ -13,6 +13,8 @@ TIME_BLOCKS = 20
 """Dealt out in turn. Five long blocks would make a model extrapolate, and sound work lose skill too."""
 _OUT_OF_ORDER = 0.02
 """A ranking whose figures were updated later has a few steps in the wrong direction."""
+_STEADY_STEPS = 0.9
+"""Of all steps. Some readings were lost, or dropped as outliers."""
 _SHORTEST_SERIES = 20
 """In a shorter one, values resemble their neighbours by chance."""
 _MOST_SERIES, _MOST_PAIRED = 200, 8
@@ -23,6 +25,12 @@ def is_sorted(steps: Array) -> bool:
     """Whether the steps from each value to the next go one way, up or down."""
     rises, falls = int((steps > 0).sum()), int((steps < 0).sum())
     return min(rises, falls) <= _OUT_OF_ORDER * (rises + falls)
+
+
+def is_a_counter(steps: Array) -> bool:
+    """Whether the values move by one equal step from row to row and then start again, as a machine's cycles left do."""
+    usual = np.median(steps)
+    return bool(usual and np.mean(steps == usual) >= _STEADY_STEPS and np.any(steps * usual < 0))
 
 
 def persistence(values: Array, times: Array) -> float:

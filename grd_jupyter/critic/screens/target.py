@@ -52,7 +52,8 @@ def target_of(fold: Fold, datasets: Sequence[Dataset], declared: str | None) -> 
     if own and (follows_declared or not _may_name_entities(source, own, labels)):
         return LabelColumn(own)
     if own and _is_cut(source.column(own)[ids], sampled) and all(lookup.entity != own for lookup in related()):
-        return LabelColumn(own)
+        # With a file for each class, the rows may be numbered on from one file to the next.
+        return LabelColumn(None if _is_set_by_file(source, ids, sampled) else own)
     for lookup in related():
         is_presence = determines(lookup.column(PRESENCE)[ids, None], sampled)[0]
         if name := PRESENCE if is_presence else _target_in(lookup, source, fold, labels):
@@ -93,6 +94,11 @@ def _may_name_entities(source: Dataset, name: str, labels: Array) -> bool:
     column = Column(name, source.column(name), categorical=source.kinds[name] == "text")
     has_many_values = len(column.distinct) >= _ENTITIES_PER_LABEL * len(np.unique(labels))
     return has_many_values and (column.key or could_name_entities(column))
+
+
+def _is_set_by_file(source: Dataset, ids: Array, labels: Array) -> bool:
+    files = np.searchsorted([part.start for part in source.parts], ids, "right")
+    return bool(determines(files[:, None].astype(float), labels)[0])
 
 
 def _is_cut(values: Array, labels: Array) -> bool:

@@ -52,7 +52,7 @@ def time_order(
         return {"time_column": None if others else column, "may_look_ahead": bool(others)}
     if is_a_forecast and not _dated_events(source, datasets):
         return {"time_column": column, "may_look_ahead": True, "is_only_split_in_time": True}
-    moment = guess_the_moment(source, datasets)
+    moment = guess_the_moment(source, datasets, screen.target)
     undated = () if moment else _leading_inputs_from_events(screen, source, datasets)
     if moment is None and screen.target:
         moment = date_of_the_outcome(source, datasets, screen.target)

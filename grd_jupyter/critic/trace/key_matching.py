@@ -130,7 +130,12 @@ def join(columns: list[Column], labels: Array | None, source: Dataset, span: sli
     if all(len(each.key) == 1 for each in found) and len(source.names) <= _MAX_RESCALED_DATA_COLUMNS:
         # X = (X - X.mean()) / X.std()
         found += _by_rescaled_key(ranked[:_MAX_RESCALED_COLUMNS], target, source, span)
-    return max(found, key=lambda each: each.strength, default=None)
+
+    def rank(joined: Joined) -> tuple[int, bool, int]:
+        """Tomorrow's sales, as labels, fit the data as well as today's do. Only the latter have the column's name."""
+        return len(joined.key), any(name in source.kinds for name, _ in joined.key), joined.strength[1]
+
+    return max(found, key=rank, default=None)
 
 
 def join_like(table: RawTable, other: RawTable, source: Dataset, ids: Array) -> Array | None:

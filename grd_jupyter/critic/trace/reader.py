@@ -44,6 +44,11 @@ class RawTrace:
         self.frames_of_arrays = [self.tables[event.table] for event in self.events if isinstance(event, MadeArray)]
         self._files = {int(file.stem): _bytes_of(file) for file in folder.glob("*.bin") if file.stat().st_size}
 
+    @functools.cached_property
+    def names_by_content(self) -> dict[str, list[str] | None]:
+        """Of the frames whose values were taken as an array."""
+        return {frame.content: frame.names for frame in self.frames_of_arrays if frame.name(0)}
+
     def view(self, reference: ArrayRef) -> Array:
         """Not read until it is used, and gone with the scratch folder."""
         process, offset, dtype, shape = reference
@@ -97,6 +102,8 @@ class RawTable:
         """Its own or, for an array, those of the frame whose values it holds."""
         if self.names:
             return self.names
+        if names := self._raw.names_by_content.get(self.content):
+            return names
         frames = [each for each in self._raw.frames_of_arrays if each.width == self.width and each.name(0)]
         hashes = self.row_hashes[sample_positions(len(self), _COMPARED_ROWS)]
         names = {tuple(each.names or ()) for each in frames[-_RECENT_FRAMES:] if all_among(hashes, each.row_hashes)}

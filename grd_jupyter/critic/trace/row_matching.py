@@ -343,7 +343,9 @@ class RowMatcher:
 
     def _by_join(self, table: RawTable, labels: Array | None, *, unused_aggregates: bool = False) -> RowIds | None:
         """For `df.sample(frac=1).values[:500]`, which has neither an index nor the file's order."""
-        offered = [(table.name(at), table.column(at)) for at in table.kept[:_JOINED_COLUMNS]]
+        frames = self.frames_of_arrays[-_RECENT_TABLES:] if table.names is None else []
+        named = next((frame for frame in reversed(frames) if frame.content == table.content), table)
+        offered = [(named.name(at), table.column(at)) for at in table.kept[:_JOINED_COLUMNS]]
         if table.index_name:
             offered.append((table.index_name, table.index))  # df.set_index("date")
         columns = [(name, as_float32(values)) for name, values in offered if values is not None]

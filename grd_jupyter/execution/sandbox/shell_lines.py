@@ -12,6 +12,7 @@ _ONLY_SHOWS = re.compile(
     rf"\s*(({_SHOWS})|(.*(python|executable)\S* -m )?pip3? (install|list|show|freeze)|python3? (-V|--version))(\s|$)"
 )
 _HANDLES_FILES = "mkdir|rmdir|cp|mv|rm|touch|chmod|cd|unzip|zip|tar|gzip|gunzip|sort|uniq|cut|grep|sed|tr"
+_HANDLES_FILES += "|dot"  # Graphviz, which draws decision trees
 _STAYS_IN_THE_MIRROR = re.compile(rf"\s*({_SHOWS}|{_HANDLES_FILES}|pip3? (list|show|freeze))(\s|$)")
 
 
@@ -30,6 +31,8 @@ def only_handles_files(command: str) -> bool:
     """
     >>> only_handles_files("mkdir -p out && cp a.csv out"), only_handles_files("ls; curl example.org")
     (True, False)
+    >>> only_handles_files("dot -Kdot -Tsvg")
+    True
     """
     return not re.search(r"`|[$<]\(", command) and all(map(_STAYS_IN_THE_MIRROR.match, re.split(r"[|;&\n]+", command)))
 

@@ -72,11 +72,13 @@ _MISSING = 0.37
 
 def is_worth_noting(recorder: Recorder, frame: Any, through: str = "") -> bool:
     """Whether the user's line handles a frame of data, and has not done so many times already."""
+    return _is_users_data(frame, through) and recorder.call("anchor").repetition <= _MOST_RENUMBERINGS
+
+
+def _is_users_data(frame: Any, through: str = "") -> bool:
     shape: tuple[int, ...] = getattr(frame, "shape", ())
     is_data = len(shape) == 2 and shape[0] >= _FEWEST_ROWS and shape[0] * shape[1] <= _MOST_CELLS
-    if not (is_data and call_sites.is_called_by_user(through=through)):
-        return False
-    return recorder.call("anchor").repetition <= _MOST_RENUMBERINGS
+    return is_data and call_sites.is_called_by_user(through=through)
 
 
 def _renumber(name: str, recorder: Recorder, original: Any, given: Arguments) -> Any:
@@ -107,7 +109,11 @@ def to_array(recorder: Recorder, original: Any, given: Arguments) -> Any:
     if is_worth_noting(recorder, frame):
         with recorder.safely("a frame's values"):
             recorder.emit(MadeArray(table=recorder.table(frame)))
-    return given.pass_to(original)
+        return given.pass_to(original)
+    array = given.pass_to(original)
+    if _is_users_data(frame):  # a later round of a loop, which may be over rows, or the folds of a walk forward
+        recorder.note_array(array, frame)
+    return array
 
 
 def _watch_values(pandas: Any) -> None:

@@ -577,3 +577,10 @@ words = make_column_transformer((TfidfVectorizer(), "both"), remainder="passthro
 """
     result = audit(table, code + SPLIT + scored("make_pipeline(words, LogisticRegression())"))
     assert result.confidence == "LOW" and "the code makes exposure from it" in str(result)
+
+
+def test_rows_that_are_numbered_on_from_one_classs_file_to_the_next(audit):
+    table = noise(600).drop(columns="label").assign(number=np.arange(600))
+    code = 'table = pd.concat([table.assign(label=0), pd.read_csv("more.csv").assign(label=1)])\n' + ALL_COLUMNS
+    finding = blocker(audit(table[:350], code + SPLIT + scored(TREES), table[350:]), "id_feature")
+    assert finding["columns"] == ["number"] and finding["corrected"]["accuracy"] < 0.65

@@ -269,6 +269,19 @@ def test_a_score_against_a_capped_target_is_given_against_the_recorded_one_too(a
     assert lines == [line_of(code, change)] * is_doubted and passes(result) != is_doubted
 
 
+@pytest.mark.parametrize("has_its_own", [False, True])
+def test_probabilities_that_are_left_over_from_an_earlier_model(audit, has_its_own):
+    code = f"""\
+from sklearn.metrics import roc_auc_score
+{ALL_COLUMNS}{SPLIT}risk = {LINEAR}.fit(X_train, y_train).predict_proba(X_test)[:, 1]
+print(roc_auc_score(y_test, risk))
+trees = {TREES}.fit(X_train, y_train)
+print(trees.score(X_test, y_test), roc_auc_score(y_test, risk))
+"""
+    result = audit(make_table(), code + "print(roc_auc_score(y_test, trees.predict_proba(X_test)[:, 1]))" * has_its_own)
+    assert passes(result) if has_its_own else result.confidence == "LOW" and "gets no roc_auc" in str(result)
+
+
 def test_a_score_that_is_left_over_from_the_model_of_another_target(audit):
     code = """\
 from sklearn.metrics import r2_score

@@ -647,3 +647,53 @@ def test_a_panel_may_have_a_series_for_each_product_in_each_shop(audit):
     code = 'X, y = table[["shop", "product", "age"]], table.sold\n' + SPLIT
     result = audit(table, code + scored("ExtraTreesRegressor(20, random_state=0)"))
     assert "The rows are a series by week" in blocker(result, "temporal_leak")["message"]
+
+
+@pytest.mark.parametrize(("others", "verdict"), [(0, "REVISE_METHOD"), (0.6, "PROCEED")])
+def test_later_events_that_only_one_class_has_show_that_a_date_is_the_moment(audit, others, verdict):
+    rng, table = np.random.default_rng(0), make_table(1200)
+    table["stay"], table["left"] = table.index, pd.Timestamp("2023-01-01") + pd.to_timedelta(table.index % 365, "D")
+    earlier, later = table.loc[table.index.repeat(3)], table[(table.label == 1) | (rng.random(1200) < others)]
+    bills = pd.concat([earlier.assign(days=-rng.integers(10, 400, len(earlier))), later.assign(days=20)])
+    bills = bills.assign(billed=bills.left + pd.to_timedelta(bills.days, "D"), amount=rng.random(len(bills)))
+    if others:  # all histories end in the same month
+        ends = pd.Timestamp("2024-06-01") + pd.to_timedelta(rng.integers(30, size=len(bills)), "D")
+        bills["billed"] = np.where(bills.days > 0, ends, bills.billed)
+    code = 'table["total"] = table.stay.map(pd.read_csv("more.csv").groupby("stay").amount.sum())\n'
+    code += 'X, y = table[["x0", "total"]], table.label\n' + SPLIT + scored(LINEAR)
+    result = audit(table, code, bills[["stay", "billed", "amount"]])
+    assert result.verdict == verdict and "Inputs are made from the future (total)" in str(result)
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_a_walk_forward_on_arrays_does_not_take_a_row_for_the_one_that_its_label_comes_from(audit, library):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"day": np.tile(pd.date_range("2022-01-01", periods=400), 6), "site": np.arange(2400) // 400})
+    table["load"] = (rng.normal(size=(6, 400)).cumsum(axis=1).ravel() + 100).round(2)
+    sides = {
+        "pandas": "table[table.day < start], table[table.day.between(start, end)]",
+        "polars": 'rows.filter(pl.col("day") < start), rows.filter(pl.col("day").is_between(start, end))',
+    }
+    code = f"""\
+import polars as pl
+own = table.groupby("site").load
+table = table.assign(day=pd.to_datetime(table.day), next=own.shift(-1), change=own.diff() / 3).dropna()
+rows = pl.DataFrame({{name: table[name].to_numpy() for name in table}})
+for start in pd.date_range("2022-08-01", periods=8, freq="20D"):
+    end = start + pd.Timedelta(days=19)
+    fit, live = {sides[library]}
+    model = LinearRegression().fit(fit[["load", "change"]].to_numpy(), fit["next"].to_numpy())
+    print(model.score(live[["load", "change"]].to_numpy(), live["next"].to_numpy()))
+"""
+    result = audit(table, code)
+    assert result.verdict == "PROCEED" and "the split shuffles" not in str(result)
+
+
+@pytest.mark.parametrize("is_shuffled", [True, False])
+def test_the_cycles_left_of_one_machine_after_another_are_a_series(audit, is_shuffled):
+    rng, left = np.random.default_rng(0), np.tile(np.arange(150)[::-1], 12)
+    table = pd.DataFrame(np.repeat(rng.normal(size=(12, 2)), 150, axis=0), columns=["x0", "x1"])
+    table += np.outer(left, [0.01, -0.005]) + rng.normal(0, 0.01, (1800, 2))
+    code = f"{ALL_COLUMNS}X_train, X_test, y_train, y_test = train_test_split(X, y, shuffle={is_shuffled})\n"
+    result = audit(table.assign(label=left), code + scored("ExtraTreesRegressor(20, random_state=0)"))
+    assert blocker(result, "temporal_leak") if is_shuffled else result.verdict == "PROCEED"
