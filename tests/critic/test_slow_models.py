@@ -54,9 +54,10 @@ log_metric("accuracy", search.fit(X_train, y_train).score(X_test, y_test))
 """
 
 
-def test_a_slow_search_trains_only_its_winner_to_give_the_score_without_the_leak(study, printed_in_reruns):
+@pytest.mark.parametrize("seconds", [3, 15])  # the search alone computes for 4
+def test_a_slow_search_trains_only_its_winner_to_give_the_score_without_the_leak(study, printed_in_reruns, seconds):
     make_table().eval("refund = 10 * label + x4").drop(columns="x4").to_csv(study.root / "data.csv", index=False)
-    (study.root / ".planning/config.yaml").write_text("probe_seconds: 3\n")
+    (study.root / ".planning/config.yaml").write_text(f"probe_seconds: {seconds}\n")
     (leak,) = study.research(code="import time\n" + LOAD + SEARCH).findings
     assert leak["code"] == "target_leak" and 0.5 < leak["corrected"]["accuracy"] < 0.9
     assert max(text.count("growing a tree") for text in printed_in_reruns) == 1

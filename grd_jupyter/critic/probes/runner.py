@@ -40,6 +40,8 @@ _SIDE_BY_SIDE_BYTES = 500_000_000
 """A run that held more memory is repeated once at a time."""
 _SERIAL_SECONDS = 15
 """In a run shorter than this, starting joblib's workers costs more than they save."""
+_LENGTHY_SHARE = 0.25
+"""Of `probe_seconds`. An audit may need four re-runs, and a search in each would make a minute's run take five."""
 _FEWEST_LAST_ROWS = 20
 _NEARLY_ALL_KEPT = 0.9
 _LEAST_MOVED = 0.3
@@ -167,7 +169,8 @@ class Reruns:
         # A search whose own best score is judged must compare its candidates again to give that score.
         judged = {claim.fit for claim in context.claims}
         searches = [fit.key for at, fit in enumerate(context.trace.fits) if fit.search and at not in judged]
-        self._kept_searches = searches if self.is_slow else []
+        is_lengthy = probing.mode != "always" and execution.cpu_seconds > _LENGTHY_SHARE * probing.seconds
+        self._kept_searches = searches if self.is_slow or is_lengthy else []
         self.original, self.datasets, self.mode = original, original.datasets, probing.mode
         self._names = itertools.count()
         self.count = 0
