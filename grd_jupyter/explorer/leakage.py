@@ -125,7 +125,7 @@ def examine(columns: Sequence[Column], target: Column, *, regression: bool) -> S
         suspects.append(found)
     if not regression and not any(each.kind == "leak" for each in suspects) and (found := _ratio(rest, target)):
         suspects = [*(each for each in suspects if not set(each.columns) & set(found.columns)), found]
-    if not regression and not suspects and (found := _cut_score(rest, target)):
+    if not regression and not suspects and (found := _cut_column(rest, target) or _cut_score(rest, target)):
         suspects.append(found)
     if regression and not suspects and (found := extremes_of([one.column for one in rest], target)):
         suspects.append(found)
@@ -280,6 +280,19 @@ def _ratio(scored: Sequence[_Scored], target: Column) -> Suspect | None:
     description = f"The classes are {ratio.text} cut into bands: they change sharply where it passes {limits}."
     skill = 1 - scored[0].outcome.best_error(Column(ratio.text, ratio.values))
     return Suspect(columns=ratio.columns, kind="leak", skill=skill, description=description)
+
+
+def _cut_column(scored: Sequence[_Scored], target: Column) -> Suspect | None:
+    """It is found with no other column to compare it with, as where an index is the only input for its own grade."""
+    if not scored or scored[0].column.categorical or scored[0].skill < _CLASS_CERTAIN:
+        return None
+    best = scored[0]
+    is_known = ~best.column.missing
+    if not (edges := edges_of_bands(target.take(is_known), best.column.take(is_known))):
+        return None
+    limits = listed([f"{edge:.3g}" for edge in edges])
+    description = f"The classes are {best.column.name} cut into bands: they change sharply where it passes {limits}."
+    return Suspect(columns=(best.column.name,), kind="leak", skill=best.skill, description=description)
 
 
 def _cut_score(scored: Sequence[_Scored], target: Column) -> Suspect | None:

@@ -348,3 +348,18 @@ def test_a_numeric_code_that_many_rows_share_keeps_its_skill(features, rng):
         columns_of(features.assign(code=code)), column_of((code < 13) ^ code.isin([2, 6, 20])), regression=False
     )
     assert screening.skills["code"] > 0.99
+
+
+@pytest.mark.parametrize(("noise", "is_leak"), [(0, True), (0.3, False)])
+def test_the_only_column_is_a_leak_if_the_classes_are_bands_of_it(features, rng, noise, is_leak):
+    only = features.iloc[:, :1]
+    grade = pd.Series(np.digitize(only.iloc[:, 0] + noise * rng.normal(size=len(only)), [-0.3, 0.4]))
+    assert found(only, grade) == ([("leak", *only)] if is_leak else [])
+
+
+@pytest.mark.parametrize(("blur", "kind"), [(0.5, "dominant"), (3, "leak")])
+def test_a_noisy_copy_of_the_class_is_only_doubted_if_the_other_columns_know_more(rng, blur, kind):
+    ill = rng.random(2000) < 0.5
+    table = pd.DataFrame({f"test{at}": ill + blur * rng.normal(size=2000) for at in range(3)})
+    table["sign"] = (ill ^ (rng.random(2000) < 0.055)).astype(int)
+    assert found(table, pd.Series(ill.astype(int))) == [(kind, "sign")]

@@ -7,7 +7,7 @@
 - Flags that each imply a class and together make it up.
 - A flag that tells the commonest of several classes from the rest, such as whether a machine failed at all.
 - Two inputs, where the class says which is larger, such as the goals of a match.
-- Inputs whose sum or mean, cut at a threshold, is the class, such as three marks for a pass.
+- An input, or the sum or mean of several, that is cut at a threshold to give the class, such as three marks for a pass.
 - Inputs whose sum, product or ratio is the target, such as a price per square foot beside the area.
 - Two inputs whose ratio or product, cut into bands, is the class, such as weight / height² for a weight class.
 - In a series, two inputs between which the target always lies, such as the day's low and high for its close.
@@ -259,14 +259,15 @@ def _windows_over_an_outcome(context: Context, sources: list[SourceColumn]) -> F
 
 
 def _screen_of_a_computed_label(context: Context) -> DataScreen | None:
-    formula = context.probes.label_formula
-    if formula is None or not formula.follows_features:
+    formula, claim = context.probes.label_formula, context.claim_with_computed_labels
+    if claim is None or formula is None or not formula.follows_features:
         return None
-    return context.screen_of(context.folds(context.claim_with_computed_labels or context.main_claim)[-1])
+    return context.screen_of(context.folds(claim)[-1])
 
 
 def _computed_label(context: Context, compared: int) -> Finding:
-    claim = context.claim_with_computed_labels or context.main_claim
+    claim = context.claim_with_computed_labels
+    assert claim
     fold = context.folds(claim)[-1]
     inputs = fold.trained.names
     made = [each.site for each in context.trace.assignments if each.column not in inputs]

@@ -17,7 +17,7 @@ def findings(context: Context) -> Iterator[Finding]:
     has_score = {(trace.predictions[at].fit, score.name) for score in trace.scores for at in score.predictions}
     settled = {at for rows in trace.tables for at in rows.steps}  # a step needs no score of its own
     first_calls: dict[object, Score] = {}
-    for score in trace.scores:
+    for position, score in enumerate(trace.scores):
         scored = _model_of(trace, score)
         if scored is None:
             continue
@@ -26,8 +26,12 @@ def findings(context: Context) -> Iterator[Finding]:
         if first.before_fit > latest or latest in settled or (latest, score.name) in has_score:
             continue
         unscored = trace.fits[latest]
-        if _are_rivals(trace, unscored, scored):
-            lacks = f"gets no {score.name}" if any(at == latest for at, _ in has_score) else "is never scored"
+        its_scores = [at for at, each in enumerate(trace.scores) if _model_of(trace, each) is unscored]
+        is_scored = any(at == latest for at, _ in has_score)
+        # After the last score of the new model, it may be a recap of the one that was chosen.
+        is_a_recap = is_scored and position > max(its_scores, default=-1)
+        if _are_rivals(trace, unscored, scored) and not is_a_recap:
+            lacks = f"gets no {score.name}" if is_scored else "is never scored"
             yield Finding(
                 code="metric_mismatch",
                 severity="warning",

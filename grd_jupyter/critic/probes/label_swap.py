@@ -30,6 +30,7 @@ from grd_jupyter.critic.probes.runner import (
 from grd_jupyter.critic.scores import recomputing
 from grd_jupyter.critic.scores.claims import Claim
 from grd_jupyter.critic.screens.pool import Pool
+from grd_jupyter.critic.screens.results import DataScreen
 from grd_jupyter.critic.screens.series import is_sorted
 from grd_jupyter.critic.trace.call_matching import is_function_of
 from grd_jupyter.critic.trace.model import Prediction, Rows
@@ -112,7 +113,7 @@ def _plan(context: Context, claim: Claim, reruns: Reruns, start: int | None = No
     if not folds:
         raise Inconclusive(context.unobserved or "we could not see the folds behind the score")
     fold, screen = folds[-1], context.screen_of(folds[-1])
-    target = (screen.target or _column_behind_the_labels(context, fold)) if screen else None
+    target = screen and (screen.target or _column_behind_the_labels(context, fold) or _other_target(context, screen))
     if screen is None or target is None:
         raise Inconclusive("the labels could not be traced to a column of the data")
     rows = fold.scored
@@ -133,6 +134,12 @@ def _plan(context: Context, claim: Claim, reruns: Reruns, start: int | None = No
         Variant(replace(relabelling.changes, pin=reruns.pins()), stops_at_the_model=reruns.is_slow),
         relabelling.keeps_counts,
     )
+
+
+def _other_target(context: Context, screen: DataScreen) -> str | None:
+    """The main model's, from which a side model's labels may be made, as a price per square metre is."""
+    main = context.screen_of(context.folds(context.main_claim)[-1])
+    return main.target if main and main.origin == screen.origin and main.target not in screen.features else None
 
 
 def _column_behind_the_labels(context: Context, fold: Fold) -> str | None:
@@ -298,6 +305,8 @@ def _read(context: Context, probe: _Swap, rerun: Rerun, reruns: Reruns) -> tuple
         reached_the_score=_reached_the_score(context, probe.claim, rerun),
     )
     if screen and screen.target is None and (result.features_moved or result.training_features_moved):
-        raise Inconclusive("the labels are computed from a column that the inputs use too")
+        is_made_from_an_outcome = _other_target(context, screen) and result.reached_the_score
+        if not is_made_from_an_outcome:
+            raise Inconclusive("the labels are computed from a column that the inputs use too")
     own = (features & probe.changed)[probe.sequence]
     return result, int(np.argmax(own)) if own.any() and not result.features_moved else None

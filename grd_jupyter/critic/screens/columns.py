@@ -79,10 +79,14 @@ def _by_target(context: Context, datasets: list[Dataset], evaluations: list[list
     examples = [(targets[-1], evaluations[-1][-1])]
     grouped: list[list[Fold]] = [[]]
     for target, folds in zip(targets, evaluations, strict=True):
-        for at, (name, example) in enumerate(examples):
-            if name == target if target else not have_other_labels(folds[-1], example):
-                grouped[at] += folds
-                break
+        if target:
+            alike = [at for at, (name, _) in enumerate(examples) if name == target]
+        elif len(examples) == _MOST_SCREENS:  # as with a model for each of a dozen horizons
+            alike = [0]
+        else:
+            alike = [at for at, (_, example) in enumerate(examples) if not have_other_labels(folds[-1], example)]
+        if alike:
+            grouped[alike[0]] += folds
         else:
             examples.append((target, folds[-1]))
             grouped.append(list(folds))
@@ -131,6 +135,8 @@ def _screen_dataset(
         has_classes = last.prediction >= 0 and context.trace.predictions[last.prediction].classes is not None
         regression = not has_classes and len(np.unique(labels[~np.isnan(labels)])) > _MOST_CLASSES
         known = ~np.isnan(labels)
+        if target:  # a label that the code filled in says nothing of the stored columns
+            known &= frame[target].notna().to_numpy()
         categorical = [*text, *inputs.categorical]
         given, outcome = columns_of(table[known], categorical, times), column_of(pd.Series(labels)[known])
         screening = leakage.examine(given, outcome, regression=regression)

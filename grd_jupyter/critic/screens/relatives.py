@@ -23,8 +23,9 @@ from grd_jupyter.critic.screens.results import DataScreen, Drop, Interpolated, R
 from grd_jupyter.critic.screens.series import (
     TIME_BLOCKS,
     entities_of_a_panel,
-    is_a_counter,
+    is_a_countdown,
     is_sorted,
+    orders_the_file,
     persistence,
     persistence_in_a_panel,
     resemblance,
@@ -127,6 +128,8 @@ class RelativesSearch:
         pool = self._pool
         is_dated = self._time_column and not (self._context.run.columns.time or self._screen.is_time_from_the_split)
         if not is_dated or len(pool.ids) < FEWEST_ROWS or self._matrix is None or not self._is_interleaved():
+            return None
+        if not orders_the_file(self._screen.ranks[self._time_column]):
             return None
         blocks = _thinned(np.where(self._copies_in_the_fit, -1, self._blocks()))
         (train, test), control = pool.later_fold(blocks), pool.control_folds(pool.grouped_folds(blocks, in_turn=True))
@@ -276,7 +279,7 @@ class RelativesSearch:
         steps = np.where(np.isclose(labels[1:], labels[:-1], rtol=_SINGLE_PRECISION, atol=0), 0, np.diff(labels))
         # In the order of dates, a few long runs of a label are episodes, such as a machine's faults.
         has_few_steps = not column and np.count_nonzero(steps) < TIME_BLOCKS
-        is_sorted_by_label = has_few_steps or (is_sorted(steps) and not is_a_counter(steps))
+        is_sorted_by_label = has_few_steps or (is_sorted(steps) and not is_a_countdown(steps))
         is_series = self._persistence >= _LEAST_PERSISTENCE["dates" if column else "file order"]
         if is_series and self._is_interleaved() and not is_sorted_by_label and (column or self._is_cut_at_random()):
             yield "time", column, self._blocks()

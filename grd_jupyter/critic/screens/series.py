@@ -13,6 +13,8 @@ TIME_BLOCKS = 20
 """Dealt out in turn. Five long blocks would make a model extrapolate, and sound work lose skill too."""
 _OUT_OF_ORDER = 0.02
 """A ranking whose figures were updated later has a few steps in the wrong direction."""
+_MOSTLY_IN_ORDER = 0.6
+"""Of the steps between dates. Unordered ones have half, and patients with two visits each three quarters."""
 _STEADY_STEPS = 0.9
 """Of all steps. Some readings were lost, or dropped as outliers."""
 _SHORTEST_SERIES = 20
@@ -27,10 +29,17 @@ def is_sorted(steps: Array) -> bool:
     return min(rises, falls) <= _OUT_OF_ORDER * (rises + falls)
 
 
-def is_a_counter(steps: Array) -> bool:
-    """Whether the values move by one equal step from row to row and then start again, as a machine's cycles left do."""
+def is_a_countdown(steps: Array) -> bool:
+    """Whether the values fall in equal steps and start again, as a machine's cycles left do. Places in a race rise."""
     usual = np.median(steps)
-    return bool(usual and np.mean(steps == usual) >= _STEADY_STEPS and np.any(steps * usual < 0))
+    return bool(usual < 0 and np.mean(steps == usual) >= _STEADY_STEPS and np.any(steps > 0))
+
+
+def orders_the_file(times: Array) -> bool:
+    """Overall or within each patient, as the dates of events do. Birthdays and first registrations are in no order."""
+    steps = np.diff(times)
+    rises, falls = int((steps > 0).sum()), int((steps < 0).sum())
+    return max(rises, falls) >= _MOSTLY_IN_ORDER * (rises + falls)
 
 
 def persistence(values: Array, times: Array) -> float:

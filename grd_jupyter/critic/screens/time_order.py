@@ -11,7 +11,7 @@ from grd_jupyter.critic.screens import lines
 from grd_jupyter.critic.screens.histories import date_of_the_outcome, guess_the_moment, holds_events
 from grd_jupyter.critic.screens.inputs import Inputs
 from grd_jupyter.critic.screens.results import TELLING_SKILL, DataScreen
-from grd_jupyter.critic.screens.series import persistence
+from grd_jupyter.critic.screens.series import orders_the_file, persistence
 from grd_jupyter.critic.trace.datasets import Dataset
 from grd_jupyter.critic.trace.lookups import MOST_KEY_COLUMNS
 from grd_jupyter.explorer.columns import Column
@@ -39,7 +39,7 @@ def time_order(
     may_be_filled = bool(context.trace.uses_order) and bool(frame[list(screen.features)].isna().any(axis=None))
     is_a_date = column in source.of_kind("time") and not source.in_memory
     is_a_forecast = is_a_date and _is_split_by(source.column(column or ""), fold)
-    is_only_dated = is_a_date and not _dated_events(source, datasets)
+    is_only_dated = is_a_date and orders_the_file(source.column(column or "")) and not _dated_events(source, datasets)
     if source.in_memory or not (screen.engineered or may_be_filled or (is_a_forecast and inputs.summarises_groups)):
         return {"time_column": column, "is_only_dated": is_only_dated and inputs.summarises_groups}
     if run.as_of or run.columns.time or column in snapshots:

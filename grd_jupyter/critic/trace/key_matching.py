@@ -133,7 +133,8 @@ def join(columns: list[Column], labels: Array | None, source: Dataset, span: sli
 
     def rank(joined: Joined) -> tuple[int, bool, int]:
         """Tomorrow's sales, as labels, fit the data as well as today's do. Only the latter have the column's name."""
-        return len(joined.key), any(name in source.kinds for name, _ in joined.key), joined.strength[1]
+        key_columns, sure_rows = joined.strength
+        return key_columns, any(name in source.kinds for name, _ in joined.key), sure_rows
 
     return max(found, key=rank, default=None)
 

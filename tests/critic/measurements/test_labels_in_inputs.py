@@ -584,3 +584,24 @@ def test_rows_that_are_numbered_on_from_one_classs_file_to_the_next(audit):
     code = 'table = pd.concat([table.assign(label=0), pd.read_csv("more.csv").assign(label=1)])\n' + ALL_COLUMNS
     finding = blocker(audit(table[:350], code + SPLIT + scored(TREES), table[350:]), "id_feature")
     assert finding["columns"] == ["number"] and finding["corrected"]["accuracy"] < 0.65
+
+
+def test_rows_whose_label_was_filled_in_do_not_hide_that_it_is_an_input_cut_into_bands(audit):
+    table = make_table(1500)
+    table["label"] = np.digitize(table.x0, [-0.3, 0.4])
+    table.loc[table.index % 5 == 0, ["x0", "label"]] = np.nan
+    code = """\
+table["x0"] = table.x0.fillna(table.x1)
+X, y = table[["x0"]], table.label.fillna(pd.Series(np.digitize(table.x0, [-0.3, 0.4])))
+"""
+    assert "x0 cut into bands" in blocker(audit(table, code + SPLIT + scored(TREES)), "target_leak")["message"]
+
+
+@pytest.mark.parametrize("leaks", [True, False])
+def test_a_side_model_of_a_label_that_is_made_from_the_main_target_is_probed(audit, leaks):
+    table = make_table(800).eval("price = 9 + x0 + x1 + x4").assign(area=lambda table: np.exp(table.x2 / 4))
+    made = 'table.groupby(table.x3.round(2)).price.transform("mean")' if leaks else "table.x3"
+    first = f'X, y = table[["x0", "x1"]].assign(made={made}), table.price / table.area\n' + SPLIT
+    second = 'X, y = table[["x0", "x1"]], table.price\n' + SPLIT
+    result = audit(table, first + scored("LinearRegression()") + second + scored("LinearRegression()"))
+    assert blocker(result, "preprocessing_leak") if leaks else passes(result)

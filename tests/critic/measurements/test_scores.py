@@ -276,7 +276,7 @@ from sklearn.metrics import roc_auc_score
 {ALL_COLUMNS}{SPLIT}risk = {LINEAR}.fit(X_train, y_train).predict_proba(X_test)[:, 1]
 print(roc_auc_score(y_test, risk))
 trees = {TREES}.fit(X_train, y_train)
-print(trees.score(X_test, y_test), roc_auc_score(y_test, risk))
+print(roc_auc_score(y_test, risk), trees.score(X_test, y_test))
 """
     result = audit(make_table(), code + "print(roc_auc_score(y_test, trees.predict_proba(X_test)[:, 1]))" * has_its_own)
     assert passes(result) if has_its_own else result.confidence == "LOW" and "gets no roc_auc" in str(result)
@@ -375,3 +375,11 @@ def test_a_training_score_may_not_be_printed_as_the_tests(audit, shown, is_block
         assert "accuracy = 1" in str(result)
     else:
         assert result.verdict == "PROCEED"
+
+
+@pytest.mark.parametrize("is_printed", [False, True])
+def test_a_training_score_that_is_printed_while_the_test_score_is_not(audit, is_printed):
+    code = f"{ALL_COLUMNS}{SPLIT}model = {TREES}.fit(X_train, y_train)\nheld_out = model.score(X_test, y_test)\n"
+    code += 'print("accuracy", model.score(X_train, y_train))\n' + "print(held_out)\n" * is_printed
+    result = audit(make_table(604), code)
+    assert passes(result) if is_printed else "the only printed scores are those on the training rows" in str(result)
