@@ -113,7 +113,9 @@ def _plan(context: Context, claim: Claim, reruns: Reruns, start: int | None = No
     if not folds:
         raise Inconclusive(context.unobserved or "we could not see the folds behind the score")
     fold, screen = folds[-1], context.screen_of(folds[-1])
-    target = screen and (screen.target or _column_behind_the_labels(context, fold) or _other_target(context, screen))
+    target = None
+    if screen:
+        target = screen.target or _column_behind_the_labels(context, fold) or _other_target(context, screen)
     if screen is None or target is None:
         raise Inconclusive("the labels could not be traced to a column of the data")
     rows = fold.scored

@@ -102,8 +102,8 @@ class RawTable:
         """Its own or, for an array, those of the frame whose values it holds."""
         if self.names:
             return self.names
-        if names := self._raw.names_by_content.get(self.content):
-            return names
+        if of_its_frame := self._raw.names_by_content.get(self.content):
+            return of_its_frame
         frames = [each for each in self._raw.frames_of_arrays if each.width == self.width and each.name(0)]
         hashes = self.row_hashes[sample_positions(len(self), _COMPARED_ROWS)]
         names = {tuple(each.names or ()) for each in frames[-_RECENT_FRAMES:] if all_among(hashes, each.row_hashes)}
