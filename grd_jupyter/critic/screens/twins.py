@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from grd_jupyter.explorer.columns import Column
-from grd_jupyter.instrument.hashing import Array
+from grd_jupyter.instrument.hashing import Array, hash_rows, sample_positions
 
 _VALUES_OF_A_MEASUREMENT = 20
 _FEWEST_GROUPS = 40
@@ -20,8 +20,8 @@ _BEYOND_CHANCE = 0.5
 """The share of those rows that agree in one."""
 _SAME_QUANTITY = 0.9
 """A rank correlation. A height in inches agrees wherever that in centimetres does."""
-_MOST_COLUMNS = 40
-"""It only bounds the time."""
+_MOST_COLUMNS, _MOST_PAIRS = 40, 20_000
+"""They only bound the time."""
 
 
 def shared_measurements(columns: Sequence[Column], likely_groups: Collection[str]) -> list[Column]:
@@ -30,7 +30,7 @@ def shared_measurements(columns: Sequence[Column], likely_groups: Collection[str
     if len(measurements) <= _FEWEST_AGREEING:
         return []
     # Exact repeats agree in everything, and are measured on their own.
-    rows = np.unique(np.column_stack([each.codes for each in columns]), axis=0, return_index=True)[1]
+    rows = np.unique(hash_rows(np.column_stack([each.values for each in columns])), return_index=True)[1]
     rows = np.random.default_rng(0).permutation(rows)
     found: list[list[Column]] = []
     for key in (each for each in measurements if _FEWEST_GROUPS <= len(each.distinct) <= _MOST_DISTINCT * len(rows)):
@@ -44,8 +44,9 @@ def shared_measurements(columns: Sequence[Column], likely_groups: Collection[str
 
 def _pairs_with_equal_values(key: Column, rows: Array) -> tuple[Array, Array]:
     ordered = rows[np.argsort(key.values[rows], kind="stable")]
-    is_equal = np.diff(key.values[ordered]) == 0
-    return ordered[:-1][is_equal], ordered[1:][is_equal]
+    firsts = np.flatnonzero(np.diff(key.values[ordered]) == 0)
+    firsts = firsts[sample_positions(len(firsts), _MOST_PAIRS)]
+    return ordered[firsts], ordered[firsts + 1]
 
 
 def _agrees(column: Column, one: Array, other: Array) -> bool:
