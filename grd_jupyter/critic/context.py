@@ -155,6 +155,10 @@ class Context:
             if (call := trace.predictions[at]).fit is not None
         ]
 
+    def claim_of(self, prediction: int) -> Claim:
+        """The first that rests on this prediction."""
+        return next(claim for claim in self.claims if prediction in claim.predictions)
+
     def fold_of(self, prediction: int) -> Fold:
         return self.folds(Claim("", 0.0, "recomputed", predictions=(prediction,)))[0]
 

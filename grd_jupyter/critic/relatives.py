@@ -96,7 +96,7 @@ def judged(context: Context, relatives: Relatives, finding: Finding, kept_togeth
     if result and result.other_model is not None:
         fold = context.fold_of(result.other_model)
         model = f"the {fold.fit.name}"
-    claim = next(claim for claim in context.claims if fold.prediction in claim.predictions)
+    claim = context.claim_of(fold.prediction)
     changes: dict[str, object] = {"site": finding.site or context.split_site(fold), "reported": context.reported(claim)}
     if result and result.on_later_rows and result.fails_on_later_rows:
         measured = (

@@ -168,6 +168,6 @@ def labels_as_lags(context: Context) -> Iterator[Finding]:
         fix=_IN_ORDER.format(order=time or "the file's order", split=split),
         snippet="train_test_split(X, y, shuffle=False)",
         site=split,
-        reported=context.reported(next(claim for claim in context.claims if probe.prediction in claim.predictions)),
+        reported=context.reported(context.claim_of(probe.prediction)),
         columns=(time,) if time else (),
     )

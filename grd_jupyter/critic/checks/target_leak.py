@@ -194,7 +194,7 @@ def _made_from_the_label(context: Context, swap: LabelSwapResult) -> Iterator[Fi
         fix=fix,
         site=site or fold.fit.site,
         columns=columns,
-        reported=context.reported(next(claim for claim in context.claims if swap.prediction in claim.predictions)),
+        reported=context.reported(context.claim_of(swap.prediction)),
     )
 
 

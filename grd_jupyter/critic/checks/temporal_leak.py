@@ -123,7 +123,7 @@ def _looking_ahead(context: Context) -> Iterator[Finding]:
     probe = context.probes.look_ahead if context.probes.is_repeatable else None
     if probe is None or not (columns := probe.columns or probe.whole_table_columns):
         return
-    claim = next(claim for claim in context.claims if probe.prediction in claim.predictions)
+    claim = context.claim_of(probe.prediction)
     unmoved = set(context.fold_of(probe.prediction).scored.names) - set(columns)
     sites = lines.windows_then_assignments(context.trace, columns, skipped=unmoved)
     screen = context.screen_of(context.fold_of(probe.prediction))
@@ -175,7 +175,7 @@ def _made_from_later_rows(context: Context) -> Iterator[Finding]:
         question=f"Will {listed(columns)} be known at the time of prediction?",
         fix="If each row is predicted at its date, count and average only the rows before it.",
         site=sites[0] if sites else fold.fit.site,
-        reported=context.reported(next(claim for claim in context.claims if probe.prediction in claim.predictions)),
+        reported=context.reported(context.claim_of(probe.prediction)),
         columns=columns,
     )
     flag = quoted("--as-of", screen.time_column)
@@ -231,7 +231,7 @@ def _own_label_in_window(context: Context) -> Iterator[Finding]:
         "row's label was changed, that row's own inputs changed with it.",
         fix=f"End the window on {windows[0].site} one row earlier, as in `.shift(1).rolling(5)`.",
         site=windows[0].site,
-        reported=context.reported(next(claim for claim in context.claims if probe.prediction in claim.predictions)),
+        reported=context.reported(context.claim_of(probe.prediction)),
         columns=columns,
     )
 

@@ -26,11 +26,13 @@ def findings(context: Context) -> Iterator[Finding]:
         if first.before_fit > latest or latest in settled or (latest, score.name) in has_score:
             continue
         unscored = trace.fits[latest]
+        if not _are_rivals(trace, unscored, scored):
+            continue
         its_scores = [at for at, each in enumerate(trace.scores) if _model_of(trace, each) is unscored]
         is_scored = any(at == latest for at, _ in has_score)
         # After the last score of the new model, it may be a recap of the one that was chosen.
         is_a_recap = is_scored and position > max(its_scores, default=-1)
-        if _are_rivals(trace, unscored, scored) and not is_a_recap:
+        if not is_a_recap:
             lacks = f"gets no {score.name}" if is_scored else "is never scored"
             yield Finding(
                 code="metric_mismatch",

@@ -205,7 +205,8 @@ def _screen_dataset(
     if pool := _pool_of_the_best(context, held_out):
         related = RelativesSearch(context, builder, screen, pool)
         more |= {"relatives": tuple(related.find()), "interpolated": related.interpolated()}
-        more["on_later_rows"] = related.on_later_rows()
+        if not any(each.kind == "time" and each.is_series for each in more["relatives"]):  # those have their finding
+            more["on_later_rows"] = related.on_later_rows()
         if related.texts and not pool.is_regression:
             own_texts, made_texts = [name for name in prose if name in features], sorted(inputs.categorical)
             suspects += _label_in_text(related.texts, pool.labels, own_texts or made_texts, screen)

@@ -211,7 +211,7 @@ class DataScreen(Value):
     relatives: tuple[Relatives, ...] | None = None
     """None where they were not looked for."""
     on_later_rows: Drop | None = None
-    """Where the split shuffles dated rows: trees that are trained on the earlier ones, against random folds."""
+    """For shuffled dated rows that are no series: trees that are trained on the earlier ones, against random folds."""
     has_unmatched_labels: bool = False
     """The test labels could not be put in the fit's terms, so no other split could be tried."""
     windows_continued: float = 0.0
