@@ -95,6 +95,8 @@ def train_winner(recorder: Recorder, call: Call, fit: EstimatorFit, X: Any, y: A
     with file.open("rb") as stream:
         pickle.load(stream)  # the signature
         search, _ = pickle.load(stream)
+    if _kinds(search) != _kinds(fit.model):
+        return False
     fit.take_over(search)
     if hasattr(search, "best_estimator_"):  # it has none with refit=False
         fit.model.best_estimator_ = sys.modules["sklearn.base"].clone(search.best_estimator_).fit(X, y)

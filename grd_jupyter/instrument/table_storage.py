@@ -32,6 +32,11 @@ _WIDEST = 5000
 """Of a wider table, such as images or word counts, only the hashes are stored."""
 
 
+def code_for_prefixes(ids: str) -> str:
+    """Given the code for a column of ids, the code for those without their last part."""
+    return f'{ids}.str.replace(r"{LAST_PART_OF_AN_ID.pattern}", "", regex=True)'
+
+
 class TableToStore:
     def __init__(self, data: Any, *, read: bool) -> None:
         self._table = table = hashing.TableView(data)

@@ -66,7 +66,7 @@ from grd_jupyter.critic.screens.pool import Pool
 from grd_jupyter.critic.screens.results import Relatives, RelativesKind
 from grd_jupyter.explorer.skill import EncodedTarget
 from grd_jupyter.instrument.hashing import Array
-from grd_jupyter.instrument.table_storage import LAST_PART_OF_AN_ID
+from grd_jupyter.instrument.table_storage import code_for_prefixes
 from grd_jupyter.study.records import Finding, Severity
 from grd_jupyter.wording import listed
 
@@ -243,7 +243,7 @@ def _finding(
 ) -> Finding:
     groups = f"table[{column!r}]"
     if by_prefix:
-        groups += f'.str.replace(r"{LAST_PART_OF_AN_ID.pattern}", "", regex=True)'
+        groups = code_for_prefixes(groups)
     split, site = context.split_of(fold.scored), context.split_site(fold)
     snippet = _IN_FOLDS if split and len(split.folds) > 1 else _HOLDOUT
     return Finding(

@@ -8,7 +8,7 @@ from grd_jupyter.critic.repairs import nodes, splits
 from grd_jupyter.critic.repairs.editing import Edit
 from grd_jupyter.critic.repairs.mistake import Mistake, NoRepair
 from grd_jupyter.critic.repairs.splits import Holdout, SplitCall
-from grd_jupyter.instrument.table_storage import LAST_PART_OF_AN_ID
+from grd_jupyter.instrument.table_storage import code_for_prefixes
 
 _USUAL_TEST_SIZE = "test_size=0.25"
 """That of `train_test_split`. `GroupShuffleSplit` has another."""
@@ -19,11 +19,8 @@ Grouping = Callable[[Edit, SplitCall, str], str]
 
 def by_column(mistake: Mistake, column: str) -> Iterator[Edit]:
     if _names_a_row(mistake, column):
-        pattern = f'r"{LAST_PART_OF_AN_ID.pattern}"'
         description = f"Split by {column} less its last part."
-        yield keep_together(
-            mistake, column, description, lambda _, __, ids: f'{ids}.str.replace({pattern}, "", regex=True)'
-        )
+        yield keep_together(mistake, column, description, lambda _, __, ids: code_for_prefixes(ids))
     else:
         yield keep_together(mistake, column, f"Split by {column}.")
 

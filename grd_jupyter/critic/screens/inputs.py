@@ -64,19 +64,27 @@ def earlier_forms(builder: TraceBuilder, rows: Rows) -> list[RawTable]:
     return [builder.raw.tables[rows.table], *(step.table for step in builder.lineage.inputs.get(rows.table, []))]
 
 
-def values_in_form(builder: TraceBuilder, rows: Rows, form: RawTable) -> Array | None:
-    """The kept columns of one of their earlier forms, for just these rows. A step may have come before the split."""
-    if form.values is None:
-        return None
-    values = builder.raw.view(form.values)
+def places_in_form(builder: TraceBuilder, rows: Rows, form: RawTable) -> Array | None:
+    """Where these rows are in one of their earlier forms, or -1. A step may have come before the split."""
     if len(form) == len(rows):
-        return values
+        return np.arange(len(rows))
     earlier = rows_of(builder, form)
     if earlier.origin != rows.origin:
         return None
-    place = np.zeros(builder.datasets[rows.origin].rows + 1, int)
+    place = np.full(builder.datasets[rows.origin].rows + 1, -1)
     place[earlier.ids] = np.arange(len(form))
-    return np.asarray(values[place[rows.ids]])
+    return np.asarray(place[rows.ids])
+
+
+def values_in_form(builder: TraceBuilder, rows: Rows, form: RawTable) -> Array | None:
+    """The kept columns of one of their earlier forms, for just these rows."""
+    if form.values is None:
+        return None
+    values = builder.raw.view(form.values)
+    if len(form) == len(rows):  # no copy
+        return values
+    places = places_in_form(builder, rows, form)
+    return None if places is None else np.asarray(values[places])
 
 
 def inputs_of(builder: TraceBuilder, fold: Fold, target: LabelColumn) -> Inputs:

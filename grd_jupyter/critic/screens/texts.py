@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from grd_jupyter.critic.context import Fold
-from grd_jupyter.critic.screens.inputs import earlier_forms, rows_of
+from grd_jupyter.critic.screens.inputs import earlier_forms, places_in_form
 from grd_jupyter.critic.trace.builder import TraceBuilder
 from grd_jupyter.instrument.hashing import Array
 
@@ -44,12 +44,10 @@ def texts_of(builder: TraceBuilder, fold: Fold) -> list[str] | None:
     for rows in (fold.trained, fold.scored):
         table = next((table for table in earlier_forms(builder, rows) if table.texts()), None)
         texts = table.texts() if table else None
-        if table is None or not texts:
+        places = places_in_form(builder, rows, table) if table else None
+        if places is None or not texts:
             return None
-        if len(texts) != len(rows):  # vectorised before the split
-            by_id = dict(zip(rows_of(builder, table).ids.tolist(), texts, strict=True))
-            texts = [by_id.get(each, "") for each in rows.ids.tolist()]
-        found += texts
+        found += [texts[at] if at >= 0 else "" for at in places]
     return found
 
 

@@ -30,7 +30,8 @@ from grd_jupyter.critic.trace.model import (
     Trace,
 )
 from grd_jupyter.critic.trace.reader import RawTable, RawTrace
-from grd_jupyter.critic.trace.row_matching import RowIds, RowMatcher
+from grd_jupyter.critic.trace.row_ids import RowIds
+from grd_jupyter.critic.trace.row_matching import RowMatcher
 from grd_jupyter.instrument import events
 from grd_jupyter.instrument.hashing import Array, digest
 from grd_jupyter.study.records import Site

@@ -10,7 +10,7 @@ from grd_jupyter.critic.trace.datasets import LABELS_COLUMN, Dataset, as_float32
 from grd_jupyter.critic.trace.key_matching import match
 from grd_jupyter.critic.trace.model import Fit, Prediction, Rows
 from grd_jupyter.critic.trace.reader import RawTable
-from grd_jupyter.critic.trace.row_matching import RowIds
+from grd_jupyter.critic.trace.row_ids import RowIds
 from grd_jupyter.instrument.hashing import Array, all_among, sample_positions, sorted_set
 
 _RECENT_PREDICTIONS = 400

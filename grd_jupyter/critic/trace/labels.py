@@ -10,7 +10,7 @@ from grd_jupyter.critic.trace import call_matching
 from grd_jupyter.critic.trace.datasets import Dataset
 from grd_jupyter.critic.trace.model import Fit, Prediction, Rows
 from grd_jupyter.critic.trace.reader import RawTrace
-from grd_jupyter.critic.trace.row_matching import RowIds
+from grd_jupyter.critic.trace.row_ids import RowIds
 from grd_jupyter.instrument import events
 from grd_jupyter.instrument.hashing import Array
 from grd_jupyter.study.records import Site

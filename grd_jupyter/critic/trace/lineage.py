@@ -9,7 +9,7 @@ from typing import NamedTuple
 from grd_jupyter.critic.trace import call_matching
 from grd_jupyter.critic.trace.model import Fit
 from grd_jupyter.critic.trace.reader import RawTable
-from grd_jupyter.critic.trace.row_matching import RowIds
+from grd_jupyter.critic.trace.row_ids import RowIds
 
 _RECENT_STEPS = 24
 """How far back the maker of a table is looked for. A cross-validation by hand makes a few steps for each fold."""

@@ -23,11 +23,11 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from grd_jupyter.critic.trace import stretches
+from grd_jupyter.critic.trace import indexes, stretches
 from grd_jupyter.critic.trace.datasets import (
     LABELS_COLUMN,
     Dataset,
@@ -38,6 +38,7 @@ from grd_jupyter.critic.trace.datasets import (
 from grd_jupyter.critic.trace.key_matching import beyond_coincidence, join, join_like, match
 from grd_jupyter.critic.trace.lags import Layout
 from grd_jupyter.critic.trace.reader import RawTable
+from grd_jupyter.critic.trace.row_ids import RowIds
 from grd_jupyter.critic.trace.support import (
     CHECKED_NAMED_COLUMNS,
     SAMPLED_ROWS,
@@ -58,27 +59,6 @@ _SAMPLED_LABELS = 5000
 _RECENT_TABLES = 12
 _RECENT_CONTAINERS = 36
 _JOINED_COLUMNS = 200
-
-
-@dataclass(frozen=True)
-class RowIds:
-    """Which rows of a dataset a table holds. The first four fields are those of `model.Rows`."""
-
-    origin: int
-    ids: Array
-    sure: Array | None = None
-    basis: int = 0
-    parent: RawTable | None = None
-    """The table whose rows these are, with the same columns."""
-
-    @property
-    def is_one_to_one(self) -> bool:
-        return self.sure is None and len(sorted_set(self.ids)) == len(self.ids)
-
-    def take(self, positions: Array) -> RowIds:
-        """A position of -1 gives a row of no origin."""
-        sure = None if self.sure is None else self.sure[positions]
-        return replace(self, ids=np.where(positions >= 0, self.ids[positions], -1), sure=sure)
 
 
 class RowMatcher:
@@ -124,7 +104,7 @@ class RowMatcher:
         identity = self._by_content.get(table.content) or self._by_guess(table, None) or self._by_key(table, None)
         if identity is None or not self.sources[identity.origin].is_data:
             return None
-        if only_if_sure and _sure_share(identity) < _MIN_SURE_SHARE:
+        if only_if_sure and identity.sure_share < _MIN_SURE_SHARE:
             return None
         self._anchors.append((table, identity))
         return identity
@@ -192,7 +172,7 @@ class RowMatcher:
         if joined and joined.sure is None:
             return joined
         framed = self._by_anchor(table, labels) or self._by_frame(table)
-        return framed if joined is None or (framed and _sure_share(framed) > _sure_share(joined)) else joined
+        return framed if joined is None or (framed and framed.sure_share > joined.sure_share) else joined
 
     def _by_guess(self, table: RawTable, labels: Array | None, *, unused_aggregates: bool = False) -> RowIds | None:
         contested = None
@@ -226,7 +206,7 @@ class RowMatcher:
         """Where the rows may come from, the likeliest first."""
         for origin, source in reversed(origins):
             for part in source.parts:
-                if (positions := _look_up(table.index, part.index)) is not None:
+                if (positions := indexes.look_up(table.index, part.index)) is not None:
                     yield RowIds(origin, part.start + positions)  # df[df.age > 18]
                 if part.rows == len(table):
                     yield RowIds(origin, part.start + np.arange(part.rows))  # df.values
@@ -234,12 +214,12 @@ class RowMatcher:
                 yield RowIds(origin, np.arange(source.rows))  # pd.concat([train, test])
         earlier = self._earlier_tables(_RECENT_TABLES)
         for other, identity in reversed([*earlier, *self._anchors[-_RECENT_TABLES:]]):
-            if (positions := _look_up(table.index, other.index)) is not None:
+            if (positions := indexes.look_up(table.index, other.index)) is not None:
                 yield replace(identity.take(positions), parent=None)  # df.dropna().reset_index()[:500]
         yield from _of_length(len(table), self._anchors)  # df.dropna().reset_index().values
         yield from reversed(self._sides_by_length.get(len(table), [])[-_RECENT_TABLES:])  # np.log(X_test.values)
         # Next month's lags equal this month's labels, and would bear out that they are this month's rows.
-        earlier = [pair for pair in earlier if not _have_other_labels(pair[0].index, table.index)]
+        earlier = [pair for pair in earlier if not indexes.have_other_labels(pair[0].index, table.index)]
         yield from _of_length(len(table), earlier)  # np.log(Z), after model.fit(Z, y)
 
     def _earlier_tables(self, count: int) -> list[tuple[RawTable, RowIds]]:
@@ -274,7 +254,7 @@ class RowMatcher:
     def _by_anchor(self, table: RawTable, labels: Array | None = None) -> RowIds | None:
         """For `df[["momentum", "gap"]]`, which has none of the data's columns, but those of a frame that had."""
         for frame, identity in reversed(self._anchors[-_RECENT_TABLES:]):
-            positions, names = _look_up(table.index, frame.index), frame.names or []
+            positions, names = indexes.look_up(table.index, frame.index), frame.names or []
             if positions is None:
                 if found := self._by_index_and_values(table, frame, identity):
                     return found
@@ -295,7 +275,7 @@ class RowMatcher:
         names = [name for name in (table.names or [])[:CHECKED_NAMED_COLUMNS] if name in (frame.names or [])]
         if not names or frame.index is None or len(sorted_set(frame.index)) == len(frame):
             return None
-        wanted, keys = _index_with_values(table, names), _index_with_values(frame, names)
+        wanted, keys = indexes.with_values(table, names), indexes.with_values(frame, names)
         if wanted is None or keys is None:
             return None
         positions, counts = match(wanted, keys)
@@ -340,7 +320,7 @@ class RowMatcher:
         if identity.sure is not None or np.isin(table.index, other.index).any():  # perhaps numbered anew
             return None
         for part in self.sources[identity.origin].parts:
-            known, wanted = _look_up(other.index, part.index), _look_up(table.index, part.index)
+            known, wanted = indexes.look_up(other.index, part.index), indexes.look_up(table.index, part.index)
             if known is not None and wanted is not None and np.array_equal(part.start + known, identity.ids):
                 return RowIds(identity.origin, part.start + wanted)
         return None
@@ -425,40 +405,6 @@ def _has_column(frame: RawTable, positions: Array, values: Array) -> bool:
 def _of_length(length: int, tables: list[tuple[RawTable, RowIds]]) -> Iterator[RowIds]:
     """The rows of those of `tables` that are this long, the latest first."""
     return (replace(identity, parent=None) for table, identity in reversed(tables) if len(table) == length)
-
-
-def _have_other_labels(one: Array | None, other: Array | None) -> bool:
-    """Whether two indexes name different rows. One that only counts its rows names none."""
-    if one is None or other is None or _counts_rows(one) or _counts_rows(other):
-        return False
-    return not np.array_equal(one, other)
-
-
-def _counts_rows(index: Array) -> bool:
-    return bool(index[0] == 0 and index[-1] == len(index) - 1 and (np.diff(index) == 1).all())
-
-
-def _look_up(wanted: Array | None, index: Array | None) -> Array | None:
-    """The positions in `index` of the index labels `wanted`, if each is there exactly once."""
-    if wanted is None or index is None:
-        return None
-    if _counts_rows(index):
-        return wanted.astype(np.int64) if ((wanted >= 0) & (wanted < len(index))).all() else None
-    if not np.isin(wanted[[0, -1]], index).all():
-        return None
-    positions, counts = match(wanted, index)
-    return positions if (counts == 1).all() else None
-
-
-def _index_with_values(table: RawTable, names: list[str]) -> Array | None:
-    """A hash for each row, if all of that was recorded."""
-    columns = [table.index, *(table.column((table.names or []).index(name)) for name in names)]
-    recorded = [column for column in columns if column is not None]
-    return hash_rows(np.column_stack(recorded)) if len(recorded) == len(columns) else None
-
-
-def _sure_share(identity: RowIds) -> float:
-    return 1.0 if identity.sure is None else float(identity.sure.mean())
 
 
 def _has_lookalike(row_hashes: Array, ids: Array) -> Array:

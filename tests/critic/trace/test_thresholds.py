@@ -8,7 +8,8 @@ import pytest
 from grd_jupyter.critic.trace import call_matching, datasets, key_matching, overlap
 from grd_jupyter.critic.trace.datasets import Dataset, Part
 from grd_jupyter.critic.trace.model import Rows, Trace
-from grd_jupyter.critic.trace.row_matching import RowIds, RowMatcher
+from grd_jupyter.critic.trace.row_ids import RowIds
+from grd_jupyter.critic.trace.row_matching import RowMatcher
 from grd_jupyter.instrument.hashing import digest, hash_rows, sample_positions
 
 
