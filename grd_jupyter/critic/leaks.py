@@ -11,6 +11,7 @@ from grd_jupyter.critic.probes.results import LabelSwapResult
 from grd_jupyter.critic.scores.claims import Claim
 from grd_jupyter.critic.scores.folds import Calls
 from grd_jupyter.critic.screens.results import DataScreen
+from grd_jupyter.critic.trace.datasets import determines
 from grd_jupyter.critic.trace.model import ColumnWrite, Copying, Fit
 from grd_jupyter.instrument.hashing import Array
 from grd_jupyter.study.records import Finding
@@ -18,6 +19,8 @@ from grd_jupyter.wording import listed
 
 _CHANCE_COPIES = 0.5
 """The share of snapshots that may equal an earlier one of their own, as an idle customer's do. Copies all do."""
+_FEWEST_SNAPSHOTS = 30
+"""On fewer rows it cannot be told whether one set of labels is just another spelling of the other."""
 
 
 def steps_that_saw(context: Context, fold: Fold) -> Iterator[tuple[Fit, int]]:
@@ -81,13 +84,23 @@ def are_snapshots(context: Context, fold: Fold) -> bool:
         return False
     ids = fold.trained.ids[fold.trained.certain]
     have_own_labels = len(np.unique(np.column_stack([ids, labels[fold.trained.certain]]), axis=0)) > len(np.unique(ids))
-    if not have_own_labels:
+    if not (have_own_labels or _are_scored_by_other_labels(context, fold)):
         return False
     # With a few small counts as inputs, many a month equals one of some other customer.
     trained = set(zip(fold.trained.ids.tolist(), fold.trained.row_hashes.tolist(), strict=True))
     scored = zip(fold.scored.ids[seen].tolist(), fold.scored.row_hashes[seen].tolist(), strict=True)
     copies = np.mean([row in trained for row in scored])
     return bool(copies < _CHANCE_COPIES)
+
+
+def _are_scored_by_other_labels(context: Context, fold: Fold) -> bool:
+    """As where the model is trained on each customer in July, and scored on the same ones in October."""
+    scores = (score for score in context.trace.scores if score.predictions == (fold.prediction,))
+    truth = next((score.truth for score in scores if score.truth.shape == fold.scored.ids.shape), None)
+    if truth is None or fold.fit.target is None:
+        return False
+    _, trained, scored = np.intersect1d(fold.trained.ids, fold.scored.ids, return_indices=True)
+    return len(trained) >= _FEWEST_SNAPSHOTS and not determines(fold.fit.target[trained, None], truth[scored])[0]
 
 
 def cutting_line(context: Context, fold: Fold) -> Copying | None:

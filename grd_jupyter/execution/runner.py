@@ -57,6 +57,8 @@ class Control:
     cancelled: threading.Event = field(default_factory=threading.Event)
     so_far: Any = None
     """The result as it stands, from work that has one to show before its end."""
+    needs_no_more: Callable[[Progress], bool] = lambda _: False
+    """Ends a run as its time limit would."""
 
 
 @dataclass(frozen=True)
@@ -323,9 +325,10 @@ class _Attempt:
             seconds = time.monotonic() - began
             progress = Progress(job.label, *position, seconds, self.log.last_line, *usage, self._imports())
             self.control.on_progress(replace(progress, cells_by_count=self.cells_by_count))
+            is_overdue = job.timeout is not None and clock_start and time.monotonic() - clock_start > job.timeout
             if self.control.cancelled.is_set():
                 self.stopped = "interrupted"
-            elif job.timeout is not None and clock_start and time.monotonic() - clock_start > job.timeout:
+            elif is_overdue or self.control.needs_no_more(progress):
                 self.stopped = "timed_out"
             if self.stopped:
                 break
@@ -351,7 +354,9 @@ class _Attempt:
         if not self.stopped and (driver.finished if driver else self.started and self.exit_code == 0):
             return None
         cell, line, missing = driver.cell if driver else 0, None, None
-        if self.stopped == "timed_out":
+        if self.stopped == "timed_out" and self.job.timeout is None:
+            message = f"The run was stopped after {self.seconds:.0f} s."
+        elif self.stopped == "timed_out":
             message = f"The run was stopped at its time limit of {self.job.timeout:g} s."
         elif self.stopped:
             message = "The run was interrupted."

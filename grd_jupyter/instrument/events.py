@@ -131,6 +131,14 @@ class TablesAligned:
 
 
 @dataclass(frozen=True, kw_only=True)
+class ColumnsJoined:
+    """`output` has the columns of the `blocks`, side by side."""
+
+    blocks: list[str]
+    output: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class RowsFetched:
     """A dataset made each row of `table` from a row of one of the `sources`, as by loading or augmenting an image."""
 
@@ -281,6 +289,7 @@ Event = (
     | RowsRepeated
     | OrderUsed
     | TablesAligned
+    | ColumnsJoined
     | RowsFetched
     | SplitMade
     | Fitted

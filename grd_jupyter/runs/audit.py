@@ -91,7 +91,7 @@ def audit_files(
     if reuse and (stored := stored_run(store, request)):
         return stored.name
     run = create_run(store, request)
-    execute.execute_run(store, run, source, control, claude)
+    execute.execute_run(store, run, source, control, claude, may_stop_early=True)
     return run.name
 
 

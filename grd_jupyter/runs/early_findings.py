@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
@@ -16,10 +17,17 @@ FIRST_LOOK_SECONDS = 20
 _NEXT_LOOK = 1.5
 """Times the seconds so far. Each look reads the whole trace."""
 _MOST_SHOWN = 3
+PATIENCE = 3
+"""Times `probe_seconds`. A shorter run is worth its end, since probes can then give the honest score."""
 
 
-def execute_and_look(store: Store, run: Run, job: Job, control: Control) -> tuple[Execution, tuple[str, ...]]:
-    """Also gives the blockers that were shown on the way, a sentence or two for each."""
+def execute_and_look(
+    store: Store, run: Run, job: Job, control: Control, patience: float = math.inf
+) -> tuple[Execution, tuple[str, ...]]:
+    """Also gives the blockers that were shown on the way, a sentence or two for each.
+
+    With one of those, the run is stopped after `patience` seconds, as nothing that follows can make it a PROCEED.
+    """
     due: float = FIRST_LOOK_SECONDS
     look: Future[tuple[str, ...]] | None = None
     found: tuple[str, ...] = ()
@@ -33,8 +41,11 @@ def execute_and_look(store: Store, run: Run, job: Job, control: Control) -> tupl
             look = pool.submit(_blockers_so_far, store, run, job, progress.cells_by_count)
         control.on_progress(replace(progress, found=found))
 
+    def needs_no_more(progress: Progress) -> bool:
+        return bool(found) and progress.seconds > patience
+
     with ThreadPoolExecutor(1) as pool:
-        execution = execute(job, replace(control, on_progress=on_progress))
+        execution = execute(job, replace(control, on_progress=on_progress, needs_no_more=needs_no_more))
     return execution, look.result() if look else found
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -23,6 +24,8 @@ from grd_jupyter.study.store import Store
 if TYPE_CHECKING:
     from grd_jupyter.critic.gathering import Probing
 
+_STOPPED_EARLY = "the code was not run to its end; `--probes always` does that"
+
 
 def execute_run(
     store: Store,
@@ -32,6 +35,8 @@ def execute_run(
     claude: Claude | None = None,
     overlay: dict[Path, Path] | None = None,
     threads: int | None = None,
+    *,
+    may_stop_early: bool = False,
 ) -> None:
     """`overlay` names files to take the place of others; with one, as in an audit, the run is confined to a mirror."""
     from grd_jupyter.critic.gathering import Probing
@@ -41,16 +46,24 @@ def execute_run(
         swept = bool(run.task) and store.state().runs[run.name].swept
         mode = "never" if swept else run.probes or settings.probes  # of a sweep, only the winner is probed
         job = replace(job, watch={**job.watch, "save_fits": mode != "never"})
+        stopped_early = False
         if run.kind == "audit":
             job = obstacles.lenient(job, store, run)
-            execution, found = early_findings.execute_and_look(store, run, job.mirrored(overlay), control)
-            if found and execution.status != "complete":
+            may_stop_early = may_stop_early and mode == "auto" and job.timeout is None
+            patience = early_findings.PATIENCE * settings.probe_seconds if may_stop_early else math.inf
+            execution, found = early_findings.execute_and_look(store, run, job.mirrored(overlay), control, patience)
+            if may_stop_early and execution.status == "timed_out":
+                run, execution = _as_far_as_it_ran(store, run, execution)
+                stopped_early = True
+            elif found and execution.status != "complete":
                 run = _amended(store, run, notes=(*run.notes, *(f"Found before it stopped: {each}" for each in found)))
         else:
             execution = execute(job if overlay is None else job.mirrored(overlay), control)
         run = conclude(store, run, source, execution)
         if run.status == "complete":
             probing = Probing(obstacles.as_it_ran(job, execution), control, mode, settings.probe_seconds, overlay)
+            if stopped_early:
+                probing = replace(probing, job=None, obstacle=_STOPPED_EARLY)
             run = gather_evidence(store, run, source, channel, execution, probing, traced=settings.trace)
             if run.passed_over and not run.metrics and not finalize.load_context(store, run).claims:
                 cause = next((error for error in run.passed_over if error.cost != "nothing"), run.passed_over[0])
@@ -76,6 +89,17 @@ def execute_run(
         from grd_jupyter.runs import added_value
 
         added_value.measure(store, run, control)
+
+
+def _as_far_as_it_ran(store: Store, run: Run, execution: Execution) -> tuple[Run, Execution]:
+    """An audit that we stopped is judged on what came before."""
+    site = execution.failure.site if execution.failure else None
+    note = (
+        f"The audit was stopped after {execution.seconds:.0f} s{f' in {site}' if site else ''}, since it had found a "
+        "blocker. `--probes always` runs the code to its end."
+    )
+    run = _amended(store, run, notes=(*run.notes, note), unseen=(*run.unseen, _STOPPED_EARLY))
+    return run, replace(execution, status="complete", failure=None)
 
 
 def _end_without_verdict(store: Store, run: Run) -> None:

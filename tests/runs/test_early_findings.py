@@ -93,3 +93,40 @@ def test_an_interrupted_probe_is_not_taken_for_code_that_failed(study, monkeypat
     result = workspace_of(study).control.so_far
     assert (result.verdict, result.confidence) == ("PROCEED", "LOW")
     assert "were interrupted" in str(result) and "the code failed" not in str(result)
+
+
+@pytest.mark.parametrize("name", ["slow.py", "slow.ipynb"])
+def test_a_long_audit_that_has_a_blocker_ends_with_its_verdict(study, monkeypatch, name):
+    monkeypatch.setattr(early_findings, "PATIENCE", 0)
+    write_suspect_data(study.root / "data.csv")
+    (study.root / "slow.py").write_text(LEAK + WAIT)
+    write_notebook(study.root / "slow.ipynb", LEAK, WAIT)
+    result = study.critic(name, probes="auto")
+    assert result.verdict == "REVISE_DATA" and result.findings[0]["code"] == "target_leak"
+    assert any("since it had found a blocker" in note for note in result.notes)
+    assert any("not run to its end" in each["reason"] for each in result.not_checked)
+
+
+@pytest.mark.parametrize(("is_sound", "probes"), [(True, "auto"), (False, "always")])
+def test_an_audit_runs_to_its_end_without_a_blocker_or_when_asked(study, monkeypatch, is_sound, probes):
+    monkeypatch.setattr(early_findings, "PATIENCE", 0)
+    if not is_sound:
+        write_suspect_data(study.root / "data.csv")
+    looked, look = study.root.parent / f"looked_{probes}", early_findings._blockers_so_far
+    wait = f"import os, time\nprint('scored', flush=True)\nwhile not os.path.exists({str(looked)!r}): time.sleep(0.1)\n"
+    (study.root / "slow.py").write_text(LEAK + wait)
+    looks = []
+
+    def count_looks(*arguments):
+        looks.append(look(*arguments))
+        return looks[-1]
+
+    def go_on_after_a_look(progress):
+        if progress.found or (is_sound and "scored" in progress.last_line and len(looks) > 1):
+            looked.touch()
+
+    monkeypatch.setattr(early_findings, "_blockers_so_far", count_looks)
+    workspace_of(study).control.on_progress = go_on_after_a_look
+    result = study.critic("slow.py", probes=probes)
+    assert (result.verdict == "PROCEED") == is_sound
+    assert not any("was stopped" in note for note in result.notes)

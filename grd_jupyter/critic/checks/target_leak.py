@@ -214,17 +214,20 @@ def _made_from_a_dropped_leak(context: Context) -> Iterator[Finding]:
     for source in context.probes.dropped_leaks:
         if texts := tuple(name for name in source.feeds if name in screen.prose):
             made = [each.site for each in context.trace.assignments if each.column in texts]
+            is_weaker = source.column in screen.weaker_dropped_leaks
             yield Finding(
                 code="target_leak",
-                severity="blocker",
-                message=f"{source.column} nearly gives the target away, and the code makes it part of the model's "
-                "text: when it was changed in a test row, that row's text changed too.",
+                severity="warning" if is_weaker else "blocker",
+                message=f"{source.column} {'mostly' if is_weaker else 'nearly'} gives the target away, and the code "
+                "makes it part of the model's text: when it was changed in a test row, that row's text changed too.",
                 question=f"Is {source.column} known at the time of prediction?",
                 fix=f"Make the text without {source.column}.",
                 site=made[0] if made else screen.mentions.get(source.column),
                 columns=texts,
                 reported=context.reported(context.main_claim),
             )
+            if is_weaker:
+                raise Unchecked(f"the text is made in part from {source.column}; find out when that is known")
             return
         if inputs := tuple(name for name in source.feeds if screen.skills.get(name, 0) >= TELLING_SKILL):
             made = [each.site for each in context.trace.assignments if each.column in inputs]

@@ -29,7 +29,7 @@ log_metric("accuracy", model.score(X_test, y_test))
 
 Augmented copies, such as with noise or a flip, are found if a PyTorch dataset makes them, or if every row has equally
 many and they keep the data's order. Others show only when we [re-run with a shuffled target](../critic.md#the-probes).
-Snapshots of one customer at several times, which the code splits by hand, give LOW.
+Snapshots of one customer at two or more times, which the code splits by hand, give LOW.
 In an audit, a score on exactly the training rows is ignored if the code also has a held-out score. If only the training
 score is printed, and it is the better one, a PROCEED is LOW. So it is if the best printed score is that of a model
 that was never tested. A training score is a blocker if its line calls it the test's, in English, and names its metric.

@@ -10,6 +10,9 @@ from grd_jupyter.critic.context import Context
 from grd_jupyter.critic.trace.model import Fit, Score, Trace
 from grd_jupyter.study.records import Finding
 
+_FEWEST_IN_A_ROW = 2
+"""Models. One that is scored twice by itself may be printed and then logged."""
+
 
 def findings(context: Context) -> Iterator[Finding]:
     """As where a cell is copied for the next model, and still says `y_pred` or `knn.predict`."""
@@ -43,6 +46,34 @@ def findings(context: Context) -> Iterator[Finding]:
                 site=score.site,
             )
             settled.add(latest)
+    yield from _in_a_row_of_scores(context, settled)
+
+
+def _in_a_row_of_scores(context: Context, settled: set[int]) -> Iterator[Finding]:
+    """All the models are trained first, and then scored line by line: as many scores as models, but one twice."""
+    trace = context.trace
+    rows: dict[object, list[tuple[Score, Fit]]] = {}
+    for score in trace.scores:
+        if (model := _model_of(trace, score)) and not context.evaluations.in_sample(score.predictions):
+            rows.setdefault((score.name, score.before_fit, score.truth.tobytes()), []).append((score, model))
+    tested = {model.key for row in rows.values() for _, model in row}
+    for row in rows.values():
+        models = [model.key for _, model in row]
+        if len(set(models)) < _FEWEST_IN_A_ROW or len(set(models)) != len(row) - 1:
+            continue
+        score, twice = next(pair for at, pair in enumerate(row) if models[at] in models[:at])
+        earlier = [fit for at, fit in enumerate(trace.fits[: score.before_fit]) if at not in settled]
+        untested = [fit for fit in earlier if fit.key not in tested and _are_rivals(trace, fit, twice)]
+        if len(untested) == 1:
+            yield Finding(
+                code="metric_mismatch",
+                severity="warning",
+                message=f"The {untested[0].name} on {untested[0].site} gets no test score. Among those of the other "
+                f"models, that of the {twice.name} on {twice.site} comes twice.",
+                fix=f"Predict with the model of {untested[0].site}, and score those predictions.",
+                site=score.site,
+            )
+            return
 
 
 def _model_of(trace: Trace, score: Score) -> Fit | None:

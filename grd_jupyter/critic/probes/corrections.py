@@ -70,6 +70,9 @@ class Leak:
 
     def rerun(self, how: str, changes: Changes) -> Correction:
         (done,) = self.again.run([Variant(changes)], _LABEL)
+        return self.read(how, changes, done)
+
+    def read(self, how: str, changes: Changes, done: Rerun) -> Correction:
         values = {claim.name: done.value(self.context, claim) for claim in self.claims}
         before = self.context.trace.predictions[self.folds[-1].prediction]
         after = done.prediction(before).outputs
@@ -262,8 +265,18 @@ def without_columns(leak: Leak) -> Correction:
         raise Inconclusive("no column can be left out without the honest signal")
     if screen and screen.target is None and len(source.parts) > 1:  # a shuffle stays within each class's file
         return _inputs_as_noise(leak, leak.finding.columns)
-    reorder = leak.again.reordering(source, leak.finding.columns, shuffled(source, 3))
-    return leak.rerun(f"a re-run with {listed(leak.finding.columns)} shuffled into noise", Changes(reorder=reorder))
+    changes = Changes(reorder=leak.again.reordering(source, leak.finding.columns, shuffled(source, 3)))
+    (done,) = leak.again.run([Variant(changes)], _LABEL)
+    fit = leak.folds[-1].fit
+    if _were_moved(fit.target, done.labels(fit)):  # they are made from the stars, and only equal the sentiment
+        return _inputs_as_noise(leak, leak.finding.columns)
+    return leak.read(f"a re-run with {listed(leak.finding.columns)} shuffled into noise", changes, done)
+
+
+def _were_moved(labels: Array | None, again: Array | None) -> bool:
+    if labels is None or again is None or labels.shape != again.shape:
+        return False
+    return bool(moved(labels, again).any())
 
 
 def _unscored(context: Context, step: Fit, fold: Fold) -> Array:
@@ -286,10 +299,13 @@ def refitting_steps(leak: Leak) -> Correction:
         )
     probe = leaks.features_depend_on_labels(context)
     assignments = leaks.leaking_assignments(context, probe) if probe else []
-    if assignments:
+    inputs = probe.columns if probe else leak.finding.columns
+    # Where a function makes the input, the only assignment that moves may be that of the labels, under another name.
+    unassigned = set(folds[-1].trained.names) - {each.column for each in assignments}
+    if assignments and not (inputs and unassigned.issuperset(inputs)):
         without = _assignments_as_noise(leak, assignments)
     else:
-        without = _inputs_as_noise(leak, probe.columns if probe else leak.finding.columns)
+        without = _inputs_as_noise(leak, inputs)
     # Neither has the leak. Noise also takes away what is honest in a user's mean rating: the training rows' part.
     claim, swapped = leak.claims[0], probe.scores_on_true_labels if probe else {}
     has_both = probe and probe.prediction in claim.predictions and claim.name in swapped.keys() & without.values.keys()

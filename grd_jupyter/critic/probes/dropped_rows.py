@@ -40,6 +40,8 @@ class DroppedRows(Probe):
         screen, pool = context.screen_of(folds[-1]), Pool.of(context, folds[-1])
         if not (screen and screen.target and screen.features and pool) or (pool.ids < 0).any():
             return []
+        if context.evaluations.seen(folds[-1].prediction).count:  # any rows are harder than those that it has seen
+            return []
         dataset = self.reruns.datasets[screen.origin]
         column = dataset.column(screen.target)
         # To leave out a whole class, or the dearest houses, is to choose the task. A reader can see that.

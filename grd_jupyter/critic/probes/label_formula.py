@@ -14,6 +14,7 @@ from grd_jupyter.critic.probes.probe import Probe
 from grd_jupyter.critic.probes.results import LabelFormulaResult
 from grd_jupyter.critic.probes.runner import Inconclusive, Rerun, Variant, together
 from grd_jupyter.critic.screens.results import DataScreen
+from grd_jupyter.critic.screens.target import recorded_test_labels
 from grd_jupyter.critic.trace.datasets import Dataset
 from grd_jupyter.critic.trace.lookups import lookup_of
 from grd_jupyter.instrument.changes import Changes
@@ -41,6 +42,8 @@ class LabelFormula(Probe):
             if screen is None or not screen.features:
                 continue
             dataset = self.reruns.datasets[screen.origin]
+            if recorded_test_labels(context, fold, dataset, screen.features):
+                continue
             # Only the rows that were used change places, so that a `dropna` keeps the same ones.
             sides = [rows for rows in (fold.trained, fold.scored) if rows.origin == screen.origin]
             used = np.unique(np.concatenate([rows.ids[rows.ids >= 0] for rows in sides]))

@@ -15,7 +15,7 @@ from grd_jupyter.critic.probes.movements import gains_from_later_data, is_at_the
 from grd_jupyter.critic.probes.probe import Probe
 from grd_jupyter.critic.probes.results import LookAheadResult
 from grd_jupyter.critic.probes.runner import Inconclusive, Rerun, Variant, last_full_fold, moved, together
-from grd_jupyter.critic.screens.histories import holds_events, shared_keys, times_of_owners
+from grd_jupyter.critic.screens.histories import have_tied_events, holds_events, shared_keys, times_of_owners
 from grd_jupyter.critic.screens.pool import Pool
 from grd_jupyter.critic.trace.datasets import Dataset
 from grd_jupyter.critic.trace.lookups import row_for_row
@@ -26,6 +26,8 @@ from grd_jupyter.instrument.hashing import Array
 _FEWEST_LATER_ROWS = 5
 _LAST_EVENTS = 0.1
 """The share of a table of events that is changed where the moment of prediction is a guess."""
+_MOST_TIED = 0.2
+"""Of the compared rows. Where more have events of equal time, a real leak may move only those."""
 
 
 class _Later(NamedTuple):
@@ -234,7 +236,7 @@ class LookAhead(Probe):
         """Each with the number of earlier rows in which it moved, and whether it looks ahead as a window does."""
         earlier = self._earlier(fold)
         for name, rows in self.reruns.moved_inputs(fold, done[0], needed=earlier).items():
-            if not rows[earlier].any():
+            if not rows[earlier].any() or self._follows_from_ties(fold.scored.ids[earlier], rows[earlier]):
                 continue
             if self._screen.is_only_dated:
                 is_a_window = self._gains(context, fold, done[0], name, earlier)
@@ -251,6 +253,13 @@ class LookAhead(Probe):
                 is_a_shift = bool(context.trace.uses_order) and is_at_the_moment(rows[earlier])
                 if is_a_shift or (rows[earlier].any() and self._gains(context, fold, done[1], name, earlier)):
                     yield name, int(rows[earlier].sum()), True
+
+    def _follows_from_ties(self, ids: Array, moved_rows: Array) -> bool:
+        """Which of two events of one day is the last depends on the whole table, as pandas' sort is not stable."""
+        is_tied = np.zeros(len(ids), bool)
+        for events, times, _ in self._events:
+            is_tied |= have_tied_events(events, self._dataset, times, self._moment)[ids]
+        return bool(is_tied[moved_rows].all() and is_tied.mean() <= _MOST_TIED)
 
     def _gains(self, context: Context, fold: Fold, rerun: Rerun, name: str, earlier: Array) -> bool:
         pool, values = Pool.of(context, fold), self.reruns.input_in_both(fold, rerun, name)

@@ -17,9 +17,9 @@ from grd_jupyter.critic.screens.pool import Pool
 from grd_jupyter.critic.screens.relatives import RelativesSearch
 from grd_jupyter.critic.screens.results import TELLING_SKILL, DataScreen, Shift
 from grd_jupyter.critic.screens.stacking import count_out_of_fold_inputs
-from grd_jupyter.critic.screens.target import LabelColumn, have_other_labels, target_of
+from grd_jupyter.critic.screens.target import LabelColumn, have_other_labels, recorded_test_labels, target_of
 from grd_jupyter.critic.screens.texts import words_that_spell_the_label
-from grd_jupyter.critic.screens.time_order import column_of_the_split, ranks_of, time_order
+from grd_jupyter.critic.screens.time_order import add_snapshot_date, column_of_the_split, ranks_of, time_order
 from grd_jupyter.critic.trace import call_matching
 from grd_jupyter.critic.trace.builder import TraceBuilder
 from grd_jupyter.critic.trace.datasets import LABELS_COLUMN, Dataset, equals
@@ -103,6 +103,7 @@ def _screen_dataset(
         if name not in source.kinds and (lookup := lookup_of(name, source, builder.datasets)):
             source.add_looked_up(name, lookup)
     target, inputs = found.name, _all_inputs(builder, folds, found)
+    add_snapshot_date(source, target)
     features = [name for name in source.names if name in inputs.features and name != LABELS_COLUMN]
 
     reached = np.zeros(source.rows + 1, bool)
@@ -127,8 +128,11 @@ def _screen_dataset(
         if target is None or enters(name) not in context.trace.uses_order
     }
     suspects, skills, labels = [], {}, _labels(context, source, last, target, chosen)
+    if target is None and (recorded := recorded_test_labels(context, last, source, features)):
+        labels = source.column(recorded)[chosen]
     rule: tuple[str, ...] = ()
     dropped_leaks: list[str] = []
+    weaker: list[str] = []
     not_screened = ""
     is_raw = bool(target and labels is not None and equals(source.matrix(chosen, [target]), labels)[0])
     if labels is not None and (features or engineered):
@@ -154,7 +158,10 @@ def _screen_dataset(
             if may_carry_a_leak:
                 dropped_leaks += whole_table.dropped_leaks(others, outcome, features)
             if inputs.prose:
-                dropped_leaks += whole_table.telling_columns(others, outcome, features)
+                telling = whole_table.telling_columns(others, outcome, features)
+                weaker = [name for name in telling if telling[name] < whole_table.NEARLY_THE_CLASS]
+                weaker = [name for name in weaker if name not in dropped_leaks]
+                dropped_leaks += telling
 
     groups = [] if declared.group or source.in_memory else likely_groups(frame.drop(columns=prose), target, text)[:2]
     may_guess_time = not (declared.time or source.in_memory)
@@ -186,6 +193,7 @@ def _screen_dataset(
         label_rule=rule,
         is_time_unreadable=is_time_unreadable,
         dropped_leaks=tuple(dict.fromkeys(dropped_leaks)),
+        weaker_dropped_leaks=tuple(weaker),
         screened=labels is not None and bool(features or inputs.engineered),
         not_screened=not_screened,
         ranks={name: ranks_of(source.column(name)) for name in ranked},

@@ -46,6 +46,15 @@ def times_of_owners(events: Dataset, main: Dataset, times: Array) -> Array | Non
     return np.where(owners >= 0, times[owners], np.nan)
 
 
+def have_tied_events(events: Dataset, main: Dataset, times: Array, until: float) -> Array:
+    """For each row, whether two of its events up to that moment have the same time."""
+    key = _owner_key(events, main)
+    if not key:
+        return np.zeros(main.rows, bool)
+    earlier = pd.DataFrame({"owner": events.column(key), "time": times})[times <= until]
+    return np.isin(main.column(key), earlier["owner"][earlier.duplicated()])
+
+
 def _owner_key(events: Dataset, main: Dataset) -> str:
     return next((name for name in shared_keys(events, main) if len(np.unique(main.column(name))) == main.rows), "")
 

@@ -97,21 +97,47 @@ def inputs_of(builder: TraceBuilder, fold: Fold, target: LabelColumn) -> Inputs:
     found = _explain(builder, table, fold.trained, own, target, scored_forms[:1])
     # The columns that the model picks are the table's own. Those of a sparse one say nothing, so it is followed back.
     is_followed_back = fold.fit.used is None or bool(found.unseen)
-    for step_at, given in builder.lineage.inputs.get(table.key, []) if is_followed_back else ():
-        used = None if step_at is None else builder.trace.fits[step_at].used
-        rows = rows_of(builder, given)
-        if rows.origin == fold.trained.origin and table.names is None:
-            # After X = scaler.fit_transform(frame), the frame has the names, and what the step made adds nothing.
-            earlier = _explain(builder, given, rows, used, target, scored_forms[1:])
-            if len(found.features) < min(table.width, given.width):
-                found.add_features(earlier)
-            found = replace(earlier, features=found.features)
-        if used is not None:
-            break
+    if is_followed_back and table.names is None:
+        found = _followed_back(builder, fold, table, found, target)
     for base in {base.prediction: base for base in stacked.values()}.values():
         found.add(inputs_of(builder, base, target))
     if fold.fit.runs_own_code:
         found.features = dict.fromkeys(found.features, False)
+    return found
+
+
+def _followed_back(builder: TraceBuilder, fold: Fold, table: RawTable, found: Inputs, target: LabelColumn) -> Inputs:
+    """What was `found` of a table without names, as the steps that made it explain it."""
+    steps, scored_forms = builder.lineage.inputs.get(table.key, []), earlier_forms(builder, fold.scored)[1:]
+    for at, step in enumerate(steps):
+        if step.is_a_block:
+            blocks = [each.table for each in steps[at:] if each.is_a_block]
+            return _of_blocks(builder, fold, blocks, target)
+        used = None if step.fit is None else builder.trace.fits[step.fit].used
+        rows = rows_of(builder, step.table)
+        if rows.origin == fold.trained.origin:
+            # After X = scaler.fit_transform(frame), the frame has the names, and what the step made adds nothing.
+            earlier = _explain(builder, step.table, rows, used, target, scored_forms)
+            if len(found.features) < min(table.width, step.table.width):
+                found.add_features(earlier)
+            found = replace(earlier, features=found.features)
+        if used is not None:
+            break
+    return found
+
+
+def _of_blocks(builder: TraceBuilder, fold: Fold, blocks: list[RawTable], target: LabelColumn) -> Inputs:
+    """As in `hstack([word_counts, numbers])`."""
+    found, scored_forms = Inputs(), earlier_forms(builder, fold.scored)[1:]
+    for block in blocks:
+        rows = rows_of(builder, block)
+        if rows.origin != fold.trained.origin:
+            found.unseen.append("a block of a sparse matrix")
+            continue
+        own = _explain(builder, block, rows, None, target, scored_forms)
+        if block.names is None:
+            own = _followed_back(builder, fold, block, own, target)
+        found.add(own)
     return found
 
 

@@ -210,6 +210,8 @@ class DataScreen(Value):
     """The model's inputs whose values were not recorded."""
     engineered: tuple[str, ...] = ()
     """The model's inputs that are a function of no single column, such as a joined column or a ratio."""
+    weaker_dropped_leaks: tuple[str, ...] = ()
+    """Those of the `dropped_leaks` that give the class only in most rows."""
     is_a_stack: bool = False
     """The last model has out-of-fold predictions as inputs, at least as many as engineered ones."""
     relatives: tuple[Relatives, ...] | None = None

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from grd_jupyter.critic.context import Fold
+from grd_jupyter.critic.context import Context, Fold
+from grd_jupyter.critic.screens.pool import Pool
 from grd_jupyter.critic.trace.call_matching import target_column
 from grd_jupyter.critic.trace.datasets import PRESENCE, Dataset, Lookup, determines, equals
 from grd_jupyter.critic.trace.lookups import of_latest_events, possible_lookups
@@ -18,6 +19,8 @@ from grd_jupyter.instrument.hashing import Array
 
 _SAMPLED_ROWS = 500
 _FEWEST_SHARED_ROWS = 30
+_FEWEST_RECORDED = 50
+"""Test rows. The labels of fewer may follow from some column by chance."""
 _ENTITIES_PER_LABEL = 10
 """With fewer values, a column may well be the target, as a dozen species are that the code merges into families."""
 
@@ -63,6 +66,16 @@ def target_of(fold: Fold, datasets: Sequence[Dataset], declared: str | None) -> 
     if emptiness.any():  # churned = left_on.notna()
         return LabelColumn(source.add_emptiness(source.stored_names[emptiness.argmax()]), own)
     return _among_latest_events(source, fold, labels, related()) or LabelColumn(None, own)
+
+
+def recorded_test_labels(context: Context, fold: Fold, source: Dataset, features: Sequence[str]) -> str | None:
+    """Their column, where a model learns from labels that a rule gives, and is tested against those of people."""
+    pool = Pool.of(context, fold) if fold.prediction >= 0 and len(fold.scored) >= _FEWEST_RECORDED else None
+    if pool is None:
+        return None
+    fitted, scored = np.split(pool.labels, [pool.fitted_rows])
+    column = target_column(source, fold.scored, scored)
+    return column if column not in features and target_column(source, fold.trained, fitted) is None else None
 
 
 def have_other_labels(fold: Fold, other: Fold) -> bool:

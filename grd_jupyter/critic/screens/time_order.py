@@ -12,7 +12,7 @@ from grd_jupyter.critic.screens.histories import date_of_the_outcome, guess_the_
 from grd_jupyter.critic.screens.inputs import Inputs
 from grd_jupyter.critic.screens.results import TELLING_SKILL, DataScreen
 from grd_jupyter.critic.screens.series import orders_the_file, persistence
-from grd_jupyter.critic.trace.datasets import Dataset
+from grd_jupyter.critic.trace.datasets import PRESENCE, Dataset
 from grd_jupyter.critic.trace.lookups import MOST_KEY_COLUMNS
 from grd_jupyter.explorer.columns import Column
 from grd_jupyter.instrument.hashing import Array
@@ -66,6 +66,16 @@ def time_order(
         "may_look_ahead": True,
         "undated_inputs": undated,
     }
+
+
+def add_snapshot_date(source: Dataset, target: str | None) -> None:
+    """A table of labels may give the one day as of which they are all predicted."""
+    lookup = source.looked_up.get(target or "")
+    if lookup is None or target == PRESENCE:
+        return
+    for name in lookup.table.of_kind("time"):
+        if name not in source.kinds and len(lookup.table.distinct(name)) == 1:
+            source.add_looked_up(name, lookup)
 
 
 def column_of_the_split(source: Dataset, fold: Fold) -> list[str]:

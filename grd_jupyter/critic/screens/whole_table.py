@@ -13,7 +13,9 @@ from grd_jupyter.explorer.formulas import formula
 from grd_jupyter.explorer.products import product
 from grd_jupyter.explorer.report import Suspect
 
-_NEARLY_THE_CLASS = 0.9
+NEARLY_THE_CLASS = 0.9
+_MOSTLY_THE_CLASS = 0.7
+"""A reply that only three reviews in four have, say. An honest category may be as strong, so it only casts doubt."""
 _FEWEST_AMOUNTS = 50
 """Distinct values of a target that may be a total."""
 
@@ -43,8 +45,9 @@ def dropped_leaks(columns: Sequence[Column], labels: Column, features: Sequence[
     return [name for each in suspects if each.kind == "leak" for name in each.columns if name not in features]
 
 
-def telling_columns(columns: Sequence[Column], labels: Column, features: Sequence[str]) -> list[str]:
-    """Those that nearly give the class by themselves, such as a closing note or the stars, and may be in a text."""
+def telling_columns(columns: Sequence[Column], labels: Column, features: Sequence[str]) -> dict[str, float]:
+    """The skills of those that may be in a text and mostly give the class, as a closing note does. The best first."""
     unused = [column for column in columns if column.name not in features and (column.categorical or not column.key)]
     skills = leakage.examine(unused, labels, regression=False).skills
-    return [name for name, skill in skills.items() if skill >= _NEARLY_THE_CLASS]
+    best_first = sorted(skills, key=skills.__getitem__, reverse=True)
+    return {name: skills[name] for name in best_first if skills[name] >= _MOSTLY_THE_CLASS}

@@ -78,6 +78,9 @@ class TraceBuilder:
         self._untraced: list[str] = []
         self._faults: list[str] = []
         self._doubts_by_origin: dict[int, str] = {}
+        self._raw_paths: set[str] = set()
+        self._untraced_paths: set[str] = set()
+        """The files that the run wrote after it had read data, and whose rows were not found in that."""
         for event in raw.events:
             with faults.contained(self._note_fault):
                 self._take_in(event)
@@ -118,6 +121,8 @@ class TraceBuilder:
                 self._assignments.append(write)
             case events.TablesAligned():
                 self._align(event.tables, [])
+            case events.ColumnsJoined():
+                self._on_join(event)
             case events.RowsFetched():
                 self._on_fetch(event)
             case events.SplitMade():
@@ -148,6 +153,12 @@ class TraceBuilder:
         # A probe changes the labels where the model's rows come from, so it reaches only the queries of that table.
         trained_on = {self._rows[fit.rows].origin for fit in fits if fit.target is not None}
         doubts = [doubt for origin, doubt in self._doubts_by_origin.items() if trained_on - {origin}]
+        for dataset in (self.datasets[origin] for origin in sorted(trained_on)):
+            if all(part.path in self._untraced_paths for part in dataset.parts):
+                doubts.append(
+                    f"the rows of {dataset.name} could not be traced to the data that they were made from, so the "
+                    "code that wrote it was not checked; keep a column of row ids in it"
+                )
         origins = [
             Origin(
                 name=dataset.name,
@@ -227,14 +238,29 @@ class TraceBuilder:
     def _on_read(self, event: events.DataRead) -> None:
         table = self.raw.tables[event.table]
         # A file that an earlier stage wrote is not raw data, if its rows are those of data that was read before.
-        if event.is_intermediate and (rows := self._matcher.anchor(table, only_if_sure=bool(event.doubt))):
+        if event.is_intermediate and (rows := self._matcher.written_from(table, is_a_query=bool(event.doubt))):
             if event.doubt:
                 self._doubts_by_origin[rows.origin] = event.doubt
-        else:
-            path = event.path and self._users_path(event.path)
-            datasets.add_read(self.datasets, table, event.call.key, event.reader, path, event.names)
-            if event.doubt:
-                self._faults.append(event.doubt)
+            return
+        path = event.path and self._users_path(event.path)
+        if path and not event.is_intermediate:
+            self._raw_paths.add(path)
+        elif path and self._raw_paths:
+            self._untraced_paths.add(path)
+        datasets.add_read(self.datasets, table, event.call.key, event.reader, path, event.names)
+        if event.doubt:
+            self._faults.append(event.doubt)
+
+    def _on_join(self, event: events.ColumnsJoined) -> None:
+        blocks, output = [self.raw.tables[key] for key in event.blocks], self.raw.tables[event.output]
+        if output.key in event.blocks:
+            return
+        # A step's output is known already. A bare column of lengths would match nothing, and become a dataset.
+        known = [rows for block in blocks if (rows := self._matcher.known(block))] or [self.identify(blocks[-1])]
+        rows = replace(max(known, key=lambda each: (self.datasets[each.origin].is_data, each.sure_share)), parent=None)
+        for table in (*blocks, output):
+            self._matcher.know(table, rows)
+        self.lineage.join(blocks, output, rows)
 
     def _on_fetch(self, event: events.RowsFetched) -> None:
         table, sources = self.raw.tables[event.table], [self.raw.tables[key] for key in event.sources]

@@ -18,6 +18,8 @@ _RECENT_STEPS = 24
 class StepInput(NamedTuple):
     fit: int | None
     table: RawTable
+    is_a_block: bool = False
+    """It was put beside other tables. The steps that follow, up to the next block, made it."""
 
 
 class _Output(NamedTuple):
@@ -40,6 +42,11 @@ class Lineage:
         self.inputs.pop(output.key, None)
         self.steps_of(output, replace(rows, parent=None))
 
+    def join(self, blocks: list[RawTable], output: RawTable, rows: RowIds) -> None:
+        self.inputs[output.key] = [
+            step for block in blocks for step in (StepInput(None, block, is_a_block=True), *self.steps_of(block, rows))
+        ]
+
     def steps_of(self, table: RawTable, rows: RowIds) -> list[StepInput]:
         """The steps whose output is in `table`, wholly or as some of its columns, and those before them."""
         if table.key not in self.inputs:
@@ -60,9 +67,9 @@ class Lineage:
 
     def _narrowed(self, steps: list[StepInput], output: RawTable, columns: list[int]) -> list[StepInput]:
         """A label may be scaled along with the inputs, and then cut off, as in `scaler.fit_transform(Xy)[:, :-1]`."""
-        if not (steps and columns):
+        if not (steps and columns) or steps[0].is_a_block:
             return steps
-        fit, given = steps[0]
+        fit, given = steps[0].fit, steps[0].table
         picks_columns = fit is not None and self._fits[fit][0].used is not None
         if picks_columns or not call_matching.keeps_columns_apart(given, output):
             return steps

@@ -99,15 +99,33 @@ class RowMatcher:
             return None
         return self._by_content.get(digest(hash_rows(labels.reshape(len(labels), -1))))
 
-    def anchor(self, table: RawTable, *, only_if_sure: bool = False) -> RowIds | None:
-        """The rows of a frame with a new index, if they are known. By it, those of its parts are looked up."""
-        identity = self._by_content.get(table.content) or self._by_guess(table, None) or self._by_key(table, None)
-        if identity is None or not self.sources[identity.origin].is_data:
+    def known(self, table: RawTable) -> RowIds | None:
+        """If the same values in the same order were seen before."""
+        return self._by_content.get(table.content)
+
+    def anchor(self, table: RawTable) -> None:
+        """Notes the rows of a frame with a new index, if they are known. By it, those of its parts are looked up."""
+        identity = self._by_columns(table)
+        if identity and self.sources[identity.origin].is_data:
+            self._anchors.append((table, identity))
+
+    def written_from(self, table: RawTable, *, is_a_query: bool) -> RowIds | None:
+        """The rows of a table that the run has saved and now reads back."""
+        identity = self._by_columns(table)
+        if identity is None:
             return None
-        if only_if_sure and identity.sure_share < _MIN_SURE_SHARE:
+        if not self.sources[identity.origin].is_data:
+            # Chunks of documents lead back to the documents only through the code. Generated rows lead nowhere.
+            if is_a_query or not any(source.is_read for source in self.sources):
+                return None
+        # A file of new texts joins to any other by its labels alone, and then no row is sure.
+        elif identity.sure_share == 0 or (is_a_query and identity.sure_share < _MIN_SURE_SHARE):
             return None
         self._anchors.append((table, identity))
         return identity
+
+    def _by_columns(self, table: RawTable) -> RowIds | None:
+        return self.known(table) or self._by_guess(table, None) or self._by_key(table, None)
 
     def resolve(self, table: RawTable, labels: Array | None) -> RowIds:
         """The rows of `table`. If they are found in no dataset, the table becomes one."""
