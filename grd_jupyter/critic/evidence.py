@@ -30,6 +30,8 @@ class MisnamedNumber(Value):
     of: tuple[int, ...] = ()
     """The predictions that give it."""
     site: Site | None = None
+    is_too_good: bool = False
+    """It is better than the named metric of any held-out predictions. `value` is the best of those."""
     is_of_class_0: bool = False
     """It is the named metric, but of the commoner class."""
 

@@ -116,6 +116,8 @@ def _sweep(context: Context, claim: Claim, contest: Candidates, in_loop: int, co
         is_averaged = mean is not None and context.times_printed(mean)
         if contest.redrawn and (is_averaged or are_a_walk_forward(context.evaluations, contest.entries)):
             return None  # they are the repeats or the steps of one evaluation
+        if contest.are_epochs and context.times_printed(contest.values[-1]) and not context.times_printed(contest.best):
+            return None  # a learning curve, of which the last point is reported
         return finding_about(context, reported, message, site=claim.site, severity="warning")
     may_be_harmless = _compares_kinds(context, contest) or _is_outdone(context, contest, claim.site, reported)
     if may_be_harmless and (measured := _harmless_choice(context, reported)):

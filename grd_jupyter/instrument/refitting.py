@@ -33,6 +33,8 @@ def at_prediction(recorder: Recorder, call: Call, X_scored: Any) -> None:
         if "scored" in plan:
             X_scored = _safe_indexing(X_scored, plan["scored"])
         X, y = _stacked(X_fitted, X_scored), _as_spelled_in(plan["labels"], y_fitted)
+        if "on the sampler's rows" in plan:
+            X = _seen[calls["sampler"]][1]
         if len(plan["noise"]):
             X = _with_noise(X, plan["noise"])
         for number in range(plan["folds"]):

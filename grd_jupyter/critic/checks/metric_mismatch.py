@@ -19,7 +19,8 @@
 - With no objective, an accuracy on test rows that all have the dominant class.
 - A number that stays the same when the labels change.
 - A classifier of two classes that has only regression metrics, such as R². That is a warning.
-- A model that never gets some score, while that score after its fit repeats an earlier model's. That is a warning.
+- A model that never gets some score, while another model's is repeated in its place. That is a warning.
+- A printed test score that is better than the held-out predictions give, as from a wrong divisor. That is a warning.
 
 In code that logs nothing, swapped arguments are a warning unless they lift the score by 0.03 or cut an error by a
 tenth. A swapped `classification_report` is a warning unless a class's precision and recall differ by 0.25. A value that

@@ -18,6 +18,8 @@ def findings(context: Context) -> Iterator[Finding]:
     for number in context.evidence.misnamed:
         if number.is_of_class_0:
             yield _of_the_other_class(context, number)
+        elif number.is_too_good:
+            yield _too_good(number)
         else:
             yield _finding(context, number) if number.metric else _made_up(number)
     for error in context.evidence.errors_in_other_units:
@@ -53,6 +55,18 @@ def _of_the_other_class(context: Context, number: MisnamedNumber) -> Finding:
     )
     shown = Claim(number.named, number.value, "recomputed", site=number.site)
     return mismatch(shown, message, UNPACK_IN_ORDER, right, "blocker" if is_the_only_metric else "warning")
+
+
+def _too_good(number: MisnamedNumber) -> Finding:
+    """No blocker: it may be that of some of the rows, of another cut-off, or of a model that we did not see."""
+    return Finding(
+        code="metric_mismatch",
+        severity="warning",
+        message=f"The output gives {number.text} as the {number.named}, but the held-out predictions that we saw give "
+        f"{number.value:.3g} at best.",
+        fix="Check what the sum is divided by, or compute the score from all the predictions with sklearn.metrics.",
+        site=number.site,
+    )
 
 
 def _made_up(number: MisnamedNumber) -> Finding:

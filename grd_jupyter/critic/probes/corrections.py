@@ -15,8 +15,9 @@ import numpy as np
 from grd_jupyter.critic import leaks
 from grd_jupyter.critic.context import Context, Fold
 from grd_jupyter.critic.probes import refit
+from grd_jupyter.critic.probes.later_data import permuted
 from grd_jupyter.critic.probes.results import Correction
-from grd_jupyter.critic.probes.runner import Inconclusive, Rerun, Reruns, Variant, moved, shuffled
+from grd_jupyter.critic.probes.runner import Inconclusive, Rerun, Reruns, Variant, moved, same_rows, shuffled
 from grd_jupyter.critic.scores import recomputing
 from grd_jupyter.critic.scores.claims import Claim, folds_of
 from grd_jupyter.critic.scores.postprocessing import postprocessing
@@ -166,11 +167,23 @@ def _refitted(leak: Leak, pool: Pool, folds: Folds, how: str, **options: Any) ->
 def _resampling_inside(leak: Leak) -> Correction:
     """Each real row is scored once, since new rows will not come resampled."""
     pool, sampler = _pool(leak), leaks.synthesiser(leak.context, leak.folds[-1])
+    how = "5-fold cross-validation on the real rows, with only the training rows resampled"
+    if sampler and (whole := _with_removed_rows(leak.context, pool, sampler)):
+        return _refitted(leak, whole, whole.grouped_folds(whole.ids), how, sampler=sampler, on_the_samplers_rows=True)
     is_first = np.zeros(len(pool.ids), bool)
     is_first[np.unique(pool.ids, return_index=True)[1]] = True
     folds = [(train, test[is_first[test]]) for train, test in pool.grouped_folds(pool.ids)]
-    how = "5-fold cross-validation on the real rows, with only the training rows resampled"
     return _refitted(leak, pool, folds, how, sampler=sampler)
+
+
+def _with_removed_rows(context: Context, pool: Pool, sampler: Fit) -> Pool | None:
+    """SMOTEENN removes the hard rows, which must be scored too. None if a later step changed the values."""
+    given, trained = context.trace.tables[sampler.rows], pool.fold.trained
+    if sampler.target is None or np.isin(given.ids, pool.ids).all():
+        return None
+    if not np.isin(trained.row_hashes[trained.ids >= 0], given.row_hashes).all():
+        return None
+    return replace(pool, ids=given.ids, labels=sampler.target)
 
 
 def _inputs_as_noise(leak: Leak, names: Sequence[str]) -> Correction:
@@ -308,10 +321,28 @@ def refitting_steps(leak: Leak) -> Correction:
         without = _inputs_as_noise(leak, inputs)
     # Neither has the leak. Noise also takes away what is honest in a user's mean rating: the training rows' part.
     claim, swapped = leak.claims[0], probe.scores_on_true_labels if probe else {}
+    if probe and not swapped:
+        with contextlib.suppress(Inconclusive):
+            swapped = _with_test_labels_shuffled(leak)
     has_both = probe and probe.prediction in claim.predictions and claim.name in swapped.keys() & without.values.keys()
     if has_both and replace(claim, value=swapped[claim.name]).overstates(without.values[claim.name]):
         return Correction(values=swapped, how="a re-run that makes the inputs with the test rows' labels exchanged")
     return without
+
+
+def _with_test_labels_shuffled(leak: Leak) -> dict[str, float]:
+    """The true labels' scores of a re-run that could not know them. The swap's own changes are no fair sample."""
+    pool, fold, screen = _pool(leak), leak.folds[-1], leak.context.screen_of(leak.folds[-1])
+    source = leak.sources[fold.scored.origin]
+    if len(leak.folds) > 1 or screen is None or screen.target not in source.stored_names or leak.again.is_slow:
+        return {}
+    order = permuted(source, np.unique(fold.scored.ids[fold.scored.certain]), np.random.default_rng(0))
+    changes = Changes(reorder=leak.again.reordering(source, [screen.target], order), pin=leak.again.pins())
+    (done,) = leak.again.run([Variant(changes)], _LABEL)
+    after = done.prediction(leak.context.trace.predictions[fold.prediction])
+    if not (fold.scored.certain.all() and same_rows(fold.scored, done.context.trace.tables[after.rows])):
+        return {}
+    return refit.scores(leak.context, pool, [after.model_copy(update={"truth": pool.labels[pool.fitted_rows :]})])
 
 
 def _resplit(leak: Leak, column: str | None, *, by_time: bool) -> Correction:

@@ -23,7 +23,14 @@ _LEAST_SHARE_OF_ROWS = 0.5
 
 
 def variant(
-    context: Context, reruns: Reruns, pool: Pool, folds: Folds, *, noise: Sequence[int] = (), sampler: Fit | None = None
+    context: Context,
+    reruns: Reruns,
+    pool: Pool,
+    folds: Folds,
+    *,
+    noise: Sequence[int] = (),
+    sampler: Fit | None = None,
+    on_the_samplers_rows: bool = False,
 ) -> Variant:
     """`noise` are the positions of inputs to shuffle, and `sampler` is applied to each fold's training rows."""
     fit = pool.fold.fit
@@ -37,6 +44,8 @@ def variant(
     if sampler:
         calls["sampler"] = sampler.key
     plan: dict[str, Any] = {"labels": pool.labels, "noise": np.array(noise, int), "folds": len(folds)}
+    if on_the_samplers_rows:
+        plan["on the sampler's rows"] = True
     if prediction.positions is not None:
         plan["scored"] = prediction.positions
     for number, (train, test) in enumerate(folds):

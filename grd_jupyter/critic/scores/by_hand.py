@@ -84,9 +84,14 @@ def _reported_epoch(history: EpochScores, shown: PrintedNumbers, logged: Mapping
     reported = {
         value for value in values if shown.has(value, metric) or any(agrees(each, value) for each in logged.values())
     }
-    if best in reported and reported != set(values):  # a list of all epochs picks none
+    # A report's 0.77 is the last epoch's 0.766, although the best one's 0.770 rounds to it too.
+    last = values[-1]
+    is_told_from_the_last = shown.has(best, metric, unless=[last]) or any(
+        agrees(each, best) > agrees(each, last) for each in logged.values()
+    )
+    if is_told_from_the_last and reported != set(values):  # a list of all epochs picks none
         return best
-    return values[-1] if values[-1] in reported else None
+    return last if last in reported else None
 
 
 def _of_predictions(trace: Trace, unscored: list[int], shown: PrintedNumbers) -> Iterator[Score]:

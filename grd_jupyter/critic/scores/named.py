@@ -12,7 +12,7 @@ from grd_jupyter.critic.evidence import MisnamedNumber
 from grd_jupyter.critic.scores.claims import Claim, mean_of, recomputations
 from grd_jupyter.critic.scores.folds import Evaluations
 from grd_jupyter.critic.scores.other_class import flattering_scores
-from grd_jupyter.critic.scores.printed import PrintedNumbers, is_precise, lines_with_results
+from grd_jupyter.critic.scores.printed import PrintedNumbers, is_precise, lines_about_held_out_rows, lines_with_results
 from grd_jupyter.evaluator.metrics import KNOWN, Known, known
 
 _NAMED_NUMBER = re.compile(r"([^\W\d][^:=,;|]{0,80}?)(?:[:=]|\bis\b)[\s:=]*-?(\d+\.\d+)(?![\d.]*e[-+]?\d)")
@@ -22,6 +22,8 @@ _WHICH_ROWS = {"of", "on", "for", "the", "our", "model", "test", "testing", "set
 _MODIFIERS = {"root", "sqrt", "percent", "percentage", "relative", "normalised", "normalized", "adjusted", "negative"}
 _MOST_NUMBERS, _MOST_CLAIMS = 100, 50
 """The latest so many are looked at, which only bounds the time."""
+_LEAST_PERCENTAGE = 2
+"""An accuracy of 1.09 is a miscounted share, and no percentage."""
 _PARTNERS = {"precision": KNOWN["recall"], "recall": KNOWN["precision"]}
 """A confusion matrix that is read along the wrong axis gives one for the other."""
 _NAMES_CLASS_0 = re.compile(r"\b(0|no|not|non|neg|negatives?|majority|specificity|weighted)\b", re.IGNORECASE)
@@ -35,6 +37,7 @@ def misnamed_numbers(evaluations: Evaluations, claims: Sequence[Claim], printed:
     yield from _of_the_commoner_class(evaluations, claims, printed)
     are_all_regressions = all(claim.metric and claim.metric.is_regression for claim in claims)
     values_of: dict[Known, list[float]] = {}
+    last_held_out = dict(_named_numbers(lines_about_held_out_rows(printed)))
     for named, text in _named_numbers(printed)[-_MOST_NUMBERS:]:
         # Many call a regression's `score` its accuracy.
         meant = KNOWN["r2"] if are_all_regressions and named == KNOWN["accuracy"] else named
@@ -52,6 +55,23 @@ def misnamed_numbers(evaluations: Evaluations, claims: Sequence[Claim], printed:
         else:
             if meant != named:
                 yield MisnamedNumber(text=text, named=named.name)
+            elif last_held_out.get(named) == text:
+                yield from _better_than_any(evaluations, claims, named, text)
+
+
+def _better_than_any(
+    evaluations: Evaluations, claims: Sequence[Claim], metric: Known, text: str
+) -> Iterator[MisnamedNumber]:
+    """As where the right answers are divided by a stale count of rows, or a sum of batch means by the rows."""
+    value = float(text)
+    if metric.higher_is_better and value > _LEAST_PERCENTAGE:
+        value /= 100
+    held_out = [claim for claim in claims if not evaluations.in_sample(claim.predictions)]
+    real = [(each, claim) for claim in held_out for each in recomputations(evaluations, claim.predictions, metric)]
+    real += [(claim.value, claim) for claim in held_out if _family(claim.metric) == _family(metric)]
+    if real and all(Claim(metric.name, value, "called").overstates(each) for each, _ in real):
+        best, claim = (max if metric.higher_is_better else min)(real, key=lambda pair: pair[0])
+        yield MisnamedNumber(text=text, named=metric.name, value=best, site=claim.site, is_too_good=True)
 
 
 def _of_the_commoner_class(evaluations: Evaluations, claims: Sequence[Claim], printed: str) -> Iterator[MisnamedNumber]:

@@ -18,6 +18,7 @@ _REPORT_ROW = re.compile(r"^ *\S.* {4,}[01]\.\d\d+ {4,}[01]\.\d\d+ {4,}[01]\.\d\
 _ARRAY_ROW = re.compile(r" *(array\()?\[[-\d\s.,\[\])]*")
 """NumPy leaves out trailing zeros, so the 0.995 of `[0.07857143, 0.995     ]` is no rounded 0.9954."""
 _TEST, _TRAINING = re.compile(r"(?i)(?<![a-z])test"), re.compile("(?i)train")
+_VALIDATION = re.compile(r"(?i)(?<![a-z])val(id|\b|_)")
 _FEWEST_DIGITS = 3
 """A number with fewer agrees with some score by accident, and counts only on a line that names the metric."""
 _MOST_PLACES = 6
@@ -35,6 +36,11 @@ def lines_about_the_test(printed: str) -> str:
     """Those with one number, as in "Test accuracy: 0.93". A line with several may give both sides."""
     lines = (line for line in lines_with_results(printed) if _TEST.search(line) and not _TRAINING.search(line))
     return "\n".join(line for line in lines if len(_DECIMAL.findall(line)) == 1)
+
+
+def lines_about_held_out_rows(printed: str) -> str:
+    lines = (line for line in lines_with_results(printed) if _TEST.search(line) or _VALIDATION.search(line))
+    return "\n".join(line for line in lines if not _TRAINING.search(line))
 
 
 def is_precise(text: str) -> bool:
@@ -73,8 +79,11 @@ class PrintedNumbers:
             is_near |= (self._numbers < scaled) & (scaled - self._numbers < 0.99 * last_place)
         return is_near.any(axis=0), (gaps <= 0).any(axis=0)
 
-    def has(self, value: float, metric: Known | None) -> bool:
+    def has(self, value: float, metric: Known | None, unless: Iterable[float] = ()) -> bool:
+        """A number that may as well be any of the `unless` values does not count."""
         rounded, exact = self._matches(value)
+        for other in unless:
+            rounded &= ~self._matches(other)[0]
         return any(self._is_precise[at] or exact[at] or metric in self._named[at] for at in np.flatnonzero(rounded))
 
     def has_by_name(self, value: float, metric: Known) -> bool:

@@ -181,3 +181,57 @@ def test_a_saved_model_is_not_loaded_into_one_of_another_kind():
     with pytest.raises(TypeError):
         EstimatorFit(model, "", {}).take_over(saved)
     assert not hasattr(model, "coef_")
+
+
+def weak_classes(rows=800):
+    table = noise(rows)
+    return table.assign(label=(table.x0 + np.random.default_rng(7).normal(0, 1.2, rows) > 1).astype(int))
+
+
+@pytest.mark.parametrize(("rows", "is_right"), [("len(y_test)", True), ("170", False)])
+def test_a_test_score_that_beats_the_predictions_is_not_assured(audit, rows, is_right):
+    code = 'X, y = table.drop(columns="label"), table.label\n' + SPLIT
+    code += "predicted = LogisticRegression().fit(X_train, y_train).predict(X_test)\n"
+    code += f'f1_score(y_test, predicted)\nprint(f"Test accuracy: {{(predicted == y_test).sum() / {rows}:.4f}}")\n'
+    result = audit(weak_classes(), code)
+    assert any("at best" in each["message"] for each in result.findings) != is_right
+    assert is_right or not passes(result)
+
+
+@pytest.mark.parametrize(("printed", "epoch"), [("accuracy 0.77", 0.7664), ("accuracy 0.7697", 0.7697)])
+def test_a_number_that_two_epochs_round_to_is_the_last_ones(printed, epoch):
+    from grd_jupyter.critic.scores.by_hand import _reported_epoch
+    from grd_jupyter.critic.scores.printed import PrintedNumbers
+    from grd_jupyter.critic.trace.model import EpochScores
+
+    history = EpochScores(name="accuracy", values=(0.6, 0.7697, 0.7664), prediction=0, truth=np.zeros(3))
+    assert _reported_epoch(history, PrintedNumbers(printed), {}) == epoch
+
+
+def test_the_honest_score_has_the_rows_that_a_sampler_removes(audit):
+    start = "from imblearn.combine import SMOTEENN\nfrom imblearn.pipeline import make_pipeline\n"
+    start += 'X, y = table.drop(columns="label"), table.label\n'
+    start += "sampler, model = SMOTEENN(random_state=0), ExtraTreesClassifier(20, random_state=0)\n"
+    end = 'print(cross_val_score(model, X, y, cv=KFold(5, shuffle=True, random_state=0), scoring="f1").mean())\n'
+    honest = audit(weak_classes(), start + "model = make_pipeline(sampler, model)\n" + end).metrics["f1"]
+    finding = blocker(audit(weak_classes(), start + "X, y = sampler.fit_resample(X, y)\n" + end), "train_test_overlap")
+    assert finding["corrected"]["f1"] == pytest.approx(honest, abs=0.04)
+
+
+def test_the_honest_score_keeps_what_the_training_labels_say_of_a_category(audit):
+    rng = np.random.default_rng(0)
+    towns, codes = rng.integers(8, size=1200), rng.integers(500, size=1200)
+    table = pd.DataFrame({"town": towns, "code": codes, "label": (towns + rng.normal(0, 3, 1200) > 3.5).astype(int)})
+
+    def encoded_by(rows):
+        return (
+            "train, test = train_test_split(table, random_state=0)\n"
+            f"rates = {{name: {rows}.groupby(name).label.mean() for name in ('town', 'code')}}\n"
+            "def encode(side):\n"
+            "    return pd.DataFrame({f'{name}_rate': side[name].map(rates[name]) for name in rates}).fillna(0.5)\n"
+            "X_train, X_test, y_train, y_test = encode(train), encode(test), train.label, test.label\n"
+        ) + scored("LogisticRegression()")
+
+    honest = audit(table, encoded_by("train")).metrics["accuracy"]
+    finding = blocker(audit(table, encoded_by("table")), "preprocessing_leak")
+    assert finding["corrected"]["accuracy"] == pytest.approx(honest, abs=0.05)
