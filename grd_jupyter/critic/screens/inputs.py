@@ -118,6 +118,8 @@ def _followed_back(builder: TraceBuilder, fold: Fold, table: RawTable, found: In
         if rows.origin == fold.trained.origin:
             # After X = scaler.fit_transform(frame), the frame has the names, and what the step made adds nothing.
             earlier = _explain(builder, step.table, rows, used, target, scored_forms)
+            if at == 0 and step.is_expanded and not earlier.unseen:
+                found.features = {}  # a rare symptom's flag also follows from the disease's description
             if len(found.features) < min(table.width, step.table.width):
                 found.add_features(earlier)
             found = replace(earlier, features=found.features)

@@ -194,13 +194,22 @@ def target_column(source: Dataset, trained: Rows, labels: Array) -> str | None:
         return None
     columns = source.matrix(trained.ids[positions])
 
-    def unlikelihood(at: int) -> tuple[int, bool, bool]:
+    def unlikelihood(at: int) -> tuple[bool, int, bool, bool, bool]:
         """Of two equal columns, such as a diagnosis and its only sign, the target is the one that is no input.
 
+        Of a disease's name and its description, it is the name, even if two descriptions are missing.
         Where rows repeat, log prices follow from any fine measurement, but they rise only with the price.
         """
         is_unordered = bool((np.diff(labels[positions][np.argsort(columns[:, at])]) < 0).any())
-        return len(np.unique(columns[:, at])), source.names[at] in trained.names, is_unordered
+        name = source.names[at]
+        lacks_some = len(np.unique(labels[positions][np.isnan(columns[:, at])])) > 1
+        return (
+            lacks_some,
+            len(np.unique(columns[:, at])),
+            name in trained.names,
+            source.kinds[name] == "prose",
+            is_unordered,
+        )
 
     for found in (equals(columns, labels[positions]), determines(columns, labels[positions])):
         # Two models were given the same inputs, made in memory, with labels from two formulas.

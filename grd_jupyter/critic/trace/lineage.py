@@ -20,6 +20,8 @@ class StepInput(NamedTuple):
     table: RawTable
     is_a_block: bool = False
     """It was put beside other tables. The steps that follow, up to the next block, made it."""
+    is_expanded: bool = False
+    """The step made more columns of it, as an encoder does, and those are all that the table has."""
 
 
 class _Output(NamedTuple):
@@ -57,7 +59,8 @@ class Lineage:
             if not direct and not found:
                 direct = list(self._parts_of(table, rows))
             for made in direct:
-                steps = [StepInput(made.fit, made.given), *self.inputs.get(made.given.key, [])]
+                is_expanded = made.given.width < made.output.width == table.width
+                steps = [StepInput(made.fit, made.given, is_expanded=is_expanded), *self.inputs.get(made.given.key, [])]
                 if table.width < made.output.width:
                     taken = call_matching.columns_taken(made.output, made.rows, table, rows)
                     steps = self._narrowed(steps, made.output, taken)

@@ -158,3 +158,16 @@ def test_a_reply_that_mostly_gives_the_class_casts_doubt_only_inside_the_text(au
     assert passes(audit(table, "X, y = table.text, table.label\n" + rest))
     result = audit(table, 'X, y = table.text + " " + table.reply.fillna(""), table.label\n' + rest)
     assert not passes(result) and any("reply" in each["message"] for each in result.findings)
+
+
+def test_the_description_of_a_class_is_not_taken_for_the_target(audit):
+    rng = np.random.default_rng(0)
+    kinds = rng.integers(12, size=900)
+    signs = [" ".join(f"sign{at}" for at in (kind, *rng.integers(12, 40, 3)) if rng.random() < 0.7) for kind in kinds]
+    about = [f"this is all about illness {kind}" if kind > 1 else None for kind in kinds]
+    table = pd.DataFrame({"about": about, "signs": signs, "illness": [f"illness{kind}" for kind in kinds]})
+    code = "from sklearn.preprocessing import LabelEncoder, MultiLabelBinarizer\n"
+    code += 'X = MultiLabelBinarizer().fit_transform(table.signs.fillna("").str.split())\n'
+    code += "y = LabelEncoder().fit_transform(table.illness)\n"
+    result = audit(table, code + SPLIT + scored(LINEAR))
+    assert result.verdict == "PROCEED" and "target illness" in " ".join(result.notes)
