@@ -170,6 +170,8 @@ def _resampling_inside(leak: Leak) -> Correction:
     how = "5-fold cross-validation on the real rows, with only the training rows resampled"
     if sampler and (whole := _with_removed_rows(leak.context, pool, sampler)):
         return _refitted(leak, whole, whole.grouped_folds(whole.ids), how, sampler=sampler, on_the_samplers_rows=True)
+    if (copying := leaks.copying_line(leak.context, leak.folds[-1])) and copying.by == "merge" and not sampler:
+        how = "5-fold cross-validation with each row's copies on one side"
     is_first = np.zeros(len(pool.ids), bool)
     is_first[np.unique(pool.ids, return_index=True)[1]] = True
     folds = [(train, test[is_first[test]]) for train, test in pool.grouped_folds(pool.ids)]

@@ -275,7 +275,7 @@ def _label_in_text(texts: list[str], labels: Array, columns: list[str], screen: 
     if not spelling or not columns:
         return []
     either = " or ".join(map(repr, spelling.words[:5]))
-    description = f"The text of {listed(columns)} spells out the label: the class follows from the word {either}."
+    description = f"The text in {listed(columns)} spells out the label: the class follows from the word {either}."
     suspect = Suspect(columns=tuple(columns), kind="leak", skill=1.0, description=description)
     return [suspect if spelling.is_certain else suspect.model_copy(update={"kind": "dominant"})]
 
