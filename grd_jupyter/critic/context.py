@@ -314,7 +314,7 @@ class Context:
         ranks = screen.ranks[screen.time_column]
         others, own = ranks[np.setdiff1d(trained, scored)], ranks[scored]
         own = own[own >= 0]  # a row without a date has no rank
-        return screen.time_column if len(own) and others.max(initial=-1) <= own.min() else None
+        return screen.time_column if len(own) and len(others) and others.max() <= own.min() else None
 
     def recorded(self, claim: Claim) -> list[Scored]:
         """A claim's predictions for the Evaluator, with the declared groups and times."""

@@ -326,6 +326,9 @@ def _cause_of_shared_rows(context: Context, fold: Fold, fit: Fit) -> _OverlapCau
         site = context.trace.predictions[fold.prediction].site
         fix = f"On {site}, predict the split's test rows instead."
         return _OverlapCause(site, fix, ": they are the training rows of the split")
+    if fit is fold.fit and not fit.earlier and _predicts_more_than_it_was_fitted_on(fold):
+        site = context.trace.predictions[fold.prediction].site
+        return _OverlapCause(site, f"On {site}, predict only the rows that the fit has left out.")
     if fold.fit.earlier and is_held_out(context.trace, fold.fit, fold.scored):
         fix = "Make a new, untrained model at the start of each fold."
         return _OverlapCause(fit.site, fix, ", because the model keeps what it learned in the earlier folds")
@@ -347,6 +350,12 @@ def _predicts_the_training_side(context: Context, fold: Fold) -> bool:
     sides = (context.trace.tables[split.whole].ids[split.folds[0][0]] for split in splits)
     is_split = any(np.array_equal(side, fold.trained.ids) for side in sides)
     return is_split and bool(np.isin(fold.trained.ids, fold.scored.ids).all())
+
+
+def _predicts_more_than_it_was_fitted_on(fold: Fold) -> bool:
+    """The same where we saw no split, as after `fit(X[:800], y[:800])` and then `score(X, y)`."""
+    trained, scored = fold.trained.ids, fold.scored.ids
+    return bool(np.isin(trained, scored).all() and not np.isin(scored, trained).all())
 
 
 def _are_drawn_apart(context: Context, fold: Fold) -> bool:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scripts import SPLIT, blocker, noise, passes, scored
+from scripts import SPLIT, blocker, line_of, noise, passes, scored
 
 MAE = "from sklearn.metrics import mean_absolute_error, recall_score\n"
 FOREST = "ExtraTreesRegressor(20, random_state=0)"
@@ -235,3 +235,9 @@ def test_the_honest_score_keeps_what_the_training_labels_say_of_a_category(audit
     honest = audit(table, encoded_by("train")).metrics["accuracy"]
     finding = blocker(audit(table, encoded_by("table")), "preprocessing_leak")
     assert finding["corrected"]["accuracy"] == pytest.approx(honest, abs=0.05)
+
+
+def test_a_score_of_all_rows_is_blamed_on_its_own_line_where_the_fit_left_some_out(audit):
+    code = 'X, y = table.drop(columns="label"), table.label\n'
+    code += "model = ExtraTreesClassifier(20, random_state=0).fit(X[:600], y[:600])\nprint(model.score(X, y))\n"
+    assert blocker(audit(weak_classes(), code), "train_test_overlap")["line"] == line_of(code, "model.score")
