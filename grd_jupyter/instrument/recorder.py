@@ -47,6 +47,9 @@ _PROCESS_IDS = 2**32
 _MOST_PENDING_ARRAYS = 4
 """A fold makes its training and test arrays before it uses the first."""
 
+_CONSTANTS = {"Intercept", "const"}
+"""The columns of ones that statsmodels adds."""
+
 
 @dataclass(slots=True)
 class Arguments:
@@ -282,7 +285,7 @@ class Recorder:
         frame = self._written_frame
         if frame is None or frame is data or not hasattr(data, "iloc"):
             return
-        names = set(data.columns) if data.ndim == 2 else {data.name}
+        names = set(data.columns) - _CONSTANTS if data.ndim == 2 else {data.name}
         if names and names <= self._written_columns:
             self._written_frame = None
             self.emit(Reindexed(table=self.table(frame)))

@@ -36,7 +36,9 @@ class Pool:
         for score in context.trace.scores:
             if truth is None and score.predictions == (fold.prediction,) and len(score.truth) == len(fold.scored):
                 is_direct = score.given is None or any(np.array_equal(score.given, it) for it in call.outputs.values())
-                truth = score.truth if is_direct or call.classes is not None else None
+                # A logit of statsmodels names no classes, and the code cuts its probabilities itself.
+                are_flags = fitted is not None and all(np.isin(each, (0, 1)).all() for each in (fitted, score.truth))
+                truth = score.truth if is_direct or are_flags or call.classes is not None else None
             elif truth is None and len(score.predictions) > 1 and fold.prediction in score.predictions:
                 truth = _own_part(context, score, fold.prediction)
         if fitted is None or truth is None or (fitted.ndim, truth.ndim) != (1, 1):

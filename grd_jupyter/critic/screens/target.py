@@ -12,7 +12,7 @@ from grd_jupyter.critic.context import Context, Fold
 from grd_jupyter.critic.screens.pool import Pool
 from grd_jupyter.critic.trace.call_matching import target_column
 from grd_jupyter.critic.trace.datasets import PRESENCE, Dataset, Lookup, determines, equals
-from grd_jupyter.critic.trace.lookups import of_latest_events, possible_lookups
+from grd_jupyter.critic.trace.lookups import lookup_by, of_latest_events, possible_lookups
 from grd_jupyter.explorer.columns import Column
 from grd_jupyter.explorer.structure import could_name_entities
 from grd_jupyter.instrument.hashing import Array
@@ -61,11 +61,25 @@ def target_of(fold: Fold, datasets: Sequence[Dataset], declared: str | None) -> 
         is_presence = determines(lookup.column(PRESENCE)[ids, None], sampled)[0]
         if name := PRESENCE if is_presence else _target_in(lookup, source, fold, labels):
             source.add_looked_up(name, lookup)
+            if name != PRESENCE and _may_name_entities(source, name, labels):
+                return _behind_a_second_key(source, fold, labels, name, datasets)
             return LabelColumn(name, lookup.entity)
     emptiness = determines(np.isnan(source.matrix(ids, source.stored_names)).astype(float), sampled)
     if emptiness.any():  # churned = left_on.notna()
         return LabelColumn(source.add_emptiness(source.stored_names[emptiness.argmax()]), own)
     return _among_latest_events(source, fold, labels, related()) or LabelColumn(None, own)
+
+
+def _behind_a_second_key(
+    source: Dataset, fold: Fold, labels: Array, key: str, datasets: Sequence[Dataset]
+) -> LabelColumn:
+    """A measurement's wafer gives its lot, and only the table of lots says which were scrapped."""
+    for table in (each for each in datasets if each.is_read and each is not source and key in each.stored_names):
+        lookup = lookup_by(source, (key,), table, (key,))
+        if name := _target_in(lookup, source, fold, labels):
+            source.add_looked_up(name, lookup)
+            return LabelColumn(name, key)
+    return LabelColumn(key, source.looked_up[key].entity)
 
 
 def recorded_test_labels(context: Context, fold: Fold, source: Dataset, features: Sequence[str]) -> str | None:

@@ -26,7 +26,7 @@ def lookup_of(name: str, source: Dataset, tables: Sequence[Dataset]) -> Lookup |
     for table in (each for each in tables if each is not source and name in each.stored_names):
         for key in (key for key in table.stored_names if key in source.kinds):
             if len(table.distinct(key)) == table.rows:
-                return _lookup(source, (key,), table, (key,))
+                return lookup_by(source, (key,), table, (key,))
     return None
 
 
@@ -37,10 +37,10 @@ def possible_lookups(source: Dataset, tables: Sequence[Dataset]) -> Iterator[Loo
         others = itertools.product(_key_columns(source), _key_columns(table))
         for key, table_key in dict.fromkeys([*shared, *others]):
             if _share_values(source.distinct(key), table.distinct(table_key)):
-                yield _lookup(source, (key,), table, (table_key,))
+                yield lookup_by(source, (key,), table, (table_key,))
         key_columns = tuple(name for name, _ in shared)  # a shop and a week
         if len(key_columns) > 1 and _share_values(*(sorted_set(each.keys(key_columns)) for each in (source, table))):
-            yield _lookup(source, key_columns, table, key_columns)
+            yield lookup_by(source, key_columns, table, key_columns)
 
 
 def row_for_row(table: Dataset, source: Dataset) -> Lookup | None:
@@ -87,5 +87,5 @@ def _share_values(one: Array, other: Array) -> bool:
     return len(fewer) >= _FEWEST_KEYS and bool(np.isin(fewer, more, assume_unique=True).mean() >= _SHARED_KEYS)
 
 
-def _lookup(source: Dataset, key: tuple[str, ...], table: Dataset, table_key: tuple[str, ...]) -> Lookup:
+def lookup_by(source: Dataset, key: tuple[str, ...], table: Dataset, table_key: tuple[str, ...]) -> Lookup:
     return Lookup(table, key, table_key, match(source.keys(key), table.keys(table_key))[0])

@@ -1,4 +1,4 @@
-"""Polars, eager and lazy: its readers, and the calls that repeat rows, rely on their order, or write columns."""
+"""Polars: its readers, and the calls that aggregate or repeat rows, rely on their order, or write columns."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any
 
 from grd_jupyter.instrument import call_sites, interventions
 from grd_jupyter.instrument.adapter import Adapter, Handles, Hook, Reads, path_of, record_read
-from grd_jupyter.instrument.events import Call, ColumnAssigned, Reindexed, RowsRepeated
+from grd_jupyter.instrument.events import Aggregated, Call, ColumnAssigned, Reindexed, RowsRepeated
 from grd_jupyter.instrument.libraries.pandas import checksum, is_worth_noting, to_array, use_order
 from grd_jupyter.instrument.recorder import Arguments, Recorder, within
 
@@ -96,6 +96,22 @@ def _collect(recorder: Recorder, original: Any, given: Arguments) -> Any:
     return table
 
 
+def _aggregate(recorder: Recorder, original: Any, given: Arguments) -> Any:
+    """A model may be trained on the result's rows, so a probe changes it as it does a table that was read."""
+    result = given.pass_to(original)
+    if not is_worth_noting(recorder, result):
+        return result
+    with recorder.safely("an aggregate"):
+        grouping = given.get(0)
+        if not grouping.maintain_order:  # the order is random, and a probe needs the same random order each time
+            keys = grouping.df.head(0).select(*grouping.by, **grouping.named_by).columns
+            result = result[result.select(keys).hash_rows(seed=0).arg_sort()]
+        call = recorder.call("aggregate")
+        result = interventions.changed_data(recorder, call, result)
+        recorder.emit(Aggregated(call=call, table=recorder.table(result, read=True), keys=0))
+    return result
+
+
 def _sample(recorder: Recorder, original: Any, given: Arguments) -> Any:
     if given.get("with_replacement") and call_sites.is_called_by_user():
         recorder.emit(RowsRepeated(call=recorder.call("repeat"), by="sample"))
@@ -127,6 +143,7 @@ def _hooks(polars: Any) -> Iterator[Hook]:
         for name in vars(getattr(polars, owner)):
             if name.startswith(_USE_ORDER):
                 yield Handles(f"{owner}.{name}", use_order)
+    yield Handles("dataframe.group_by.GroupBy.agg", _aggregate)
     yield Handles("DataFrame.to_numpy", to_array)
     yield Handles("LazyFrame.collect", _collect)
     yield Handles("DataFrame.sample", _sample)

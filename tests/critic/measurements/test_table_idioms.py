@@ -171,3 +171,33 @@ def test_the_description_of_a_class_is_not_taken_for_the_target(audit):
     code += "y = LabelEncoder().fit_transform(table.illness)\n"
     result = audit(table, code + SPLIT + scored(LINEAR))
     assert result.verdict == "PROCEED" and "target illness" in " ".join(result.notes)
+
+
+@pytest.mark.parametrize("group", ["wafer", "lot"])
+def test_labels_are_followed_through_two_keys(audit, tmp_path, group):
+    rng = np.random.default_rng(0)
+    lots = pd.DataFrame({"lot": [f"L{at}" for at in range(80)], "etch": rng.normal(60, 3, 80).round(2)})
+    lots["fate"] = np.where(lots.etch + rng.normal(0, 5, 80) > 60, "scrap", "ship")
+    lots.to_csv(tmp_path / "lots.csv", index=False)
+    wafers = pd.DataFrame({"wafer": np.arange(400), "lot": np.repeat(lots.lot.values, 5)})
+    sites = pd.DataFrame({"wafer": np.repeat(np.arange(400), 3), "oxide": rng.normal(100, 2, 1200).round(3)})
+    code = "from sklearn.model_selection import GroupKFold\n"
+    code += 'table = table.merge(pd.read_csv("more.csv")).merge(pd.read_csv("lots.csv"))\n'
+    code += 'X, y = table[["oxide", "etch"]], table.fate == "scrap"\n'
+    code += f"print(cross_val_score({TREES}, X, y, groups=table.{group}, cv=GroupKFold(4)).mean())\n"
+    result = audit(sites, code, more=wafers)
+    assert result.verdict == "PROCEED" if group == "lot" else blocker(result, "group_leak")["columns"] == ["lot"]
+
+
+def test_the_rows_that_polars_aggregates_are_no_copies_of_their_owners(audit):
+    rng = np.random.default_rng(0)
+    cows = np.repeat(np.arange(40), 200)
+    moves = rng.normal(0, 1, (40, 2))[cows] + rng.normal(0, 0.3, (8000, 2))
+    table = pd.DataFrame({"cow": cows, "bout": np.tile(np.arange(200) // 20, 40), "x": moves[:, 0], "y": moves[:, 1]})
+    scores = pd.DataFrame({"cow": np.arange(40), "lame": rng.integers(2, size=40)})
+    code = "import polars as pl\n"
+    code += 'bouts = pl.read_csv("data.csv").group_by("cow", "bout").agg(pl.col("x", "y").mean())\n'
+    code += 'bouts = bouts.join(pl.read_csv("more.csv"), on="cow", maintain_order="left")\n'
+    code += 'X, y = bouts.select("x", "y").to_numpy(), bouts["lame"].to_numpy()\n'
+    result = audit(table, code + SPLIT + scored("KNeighborsClassifier()"), more=scores)
+    assert [each["code"] for each in result.findings if each["severity"] == "blocker"] == ["group_leak"]
