@@ -19,6 +19,8 @@ from grd_jupyter.wording import listed
 
 _CHANCE_COPIES = 0.5
 """The share of snapshots that may equal an earlier one of their own, as an idle customer's do. Copies all do."""
+_LEAST_RELABELLED = 0.1
+"""Of the rows. Fewer may be training labels that the code has corrected."""
 _FEWEST_SNAPSHOTS = 30
 """On fewer rows it cannot be told whether one set of labels is just another spelling of the other."""
 
@@ -97,10 +99,14 @@ def _are_scored_by_other_labels(context: Context, fold: Fold) -> bool:
     """As where the model is trained on each customer in July, and scored on the same ones in October."""
     scores = (score for score in context.trace.scores if score.predictions == (fold.prediction,))
     truth = next((score.truth for score in scores if score.truth.shape == fold.scored.ids.shape), None)
-    if truth is None or fold.fit.target is None:
+    screen = context.screen_of(fold)
+    if truth is None or fold.fit.target is None or not (screen and screen.engineered):
         return False
     _, trained, scored = np.intersect1d(fold.trained.ids, fold.scored.ids, return_indices=True)
-    return len(trained) >= _FEWEST_SNAPSHOTS and not determines(fold.fit.target[trained, None], truth[scored])[0]
+    before, after = fold.fit.target[trained], truth[scored]
+    if len(trained) < _FEWEST_SNAPSHOTS or np.mean(before != after) < _LEAST_RELABELLED:
+        return False
+    return not (determines(before[:, None], after)[0] or determines(after[:, None], before)[0])  # recoded, or capped
 
 
 def cutting_line(context: Context, fold: Fold) -> Copying | None:

@@ -15,6 +15,7 @@ from grd_jupyter.execution.runner import Control, Execution, Job, execute
 from grd_jupyter.execution.sandbox.scratch import scratch_folder
 from grd_jupyter.execution.source import Source
 from grd_jupyter.runs import finalize, obstacles
+from grd_jupyter.runs.early_findings import STOPPED_EARLY
 from grd_jupyter.runs.execute import as_ended, job_for
 from grd_jupyter.study.records import Critique, Finding, Run
 from grd_jupyter.study.store import Store
@@ -58,7 +59,8 @@ class Trials:
             job = self._job(source, channel, "Trying a repair")
             job = replace(job, watch={**job.watch, "save_fits": mode != "never"})
             execution = self._execute(job)
-            run = as_ended(self._run, execution)
+            unseen = tuple(each for each in self._run.unseen if each != STOPPED_EARLY)
+            run = as_ended(self._run, execution).model_copy(update={"unseen": unseen})
             require_no_new_error(self._run, run)
             builder = loading.load_trace(channel, source, execution.cells)
             if builder is None:
@@ -77,7 +79,9 @@ class Trials:
 
     def _job(self, source: Source, channel: Path, label: str) -> Job:
         job = job_for(self._store, self._run, source, channel)
-        timeout = _SLOWDOWN * (self._run.seconds or 0) + _SPARE_SECONDS
+        timeout: float | None = _SLOWDOWN * (self._run.seconds or 0) + _SPARE_SECONDS
+        if STOPPED_EARLY in self._run.unseen:  # how long all the code takes is not known
+            timeout = None
         job = replace(job, label=label, run_folder=None, checkpoints=None, timeout=timeout)
         return obstacles.lenient(job, self._store, self._run) if self._run.kind == "audit" else job
 

@@ -17,6 +17,7 @@ FIRST_LOOK_SECONDS = 20
 _NEXT_LOOK = 1.5
 """Times the seconds so far. Each look reads the whole trace."""
 _MOST_SHOWN = 3
+STOPPED_EARLY = "the code was not run to its end; `--probes always` does that"
 PATIENCE = 3
 """Times `probe_seconds`. A shorter run is worth its end, since probes can then give the honest score."""
 

@@ -24,8 +24,6 @@ from grd_jupyter.study.store import Store
 if TYPE_CHECKING:
     from grd_jupyter.critic.gathering import Probing
 
-_STOPPED_EARLY = "the code was not run to its end; `--probes always` does that"
-
 
 def execute_run(
     store: Store,
@@ -63,7 +61,7 @@ def execute_run(
         if run.status == "complete":
             probing = Probing(obstacles.as_it_ran(job, execution), control, mode, settings.probe_seconds, overlay)
             if stopped_early:
-                probing = replace(probing, job=None, obstacle=_STOPPED_EARLY)
+                probing = replace(probing, job=None, obstacle=early_findings.STOPPED_EARLY)
             run = gather_evidence(store, run, source, channel, execution, probing, traced=settings.trace)
             if run.passed_over and not run.metrics and not finalize.load_context(store, run).claims:
                 cause = next((error for error in run.passed_over if error.cost != "nothing"), run.passed_over[0])
@@ -98,7 +96,7 @@ def _as_far_as_it_ran(store: Store, run: Run, execution: Execution) -> tuple[Run
         f"The audit was stopped after {execution.seconds:.0f} s{f' in {site}' if site else ''}, since it had found a "
         "blocker. `--probes always` runs the code to its end."
     )
-    run = _amended(store, run, notes=(*run.notes, note), unseen=(*run.unseen, _STOPPED_EARLY))
+    run = _amended(store, run, notes=(*run.notes, note), unseen=(*run.unseen, early_findings.STOPPED_EARLY))
     return run, replace(execution, status="complete", failure=None)
 
 

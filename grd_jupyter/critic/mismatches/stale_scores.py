@@ -10,8 +10,8 @@ from grd_jupyter.critic.context import Context
 from grd_jupyter.critic.trace.model import Fit, Score, Trace
 from grd_jupyter.study.records import Finding
 
-_FEWEST_IN_A_ROW = 2
-"""Models. One that is scored twice by itself may be printed and then logged."""
+_FEWEST_IN_A_ROW = 3
+"""Models. Of one or two, a score may well be repeated as the final one."""
 
 
 def findings(context: Context) -> Iterator[Finding]:

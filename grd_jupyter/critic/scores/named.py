@@ -56,11 +56,11 @@ def misnamed_numbers(evaluations: Evaluations, claims: Sequence[Claim], printed:
             if meant != named:
                 yield MisnamedNumber(text=text, named=named.name)
             elif last_held_out.get(named) == text:
-                yield from _better_than_any(evaluations, claims, named, text)
+                yield from _better_than_any(evaluations, claims, named, text, PrintedNumbers(printed))
 
 
 def _better_than_any(
-    evaluations: Evaluations, claims: Sequence[Claim], metric: Known, text: str
+    evaluations: Evaluations, claims: Sequence[Claim], metric: Known, text: str, shown: PrintedNumbers
 ) -> Iterator[MisnamedNumber]:
     """As where the right answers are divided by a stale count of rows, or a sum of batch means by the rows."""
     value = float(text)
@@ -69,6 +69,8 @@ def _better_than_any(
     held_out = [claim for claim in claims if not evaluations.in_sample(claim.predictions)]
     real = [(each, claim) for claim in held_out for each in recomputations(evaluations, claim.predictions, metric)]
     real += [(claim.value, claim) for claim in held_out if _family(claim.metric) == _family(metric)]
+    if any(shown.has_by_name(each, metric) for each, _ in real):  # then this is a goal, or a baseline's score
+        return
     if real and all(Claim(metric.name, value, "called").overstates(each) for each, _ in real):
         best, claim = (max if metric.higher_is_better else min)(real, key=lambda pair: pair[0])
         yield MisnamedNumber(text=text, named=metric.name, value=best, site=claim.site, is_too_good=True)

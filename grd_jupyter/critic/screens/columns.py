@@ -18,7 +18,7 @@ from grd_jupyter.critic.screens.relatives import RelativesSearch
 from grd_jupyter.critic.screens.results import TELLING_SKILL, DataScreen, Shift
 from grd_jupyter.critic.screens.stacking import count_out_of_fold_inputs
 from grd_jupyter.critic.screens.target import LabelColumn, have_other_labels, recorded_test_labels, target_of
-from grd_jupyter.critic.screens.texts import words_that_spell_the_label
+from grd_jupyter.critic.screens.texts import beside_a_text, words_that_spell_the_label
 from grd_jupyter.critic.screens.time_order import add_snapshot_date, column_of_the_split, ranks_of, time_order
 from grd_jupyter.critic.trace import call_matching
 from grd_jupyter.critic.trace.builder import TraceBuilder
@@ -149,6 +149,8 @@ def _screen_dataset(
         stored = {each.name: each for each in columns_of(frame[known], text, times)}
         if target and not is_raw and not any(each.kind == "leak" for each in suspects):
             suspects = whole_table.in_stored_units(stored[target], given) + suspects
+        if not (regression or suspects) and (texts := {*prose, *inputs.prose} & set(table.columns)):
+            suspects = beside_a_text(skills, texts)
         if not (regression or suspects) and any(map(_is_nearly_perfect, context.claims)):
             rule = columns_of_the_rule(given, labels[known])
         may_be_windows = bool(inputs.engineered and context.trace.uses_order)

@@ -88,6 +88,9 @@ def recorded_test_labels(context: Context, fold: Fold, source: Dataset, features
     if pool is None:
         return None
     fitted, scored = np.split(pool.labels, [pool.fitted_rows])
+    truths = (score.truth for score in context.trace.scores if score.predictions == (fold.prediction,))
+    if not all(np.array_equal(truth, scored) for truth in truths):  # it is scored against the rule too
+        return None
     column = target_column(source, fold.scored, scored)
     return column if column not in features and target_column(source, fold.trained, fitted) is None else None
 

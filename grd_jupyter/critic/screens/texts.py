@@ -4,18 +4,25 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from grd_jupyter.critic.context import Fold
-from grd_jupyter.critic.screens.inputs import earlier_forms, places_in_form
+from grd_jupyter.critic.screens.inputs import places_in_form
+from grd_jupyter.critic.screens.whole_table import NEARLY_THE_CLASS
 from grd_jupyter.critic.trace.builder import TraceBuilder
+from grd_jupyter.critic.trace.model import Rows
+from grd_jupyter.critic.trace.reader import RawTable
+from grd_jupyter.explorer.report import Suspect
 from grd_jupyter.instrument.hashing import Array
 
 _NUMBER = re.compile(r"\b\d+\b")
 """Messages from one template differ in a ticket number or an amount."""
+_THE_CLASS = 0.99
+"""A skill."""
 _MOST_COMPARED = 6000
 _REFERENCE_NEIGHBOUR = 20
 _NEAR = 0.35
@@ -42,13 +49,41 @@ def texts_of(builder: TraceBuilder, fold: Fold) -> list[str] | None:
     """Of the fitted rows and then the scored ones, as the vectoriser or the pipeline was given them."""
     found: list[str] = []
     for rows in (fold.trained, fold.scored):
-        table = next((table for table in earlier_forms(builder, rows) if table.texts()), None)
-        texts = table.texts() if table else None
-        places = places_in_form(builder, rows, table) if table else None
-        if places is None or not texts:
+        parts = []
+        for table in _tables_of_texts(builder, rows):
+            texts, places = table.texts() or [], places_in_form(builder, rows, table)
+            if places is None:
+                return None
+            parts.append([texts[at] if at >= 0 else "" for at in places])
+        if not parts:
             return None
-        found += [texts[at] if at >= 0 else "" for at in places]
+        found += map(" ".join, zip(*parts, strict=True))
     return found
+
+
+def _tables_of_texts(builder: TraceBuilder, rows: Rows) -> list[RawTable]:
+    """The last form that has texts; of each block, where a title's words were put beside those of its body."""
+    branches = [[builder.raw.tables[rows.table]]]
+    for step in builder.lineage.inputs.get(rows.table, []):
+        if step.is_a_block:
+            branches.append([])
+        branches[-1].append(step.table)
+    firsts = (next((table for table in branch if table.texts()), None) for branch in branches)
+    return list({table.key: table for table in firsts if table}.values())
+
+
+def beside_a_text(skills: Mapping[str, float], texts: Container[str]) -> list[Suspect]:
+    """The screen compares a strong column with the other columns, and a text is none that it can measure."""
+    others = [name for name in skills if name not in texts]
+    if len(others) != 1 or skills[others[0]] < NEARLY_THE_CLASS:
+        return []
+    name, skill = others[0], skills[others[0]]
+    description = f"{name} alone predicts the target with skill {skill:.2f} (0 is chance, 1 is perfect)."
+    return [
+        Suspect(
+            columns=(name,), kind="leak" if skill >= _THE_CLASS else "dominant", skill=skill, description=description
+        )
+    ]
 
 
 def tf_idf(texts: list[str]) -> Any:

@@ -37,6 +37,7 @@ from grd_jupyter.instrument.hashing import Array, digest
 from grd_jupyter.study.records import Site
 
 _MOST_NAMES = 500
+_LEAST_SHARED_NAMES = 0.25
 _RECENT_PREDICTIONS = 29
 """How far back `predict_proba` is joined to the `predict` of the same model and rows."""
 
@@ -78,7 +79,7 @@ class TraceBuilder:
         self._untraced: list[str] = []
         self._faults: list[str] = []
         self._doubts_by_origin: dict[int, str] = {}
-        self._raw_paths: set[str] = set()
+        self._raw_names: set[str] = set()
         self._untraced_paths: set[str] = set()
         """The files that the run wrote after it had read data, and whose rows were not found in that."""
         for event in raw.events:
@@ -244,20 +245,28 @@ class TraceBuilder:
             return
         path = event.path and self._users_path(event.path)
         if path and not event.is_intermediate:
-            self._raw_paths.add(path)
-        elif path and self._raw_paths:
+            self._raw_names |= set(table.names or [""])
+        elif path and self._may_be_made_from_raw_data(table):
             self._untraced_paths.add(path)
         datasets.add_read(self.datasets, table, event.call.key, event.reader, path, event.names)
         if event.doubt:
             self._faults.append(event.doubt)
 
+    def _may_be_made_from_raw_data(self, table: RawTable) -> bool:
+        """A file that the code only unpacks or simulates has hardly a column of the files that it read before."""
+        names = [name for at in range(table.width) if (name := table.name(at))]
+        shared = self._raw_names.intersection(names)
+        return bool(self._raw_names) and len(shared) >= _LEAST_SHARED_NAMES * len(names)
+
     def _on_join(self, event: events.ColumnsJoined) -> None:
         blocks, output = [self.raw.tables[key] for key in event.blocks], self.raw.tables[event.output]
-        if output.key in event.blocks:
+        # A constant block says nothing, and equals that of any other rows.
+        blocks = [block for block in blocks if np.ptp(block.row_hashes)]
+        if output.key in event.blocks or not blocks:
             return
-        # A step's output is known already. A bare column of lengths would match nothing, and become a dataset.
-        known = [rows for block in blocks if (rows := self._matcher.known(block))] or [self.identify(blocks[-1])]
-        rows = replace(max(known, key=lambda each: (self.datasets[each.origin].is_data, each.sure_share)), parent=None)
+        known = [self._matcher.known(block) for block in blocks if datasets.is_informative(block.row_hashes)]
+        traced = [rows for rows in known if rows and self.datasets[rows.origin].is_data]
+        rows = replace(max(traced, key=lambda each: each.sure_share) if traced else self.identify(output), parent=None)
         for table in (*blocks, output):
             self._matcher.know(table, rows)
         self.lineage.join(blocks, output, rows)

@@ -45,6 +45,7 @@ from grd_jupyter.critic.trace.support import (
     Support,
     are_irregular,
     bears_out,
+    has_other_values,
     support_for,
 )
 from grd_jupyter.instrument.hashing import Array, all_among, digest, hash_rows, sorted_set
@@ -119,7 +120,9 @@ class RowMatcher:
             if is_a_query or not any(source.is_read for source in self.sources):
                 return None
         # A file of new texts joins to any other by its labels alone, and then no row is sure.
-        elif identity.sure_share == 0 or (is_a_query and identity.sure_share < _MIN_SURE_SHARE):
+        elif identity.sure_share == 0 and has_other_values(self.sources[identity.origin], identity.ids, table):
+            return None
+        if is_a_query and identity.sure_share < _MIN_SURE_SHARE:
             return None
         self._anchors.append((table, identity))
         return identity

@@ -126,6 +126,13 @@ def support_for(source: Dataset, guessed: Array, table: RawTable, labels: Array 
     return support
 
 
+def has_other_values(source: Dataset, guessed: Array, table: RawTable) -> bool:
+    """Whether some column of the table differs from the data's of the same name."""
+    positions, sample = table.sample(SAMPLED_ROWS)
+    named = {name: at for at in range(sample.shape[1]) if (name := table.name(at)) and name in source.kinds}
+    return not equals(source.matrix(guessed[positions], list(named)), sample[:, list(named.values())]).all()
+
+
 def bears_out(values: Array, column: Array, positions: Array) -> bool:
     """Whether `values` come from these `positions` of `column`. A walk forward may end with a single row."""
     if are_irregular(values):

@@ -144,8 +144,9 @@ def test_a_model_that_is_passed_over_in_a_row_of_scores_is_named(audit):
     table["label"] = (table.x0 + np.random.default_rng(3).normal(0, 1, 400) > 0).astype(int)
     code = 'X, y = table.drop(columns="label"), table.label\n' + SPLIT
     code += f"trees = {TREES}.fit(X_train, y_train)\nlinear = {LINEAR}.fit(X_train, y_train)\n"
+    code += "wide = KNeighborsClassifier(30).fit(X_train, y_train)\n"
     code += "near = KNeighborsClassifier().fit(X_train, y_train)\n"
-    code += "print(trees.score(X_test, y_test))\nprint(linear.score(X_test, y_test))\n"
+    code += "".join(f"print({model}.score(X_test, y_test))\n" for model in ("wide", "trees", "linear"))
     result = audit(table, code + "print(linear.score(X_test, y_test))\n")
     assert any("KNeighborsClassifier" in each["message"] for each in result.findings) and not passes(result)
 
@@ -201,3 +202,24 @@ def test_the_rows_that_polars_aggregates_are_no_copies_of_their_owners(audit):
     code += 'X, y = bouts.select("x", "y").to_numpy(), bouts["lame"].to_numpy()\n'
     result = audit(table, code + SPLIT + scored("KNeighborsClassifier()"), more=scores)
     assert [each["code"] for each in result.findings if each["severity"] == "blocker"] == ["group_leak"]
+
+
+@pytest.mark.parametrize(
+    "block",
+    ["TfidfVectorizer().fit(table.title).transform(side.title)", "(side.stars / 5 + side.votes / 999).values[:, None]"],
+)
+def test_a_leak_in_a_later_block_is_found(audit, block):
+    table = reviews()
+    table["title"] = np.where(table.label, "praise", "complaint") + " about order number " + table.case.astype(str)
+    assert blocker(audit(table, BLOCKS.format(numbers=block) + scored(LINEAR)), "target_leak")
+
+
+def test_capped_training_labels_do_not_hide_an_overlap(audit):
+    table = noise(600).assign(label=lambda table: table.x0 + np.random.default_rng(1).normal(size=600))
+    code = """\
+def inputs(rows):
+    numbers = rows[["x0", "x1"]].assign(both=rows.x1 * rows.x2)
+    return (numbers - numbers.mean()) / numbers.std()
+X_train, X_test, y_train, y_test = inputs(table), inputs(table[400:]), table.label.clip(-1, 1), table.label[400:]
+"""
+    assert blocker(audit(table, code + scored("ExtraTreesRegressor(20, random_state=0)")), "train_test_overlap")
