@@ -55,13 +55,13 @@ class Inputs:
 
 
 def rows_of(builder: TraceBuilder, table: RawTable) -> Rows:
-    found = builder.identify(table)
+    found = builder.tables.identify(table)
     return Rows(origin=found.origin, ids=found.ids, sure=found.sure, row_hashes=table.row_hashes)
 
 
 def earlier_forms(builder: TraceBuilder, rows: Rows) -> list[RawTable]:
     """A model's input, and what each step before it was given, from the last step back."""
-    return [builder.raw.tables[rows.table], *(step.table for step in builder.lineage.inputs.get(rows.table, []))]
+    return [builder.raw.tables[rows.table], *(step.table for step in builder.tables.lineage.inputs.get(rows.table, []))]
 
 
 def places_in_form(builder: TraceBuilder, rows: Rows, form: RawTable) -> Array | None:
@@ -108,7 +108,7 @@ def inputs_of(builder: TraceBuilder, fold: Fold, target: LabelColumn) -> Inputs:
 
 def _followed_back(builder: TraceBuilder, fold: Fold, table: RawTable, found: Inputs, target: LabelColumn) -> Inputs:
     """What was `found` of a table without names, as the steps that made it explain it."""
-    steps, scored_forms = builder.lineage.inputs.get(table.key, []), earlier_forms(builder, fold.scored)[1:]
+    steps, scored_forms = builder.tables.lineage.inputs.get(table.key, []), earlier_forms(builder, fold.scored)[1:]
     for at, step in enumerate(steps):
         if step.is_a_block:
             blocks = [each.table for each in steps[at:] if each.is_a_block]

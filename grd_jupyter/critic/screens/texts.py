@@ -64,7 +64,7 @@ def texts_of(builder: TraceBuilder, fold: Fold) -> list[str] | None:
 def _tables_of_texts(builder: TraceBuilder, rows: Rows) -> list[RawTable]:
     """The last form that has texts; of each block, where a title's words were put beside those of its body."""
     branches = [[builder.raw.tables[rows.table]]]
-    for step in builder.lineage.inputs.get(rows.table, []):
+    for step in builder.tables.lineage.inputs.get(rows.table, []):
         if step.is_a_block:
             branches.append([])
         branches[-1].append(step.table)
