@@ -19,8 +19,9 @@ number. In a magic, a whole word `{name}` or `$name` stands for that variable; n
 | 3 | needs a person: PROCEED at LOW confidence, or a gate before the run |
 
 `--json` prints one object and nothing else; a refusal is `{"error": ...}`. For `research`, `critic` and `decide` it has
-`run`, `path`, `status`, `iteration`, `metrics`, `verdict`, `confidence`, `gate`, `gate_reason`, `choices`, `decision`,
-`refuted`, `findings`, `passed`, `not_checked`, `not_applicable`, `notes`, `review`, `tokens` and `plans`.
+`run`, `path`, `status`, `iteration`, `metrics`, `verdict`, `confidence`, `summary`, `gate`, `gate_reason`, `choices`,
+`decision`, `refuted`, `findings`, `passed`, `not_checked`, `not_applicable`, `notes`, `review`, `tokens` and `plans`.
+`summary` is the card's first sentence, which gives the main reason for a LOW.
 `not_applicable` lists those codes of `not_checked` for which there was nothing to check. A finding has `code`,
 `severity`, `message`, `fix`, `cell`, `line` and `corrected`, which is null unless it was computed. `line` counts within
 the file for a `.py`, and within the cell for an `.ipynb`.

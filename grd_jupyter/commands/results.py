@@ -142,6 +142,7 @@ class RunResult(Result):
             "metrics": entry.metrics,
             "verdict": entry.verdict,
             "confidence": entry.confidence,
+            "summary": critique.summary if critique else "",
             "gate": entry.gate,
             "gate_reason": entry.gate_reason if entry.gate else "",
             "refuted": entry.refuted,

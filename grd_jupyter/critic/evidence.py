@@ -32,6 +32,8 @@ class MisnamedNumber(Value):
     site: Site | None = None
     is_too_good: bool = False
     """It is better than the named metric of any held-out predictions. `value` is the best of those."""
+    are_all_wrong: bool = False
+    """No number in the output stands under its right name."""
     is_of_class_0: bool = False
     """It is the named metric, but of the commoner class."""
 

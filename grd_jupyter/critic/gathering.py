@@ -109,11 +109,20 @@ def _reason_to_skip(context: Context, builder: TraceBuilder, execution: Executio
     for path in (Path(path) for origin in origins for path in builder.trace.origins[origin].paths):
         if path in execution.overwritten:
             return f"the code writes over its own input, {path.name}, so it cannot be run again; write to another file"
-    spared = sum(event.seconds for event in builder.raw.events if isinstance(event, Fitted) and event.is_saved)
-    took = context.run.seconds or 0
-    # Processor time, so that a busy machine does not change the verdict. A sweep's winner has only its duration.
-    preparation = (execution.cpu_seconds or took) * max(0, 1 - spared / took) if took else 0
+    preparation = _seconds_besides_training(builder, execution, context.run.seconds or 0)
     return scheduler.reason_to_skip(context, probing.mode, probing.seconds, preparation)
+
+
+def _seconds_besides_training(builder: TraceBuilder, execution: Execution, took: float) -> float:
+    """Processor time, so that a busy machine does not change the verdict. A sweep's winner has only its duration."""
+    if not took:
+        return 0
+    saved = [event for event in builder.raw.events if isinstance(event, Fitted) and event.is_saved]
+    whole = execution.cpu_seconds or took
+    measured = whole - sum(event.cpu_seconds for event in saved)
+    # A search's workers have clocks of their own, so there the fits' share of the duration says more.
+    by_duration = whole * (1 - sum(event.seconds for event in saved) / took)
+    return max(0, min(measured, by_duration))
 
 
 def _corrections(context: Context, builder: TraceBuilder, reruns: Reruns | None) -> dict[str, Correction]:

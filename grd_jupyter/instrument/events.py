@@ -194,6 +194,8 @@ class Fitted:
     search: SearchResult | None = None
     out_of_bag: float | None = None
     seconds: float = 0.0
+    cpu_seconds: float = 0.0
+    """Of this process, without any workers."""
     is_saved: bool = False
     """A probe can load it instead of training it."""
 

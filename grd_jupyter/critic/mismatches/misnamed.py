@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from grd_jupyter.critic.context import Context
 from grd_jupyter.critic.evidence import ErrorInOtherUnits, MisnamedNumber
-from grd_jupyter.critic.mismatches.values import UNPACK_IN_ORDER, mismatch
+from grd_jupyter.critic.mismatches.values import REPORTS, UNPACK_IN_ORDER, mismatch
 from grd_jupyter.critic.scores.claims import Claim, recomputations
-from grd_jupyter.evaluator.metrics import KNOWN
+from grd_jupyter.evaluator.metrics import KNOWN, known
 from grd_jupyter.study.records import Finding
 
 
@@ -48,13 +48,15 @@ def _in_other_units(context: Context, error: ErrorInOtherUnits) -> Iterator[Find
 def _of_the_other_class(context: Context, number: MisnamedNumber) -> Finding:
     right = recomputations(context.evaluations, number.of, KNOWN[number.named])[0]
     # A metric function's result is right, and tells the reader something else than this line.
-    is_the_only_metric = all(call.name == "confusion_matrix" for call in context.trace.scores)
+    is_also_computed = any(
+        call.name in REPORTS or known(call.name) == KNOWN[number.named] for call in context.trace.scores
+    )
     message = (
         f"The output gives {number.text} as the {number.named}, but that is of class 0, the commoner one. "
         f"Class 1 has {right:.3g}."
     )
     shown = Claim(number.named, number.value, "recomputed", site=number.site)
-    return mismatch(shown, message, UNPACK_IN_ORDER, right, "blocker" if is_the_only_metric else "warning")
+    return mismatch(shown, message, UNPACK_IN_ORDER, right, "warning" if is_also_computed else "blocker")
 
 
 def _too_good(number: MisnamedNumber) -> Finding:
@@ -90,13 +92,13 @@ def _finding(context: Context, number: MisnamedNumber) -> Finding:
     else:
         misleads = right is not None and Claim(named.name, number.value, "called").overstates(right)
     # A slip in one line of a table of metrics leaves the reader the others.
-    is_the_only_metric = all(claim.metric == real for claim in context.claims)
+    is_all_there_is = number.are_all_wrong or all(claim.metric == real for claim in context.claims)
     message = f"The output gives {number.text} as the {named.name}, but that is the {real.name}."
     if right is not None:
         message += f" The {named.name} is {right:.3g}."
     return Finding(
         code="metric_mismatch",
-        severity="blocker" if misleads and is_the_only_metric else "warning",
+        severity="blocker" if misleads and is_all_there_is else "warning",
         message=message,
         fix=f"Print it as the {real.name}, or compute the metric that you mean.",
         site=number.site,

@@ -11,6 +11,7 @@ from grd_jupyter.evaluator.metrics import Known, known
 from grd_jupyter.evaluator.predictions import Scored, compute
 from grd_jupyter.study.records import Finding, Severity
 
+REPORTS = ("classification_report", "precision_recall_fscore_support")
 UNPACK_IN_ORDER = "Use the function from sklearn.metrics. A confusion matrix unpacks as `tn, fp, fn, tp`."
 
 

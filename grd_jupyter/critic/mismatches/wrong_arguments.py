@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from grd_jupyter.critic.context import Context
-from grd_jupyter.critic.mismatches.values import held_out_value, mismatch, recomputed
+from grd_jupyter.critic.mismatches.values import REPORTS, held_out_value, mismatch, recomputed
 from grd_jupyter.critic.scores import recomputing
 from grd_jupyter.critic.scores.claims import NOTICEABLE_LOSS, Claim, agrees
 from grd_jupyter.critic.trace.model import Score
@@ -16,7 +16,6 @@ from grd_jupyter.study.records import Finding, Severity
 
 _NEARLY_ALL = 0.99
 """A few of the labels that we traced may be those of rows that only look alike."""
-_REPORTS = ("classification_report", "precision_recall_fscore_support")
 _FAR_OFF = 0.25
 """Precision and recall often differ by a tenth, and a reader who takes one for the other is not misled much."""
 _FEWEST_OF_A_CLASS = 20
@@ -65,7 +64,7 @@ def swapped_reports(context: Context) -> Iterator[Finding]:
     for claim in context.claims:
         for call in context.trace.scores:
             is_of_claim = bool(call.predictions) and set(call.predictions) <= set(claim.predictions)
-            if not (call.swapped and call.name in _REPORTS and is_of_claim) or call.place in told:
+            if not (call.swapped and call.name in REPORTS and is_of_claim) or call.place in told:
                 continue
             shown, recall = _most_distorted_recall(call)
             if abs(shown - recall) < NOTICEABLE_LOSS:

@@ -11,7 +11,12 @@ import pandas as pd
 
 from grd_jupyter.critic.context import Context, Fold
 from grd_jupyter.critic.probes.later_data import Parting, parting, permuted, shuffles
-from grd_jupyter.critic.probes.movements import gains_from_later_data, is_at_the_moment, is_near_the_moment
+from grd_jupyter.critic.probes.movements import (
+    fades_into_the_past,
+    gains_from_later_data,
+    is_at_the_moment,
+    is_near_the_moment,
+)
 from grd_jupyter.critic.probes.probe import Probe
 from grd_jupyter.critic.probes.results import LookAheadResult
 from grd_jupyter.critic.probes.runner import Inconclusive, Rerun, Variant, last_full_fold, moved, together
@@ -243,7 +248,9 @@ class LookAhead(Probe):
             elif self._screen.is_only_split_in_time and not context.trace.uses_order:
                 is_a_window = is_at_the_moment(rows[earlier]) or self._gains(context, fold, done[0], name, earlier)
             else:
-                is_a_window = self._has_events or is_near_the_moment(rows[earlier])
+                is_a_window = (
+                    self._has_events or is_near_the_moment(rows[earlier]) or self._fades(fold, done[0], name, earlier)
+                )
             yield name, int(rows[earlier].sum()), is_a_window
         if self._parting is None:
             return
@@ -260,6 +267,10 @@ class LookAhead(Probe):
         for events, times, _ in self._events:
             is_tied |= have_tied_events(events, self._dataset, times, self._moment)[ids]
         return bool(is_tied[moved_rows].all() and is_tied.mean() <= _MOST_TIED)
+
+    def _fades(self, fold: Fold, rerun: Rerun, name: str, earlier: Array) -> bool:
+        values = self.reruns.input_in_both(fold, rerun, name)
+        return values is not None and fades_into_the_past(*(each[earlier] for each in values))
 
     def _gains(self, context: Context, fold: Fold, rerun: Rerun, name: str, earlier: Array) -> bool:
         pool, values = Pool.of(context, fold), self.reruns.input_in_both(fold, rerun, name)

@@ -14,6 +14,8 @@ _WHOLE_TABLE_SHARE = 0.5
 """An input that moves in this share of the oldest rows is a statistic of the whole table, and no window."""
 _LAST_ROWS = 0.1
 """The share of the earlier rows, next to the moment, that a look at the next row may reach."""
+_LEAST_FADING = 10
+"""How many times further an input must move near the moment than in any of the oldest rows."""
 _LEAST_TIE, _SAME_ORDER = 0.2, 0.9
 """Rank correlations: of an input with the labels, and with itself once the later data is changed."""
 
@@ -24,6 +26,12 @@ def is_near_the_moment(has_moved: Array) -> bool:
     is_everywhere = len(oldest) > 0 and oldest.mean() >= _WHOLE_TABLE_SHARE
     # lags.fillna(lags.mean()) fills the first rows, and a window would move those near the moment.
     return not is_everywhere and has_moved.sum() > oldest.sum()
+
+
+def fades_into_the_past(before: Array, after: Array) -> bool:
+    """For the earlier rows' values, oldest first. A two-sided filter, such as a spline, moves all of them a little."""
+    oldest, latest = np.array_split(np.nan_to_num(np.abs(after - before)), 2)
+    return len(latest) > 0 and bool(latest.max() > _LEAST_FADING * oldest.max())
 
 
 def is_at_the_moment(has_moved: Array) -> bool:

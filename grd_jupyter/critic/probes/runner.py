@@ -207,10 +207,15 @@ class Reruns:
         if after is None or places is None:
             raise Inconclusive("which rows the code uses changed with the data")
         is_kept = places >= 0
+        # A sort may exchange two rows of equal time, and one of the runs may give each the other's id.
+        pairings = [places, np.arange(len(places))] if len(after.rows) == len(places) else [places]
         if before.values is None or after.values is None or before.names != after.names:
-            return {"an input": is_kept & (before.rows.row_hashes != after.rows.row_hashes[places])}
-        values = before.values.T, after.values[places].T
-        return {name: is_kept & moved(old, new) for name, old, new in zip(before.names, *values, strict=True)}
+            differing = [before.rows.row_hashes != after.rows.row_hashes[each] for each in pairings]
+            return {"an input": is_kept & np.all(differing, axis=0)}
+        return {
+            name: is_kept & np.all([moved(old, new[each]) for each in pairings], axis=0)
+            for name, old, new in zip(before.names, before.values.T, after.values.T, strict=True)
+        }
 
     def has_other_columns(self, fold: Fold, rerun: Rerun) -> bool:
         """Whether the re-run gave the model other columns or another order of them, and left the shared ones alone."""

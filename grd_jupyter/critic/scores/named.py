@@ -12,10 +12,17 @@ from grd_jupyter.critic.evidence import MisnamedNumber
 from grd_jupyter.critic.scores.claims import Claim, mean_of, recomputations
 from grd_jupyter.critic.scores.folds import Evaluations
 from grd_jupyter.critic.scores.other_class import flattering_scores
-from grd_jupyter.critic.scores.printed import PrintedNumbers, is_precise, lines_about_held_out_rows, lines_with_results
+from grd_jupyter.critic.scores.printed import (
+    PrintedNumbers,
+    has_a_report,
+    is_precise,
+    lines_about_held_out_rows,
+    lines_with_results,
+)
+from grd_jupyter.critic.scores.recomputing import metric_of
 from grd_jupyter.evaluator.metrics import KNOWN, Known, known
 
-_NAMED_NUMBER = re.compile(r"([^\W\d][^:=,;|]{0,80}?)(?:[:=]|\bis\b)[\s:=]*-?(\d+\.\d+)(?![\d.]*e[-+]?\d)")
+_NAMED_NUMBER = re.compile(r"([^\W\d][^:=,;|]{0,80}?)[\s:=]+-?(\d+\.\d+)(?![\d.]*e[-+]?\d)")
 _LONGEST_NAME = 4
 """In words, as "root mean squared error" has."""
 _WHICH_ROWS = {"of", "on", "for", "the", "our", "model", "test", "testing", "set", "data", "dataset", "value", "is"}
@@ -38,18 +45,26 @@ def misnamed_numbers(evaluations: Evaluations, claims: Sequence[Claim], printed:
     are_all_regressions = all(claim.metric and claim.metric.is_regression for claim in claims)
     values_of: dict[Known, list[float]] = {}
     last_held_out = dict(_named_numbers(lines_about_held_out_rows(printed)))
-    for named, text in _named_numbers(printed)[-_MOST_NUMBERS:]:
+    numbers, wrong = _named_numbers(printed)[-_MOST_NUMBERS:], []
+    for named, text in numbers:
         # Many call a regression's `score` its accuracy.
         meant = KNOWN["r2"] if are_all_regressions and named == KNOWN["accuracy"] else named
         if meant not in values_of:
             values_of[meant] = list(_values(evaluations, claims, meant))
-        number = PrintedNumbers(text)
-        if any(number.has(value, meant) for value in values_of[meant]):
-            continue
+        if not any(PrintedNumbers(text).has(value, meant) for value in values_of[meant]):
+            wrong.append((named, meant, text))
+    are_all_wrong = len(wrong) == len(numbers) and not has_a_report(printed)
+    for named, meant, text in wrong:
         for claim, metric, value in _other_metrics(evaluations, claims, meant):
-            if number.has(value, metric):
+            if PrintedNumbers(text).has(value, metric):
                 yield MisnamedNumber(
-                    text=text, named=named.name, metric=metric.name, value=value, of=claim.predictions, site=claim.site
+                    text=text,
+                    named=named.name,
+                    metric=metric.name,
+                    value=value,
+                    of=claim.predictions,
+                    site=claim.site,
+                    are_all_wrong=are_all_wrong,
                 )
                 break
         else:
@@ -68,7 +83,7 @@ def _better_than_any(
         value /= 100
     held_out = [claim for claim in claims if not evaluations.in_sample(claim.predictions)]
     real = [(each, claim) for claim in held_out for each in recomputations(evaluations, claim.predictions, metric)]
-    real += [(claim.value, claim) for claim in held_out if _family(claim.metric) == _family(metric)]
+    real += [(claim.value, claim) for claim in held_out if _may_mean(metric, claim.metric)]
     if any(shown.has_by_name(each, metric) for each, _ in real):  # then this is a goal, or a baseline's score
         return
     if real and all(Claim(metric.name, value, "called").overstates(each) for each, _ in real):
@@ -134,16 +149,22 @@ def _metric_in(label: str) -> Known | None:
 
 
 def _family(metric: Known | None) -> str:
-    """A line that says "precision" or "accuracy" may well mean a macro average, or the balanced accuracy."""
     return re.sub(r"^balanced_|_(macro|weighted|micro)$", "", metric.name) if metric else ""
+
+
+def _may_mean(named: Known, metric: Known | None) -> bool:
+    """A line that says "precision" may well mean a macro average. One that says "macro" means no other."""
+    return metric == named or _family(metric) == named.name
 
 
 def _values(evaluations: Evaluations, claims: Sequence[Claim], metric: Known) -> Iterator[float]:
     """All that could rightly stand under this name."""
     trace = evaluations.trace
     for scores in [*((at,) for at in range(len(trace.scores))), *evaluations.averaged]:
-        is_of_the_family = _family(known(trace.scores[scores[0]].name)) == _family(metric)
-        if is_of_the_family and (value := mean_of(evaluations, scores)) is not None:
+        if (
+            _may_mean(metric, metric_of(trace.scores[scores[0]]))
+            and (value := mean_of(evaluations, scores)) is not None
+        ):
             yield value
     for fit in trace.fits:
         if fit.search:
@@ -151,7 +172,7 @@ def _values(evaluations: Evaluations, claims: Sequence[Claim], metric: Known) ->
         if fit.out_of_bag is not None:
             yield fit.out_of_bag
     for predictions in dict.fromkeys(claim.predictions for claim in claims):
-        for relative in (each for each in KNOWN.values() if _family(each) == _family(metric)):
+        for relative in (each for each in KNOWN.values() if _may_mean(metric, each)):
             yield from recomputations(evaluations, predictions, relative)
 
 
@@ -161,6 +182,9 @@ def _other_metrics(
     for claim in claims:
         if claim.metric:
             yield claim, claim.metric, claim.value
-    if partner := _PARTNERS.get(meant.name):
-        for value in recomputations(evaluations, claims[-1].predictions, partner):
-            yield claims[-1], partner, value
+    mistakable = [each for each in KNOWN.values() if _family(each) == _family(meant) and not _may_mean(meant, each)]
+    if meant.name in _PARTNERS:
+        mistakable.append(_PARTNERS[meant.name])
+    for metric in mistakable:
+        for value in recomputations(evaluations, claims[-1].predictions, metric):
+            yield claims[-1], metric, value

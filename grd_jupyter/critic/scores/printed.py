@@ -32,6 +32,11 @@ def lines_with_results(printed: str) -> list[str]:
     return [line for line in lines if not (_PROGRESS.search(line) or _REPORT_ROW.match(line))]
 
 
+def has_a_report(printed: str) -> bool:
+    """As `classification_report` makes one."""
+    return any(map(_REPORT_ROW.match, printed[-_MOST_CHARACTERS:].splitlines()))
+
+
 def lines_about_the_test(printed: str) -> str:
     """Those with one number, as in "Test accuracy: 0.93". A line with several may give both sides."""
     lines = (line for line in lines_with_results(printed) if _TEST.search(line) and not _TRAINING.search(line))

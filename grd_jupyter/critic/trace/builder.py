@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import assert_never
+
+import numpy as np
 
 from grd_jupyter.critic import faults
 from grd_jupyter.critic.trace import datasets
@@ -128,12 +131,11 @@ class TraceBuilder:
         # A probe changes the labels where the model's rows come from, so it reaches only the queries of that table.
         trained_on = {self.tables.rows[fit.rows].origin for fit in fits if fit.target is not None}
         doubts = [doubt for origin, doubt in self._doubts_by_origin.items() if trained_on - {origin}]
-        for dataset in (self.datasets[origin] for origin in sorted(trained_on)):
-            if all(part.path in self._untraced_paths for part in dataset.parts):
-                doubts.append(
-                    f"the rows of {dataset.name} could not be traced to the data that they were made from, so the "
-                    "code that wrote it was not checked; keep a column of row ids in it"
-                )
+        for path in self._untraced_files_behind(fits):
+            doubts.append(
+                f"the rows of {Path(path).name} could not be traced to the data that they were made from, so the "
+                "code that wrote it was not checked; keep a column of row ids in it"
+            )
         origins = [
             Origin(
                 name=dataset.name,
@@ -164,6 +166,15 @@ class TraceBuilder:
             faults=tuple(dict.fromkeys([*self._faults, *doubts])),
             effects=effects,
         )
+
+    def _untraced_files_behind(self, fits: tuple[Fit, ...]) -> Iterator[str]:
+        """One with the columns of the raw file is a further part of that file's table."""
+        for rows in (self.tables.rows[fit.rows] for fit in fits if fit.target is not None):
+            for part in self.datasets[rows.origin].parts:
+                if part.path in self._untraced_paths and np.any(
+                    (rows.ids >= part.start) & (rows.ids < part.start + part.rows)
+                ):
+                    yield part.path
 
     def _on_read(self, event: events.DataRead) -> None:
         table = self.raw.tables[event.table]

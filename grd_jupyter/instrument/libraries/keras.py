@@ -33,17 +33,19 @@ def _fit(recorder: Recorder, original: Any, given: Arguments) -> Any:
     with recorder.safely("Model.fit"):
         training = _models(recorder).before_fit(call, given)
     model, replayable = given.args[0], training.replayable if training and kept is None else None
-    before, began = replay.generators_before(recorder), time.perf_counter()
+    before, began, cpu_before = replay.generators_before(recorder), time.perf_counter(), time.process_time()
     with within(muted=True):
         history = model.history if replayable and replay.load(recorder, call, replayable) else given.pass_to(original)
-    seconds = time.perf_counter() - began
+    seconds, cpu_seconds = time.perf_counter() - began, time.process_time() - cpu_before
     with recorder.safely("Model.fit"):
         is_saved = (
             replayable is not None
             and seconds >= replay.SLOW_SECONDS
             and replay.save(recorder, call, replayable, before)
         )
-        _models(recorder).after_fit(model, training, history.history, seconds=seconds, is_saved=is_saved)
+        _models(recorder).after_fit(
+            model, training, history.history, seconds=seconds, cpu_seconds=cpu_seconds, is_saved=is_saved
+        )
     return history
 
 

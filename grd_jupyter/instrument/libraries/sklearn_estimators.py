@@ -75,7 +75,8 @@ def _fit(method: str, recorder: Recorder, original: Any, given: Arguments) -> An
     kept, data = interventions.rows_to_keep(recorder, call), repr([table, target and recorder.digest_of(target)])
     can_replay = method == "fit" and kept is None and not any(earlier)
     replayable = replay.EstimatorFit(estimator, data, given.kwargs)
-    before, began = replay.generators_before(recorder) if can_replay else b"", time.perf_counter()
+    before = replay.generators_before(recorder) if can_replay else b""
+    began, cpu_before = time.perf_counter(), time.process_time()
     with within(muted=True, inner=inner):
         if kept is not None:
             result = interventions.fit_on(kept, method, original, given, X)
@@ -85,7 +86,7 @@ def _fit(method: str, recorder: Recorder, original: Any, given: Arguments) -> An
             result = estimator
         else:
             result = given.pass_to(original)
-    seconds = time.perf_counter() - began
+    seconds, cpu_seconds = time.perf_counter() - began, time.process_time() - cpu_before
     refitting.note_fit(recorder, call, estimator, X, y)
     with recorder.safely(what):
         for model in (estimator, getattr(estimator, "best_estimator_", None), getattr(estimator, "_Booster", None)):
@@ -95,7 +96,7 @@ def _fit(method: str, recorder: Recorder, original: Any, given: Arguments) -> An
             is_slow = can_replay and seconds >= replay.SLOW_SECONDS
             is_saved = is_slow and replay.save(recorder, call, replayable, before)
             fitted = dataclasses.replace(fitted, continues=earlier.models, frozen_steps=earlier.steps)
-            recorder.emit(dataclasses.replace(fitted, seconds=seconds, is_saved=is_saved))
+            recorder.emit(dataclasses.replace(fitted, seconds=seconds, cpu_seconds=cpu_seconds, is_saved=is_saved))
             if method == "fit_transform":
                 recorder.emit(Transformed(fit=call.key, table=table, output=recorder.table(result)))
             elif method == "fit_resample":

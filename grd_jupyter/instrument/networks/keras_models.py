@@ -92,13 +92,20 @@ class Models:
         return Training(replace(fitted, watched=chosen if steers else watched), labels, scored, replayable)
 
     def after_fit(
-        self, model: Any, training: Training | None, history: dict[str, Any], *, seconds: float, is_saved: bool
+        self,
+        model: Any,
+        training: Training | None,
+        history: dict[str, Any],
+        *,
+        seconds: float,
+        cpu_seconds: float,
+        is_saved: bool,
     ) -> None:
         checkpointed, self._checkpointed = self._checkpointed, None
         if training:
             if checkpointed and any(each is checkpointed for each in self._by_weights.values()):
                 self.recorder.emit(checkpointed.fitted)
-            self.recorder.emit(replace(training.fitted, seconds=seconds, is_saved=is_saved))
+            self.recorder.emit(replace(training.fitted, seconds=seconds, cpu_seconds=cpu_seconds, is_saved=is_saved))
             self._by_weights[_weights_key(model)] = replace(training, validation=None, replayable=None)
             self._record_history(model, training, history)
 
