@@ -25,16 +25,19 @@ _FOR_DATA = _Allowance(cells=40_000_000, sample_rows=20_000, dtype="<f8")
 _FOR_INPUTS = _Allowance(cells=1_000_000, sample_rows=500, dtype="<f4")
 """A run has one or two tables of data, and may have thousands of inputs to models."""
 _MOST_TEXTS, _LONGEST_TEXT = 100_000, 2000
-LAST_PART_OF_AN_ID = re.compile(r"[\W_]+[^\W_]*(\.\w{2,4})?$")
-"""The "_3.wav" of "speaker07_3.wav"."""
+ID_ENDINGS = (
+    re.compile(r"[\W_]+[^\W_]*(\.\w{2,4})?$"),  # the last part: the "_3.wav" of "speaker07_3.wav"
+    re.compile(r"(?<=\d)\D\S*$"),  # all after the first number: the "L_v2.png" of "eye_1395L_v2.png"
+)
+"""What is taken off a row's id, to leave the person or the device."""
 _FEWEST_COLUMNS = 3
 _WIDEST = 5000
 """Of a wider table, such as images or word counts, only the hashes are stored."""
 
 
-def code_for_prefixes(ids: str) -> str:
-    """Given the code for a column of ids, the code for those without their last part."""
-    return f'{ids}.str.replace(r"{LAST_PART_OF_AN_ID.pattern}", "", regex=True)'
+def code_for_prefixes(ids: str, ending: int) -> str:
+    """Given the code for a column of ids, the code for those without that one of `ID_ENDINGS`."""
+    return f'{ids}.str.replace(r"{ID_ENDINGS[ending].pattern}", "", regex=True)'
 
 
 class TableToStore:
@@ -84,8 +87,8 @@ class TableToStore:
             for at in (at for at, kind in enumerate(table.kinds) if kind == "text"):
                 ids = list(map(str, table.column(at)))
                 if len(set(ids)) > table.rows / 2:
-                    shortened = np.array([LAST_PART_OF_AN_ID.sub("", each) for each in ids], dtype=object)
-                    stems[at] = arrays.add(hashing.encode(shortened)[0])
+                    shortened = (np.array([ending.sub("", each) for each in ids], object) for ending in ID_ENDINGS)
+                    stems[at] = arrays.add(np.stack([hashing.encode(each)[0] for each in shortened]))
         return stems
 
     def _store_texts(self, arrays: ArrayFile) -> ArrayRef | None:

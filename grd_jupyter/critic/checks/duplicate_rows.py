@@ -3,8 +3,9 @@
 ## What it detects
 
 Test rows that equal a training row in every column of the file except row numbers, or whose text is nearly the same.
-Rows with about the same label that differ in a few inputs only, as after noise was added to copies, count too. So do
-replicates, which have equal inputs and their own labels. It is a blocker if the
+Rows with about the same label count too if they differ in a few inputs only, or a little in all of them, as after noise
+was added to copies. So do replicates, which have equal inputs and their own labels.
+It is a blocker if the
 [score drops](../critic.md#stricter-splits) when the duplicates are kept on one side, and otherwise a warning. If 90% of
 the test rows are duplicates, a PROCEED has LOW confidence. A short text that is the model's only input counts once 90%
 of the test rows repeat one.
@@ -37,7 +38,8 @@ log_metric("accuracy", model.score(test[X.columns], test["label"]))
 
 ## Blind spots
 
-Copies that differ in more than a third of their inputs are not found. Name a group column for those.
+Noisy copies are found only if they are much nearer than other rows, in a table of at most 20,000 rows with four
+measurements or more. Name a group column for others.
 """
 
 from __future__ import annotations
@@ -83,6 +85,7 @@ def check(context: Context) -> Iterator[Finding]:
                 snippet = f"table = table.drop_duplicates(subset=table.columns.drop({each.differing_columns!r}))"
                 finding = finding.model_copy(update={"snippet": snippet})
             yield from relatives.judged(context, each, finding, kept_together)
+    yield from _noisy_copies(context)
     for claim, folds in observed:
         screen = context.screen_of(folds[0])
         if screen is None:
@@ -96,6 +99,26 @@ def check(context: Context) -> Iterator[Finding]:
             yield finding.model_copy(update={"site": context.split_site(folds[0]), "reported": context.reported(claim)})
             if is_heavy:
                 raise Unchecked("what the repeats add to the score could not be measured; remove them before the split")
+
+
+def _noisy_copies(context: Context) -> Iterator[Finding]:
+    """Unless a patient's number, the time or exact repeats explain them, which have better fixes."""
+    others = context.relatives("repeats", "entities", "time")
+    if any(relatives.inflate_the_score(context, each) for each in others):
+        return
+    for each in context.relatives("noisy copies"):
+        if relatives.inflate_the_score(context, each) is not False:
+            total = len(context.fold_of(each.prediction).scored)
+            finding = Finding(
+                code="duplicate_rows",
+                severity="warning",
+                message=f"{each.count:,} of {total:,} test rows are nearly equal to a training row in all their "
+                "measurements, and have its label, as copies with added noise or repeated readings are.",
+                question="Are such rows separate cases?",
+                fix="Split the original rows, and make copies of the training rows only. If the rows are repeated "
+                "readings, split by what was measured.",
+            )
+            yield from relatives.judged(context, each, finding, "with such rows on one side")
 
 
 def _finding(message: str, severity: Severity) -> Finding:

@@ -4,8 +4,9 @@
 
 Values of the objective's `group` column that occur in both the training and the test rows, whatever splitter the code
 used. With no group declared, we try unused columns that could name one, and the start of a row id (`P07` in
-`P07_take3`). The column may be in another table, if a key picks one value of it for each row. It is then a blocker if
-the [score drops](../critic.md#stricter-splits) when each group is kept on one side. A smaller or less certain drop is a
+`P07_take3` or `P07L_2`). The column may be in another table, if a key picks one value of it for each row.
+It is then a blocker if the
+[score drops](../critic.md#stricter-splits) when each group is kept on one side. A smaller or less certain drop is a
 warning, and the confidence is LOW. So is a drop on large groups of uneven size that do not settle the label, such as
 districts or brands, since new rows mostly come from the same ones.
 
@@ -62,6 +63,7 @@ from grd_jupyter.critic.context import Context, Fold, NotApplicable, Unchecked
 from grd_jupyter.critic.probes import corrections
 from grd_jupyter.critic.probes.stricter_split import StricterSplit
 from grd_jupyter.critic.rules import Rule
+from grd_jupyter.critic.screens.groups import LARGE_GROUP_ROWS
 from grd_jupyter.critic.screens.pool import Pool
 from grd_jupyter.critic.screens.results import Relatives, RelativesKind
 from grd_jupyter.explorer.skill import EncodedTarget
@@ -75,7 +77,6 @@ if TYPE_CHECKING:
     from grd_jupyter.critic.repairs.mistake import Mistake
 
 _BLOCKING_SHARE = 0.01
-_LARGE_GROUP_ROWS = 50
 _UNEVEN_SIZES = 1 / 3
 """Standard deviation over mean. A study that records each person equally long stays below it."""
 _OWN_LABEL_SKILL = 0.6
@@ -100,7 +101,9 @@ def check(context: Context) -> Iterator[Finding]:
         name, fold = _name_of(each.column, each.is_start_of_an_id), context.fold_of(each.prediction)
         message = f"{each.count:,} of {len(fold.scored):,} test rows have the same {name} as a training row."
         question = f"Will the model only ever be used for values of {name} that it was trained on?"
-        finding = _finding(context, fold, each.column, message, "warning", by_prefix=each.is_start_of_an_id)
+        finding = _finding(
+            context, fold, each.column, message, "warning", id_ending=each.id_ending if each.is_start_of_an_id else None
+        )
         finding = finding.model_copy(update={"question": question})
         for measured in relatives.judged(context, each, finding, f"with each {name} on one side"):
             yield measured if blocking else measured.model_copy(update={"severity": "warning"})
@@ -184,7 +187,7 @@ def _are_categories(context: Context, groups: Relatives) -> bool:
     """
     pool = Pool.of(context, context.fold_of(groups.prediction))
     sizes = np.unique(groups.groups[groups.groups >= 0], return_counts=True)[1]
-    if pool is None or sizes.mean() < _LARGE_GROUP_ROWS or sizes.std() < _UNEVEN_SIZES * sizes.mean():
+    if pool is None or sizes.mean() < LARGE_GROUP_ROWS or sizes.std() < _UNEVEN_SIZES * sizes.mean():
         return False
     return not _have_own_labels(groups, pool)
 
@@ -239,19 +242,19 @@ def _name_of(column: str, by_prefix: bool) -> str:
 
 
 def _finding(
-    context: Context, fold: Fold, column: str, message: str, severity: Severity, *, by_prefix: bool = False
+    context: Context, fold: Fold, column: str, message: str, severity: Severity, *, id_ending: int | None = None
 ) -> Finding:
     groups = f"table[{column!r}]"
-    if by_prefix:
-        groups = code_for_prefixes(groups)
+    if id_ending is not None:
+        groups = code_for_prefixes(groups, id_ending)
     split, site = context.split_of(fold.scored), context.split_site(fold)
     snippet = _IN_FOLDS if split and len(split.folds) > 1 else _HOLDOUT
     return Finding(
         code="group_leak",
         severity=severity,
         message=message,
-        fix=f"Replace the split on {site} with one by {_name_of(column, by_prefix)}. Take the groups from the "
-        "same rows, in the same order, as X.",
+        fix=f"Replace the split on {site} with one by {_name_of(column, id_ending is not None)}. Take the groups "
+        "from the same rows, in the same order, as X.",
         snippet=snippet.format(groups=groups),
         site=site,
         columns=(column,),

@@ -19,8 +19,9 @@ Grouping = Callable[[Edit, SplitCall, str], str]
 
 def by_column(mistake: Mistake, column: str) -> Iterator[Edit]:
     if _names_a_row(mistake, column):
-        description = f"Split by {column} less its last part."
-        yield keep_together(mistake, column, description, lambda _, __, ids: code_for_prefixes(ids))
+        ending = next((each.id_ending for each in mistake.context.relatives("entities") if each.column == column), 0)
+        description = f"Split by the start of {column}."
+        yield keep_together(mistake, column, description, lambda _, __, ids: code_for_prefixes(ids, ending))
     else:
         yield keep_together(mistake, column, f"Split by {column}.")
 

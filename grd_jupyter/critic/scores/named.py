@@ -182,9 +182,12 @@ def _other_metrics(
     for claim in claims:
         if claim.metric:
             yield claim, claim.metric, claim.value
-    mistakable = [each for each in KNOWN.values() if _family(each) == _family(meant) and not _may_mean(meant, each)]
-    if meant.name in _PARTNERS:
-        mistakable.append(_PARTNERS[meant.name])
-    for metric in mistakable:
+    for metric in (each for each in KNOWN.values() if _are_easily_confused(meant, each)):
         for value in recomputations(evaluations, claims[-1].predictions, metric):
             yield claims[-1], metric, value
+
+
+def _are_easily_confused(named: Known, other: Known) -> bool:
+    """Any two measures of a regression, two averages of one metric, or precision and recall."""
+    are_alike = (named.is_regression and other.is_regression) or _family(named) == _family(other)
+    return (are_alike and not _may_mean(named, other)) or _PARTNERS.get(named.name) == other

@@ -14,7 +14,9 @@ from grd_jupyter.explorer.columns import Column
 from grd_jupyter.explorer.structure import holds_alike_rows
 from grd_jupyter.instrument.events import DataRead
 from grd_jupyter.instrument.hashing import Array, hash_rows, sample_positions
+from grd_jupyter.instrument.table_storage import ID_ENDINGS
 
+LARGE_GROUP_ROWS = 50
 _COMPARED_ROWS = 20_000
 _FEWEST_GROUPS = 8
 _LARGEST_GROUP_SHARE = 0.2
@@ -65,7 +67,8 @@ def kept_apart(builder: TraceBuilder, origin: int, ids: Array, fitted_rows: int)
     dataset, is_real = builder.datasets[origin], ids >= 0
     is_scored = (np.arange(len(ids)) >= fitted_rows)[is_real]
     names = dict.fromkeys([*dataset.names[:MOST_KEY_COLUMNS], *dataset.of_kind("text")])
-    groupings = (codes(values)[ids] for name in names if (values := _as_groups(builder, dataset, name)) is not None)
+    columns = (values for name in names for values in (dataset.column(name), *_stems(builder, dataset, name)))
+    groupings = (codes(values)[ids] for values in columns if _could_name_entities(values))
     return [each for each in groupings if _lie_within(each[is_real], is_scored)]
 
 
@@ -84,16 +87,24 @@ def _count_pairs(one: Array, other: Array) -> int:
     return len(np.unique(hash_rows(np.column_stack([one, other]))))
 
 
-def names_each_row(dataset: Dataset, name: str) -> bool:
-    """For a column that gives groups: whether it does so only by the start of its values."""
-    return name in dataset.kinds and not _could_name_entities(dataset.column(name))
+def id_ending(builder: TraceBuilder, dataset: Dataset, name: str) -> int | None:
+    """For a column that gives groups only by the start of its values: which of `ID_ENDINGS` to take off.
+
+    The one that leaves the larger groups, as both eyes of a patient, unless those are as large as a whole clinic.
+    """
+    if name not in dataset.kinds or _could_name_entities(dataset.column(name)):
+        return None
+    stems = _stems(builder, dataset, name)
+    sizes = {at: len(each) / len(np.unique(each)) for at, each in enumerate(stems) if _could_name_entities(each)}
+    of_people = [at for at in sizes if sizes[at] < LARGE_GROUP_ROWS]
+    return max(of_people, key=sizes.__getitem__) if of_people else next(iter(sizes), None)
 
 
 def _as_groups(builder: TraceBuilder, dataset: Dataset, name: str) -> Array | None:
     if _could_name_entities(dataset.column(name)):
         return dataset.column(name)
-    stems = _stems(builder, dataset, name)
-    return stems if _could_name_entities(stems) else None
+    ending = id_ending(builder, dataset, name)
+    return None if ending is None else np.asarray(_stems(builder, dataset, name)[ending])
 
 
 def _could_name_entities(values: Array) -> bool:
@@ -118,10 +129,13 @@ def _is_given_by_name(dataset: Dataset, screen: DataScreen, groups: Array) -> bo
 
 
 def _stems(builder: TraceBuilder, dataset: Dataset, name: str) -> Array:
-    """Each row id less its last part, as "P07" is of "P07_take3"."""
+    """For each of `ID_ENDINGS`, each row id less that, as "P07" is of "P07_take3"."""
+    if dataset.kinds.get(name) != "text":
+        return np.empty((0, dataset.rows))
     raw, pieces = builder.raw, []
     tables = {event.call.key: raw.tables[event.table] for event in raw.events if isinstance(event, DataRead)}
     for part in dataset.parts:
         found = (tables[key].id_stems(at) for key, at in part.readers.get(name, ()) if key in tables)
-        pieces.append(next((stems for stems in found if stems is not None), np.full(part.rows, np.nan)))
-    return np.concatenate(pieces)
+        unknown = np.full((len(ID_ENDINGS), part.rows), np.nan)
+        pieces.append(next((stems for stems in found if stems is not None), unknown))
+    return np.concatenate(pieces, axis=1)

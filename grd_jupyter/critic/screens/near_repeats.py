@@ -22,7 +22,7 @@ _FINE_LABELS = 0.1
 """With this share of distinct values, two rows hardly have the same label by chance."""
 _NEAR_LABEL = 0.12
 """Of the interquartile range, which a few luxury cars do not widen. A second broker asks a little more."""
-_FEWEST_MEASUREMENTS, _VALUES_OF_A_MEASUREMENT = 3, 20
+FEWEST_MEASUREMENTS, VALUES_OF_A_MEASUREMENT = 3, 20
 """Where labels are coarse or only near, these must be equal instead. Many customers are alike in their categories."""
 _MOST_REPLICATES = 10
 """On average. With more rows each, the inputs describe a shop or a district, and new rows will be of the same ones."""
@@ -46,27 +46,45 @@ def near_repeats(values: Array, labels: Array) -> NearRepeats | None:
         return None
     labels = as_float32(labels)  # some were recorded at that precision
     codes = np.column_stack([np.unique(column, return_inverse=True)[1] for column in values.T])
-    has_fine_labels = len(np.unique(labels)) >= _FINE_LABELS * len(labels)
+    has_fine_labels = _are_fine(labels)
     distinct, found = len(np.unique(hash_rows(np.column_stack([codes, labels])))), []
-    spread = float(np.ptp(np.quantile(labels, [0.25, 0.75])))
-    for slack in (0.0, _NEAR_LABEL * spread) if has_fine_labels else (0.0,):
+    for slack in (0.0, _slack(labels)) if has_fine_labels else (0.0,):
         for differing in _likely_differences(codes, labels, slack):
             key = np.delete(codes, differing, axis=1)
             if has_fine_labels and not slack:
                 key = np.column_stack([key, labels])
-            elif np.count_nonzero(key.max(axis=0) >= _VALUES_OF_A_MEASUREMENT) < _FEWEST_MEASUREMENTS:
+            elif np.count_nonzero(key.max(axis=0) >= VALUES_OF_A_MEASUREMENT) < FEWEST_MEASUREMENTS:
                 continue
             _, first, groups = np.unique(hash_rows(key), return_index=True, return_inverse=True)
             merged = distinct - len(first)
-            gaps = np.abs(labels[first][groups] - labels)[first[groups] != np.arange(len(groups))]
-            if merged >= _LEAST_MERGED * len(groups) and np.mean(gaps <= slack) >= _SAME_LABEL:
+            if merged >= _LEAST_MERGED * len(groups) and _agree_within(groups, labels, slack):
                 found.append(NearRepeats(differing, groups, merged, have_equal_labels=not slack))
     return max(found, key=lambda each: each.merged, default=None)
 
 
+def have_alike_labels(groups: Array, labels: Array) -> bool:
+    labels = as_float32(labels)
+    return _agree_within(groups, labels, _slack(labels) if _are_fine(labels) else 0.0)
+
+
+def _are_fine(labels: Array) -> bool:
+    return len(np.unique(labels)) >= _FINE_LABELS * len(labels)
+
+
+def _slack(labels: Array) -> float:
+    return _NEAR_LABEL * float(np.ptp(np.quantile(labels, [0.25, 0.75])))
+
+
+def _agree_within(groups: Array, labels: Array, slack: float) -> bool:
+    """`groups` are numbered from 0."""
+    first = np.unique(groups, return_index=True)[1]
+    gaps = np.abs(labels[first][groups] - labels)[first[groups] != np.arange(len(groups))]
+    return bool(np.mean(gaps <= slack) >= _SAME_LABEL)
+
+
 def replicates(values: Array, labels: Array) -> NearRepeats | None:
     """Rows that are equal in all inputs and have their own labels, as three readings of one sample do."""
-    if sum(len(np.unique(column)) >= _VALUES_OF_A_MEASUREMENT for column in values.T) < _FEWEST_MEASUREMENTS:
+    if sum(len(np.unique(column)) >= VALUES_OF_A_MEASUREMENT for column in values.T) < FEWEST_MEASUREMENTS:
         return None
     _, first, groups = np.unique(hash_rows(values), return_index=True, return_inverse=True)
     merged = len(np.unique(hash_rows(np.column_stack([groups, as_float32(labels)])))) - len(first)

@@ -15,9 +15,10 @@ import pandas as pd
 
 from grd_jupyter.critic.context import Context
 from grd_jupyter.critic.screens import augmentation, class_runs, interpolation, texts, twins
-from grd_jupyter.critic.screens.groups import codes, kept_apart, largest_within, names_each_row, unused_group_columns
+from grd_jupyter.critic.screens.groups import codes, id_ending, kept_apart, largest_within, unused_group_columns
 from grd_jupyter.critic.screens.inputs import earlier_forms, values_in_form
 from grd_jupyter.critic.screens.near_repeats import near_repeats, replicates
+from grd_jupyter.critic.screens.noisy_copies import noisy_copies
 from grd_jupyter.critic.screens.pool import Pool
 from grd_jupyter.critic.screens.results import DataScreen, Drop, Interpolated, Relatives, RelativesKind
 from grd_jupyter.critic.screens.series import (
@@ -71,6 +72,7 @@ class RelativesSearch:
             smaller = largest_within(kept, self._kept_apart) if kind == "entities" else None
             folds += pool.control_folds(folds, smaller)
             trees = pool.drop(kept, folds, [self._trees_predict(train, test) for train, test in folds])
+            ending = id_ending(self._builder, self._dataset, column) if kind == "entities" else None
             yield Relatives(
                 kind=kind,
                 column=column,
@@ -82,7 +84,8 @@ class RelativesSearch:
                 count=count,
                 share=count / len(scored),
                 by_trees=trees,
-                is_start_of_an_id=kind == "entities" and names_each_row(self._dataset, column),
+                is_start_of_an_id=ending is not None,
+                id_ending=ending or 0,
                 are_scored_later=kind in ("entities", "twins") and self._are_scored_later(groups),
                 persistence=self._persistence if kind == "time" else 0.0,
                 is_within_classes=kind == "time" and bool(self._class_runs),
@@ -151,6 +154,8 @@ class RelativesSearch:
             yield "augmented", "", self._per_row(originals)
         if min(pool.fold.trained.certain.mean(), pool.fold.scored.certain.mean()) < _MOSTLY_KNOWN:
             return
+        if not self._near_repeats and originals is None and (copies := self._noisy_copies()) is not None:
+            yield "noisy copies", "", copies
         if not declared.group:
             columns = unused_group_columns(self._builder, screen)
             for name, values in itertools.islice(columns, _MOST_GROUP_COLUMNS):
@@ -206,6 +211,16 @@ class RelativesSearch:
         if not found.have_equal_labels and self._screen.target:
             differing.append(self._screen.target)
         return tuple(differing), found.groups
+
+    def _noisy_copies(self) -> Array | None:
+        """Among the data's own rows. Those that a sampler makes from the training rows are near them by design."""
+        pool, is_real = self._pool, self._pool.ids >= 0
+        found = noisy_copies(self._dataset.matrix(pool.ids[is_real], self._numeric_features()), pool.labels[is_real])
+        if found is None:
+            return None
+        groups = np.full(len(pool.ids), -1)
+        groups[is_real] = found
+        return groups
 
     def _per_row(self, values: Array) -> Array:
         return np.where(self._pool.ids >= 0, values[self._pool.ids], -1)

@@ -18,7 +18,7 @@ class Shift(Value):
     distance: float
 
 
-RelativesKind = Literal["repeats", "texts", "augmented", "entities", "time", "twins"]
+RelativesKind = Literal["repeats", "texts", "noisy copies", "augmented", "entities", "time", "twins"]
 
 TELLING_SKILL = 0.2
 """An input with less carries no leak that matters, whatever it is made from."""
@@ -90,7 +90,9 @@ class Relatives(Value):
     """The same, as a share of the scored rows."""
     by_trees: Drop
     is_start_of_an_id: bool = False
-    """For entities: the column names each row, as `P07_take3` does, and the group is that less its last part."""
+    """For entities: the column names each row, as `P07_take3` does, and the group is that less its ending."""
+    id_ending: int = 0
+    """Which of `table_storage.ID_ENDINGS` that is."""
     are_scored_later: bool = False
     """For entities and twins: each group's test rows come after its training rows."""
     persistence: float = 0.0
@@ -150,6 +152,8 @@ class Relatives(Value):
             return is_far_off or (lost >= _MATERIAL_DROP and drop.z >= _LIKELY_Z)
         if self.kind == "twins":  # cars of one model agree in their engine's figures too, and cost little skill
             return lost >= _LARGE_DROP and drop.z >= CLEAR_Z
+        if self.kind == "noisy copies":  # any model loses a little without each row's nearest neighbour
+            return drop.is_large_and_clear
         if self.kind == "time":
             if drop.control < _LEAST_SKILL:
                 return False
