@@ -145,6 +145,13 @@ def leaking_assignments(context: Context, probe: LabelSwapResult) -> list[Column
     return [each for each in moved if each.column in names] or moved
 
 
+def steps_given_the_target(context: Context, probe: LabelSwapResult) -> list[Fit]:
+    """Such as an imputer or a PCA on the whole table. It takes no labels, but the target is one of its columns."""
+    fold = context.fold_of(probe.prediction)
+    screen, steps = context.screen_of(fold), [context.trace.fits[at] for at in fold.scored.steps]
+    return [step for step in steps if screen and screen.target in context.trace.tables[step.rows].names]
+
+
 def windows_over_labels(context: Context, probe: LabelSwapResult) -> list[ColumnWrite]:
     """The same, if the rows are a series and each such assignment is a window over them."""
     screen = context.screen_of(context.fold_of(probe.prediction))

@@ -78,7 +78,7 @@ def _are_few_and_cheap(relatives: Relatives, result: StricterSplitResult) -> boo
 
 def _recorded_predictions_show_it(context: Context, relatives: Relatives) -> bool:
     """The model was clearly right more often where it had a relative. Errors of a regression vary too much for this."""
-    pool = Pool.of(context, context.fold_of(relatives.prediction))
+    pool = Pool.of_any_tables(context, context.fold_of(relatives.prediction))
     predicted = context.trace.predictions[relatives.prediction].outputs.get("predict")
     if pool is None or pool.is_regression or predicted is None or predicted.ndim != 1:
         return False

@@ -84,6 +84,9 @@ def check(context: Context) -> Iterator[Finding]:
             if each.column:
                 snippet = f"table = table.drop_duplicates(subset=table.columns.drop({each.differing_columns!r}))"
                 finding = finding.model_copy(update={"snippet": snippet})
+            elif each.kind == "texts" and 2 * leaks.repeated(context, fold).sum() < each.count:
+                fix = "Most are no exact repeats. Cluster the texts by their words, and split by cluster."
+                finding = finding.model_copy(update={"fix": fix, "snippet": ""})
             yield from relatives.judged(context, each, finding, kept_together)
     yield from _noisy_copies(context)
     for claim, folds in observed:

@@ -165,7 +165,11 @@ def _steps(context: Context, claim: Claim, folds: list[Fold]) -> Iterator[Findin
     fold = folds[-1]
     if context.evaluations.in_sample([fold.prediction]):  # the model itself saw them, which says it all
         return
+    swap = leaks.features_depend_on_labels(context)
+    may_mix_labels_in = {step.key for step in leaks.steps_given_the_target(context, swap)} if swap else set()
     for step, count in leaks.steps_that_saw(context, fold):
+        if step.key in may_mix_labels_in and not (step.uses_target or step.is_sampler):
+            continue  # its effect is not small, and the label swap's finding says so
         if step.is_sampler and (leaks.synthesiser(context, fold) or context.evaluations.seen(fold.prediction).count):
             continue
         seen = f"{step.name} on {step.site} was fitted on {count:,} of the {len(fold.scored):,} test rows"
@@ -197,6 +201,10 @@ def _by_labels(context: Context) -> Finding:
     screen = context.screen_of(folds[-1])
     rows = probe.features_moved + probe.training_features_moved
     maker = assignments[0].site if assignments else screen and screen.target_used_at
+    remedy = _AFTER_THE_SPLIT
+    if not assignments and (steps := leaks.steps_given_the_target(context, probe)):
+        maker = steps[-1].site
+        remedy = f"Take the target out of the table that the {steps[-1].name} is given."
     return Finding(
         code="preprocessing_leak",
         severity="blocker",
@@ -204,7 +212,7 @@ def _by_labels(context: Context) -> Finding:
         "test rows: "
         f"when {probe.changed:,} of those labels were replaced, the features of at least {rows:,} "
         f"row{'s' * (rows != 1)} changed.",
-        fix=(f"Change {maker}. " if maker else "") + _AFTER_THE_SPLIT,
+        fix=(f"Change {maker}. " if maker else "") + remedy,
         snippet=_ENCODER
         if "groupby" in (assignments[0].site.code if assignments else "") and "fillna" not in assignments[0].site.code
         else "",

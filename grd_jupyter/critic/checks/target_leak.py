@@ -173,6 +173,7 @@ def _made_from_the_label(context: Context, swap: LabelSwapResult) -> Iterator[Fi
     columns = swap.columns or tuple(dict.fromkeys(each.column for each in assignments))
     screen = context.screen_of(fold)
     made = [each.site for each in assignments if each.column in columns]
+    made += [step.site for step in reversed(leaks.steps_given_the_target(context, swap))]
     site = made[0] if made else screen and screen.target_used_at
     inputs = listed(columns) or "an input"
     message = (

@@ -62,7 +62,7 @@ class StricterSplit(Probe):
 def _of_the_best_model(context: Context) -> Iterator[_Trial]:
     suspected = [each for each in context.relatives() if each.is_suspected]
     for relatives in suspected[:_MOST_CONFIRMED]:
-        pool = Pool.of(context, context.fold_of(relatives.prediction))
+        pool = Pool.of_any_tables(context, context.fold_of(relatives.prediction))
         assert pool
         yield _Trial.of(relatives, pool)
 
@@ -78,7 +78,7 @@ def _of_the_other_models(context: Context) -> Iterator[_Trial]:
         others = {fold.fit.name: fold for fold in last_folds if fold.has_the_rows_of(best)}
         others.pop(best.fit.name, None)
         for fold in list(others.values())[:_MOST_OTHER_MODELS]:
-            if pool := Pool.of(context, fold):
+            if pool := Pool.of_any_tables(context, fold):
                 yield _Trial.of(relatives, pool)
         return
 

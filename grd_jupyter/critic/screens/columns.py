@@ -217,9 +217,13 @@ def _screen_dataset(
         more["windows_continued"] = windows.share_continued_in_training(builder, context.folds(held_out[-1])[-1])
     if pool := _pool_of_the_best(context, held_out):
         related = RelativesSearch(context, builder, screen, pool)
-        more |= {"relatives": tuple(related.find()), "interpolated": related.interpolated()}
-        if not any(each.kind == "time" and each.is_series for each in more["relatives"]):  # those have their finding
-            more["on_later_rows"] = related.on_later_rows()
+        more["relatives"] = tuple(related.find())
+        if pool.fold.trained.origin != pool.fold.scored.origin:
+            more["has_unmatched_labels"] = True
+        else:
+            more["interpolated"] = related.interpolated()
+            if not any(each.kind == "time" and each.is_series for each in more["relatives"]):  # those have a finding
+                more["on_later_rows"] = related.on_later_rows()
         if related.texts and not pool.is_regression:
             own_texts, made_texts = [name for name in prose if name in features], sorted(inputs.categorical)
             suspects += _label_in_text(related.texts, pool.labels, own_texts or made_texts, screen)
@@ -269,7 +273,9 @@ def _pool_of_the_best(context: Context, held_out: list[Claim]) -> Pool | None:
     if not held_out:
         return None
     rivals = best_first(held_out, like=held_out[0] if held_out[0].logged else held_out[-1])
-    return next((pool for claim in rivals[:3] if (pool := Pool.of(context, context.folds(claim)[-1]))), None)
+    folds = [context.folds(claim)[-1] for claim in rivals[:3]]
+    pools = (of(context, fold) for of in (Pool.of, Pool.of_any_tables) for fold in folds)
+    return next(filter(None, pools), None)
 
 
 def _label_in_text(texts: list[str], labels: Array, columns: list[str], screen: DataScreen) -> list[Suspect]:

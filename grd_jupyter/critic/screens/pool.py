@@ -30,7 +30,12 @@ class Pool:
 
     @classmethod
     def of(cls, context: Context, fold: Fold) -> Pool | None:
-        """None if the scored rows' labels are not known as the fit spells them."""
+        """None if the scored rows are of another table, or their labels are not known as the fit spells them."""
+        return cls.of_any_tables(context, fold) if fold.trained.origin == fold.scored.origin else None
+
+    @classmethod
+    def of_any_tables(cls, context: Context, fold: Fold) -> Pool | None:
+        """Two lists of texts that were read with `json` are two tables. Their ids then count the pool's rows."""
         call, fitted = context.trace.predictions[fold.prediction], fold.fit.target
         truth = call.truth
         for score in context.trace.scores:
@@ -44,12 +49,15 @@ class Pool:
         if fitted is None or truth is None or (fitted.ndim, truth.ndim) != (1, 1):
             return None
         labels = np.concatenate([fitted, truth])
-        if np.isnan(labels).any() or fold.trained.origin != fold.scored.origin or not np.ptp(labels):
+        if np.isnan(labels).any() or not np.ptp(labels):
             return None
         # A native booster names no classes, and its `predict` gives a column for each.
         has_classes = call.classes is not None or np.ndim(call.outputs.get("predict", 0)) == 2
         is_regression = not has_classes and (len(np.unique(labels)) > _MOST_CLASSES or "predict" in call.outputs)
-        return cls(fold, np.concatenate([fold.trained.ids, fold.scored.ids]), labels, is_regression)
+        ids = np.concatenate([fold.trained.ids, fold.scored.ids])
+        return cls(
+            fold, ids if fold.trained.origin == fold.scored.origin else np.arange(len(ids)), labels, is_regression
+        )
 
     @property
     def fitted_rows(self) -> int:

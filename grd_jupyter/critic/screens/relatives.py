@@ -146,7 +146,9 @@ class RelativesSearch:
         pool, screen, declared = self._pool, self._screen, self._context.run.columns
         if self.texts:
             yield "texts", "", texts.near_identical(self.texts)
-        elif screen.first_copy is not None:
+        if pool.fold.trained.origin != pool.fold.scored.origin:  # all else is looked up in the table
+            return
+        if not self.texts and screen.first_copy is not None:
             yield "repeats", "", self._per_row(screen.first_copy)
         if self._near_repeats:
             yield "repeats", ", ".join(self._near_repeats[0]), self._near_repeats[1]

@@ -66,3 +66,18 @@ def test_a_days_mean_from_its_lowest_and_highest_value_is_not_assured(audit):
     table["sold"] += np.random.default_rng(1).normal(0, 4, len(table))
     result = audit(table, code)
     assert not passes(result) and "lies in the narrow range between min and max" in str(result)
+
+
+@pytest.mark.parametrize("is_two_sided", [True, False])
+def test_a_smooth_filter_that_reaches_every_row_looks_ahead_if_it_runs_backwards_too(audit, is_two_sided):
+    code = f"""\
+from scipy.signal import butter, filtfilt, lfilter
+level = table.sold - table.sold[0]
+table["gap"] = level - {"filtfilt" if is_two_sided else "lfilter"}(*butter(1, 0.03), level)
+table["change"] = table.sold.shift(-3) - table.sold
+train, test = table[:400], table[400:-3]
+print(LinearRegression().fit(train[["gap"]], train.change).score(test[["gap"]], test.change))
+"""
+    result = audit(series(540, "D"), code, time="time")
+    ahead = [each["severity"] for each in result.findings if each["code"] == "temporal_leak"]
+    assert ahead == ["blocker"] * is_two_sided

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scripts import IMPORTS, LINEAR, SPLIT, TREES, blocker, noise, notes, passes, scored
+from scripts import IMPORTS, LINEAR, SPLIT, TREES, blocker, line_of, noise, notes, passes, scored
 
 from grd_jupyter import Study
 
@@ -223,3 +223,41 @@ def inputs(rows):
 X_train, X_test, y_train, y_test = inputs(table), inputs(table[400:]), table.label.clip(-1, 1), table.label[400:]
 """
     assert blocker(audit(table, code + scored("ExtraTreesRegressor(20, random_state=0)")), "train_test_overlap")
+
+
+@pytest.mark.parametrize("columns", ["table.columns", "table.columns.drop('label')"])
+def test_an_imputer_that_is_given_the_target_is_named(audit, columns):
+    table = noise(600)
+    table["x0"] = (table.x0 + table.label).mask(table.x1 > 0)
+    code = f"""\
+from sklearn.impute import KNNImputer
+table["label"] *= 9
+filled = pd.DataFrame(KNNImputer().fit_transform(table[{columns}]), columns={columns})
+X, y = filled.drop(columns="label", errors="ignore"), table.label
+"""
+    result = audit(table, code + SPLIT + scored(TREES))
+    if "drop" in columns:
+        assert passes(result)
+    else:
+        assert {(each["severity"], each["line"]) for each in result.findings if "leak" in each["code"]} == {
+            ("blocker", line_of(code, "fit_transform"))
+        }
+
+
+@pytest.mark.parametrize("versions", [1, 3])
+def test_texts_that_are_read_and_split_by_hand_are_compared(audit, versions):
+    table = pd.concat([notes(600 // versions)] * versions, ignore_index=True)
+    table["text"] += [f" word{at}" for at in np.random.default_rng(3).integers(300, size=600)]
+    code = """\
+import csv, random
+with open("data.csv") as file:
+    rows = list(csv.DictReader(file))
+random.Random(0).shuffle(rows)
+X_train, X_test = ([row["text"] for row in side] for side in (rows[:450], rows[450:]))
+y_train, y_test = ([row["label"] for row in side] for side in (rows[:450], rows[450:]))
+"""
+    result = audit(table, code + scored("make_pipeline(TfidfVectorizer(), LogisticRegression(C=30))"))
+    if versions == 1:
+        assert result.verdict == "PROCEED"
+    else:
+        assert blocker(result, "duplicate_rows")["corrected"]["accuracy"] < 0.65
