@@ -36,6 +36,7 @@ def test_high_needs_every_leak_check_and_what_does_not_apply_is_folded_away(stud
 def test_probes_that_the_user_turned_off_give_medium(study):
     run = study.research(code=SOUND)
     assert run.confidence == "MEDIUM" and "your own feature code" in lead(run) and "turned off" in lead(run)
+    assert run.to_json()["summary"] in lead(run) and "turned off" in run.to_json()["summary"]
 
 
 UNPROBED = {

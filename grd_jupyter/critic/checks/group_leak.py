@@ -5,10 +5,10 @@
 Values of the objective's `group` column that occur in both the training and the test rows, whatever splitter the code
 used. With no group declared, we try unused columns that could name one, and the start of a row id (`P07` in
 `P07_take3` or `P07L_2`). The column may be in another table, if a key picks one value of it for each row.
-It is then a blocker if the
-[score drops](../critic.md#stricter-splits) when each group is kept on one side. A smaller or less certain drop is a
-warning, and the confidence is LOW. So is a drop on large groups of uneven size that do not settle the label, such as
-districts or brands, since new rows mostly come from the same ones.
+
+It is then a blocker if the [score drops](../critic.md#stricter-splits) when each group is kept on one side. A smaller
+or less certain drop is a warning, and the confidence is LOW. So is a drop on large groups of uneven size that do not
+settle the label, such as districts or brands, since new rows mostly come from the same ones.
 
 A group that is scored only on its later rows, as a shop is in a forecast, is a warning too, and no finding if you name
 the time. It is still a blocker if the class is mostly the group's own, as a diagnosis is.

@@ -27,8 +27,8 @@ tenth. A swapped `classification_report` is a warning unless a class's precision
 matches no predictions is a warning.
 
 A misnamed printed number, such as a weighted average that is called macro, is a blocker only if no other metric is
-rightly shown, and it is an error shown as a score or is better than the named metric.
-A regression's R² may be printed as its "accuracy"; any other number under that name is a warning.
+rightly shown, and it is an error shown as a score or is better than the named metric. A regression's R² may be printed
+as its "accuracy"; any other number under that name is a warning.
 
 With no objective, each of these warnings gives LOW confidence.
 

@@ -80,3 +80,15 @@ def test_both_eyes_of_a_patient_are_one_group(audit):
     found = blocker(audit(table.sample(frac=1, random_state=0), code), "group_leak")
     groups = found["snippet"].split("groups=")[1].splitlines()[0].removesuffix("))")
     assert eval(groups, {"table": table}).nunique() == 200
+
+
+def test_a_stage_whose_rows_cannot_be_followed_is_not_assured_although_it_keeps_the_columns(tmp_path):
+    measured(copies=1, spread=0, originals=400).to_csv(tmp_path / "data.csv", index=False)
+    blurred = "values = np.random.default_rng(0).permutation(table.to_numpy())\n"
+    blurred += "values[:, :-1] += np.roll(values[:, :-1], 1, axis=1)\n"
+    blurred += "table = pd.DataFrame(values, columns=table.columns)\n"
+    sides = "train, test = train_test_split(table, random_state=0)\n"
+    (tmp_path / "prepare.py").write_text(IMPORTS + blurred + sides + SAVE)
+    (tmp_path / "train.py").write_text(IMPORTS + TRAIN + scored("LogisticRegression()"))
+    result = Study(tmp_path).critic(["prepare.py", "train.py"])
+    assert result.confidence == "LOW" and "could not be traced" in str(result), result
