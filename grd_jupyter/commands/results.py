@@ -81,6 +81,7 @@ class RunResult(Result):
     run = Key[str]()
     path = Key[str]()
     status = Key[str]()
+    summary = Key[str]()
     gate_reason = Key[str]()
     iteration = Key[int | None]()
     metrics = Key[dict[str, float]]()

@@ -59,13 +59,14 @@ def test_a_printed_number_must_be_the_metric_that_it_is_called(study, code, expe
     assert outcome(study, code) == expected
 
 
-def test_a_confusion_matrix_that_is_read_along_the_wrong_axis_is_a_warning(study):
+def test_a_confusion_matrix_that_is_read_along_the_wrong_axis_blocks_unless_another_metric_is_right(study):
     code = """\
 from sklearn.metrics import confusion_matrix
 predicted = LogisticRegression(class_weight={0: 3, 1: 1}).fit(X_train, y_train).predict(X_test)
 tn, fn, fp, tp = confusion_matrix(y_test, predicted).ravel()
 print("Sensitivity:", tp / (tp + fn))"""
-    assert outcome(study, code) == "LOW"
+    assert outcome(study, code) == ["metric_mismatch"]
+    assert outcome(study, code + '\nprint(f"Accuracy: {(tp + tn) / len(y_test):.4f}")') == "LOW"
     assert "as the recall, but that is the precision" in " ".join(str(study.critic("analysis.py")).split())
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from grd_jupyter.critic import faults
 from grd_jupyter.critic.trace import datasets
-from grd_jupyter.critic.trace.fits import Fits
+from grd_jupyter.critic.trace.fits import FitBuilder
 from grd_jupyter.critic.trace.model import (
     ColumnWrite,
     Copying,
@@ -23,7 +23,7 @@ from grd_jupyter.critic.trace.model import (
 )
 from grd_jupyter.critic.trace.reader import RawTable, RawTrace
 from grd_jupyter.critic.trace.scoring import Scoring
-from grd_jupyter.critic.trace.tables import Tables
+from grd_jupyter.critic.trace.tables import ModelTables
 from grd_jupyter.instrument import events
 from grd_jupyter.study.records import Site
 
@@ -52,8 +52,8 @@ class TraceBuilder:
         self._untraced: list[str] = []
         self._faults: list[str] = []
         self._fitted: list[tuple[Fit, RawTable]] = []
-        self.tables = Tables(raw, self.datasets, self._fitted)
-        self._fits = Fits(raw, self._fitted, self.tables, locate, self._faults.append)
+        self.tables = ModelTables(raw, self.datasets, self._fitted)
+        self._fits = FitBuilder(raw, self._fitted, self.tables, locate, self._faults.append)
         self._scoring = Scoring(raw, self.tables, self._fits, self._splits, locate)
         self._doubts_by_origin: dict[int, str] = {}
         self._raw_names: set[str] = set()

@@ -12,17 +12,17 @@ from grd_jupyter.critic.trace.model import (
     Search,
 )
 from grd_jupyter.critic.trace.reader import RawTable, RawTrace
-from grd_jupyter.critic.trace.tables import Tables
+from grd_jupyter.critic.trace.tables import ModelTables
 from grd_jupyter.instrument import events
 from grd_jupyter.study.records import Site
 
 
-class Fits:
+class FitBuilder:
     def __init__(
         self,
         raw: RawTrace,
         fits: list[tuple[Fit, RawTable]],
-        tables: Tables,
+        tables: ModelTables,
         locate: Callable[..., Site],
         note_fault: Callable[[str], None],
     ) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from grd_jupyter.critic.trace import call_matching, datasets, parts
-from grd_jupyter.critic.trace.fits import Fits
+from grd_jupyter.critic.trace.fits import FitBuilder
 from grd_jupyter.critic.trace.model import (
     EpochScores,
     Fit,
@@ -20,7 +20,7 @@ from grd_jupyter.critic.trace.model import (
     Split,
 )
 from grd_jupyter.critic.trace.reader import RawTrace
-from grd_jupyter.critic.trace.tables import Tables
+from grd_jupyter.critic.trace.tables import ModelTables
 from grd_jupyter.instrument import events
 from grd_jupyter.instrument.hashing import Array, digest
 from grd_jupyter.study.records import Site
@@ -31,7 +31,12 @@ _RECENT_PREDICTIONS = 29
 
 class Scoring:
     def __init__(
-        self, raw: RawTrace, tables: Tables, fits: Fits, splits: Mapping[str, Split], locate: Callable[..., Site]
+        self,
+        raw: RawTrace,
+        tables: ModelTables,
+        fits: FitBuilder,
+        splits: Mapping[str, Split],
+        locate: Callable[..., Site],
     ) -> None:
         """`splits` grows as the trace is read."""
         self._raw, self._tables, self._fits, self._splits, self._locate = raw, tables, fits, splits, locate

@@ -23,7 +23,7 @@ from grd_jupyter.instrument.hashing import Array
 _MOST_NAMES = 500
 
 
-class Tables:
+class ModelTables:
     def __init__(self, raw: RawTrace, sources: list[datasets.Dataset], fits: Sequence[tuple[Fit, RawTable]]) -> None:
         """`sources` and `fits` grow as the trace is read."""
         self._raw, self._datasets = raw, sources
