@@ -36,6 +36,10 @@ class MisnamedNumber(Value):
     """No number in the output stands under its right name."""
     is_of_class_0: bool = False
     """It is the named metric, but of the commoner class."""
+    of_named_class: tuple[str, float] | None = None
+    """It is the named metric, but not of the class that its line names: that name, and that class's score."""
+    is_a_root: bool = False
+    """It is the square root of `metric`."""
 
 
 class ErrorInOtherUnits(Value):

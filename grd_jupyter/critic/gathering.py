@@ -20,6 +20,7 @@ from grd_jupyter.critic.scores.by_hand import with_scores_by_hand
 from grd_jupyter.critic.scores.claims import from_scores, mean_of
 from grd_jupyter.critic.scores.folds import Calls
 from grd_jupyter.critic.scores.named import misnamed_numbers
+from grd_jupyter.critic.scores.named_classes import scores_of_another_class
 from grd_jupyter.critic.scores.printed import PrintedNumbers, lines_about_the_test
 from grd_jupyter.critic.scores.units import errors_in_other_units
 from grd_jupyter.critic.screens import columns
@@ -67,7 +68,11 @@ def gather(
             )
         context = context.knowing(screens=tuple(columns.gather(context, builder, source)))
         in_other_units = errors_in_other_units(context, builder.datasets, execution.printed)
-        context = context.knowing(errors_in_other_units=tuple(in_other_units))
+        of_another_class = scores_of_another_class(context, builder.datasets, execution.printed)
+        assert context.evidence
+        context = context.knowing(
+            errors_in_other_units=tuple(in_other_units), misnamed=(*context.evidence.misnamed, *of_another_class)
+        )
         reruns = None
         if skipped := _reason_to_skip(context, builder, execution, probing):
             context = context.knowing(probes=ProbeResults(skipped=skipped, turned_off=probing.mode == "never"))

@@ -12,6 +12,7 @@ from grd_jupyter.critic.overrides import override_of
 from grd_jupyter.critic.rules import Rule, rules
 from grd_jupyter.critic.trace.datasets import PRESENCE
 from grd_jupyter.study.records import Confidence, Critique, Finding, NotChecked, Verdict
+from grd_jupyter.wording import listed
 
 _SEVERITIES = ("blocker", "warning", "note")
 _MAX_PER_CODE = 4
@@ -273,7 +274,7 @@ def _notes(context: Context) -> list[str]:
                 target += f" in {screen.target_table}" if screen.target_table else ""
                 computed = f", and {len(screen.engineered)} that the code made" if screen.engineered else ""
                 notes.append(
-                    f"Observed: {', '.join(origin.paths) or origin.name}, {origin.rows:,} rows{target}, "
+                    f"Observed: {listed(origin.paths) or origin.name}, {origin.rows:,} rows{target}, "
                     f"{len(screen.features)} of its columns used{computed}."
                 )
     if shuffle and not shuffle.inflated and context.unobserved:

@@ -86,6 +86,13 @@ class Reindexed:
 
 
 @dataclass(frozen=True, kw_only=True)
+class FrameSaved:
+    """A frame was written to a file, which may leave its index out."""
+
+    table: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class MadeArray:
     """A frame's values were taken without its index and names."""
 
@@ -285,6 +292,7 @@ Event = (
     | DataRead
     | Aggregated
     | Reindexed
+    | FrameSaved
     | MadeArray
     | ColumnAssigned
     | RowsDrawn

@@ -93,7 +93,7 @@ def _encode_distinct(distinct: Array, pandas: Any) -> tuple[Array, str]:
             times = pandas.to_datetime(distinct.astype(str), errors="coerce", utc=True, **reading)
         if not times.hasnans:
             return encode(times.tz_localize(None))
-    codes = np.array([_code(str(item)) for item in distinct], np.float64)
+    codes = np.array([text_code(str(item)) for item in distinct], np.float64)
     if all(_AMOUNT.fullmatch(str(item)) for item in distinct):
         return codes, "number"
     first = distinct[:50]
@@ -109,7 +109,7 @@ def _readings_as_dates(first: str) -> list[dict[str, Any]]:
     return [{"format": "mixed"}] if _PERIOD_OR_NAMED_MONTH.match(first) else []
 
 
-def _code(text: str) -> float:
+def text_code(text: str) -> float:
     """The same whatever else is in the column, so that a row has one hash in every table."""
     if amount := _AMOUNT.fullmatch(text):
         return float(amount[1].replace(",", ""))

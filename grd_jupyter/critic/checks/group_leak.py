@@ -63,7 +63,7 @@ from grd_jupyter.critic.context import Context, Fold, NotApplicable, Unchecked
 from grd_jupyter.critic.probes import corrections
 from grd_jupyter.critic.probes.stricter_split import StricterSplit
 from grd_jupyter.critic.rules import Rule
-from grd_jupyter.critic.screens.groups import LARGE_GROUP_ROWS
+from grd_jupyter.critic.screens.groups import LARGE_GROUP_ROWS, SOURCE_FILE
 from grd_jupyter.critic.screens.pool import Pool
 from grd_jupyter.critic.screens.results import Relatives, RelativesKind
 from grd_jupyter.explorer.skill import EncodedTarget
@@ -100,7 +100,8 @@ def check(context: Context) -> Iterator[Finding]:
     for each in (blocking or suspected)[:1]:
         name, fold = _name_of(each.column, each.is_start_of_an_id), context.fold_of(each.prediction)
         message = f"{each.count:,} of {len(fold.scored):,} test rows have the same {name} as a training row."
-        question = f"Will the model only ever be used for values of {name} that it was trained on?"
+        known = "the files" if each.column == SOURCE_FILE else f"values of {name}"
+        question = f"Will the model only ever be used for {known} that it was trained on?"
         finding = _finding(
             context, fold, each.column, message, "warning", id_ending=each.id_ending if each.is_start_of_an_id else None
         )
@@ -244,7 +245,7 @@ def _name_of(column: str, by_prefix: bool) -> str:
 def _finding(
     context: Context, fold: Fold, column: str, message: str, severity: Severity, *, id_ending: int | None = None
 ) -> Finding:
-    groups = f"table[{column!r}]"
+    groups = "file_of_each_row" if column == SOURCE_FILE else f"table[{column!r}]"
     if id_ending is not None:
         groups = code_for_prefixes(groups, id_ending)
     split, site = context.split_of(fold.scored), context.split_site(fold)
@@ -269,6 +270,8 @@ def repair(mistake: Mistake) -> Iterator[Edit]:
         raise NoRepair(
             "your own code cuts the rows into pieces; move it after the split, and give it each side in turn"
         )
+    if mistake.finding.columns == (SOURCE_FILE,):
+        raise NoRepair("no column says which file a row is from; add one as you read them, and split by it")
     yield from groups.by_column(mistake, mistake.finding.columns[0])
 
 

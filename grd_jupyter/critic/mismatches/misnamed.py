@@ -18,6 +18,8 @@ def findings(context: Context) -> Iterator[Finding]:
     for number in context.evidence.misnamed:
         if number.is_of_class_0:
             yield _of_the_other_class(context, number)
+        elif number.of_named_class:
+            yield _not_of_the_named_class(context, number, *number.of_named_class)
         elif number.is_too_good:
             yield _too_good(number)
         else:
@@ -59,6 +61,17 @@ def _of_the_other_class(context: Context, number: MisnamedNumber) -> Finding:
     return mismatch(shown, message, UNPACK_IN_ORDER, right, "warning" if is_also_computed else "blocker")
 
 
+def _not_of_the_named_class(context: Context, number: MisnamedNumber, name: str, right: float) -> Finding:
+    shown = Claim(number.named, number.value, "called", site=number.site)
+    misleads = shown.overstates(right) and not any(call.name in REPORTS for call in context.trace.scores)
+    message = (
+        f"The output gives {number.text} as the {number.named} of {name!r}, but that is of the other class. "
+        f"{name!r} has {right:.3g}."
+    )
+    fix = "Give the metric that class's label as `pos_label`. An encoder numbers the classes in alphabetical order."
+    return mismatch(shown, message, fix, right, "blocker" if misleads else "warning")
+
+
 def _too_good(number: MisnamedNumber) -> Finding:
     """No blocker: it may be that of some of the rows, of another cut-off, or of a model that we did not see."""
     return Finding(
@@ -93,13 +106,10 @@ def _finding(context: Context, number: MisnamedNumber) -> Finding:
         misleads = right is not None and Claim(named.name, number.value, "called").overstates(right)
     # A slip in one line of a table of metrics leaves the reader the others.
     is_all_there_is = number.are_all_wrong or all(claim.metric == real for claim in context.claims)
-    message = f"The output gives {number.text} as the {named.name}, but that is the {real.name}."
+    what = f"square root of the {real.name}" if number.is_a_root else real.name
+    message = f"The output gives {number.text} as the {named.name}, but that is the {what}."
     if right is not None:
         message += f" The {named.name} is {right:.3g}."
-    return Finding(
-        code="metric_mismatch",
-        severity="blocker" if misleads and is_all_there_is else "warning",
-        message=message,
-        fix=f"Print it as the {real.name}, or compute the metric that you mean.",
-        site=number.site,
-    )
+    shown = Claim(named.name, number.value, "called", site=number.site)
+    fix = f"Print it as the {what}, or compute the metric that you mean."
+    return mismatch(shown, message, fix, right, "blocker" if misleads and is_all_there_is else "warning")

@@ -10,6 +10,7 @@ from grd_jupyter.critic.context import Context
 from grd_jupyter.critic.mismatches.values import mismatch
 from grd_jupyter.critic.scores import recomputing
 from grd_jupyter.critic.scores.claims import Claim, folds_of
+from grd_jupyter.critic.scores.other_class import OF_ONE_CLASS
 from grd_jupyter.evaluator.metrics import KNOWN, known
 from grd_jupyter.evaluator.predictions import compute, constant
 from grd_jupyter.study.records import Finding
@@ -22,7 +23,6 @@ _LEAST_ERRORS_REMOVED = 0.25
 """Of a constant's. An accuracy of 0.984, where one class has 98.1% of the rows, removes a sixth."""
 _MOST_ERRORS = 0.5
 """A spam filter at 0.96, where 87% of the messages are wanted, removes two thirds. Its accuracy tells of real skill."""
-_OF_ONE_CLASS = ("f1", "precision", "recall")
 _CLEARLY_ABOVE_CHANCE = 0.6
 """A balanced accuracy of two classes."""
 _HIDDEN_BY_ACCURACY = 0.1
@@ -77,7 +77,7 @@ def accuracy_of_one_class(context: Context) -> Finding | None:
     least_share = _READS_AS_SKILL if names_one_class and value >= _READS_AS_SKILL else _DOMINANT_CLASS
     if share is None or balanced is None or not least_share <= share < 1:
         return None
-    is_of_the_common_class = best.metric is not None and best.metric.name in _OF_ONE_CLASS
+    is_of_the_common_class = best.metric is not None and best.metric.name in OF_ONE_CLASS
     if is_of_the_common_class and balanced >= _CLEARLY_ABOVE_CHANCE:  # with class weights, a low accuracy is meant
         return None
     errors_removed = (value - share) / (1 - share)
@@ -103,7 +103,7 @@ def _hides_rare_classes(context: Context, claim: Claim) -> bool:
     """A weighted F1 does so just as accuracy does, and so does an F1 whose positive class is the common one."""
     if claim.metric is None or not context.can_recompute(claim):  # one over chosen classes has another value than ours
         return False
-    if claim.metric.name in _OF_ONE_CLASS:
+    if claim.metric.name in OF_ONE_CLASS:
         truth = recomputing.pooled(folds_of(context.evaluations, claim)).truth
         return bool(np.mean(truth == 1) >= _DOMINANT_CLASS)
     return claim.metric.name.endswith(("_weighted", "_micro"))

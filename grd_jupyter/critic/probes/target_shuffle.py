@@ -16,7 +16,7 @@ from grd_jupyter.critic.probes.label_swap import LabelSwap
 from grd_jupyter.critic.probes.probe import Probe
 from grd_jupyter.critic.probes.repeat import Repeat
 from grd_jupyter.critic.probes.results import ShuffleResult
-from grd_jupyter.critic.probes.runner import Inconclusive, Rerun, Reruns, Variant
+from grd_jupyter.critic.probes.runner import Inconclusive, Rerun, Reruns, Variant, shuffled
 from grd_jupyter.critic.scores.claims import Claim, folds_of
 from grd_jupyter.critic.screens.series import resemblance
 from grd_jupyter.critic.trace import call_matching
@@ -86,11 +86,30 @@ class TargetShuffle(Probe):
         return variants
 
     def read(self, context: Context, done: Sequence[Rerun]) -> ShuffleResult:
-        result, others = _read(context, context.main_claim, self._labels, self._target, done), {}
+        result, others = self._read(context, context.main_claim, done), {}
         for claim in filter(_has_a_chance_level, context.distinct_inputs()[1:]):
             with contextlib.suppress(Inconclusive):
-                others[context.folds(claim)[-1].prediction] = _read(context, claim, self._labels, self._target, done)
+                others[context.folds(claim)[-1].prediction] = self._read(context, claim, done)
         return result.model_copy(update={"others": others})
+
+    def _read(self, context: Context, claim: Claim, done: Sequence[Rerun]) -> ShuffleResult:
+        result = _read(context, claim, self._labels, self._target, done)
+        kept = _told_by_the_file(self.reruns.datasets, self._target)
+        if kept and (result.unmoved or result.cut_off < result.way <= result.cut_off + kept):
+            raise Inconclusive(f"a shuffle keeps each {self._target} in its file, and the files differ in it")
+        return result
+
+
+def _told_by_the_file(sources: list[Dataset], target: str) -> float:
+    """The skill that is left after a shuffle, as where each class has a file of its own. 0 if it may be chance."""
+    source = next((each for each in sources if target in each.stored_names and len(each.parts) > 1), None)
+    if source is None:
+        return 0.0
+    labels = source.column(target)
+    again = labels[shuffled(source, seed=1)]
+    is_known = ~np.isnan(labels + again)
+    share = resemblance(labels[is_known], again[is_known])
+    return float(np.sqrt(share)) if share * np.sqrt(is_known.sum()) > _STANDARD_ERRORS else 0.0
 
 
 def _has_a_chance_level(claim: Claim) -> bool:

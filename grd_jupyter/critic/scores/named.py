@@ -11,18 +11,19 @@ import numpy as np
 from grd_jupyter.critic.evidence import MisnamedNumber
 from grd_jupyter.critic.scores.claims import Claim, mean_of, recomputations
 from grd_jupyter.critic.scores.folds import Evaluations
-from grd_jupyter.critic.scores.other_class import flattering_scores
+from grd_jupyter.critic.scores.other_class import OF_ONE_CLASS, flattering_scores
 from grd_jupyter.critic.scores.printed import (
     PrintedNumbers,
     has_a_report,
     is_precise,
+    labelled_numbers,
     lines_about_held_out_rows,
-    lines_with_results,
+    lines_without_training,
+    numbers_under_headings,
 )
 from grd_jupyter.critic.scores.recomputing import metric_of
 from grd_jupyter.evaluator.metrics import KNOWN, Known, known
 
-_NAMED_NUMBER = re.compile(r"([^\W\d][^:=,;|]{0,80}?)[\s:=]+-?(\d+\.\d+)(?![\d.]*e[-+]?\d)")
 _LONGEST_NAME = 4
 """In words, as "root mean squared error" has."""
 _WHICH_ROWS = {"of", "on", "for", "the", "our", "model", "test", "testing", "set", "data", "dataset", "value", "is"}
@@ -53,9 +54,13 @@ def misnamed_numbers(evaluations: Evaluations, claims: Sequence[Claim], printed:
             values_of[meant] = list(_values(evaluations, claims, meant))
         if not any(PrintedNumbers(text).has(value, meant) for value in values_of[meant]):
             wrong.append((named, meant, text))
+    # Where no number stands under its right name, the last is the result, although it does not say "test".
+    last_untrained = next(reversed(_named_numbers(lines_without_training(printed))), None)
     are_all_wrong = len(wrong) == len(numbers) and not has_a_report(printed)
     for named, meant, text in wrong:
-        for claim, metric, value in _other_metrics(evaluations, claims, meant):
+        others = [(*each, False) for each in _other_metrics(evaluations, claims, meant)]
+        others += [(*each, True) for each in _roots_of_errors(evaluations, claims) if meant == KNOWN["rmse"]]
+        for claim, metric, value, is_a_root in others:
             if PrintedNumbers(text).has(value, metric):
                 yield MisnamedNumber(
                     text=text,
@@ -65,12 +70,13 @@ def misnamed_numbers(evaluations: Evaluations, claims: Sequence[Claim], printed:
                     of=claim.predictions,
                     site=claim.site,
                     are_all_wrong=are_all_wrong,
+                    is_a_root=is_a_root,
                 )
                 break
         else:
             if meant != named:
                 yield MisnamedNumber(text=text, named=named.name)
-            elif last_held_out.get(named) == text:
+            elif last_held_out.get(named) == text or (are_all_wrong and (named, text) == last_untrained):
                 yield from _better_than_any(evaluations, claims, named, text, PrintedNumbers(printed))
 
 
@@ -97,7 +103,7 @@ def _of_the_commoner_class(evaluations: Evaluations, claims: Sequence[Claim], pr
     by_hand = [claim for claim in by_hand if evaluations.trace.scores[claim.scores[0]].name == "confusion_matrix"]
     if not by_hand:
         return
-    labelled = [pair for line in lines_with_results(printed) for pair in _NAMED_NUMBER.findall(line)]
+    labelled = labelled_numbers(printed)
     for metric, claim in itertools.product(_PARTNERS.values(), by_hand):
         named = [(label, text) for label, text in labelled if metric in map(known, re.findall(r"[^\W_]+", label))]
         is_of_0_and_1 = set(np.unique(evaluations.trace.scores[claim.scores[0]].truth)) == {0, 1}
@@ -121,11 +127,14 @@ def _named_numbers(printed: str) -> list[tuple[Known, str]]:
     [('mse', '3.25')]
     """
     found: dict[tuple[Known, str], None] = {}
-    for line in lines_with_results(printed):
-        for label, text in _NAMED_NUMBER.findall(line):
-            metric = _metric_in(label)
-            if metric and is_precise(text):
-                found[metric, text] = None
+    for heading, text in numbers_under_headings(printed):
+        metric = _metric_in(heading)
+        if metric and _family(metric) not in OF_ONE_CLASS:  # those tables may have a row for each class
+            found[metric, text] = None
+    for label, text in labelled_numbers(printed):
+        metric = _metric_in(label)
+        if metric and is_precise(text):
+            found[metric, text] = None
     return list(found)
 
 
@@ -185,6 +194,16 @@ def _other_metrics(
     for metric in (each for each in KNOWN.values() if _are_easily_confused(meant, each)):
         for value in recomputations(evaluations, claims[-1].predictions, metric):
             yield claims[-1], metric, value
+
+
+def _roots_of_errors(evaluations: Evaluations, claims: Sequence[Claim]) -> Iterator[tuple[Claim, Known, float]]:
+    """The root of the absolute error, or of one that is a root already. It is taken of each fold's, or of the mean."""
+    for claim in claims:
+        if claim.metric and claim.metric.name in ("mae", "rmse"):
+            yield claim, claim.metric, float(np.sqrt(abs(claim.value)))
+            of_folds = [value for at in claim.scores if (value := evaluations.trace.scores[at].value) is not None]
+            if of_folds:
+                yield claim, claim.metric, float(np.sqrt(np.abs(of_folds)).mean())
 
 
 def _are_easily_confused(named: Known, other: Known) -> bool:

@@ -10,6 +10,7 @@ from grd_jupyter.critic.scores.recomputing import pooled
 from grd_jupyter.evaluator.metrics import Known
 from grd_jupyter.evaluator.predictions import Scored, compute
 
+OF_ONE_CLASS = ("precision", "recall", "f1")
 _RARE_CLASS = 0.4
 """Up to this share of the rows, class 1 is the one that a precision or a recall is meant to be of."""
 

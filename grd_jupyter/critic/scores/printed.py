@@ -11,6 +11,9 @@ from grd_jupyter.evaluator.metrics import Known, known
 from grd_jupyter.instrument.hashing import Array
 
 _DECIMAL = re.compile(r"(?<![\w.])\d+\.\d+(?![\d.]*e[-+]?\d)")
+_LABELLED_NUMBER = re.compile(r"([^\W\d][^:=,;|]{0,80}?)[\s:=]+-?(\d+\.\d+)(?![\d.]*e[-+]?\d)")
+_CELL = re.compile(r"\S+(?: \S+)*")
+"""Of a printed table, whose columns are two spaces apart."""
 _PROGRESS = re.compile(r" - (val_)?loss: |val_\w+ (improved|did not improve) from")
 """Keras's own report of each epoch."""
 _REPORT_ROW = re.compile(r"^ *\S.* {4,}[01]\.\d\d+ {4,}[01]\.\d\d+ {4,}[01]\.\d\d+ +\d+$")
@@ -32,6 +35,43 @@ def lines_with_results(printed: str) -> list[str]:
     return [line for line in lines if not (_PROGRESS.search(line) or _REPORT_ROW.match(line))]
 
 
+def labelled_numbers(printed: str) -> list[tuple[str, str]]:
+    """
+    >>> labelled_numbers("Test MAE: 3.25, bias = -1.50")
+    [('Test MAE', '3.25'), ('bias', '1.50')]
+    """
+    return [pair for line in lines_with_results(printed) for pair in _LABELLED_NUMBER.findall(line)]
+
+
+def numbers_under_headings(printed: str) -> list[tuple[str, str]]:
+    """Those of a printed frame. A table has so many that a short one would equal some score by accident.
+
+    >>> numbers_under_headings("   Model  Test RMSE   R2\\n0  Ridge     26.513  0.9")
+    [('Test RMSE', '26.513')]
+    """
+    found: list[tuple[str, str]] = []
+    headings: dict[int, str] = {}
+    for line in lines_with_results(printed):
+        cells = {cell.end(): cell[0] for cell in _CELL.finditer(line)}  # pandas aligns a column on the right
+        numbers = {end: text for end, text in cells.items() if _DECIMAL.fullmatch(text)}
+        if not _DECIMAL.search(line):
+            is_the_name_of_the_index = len(cells) == 1 and not line.startswith(" ")
+            headings = headings if is_the_name_of_the_index else cells
+        elif numbers and numbers.keys() <= headings.keys() and not _metrics_on(line):
+            found += [(headings[end], text) for end, text in numbers.items() if _digits(text) > _FEWEST_DIGITS]
+        else:
+            headings = {}
+    return found
+
+
+def _metrics_on(line: str) -> set[Known]:
+    return set(filter(None, map(known, re.findall(r"[^\W\d]\w*", line))))
+
+
+def _digits(text: str) -> int:
+    return len(text.replace(".", "").lstrip("0"))
+
+
 def has_a_report(printed: str) -> bool:
     """As `classification_report` makes one."""
     return any(map(_REPORT_ROW.match, printed[-_MOST_CHARACTERS:].splitlines()))
@@ -48,9 +88,13 @@ def lines_about_held_out_rows(printed: str) -> str:
     return "\n".join(line for line in lines if not _TRAINING.search(line))
 
 
+def lines_without_training(printed: str) -> str:
+    return "\n".join(line for line in lines_with_results(printed) if not _TRAINING.search(line))
+
+
 def is_precise(text: str) -> bool:
     """Whether a printed number has so many digits that it equals no score by accident."""
-    return len(text.replace(".", "").lstrip("0")) >= _FEWEST_DIGITS
+    return _digits(text) >= _FEWEST_DIGITS
 
 
 class PrintedNumbers:
@@ -69,7 +113,7 @@ class PrintedNumbers:
                 texts += found
                 own = [min(len(text.partition(".")[2]), _MOST_PLACES) for text in found]
                 places += [max(own)] * len(own) if _ARRAY_ROW.fullmatch(line) else own
-                self._named += [set(filter(None, map(known, re.findall(r"[^\W\d]\w*", line))))] * len(found)
+                self._named += [_metrics_on(line)] * len(found)
         self._numbers = np.array(texts, float)
         self._places = np.array(places)
         self._is_precise = np.array([is_precise(text) for text in texts], bool)

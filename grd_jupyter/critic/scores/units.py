@@ -20,7 +20,7 @@ from grd_jupyter.instrument.hashing import Array
 _ERRORS = ("mae", "rmse", "median_absolute_error")
 _UNITS = (
     "dollars euros pounds rupees usd eur gbp inr seconds minutes hours days weeks months years "
-    "kg tonnes tons km metres meters miles litres liters degrees kwh mwh mpg"
+    "kg tonnes tons km metres meters miles litres liters degrees mpg kw mw kwh mwh mm cm mpa kpa psi ppm kcal"
 )
 _UNIT = rf"(?:{_UNITS.replace(' ', '|')})\b"
 _NUMBER = r"(\d+\.\d+)"

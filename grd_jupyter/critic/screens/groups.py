@@ -16,11 +16,15 @@ from grd_jupyter.instrument.events import DataRead
 from grd_jupyter.instrument.hashing import Array, hash_rows, sample_positions
 from grd_jupyter.instrument.table_storage import ID_ENDINGS
 
+SOURCE_FILE = "source file"
+"""Stands for a column, where each person or device has a file of their own."""
 LARGE_GROUP_ROWS = 50
 _COMPARED_ROWS = 20_000
 _FEWEST_GROUPS = 8
 _LARGEST_GROUP_SHARE = 0.2
 """A value that more rows share than one fold holds is a category, such as "normal", and no person or device."""
+_MOST_IN_ONE_GROUP = 0.5
+"""Of the rows, whose class occurs in no other group."""
 _GROUPS_PER_CATEGORY = 1.05
 """Not quite one each: two makers may have a model of the same name."""
 
@@ -40,6 +44,9 @@ def unused_group_columns(builder: TraceBuilder, screen: DataScreen) -> Iterator[
             values = _as_groups(builder, dataset, name)
             if values is not None and not _is_given_by_name(dataset, screen, values):
                 yield name, codes(values)
+    files = np.repeat(np.arange(len(dataset.parts), dtype=float), [part.rows for part in dataset.parts])
+    if _could_name_entities(files) and not _is_given_by_name(dataset, screen, files):
+        yield SOURCE_FILE, codes(files)
     # Each stride has the number of its recording, and only the table of recordings says whose that is.
     others = [each for each in others if set(each.names).isdisjoint(screen.features)]  # the model is told the shop
     for name in dict.fromkeys(name for other in others for name in other.of_kind("text")):
@@ -57,6 +64,12 @@ def _numbers_of_entities(dataset: Dataset, screen: DataScreen) -> list[str]:
     features = [column for column in columns if column.name in screen.features]
     unused = [column for column in columns if column.name not in (screen.target, *screen.features)]
     return [column.name for column in unused if holds_alike_rows(column, features)]
+
+
+def are_the_classes(groups: Array, labels: Array) -> bool:
+    """As where each species has one file. To keep such a group out of the training is to keep its class out."""
+    classes, counts = np.unique(np.unique(np.column_stack([labels, groups]), axis=0)[:, 0], return_counts=True)
+    return bool(np.isin(labels, classes[counts == 1]).mean() > _MOST_IN_ONE_GROUP)
 
 
 def kept_apart(builder: TraceBuilder, origin: int, ids: Array, fitted_rows: int) -> list[Array]:

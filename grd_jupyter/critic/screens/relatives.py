@@ -15,7 +15,14 @@ import pandas as pd
 
 from grd_jupyter.critic.context import Context
 from grd_jupyter.critic.screens import augmentation, class_runs, interpolation, texts, twins
-from grd_jupyter.critic.screens.groups import codes, id_ending, kept_apart, largest_within, unused_group_columns
+from grd_jupyter.critic.screens.groups import (
+    are_the_classes,
+    codes,
+    id_ending,
+    kept_apart,
+    largest_within,
+    unused_group_columns,
+)
 from grd_jupyter.critic.screens.inputs import earlier_forms, values_in_form
 from grd_jupyter.critic.screens.near_repeats import near_repeats, replicates
 from grd_jupyter.critic.screens.noisy_copies import noisy_copies
@@ -161,7 +168,9 @@ class RelativesSearch:
         if not declared.group:
             columns = unused_group_columns(self._builder, screen)
             for name, values in itertools.islice(columns, _MOST_GROUP_COLUMNS):
-                yield "entities", name, self._per_row(values)
+                groups = self._per_row(values)
+                if pool.is_regression or not are_the_classes(groups[groups >= 0], pool.labels[groups >= 0]):
+                    yield "entities", name, groups
         if not declared.time and not self._dataset.in_memory:
             yield from self._stretches_of_classes() if self._class_runs else self._time_blocks()
         if not declared.group and (

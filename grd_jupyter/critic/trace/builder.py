@@ -91,6 +91,8 @@ class TraceBuilder:
                 pass  # a probe reads it from the raw trace
             case events.Reindexed():
                 self.tables.matcher.anchor(self.raw.tables[event.table])
+            case events.FrameSaved():
+                self.tables.matcher.saved_frames.append(self.raw.tables[event.table])
             case events.MadeArray():
                 self.tables.matcher.frames_of_arrays.append(self.raw.tables[event.table])
             case events.ColumnAssigned():

@@ -27,7 +27,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from grd_jupyter.critic.trace import indexes, stretches
+from grd_jupyter.critic.trace import indexes, stretches, windows
 from grd_jupyter.critic.trace.datasets import (
     LABELS_COLUMN,
     Dataset,
@@ -61,6 +61,8 @@ _RECENT_TABLES = 12
 _RECENT_CONTAINERS = 36
 _JOINED_COLUMNS = 200
 
+_ROUNDING = 1e-5
+
 
 class RowMatcher:
     """Identifies tables in the order in which the code used them, and remembers each for those that follow."""
@@ -72,6 +74,7 @@ class RowMatcher:
         self._split_inputs: dict[str, tuple[RawTable, RowIds]] = {}
         self._anchors: list[tuple[RawTable, RowIds]] = []
         self.frames_of_arrays: list[RawTable] = []
+        self.saved_frames: list[RawTable] = []
         self._sides_by_length: dict[int, list[RowIds]] = {}
         self._joined_in_vain: set[object] = set()
         self._layouts: dict[object, Layout] = {}
@@ -113,6 +116,12 @@ class RowMatcher:
     def written_from(self, table: RawTable, *, is_a_query: bool) -> RowIds | None:
         """The rows of a table that the run has saved and now reads back."""
         identity = self._by_columns(table)
+        if identity is None or identity.sure is not None:
+            saved = self._as_it_was_saved(table)
+            if saved and (identity is None or saved.sure_share > identity.sure_share):
+                self._anchors.append((table, saved))
+                self.know(table, saved)
+                return saved
         if identity is None:
             return None
         if not self.sources[identity.origin].is_data:
@@ -127,6 +136,14 @@ class RowMatcher:
         self._anchors.append((table, identity))
         return identity
 
+    def _as_it_was_saved(self, table: RawTable) -> RowIds | None:
+        """The frame still had its index, which says where its rows came from, and the file may have none."""
+        for frame in reversed(self.saved_frames[-_RECENT_TABLES:]):
+            if _is_read_from(table, frame):
+                identity = self._by_guess(frame, None) or self._by_anchor(frame)
+                return replace(identity, parent=None) if identity and self.sources[identity.origin].is_data else None
+        return None
+
     def _by_columns(self, table: RawTable) -> RowIds | None:
         return self.known(table) or self._by_guess(table, None) or self._by_key(table, None)
 
@@ -139,6 +156,7 @@ class RowMatcher:
         identity = self._by_content.get(table.content) or self._in_the_same_aggregate(table, labels)
         identity = identity or self._by_lags(table, labels) or self._by_guess(table, labels)
         identity = identity or self._by_containment(table) or self._by_stretch(labels)
+        identity = identity or self._by_windows(table, labels)  # a join would give each the row of its first value
         identity = identity or self._by_key_or_frame(table, labels) or self._by_layout(table) or self._by_sibling(table)
         if identity is None:
             identity = self._new_source(table, labels)
@@ -367,6 +385,14 @@ class RowMatcher:
                     return RowIds(origin, ids)
         return None
 
+    def _by_windows(self, table: RawTable, labels: Array | None) -> RowIds | None:
+        """For the same windows, after they were shuffled or split at random."""
+        for origin, source in self._origins(unused_aggregates=False):
+            if labels is not None and (found := windows.rows_of_windows(source, table, labels)):
+                ids, is_sure = found
+                return RowIds(origin, ids, None if is_sure.all() else is_sure)
+        return None
+
     def _by_join(self, table: RawTable, labels: Array | None, *, unused_aggregates: bool = False) -> RowIds | None:
         """For `df.sample(frac=1).values[:500]`, which has neither an index nor the file's order."""
         frames = self.frames_of_arrays[-_RECENT_TABLES:] if table.names is None else []
@@ -416,6 +442,16 @@ class RowMatcher:
 
 def _columns_of(table: RawTable) -> tuple[int, tuple[str, ...]]:
     return table.width, tuple(table.names or ())
+
+
+def _is_read_from(table: RawTable, frame: RawTable) -> bool:
+    """Whether the two have the same rows in the same order. A text file may round the numbers."""
+    if len(table) != len(frame) or table.values is None or frame.values is None:
+        return False
+    saved = {frame.name(at): at for at in frame.kept if frame.name(at)}
+    pairs = [(table.column(at), frame.column(saved[table.name(at)])) for at in table.kept if table.name(at) in saved]
+    same = [np.allclose(np.asarray(one), np.asarray(other), rtol=_ROUNDING, equal_nan=True) for one, other in pairs]
+    return sum(same) > table.width / 2
 
 
 def _has_column(frame: RawTable, positions: Array, values: Array) -> bool:

@@ -13,6 +13,7 @@ from grd_jupyter.instrument.events import (
     Aggregated,
     Call,
     ColumnAssigned,
+    FrameSaved,
     MadeArray,
     OrderUsed,
     Reindexed,
@@ -23,6 +24,7 @@ from grd_jupyter.instrument.recorder import Arguments, Recorder, dispatch, withi
 from grd_jupyter.instrument.wrapping import outermost
 
 _FORMATS = ("csv", "table", "fwf", "parquet", "feather", "excel", "json", "pickle", "stata", "sql_table")
+_SAVED_FORMATS = ("csv", "parquet", "feather", "excel", "json", "pickle")
 _PATH = (0, "filepath_or_buffer", "path", "io", "path_or_buf")
 _ALWAYS_RENUMBER = ("DataFrame.reset_index", "DataFrame.set_index", "DataFrame.merge", "merge")
 _ENDS_THE_FEATURES = "DataFrame.dropna"
@@ -114,6 +116,13 @@ def to_array(recorder: Recorder, original: Any, given: Arguments) -> Any:
     if _is_users_data(frame):  # a later round of a loop, which may be over rows, or the folds of a walk forward
         recorder.note_array(array, frame)
     return array
+
+
+def _save(recorder: Recorder, original: Any, given: Arguments) -> Any:
+    if is_worth_noting(recorder, given.get(0)):
+        with recorder.safely("a saved frame"):
+            recorder.emit(FrameSaved(table=recorder.table(given.get(0))))
+    return given.pass_to(original)
 
 
 def _watch_values(pandas: Any) -> None:
@@ -263,6 +272,7 @@ ADAPTERS = [
             *(Handles(f"{owner}.{name}", use_order) for owner in _HAVE_ORDER for name in _USE_ORDER),
             *(Handles(name, _aggregate) for name in _AGGREGATE),
             *(Handles(name, _fill_in_rows) for name in _FILL_IN_ROWS),
+            *(Handles(f"DataFrame.to_{name}", _save) for name in _SAVED_FORMATS),
             Handles("merge_asof", _join_by_time),
             Handles("DataFrame.to_numpy", to_array),
             Handles("DataFrame.__array__", to_array),

@@ -81,3 +81,24 @@ print(LinearRegression().fit(train[["gap"]], train.change).score(test[["gap"]], 
     result = audit(series(540, "D"), code, time="time")
     ahead = [each["severity"] for each in result.findings if each["code"] == "temporal_leak"]
     assert ahead == ["blocker"] * is_two_sided
+
+
+@pytest.mark.parametrize("count", [1, 2])
+@pytest.mark.parametrize("is_split_in_time", [True, False])
+def test_windows_that_are_scaled_and_shuffled_by_hand_are_found_in_their_series(audit, count, is_split_in_time):
+    table = series(600, "D").assign(rain=np.random.default_rng(1).gamma(2, size=600))
+    code = f"""\
+values = (table[["sold", "rain"]].values[:, :{count}] - 80) / 9
+rng = np.random.default_rng(0)
+starts = np.arange(590) if {is_split_in_time} else rng.permutation(590)
+train, test = rng.permutation(starts[:450]), starts[450:]
+def windows(starts):
+    return np.array([values[at : at + 10].ravel() for at in starts]), values[starts + 10, 0]
+print(KNeighborsRegressor(2).fit(*windows(train)).score(*windows(test)))
+"""
+    result = audit(table, "from sklearn.neighbors import KNeighborsRegressor\n" + code)
+    assert "Observed: data.csv, 600 rows, target sold" in " ".join(result.notes)
+    if is_split_in_time:
+        assert result.verdict == "PROCEED" and "train_test_overlap" in result.passed
+    else:
+        assert blocker(result, "temporal_leak")

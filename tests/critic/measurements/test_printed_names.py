@@ -34,9 +34,62 @@ def test_a_specificity_that_is_called_sensitivity_blocks_beside_a_right_auc(audi
 
 @pytest.mark.parametrize(("name", "confidence"), [("Root mean squared error", "HIGH"), ("Mean squared error", "LOW")])
 def test_the_root_of_an_error_is_not_that_error(audit, name, confidence):
-    table = noise(400)
-    table["label"] = 30 * (table.x0 + table.label)
     code = FIT.format("LinearRegression()") + 'print("R2:", r2_score(y_test, predicted))\n'
-    result = audit(table, code + f'print("{name}:", mean_squared_error(y_test, predicted) ** 0.5)\n')
+    result = audit(prices(), code + f'print("{name}:", mean_squared_error(y_test, predicted) ** 0.5)\n')
     assert (result.verdict, result.confidence) == ("PROCEED", confidence)
     assert ("that is the rmse" in str(result)) == (confidence == "LOW")
+
+
+def prices():
+    table = noise(400)
+    return table.assign(label=30 * (table.x0 + table.label))
+
+
+@pytest.mark.parametrize(("heading", "confidence"), [("MSE", "HIGH"), ("RMSE", "LOW")])
+def test_a_column_of_a_table_of_results_is_held_to_its_heading(audit, heading, confidence):
+    code = (
+        FIT.format("LinearRegression()") + "row = r2_score(y_test, predicted), mean_squared_error(y_test, predicted)\n"
+    )
+    result = audit(prices(), code + f'print(pd.DataFrame([row], columns=["R2", "{heading}"], index=["linear"]))\n')
+    assert (result.verdict, result.confidence) == ("PROCEED", confidence)
+    assert ("that is the mse" in str(result)) == (confidence == "LOW")
+
+
+@pytest.mark.parametrize("error", ["absolute", "squared"])
+def test_an_rmse_is_the_root_of_no_other_error(audit, error):
+    code = ALL_COLUMNS + f'errors = cross_val_score(LinearRegression(), X, y, scoring="neg_mean_{error}_error")\n'
+    result = audit(prices(), code + 'print(f"RMSE: {np.sqrt(-errors).mean():.3f}")\n')
+    if error == "squared":
+        assert passes(result)
+    else:
+        found = blocker(result, "metric_mismatch")
+        assert "square root of the mae" in found["message"] and found["corrected"]["rmse"] > 14
+
+
+def test_a_result_that_beats_the_predictions_is_not_assured_although_it_does_not_say_test(audit):
+    code = FIT.format("LinearRegression()") + 'print(f"RMSE: {mean_absolute_error(y_test, predicted) / 3:.3f}")\n'
+    result = audit(prices(), code)
+    assert result.confidence == "LOW" and "at best" in str(result)
+
+
+@pytest.mark.parametrize(
+    ("label", "positive", "is_right"),
+    [
+        ("Defect recall", 1, False),
+        ("Recall of the defect class", 1, False),
+        ("Defect recall", 0, True),
+        ("Non-defect recall", 1, True),
+        ("Recall for ok", 1, True),
+    ],
+)
+def test_a_score_is_of_the_class_that_its_line_names(audit, label, positive, is_right):
+    table = rare_class()
+    table["label"] = table.label.map({0: "ok", 1: "defect"})
+    code = 'table["label"] = (table.label == "ok") * 1\n' + FIT.format(LINEAR)
+    code += 'print("AUC", roc_auc_score(y_test, predicted))\n'
+    result = audit(table, code + f'print("{label}:", recall_score(y_test, predicted, pos_label={positive}))\n')
+    if is_right:
+        assert passes(result)
+    else:
+        found = blocker(result, "metric_mismatch")
+        assert found["corrected"]["recall"] < 0.7 < 0.9 < found["reported"]["recall"]

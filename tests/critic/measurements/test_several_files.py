@@ -1,0 +1,80 @@
+"""Rows that come from many files, or that pass through a file which an earlier stage saved."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scripts import IMPORTS, SPLIT, TREES, blocker, line_of, noise, passes, scored
+
+from grd_jupyter import Study
+
+READ_ALL = """\
+from pathlib import Path
+parts = [pd.read_csv(path).assign(file=path.stem) for path in sorted(Path().glob("part*.csv"))]
+table = pd.concat(parts, ignore_index=True)
+X, y = table.drop(columns=["label", "file"]), table.label
+"""
+BY_FILE = """\
+is_test = table.file > "part29"
+X_train, X_test, y_train, y_test = X[~is_test], X[is_test], y[~is_test], y[is_test]
+"""
+
+
+def audit_files(folder, labels, code, spread=0.3):
+    """Each file has 20 rows with one label, around a point of its own."""
+    rng = np.random.default_rng(0)
+    for at, label in enumerate(labels):
+        rows = pd.DataFrame(rng.normal(size=5) + rng.normal(0, spread, (20, 5))).add_prefix("x")
+        rows.assign(label=label, x0=rows.x0 + label % 2).to_csv(folder / f"part{at:02}.csv", index=False)
+    (folder / "analysis.py").write_text(IMPORTS.replace('table = pd.read_csv("data.csv")\n', "") + READ_ALL + code)
+    return Study(folder).critic("analysis.py")
+
+
+def test_a_file_for_each_person_is_a_group(tmp_path):
+    result = audit_files(tmp_path, np.arange(40) % 2, SPLIT + scored(TREES))
+    found = blocker(result, "group_leak")
+    assert "the same source file" in found["message"] and found["corrected"]["accuracy"] < 0.75
+    assert "part04.csv and 35 more" in " ".join(result.notes)
+
+
+def test_a_split_by_file_passes(tmp_path):
+    """No shuffle within the files changes a label, and that is no sign of a leak."""
+    result = audit_files(tmp_path, np.arange(40) % 2, BY_FILE + scored(TREES))
+    assert (result.verdict, result.confidence) == ("PROCEED", "LOW"), result
+
+
+def test_a_file_for_each_class_is_no_group(tmp_path):
+    result = audit_files(tmp_path, np.arange(12), SPLIT + scored(TREES), spread=1)
+    assert result.verdict == "PROCEED" and "group_leak" in result.not_applicable, result
+
+
+def test_a_column_with_the_names_of_the_classes_is_no_group(audit):
+    table = noise(600)
+    table["label"] = pd.qcut(table.x0 + table.x1, 10, labels=False)
+    table["species"] = "kind" + table.label.astype(str)
+    result = audit(table, 'X, y = table[["x0", "x1"]], table.label\n' + SPLIT + scored(TREES))
+    assert "group_leak" not in [each["code"] for each in result.findings]
+
+
+@pytest.mark.parametrize("saved", ['csv("clean.csv"', 'parquet("clean.parquet"'])
+@pytest.mark.parametrize("by", ["label", "ward"])
+def test_filled_rows_are_followed_through_a_file_that_has_no_index(tmp_path, saved, by):
+    table, rng = noise(800).round(1), np.random.default_rng(3)
+    table["ward"] = rng.integers(3, size=800)
+    table["x0"] += 3 * table.label
+    table[["x0", "x1", "x2"]] = table[["x0", "x1", "x2"]].mask(rng.random((800, 3)) < 0.4)
+    table.drop(columns=["x3", "x4"]).to_csv(tmp_path / "data.csv", index=False)
+    prepare = f"""\
+table = table[table.index % 50 > 0].copy()
+for name in ["x0", "x1", "x2"]:
+    table[name] = table[name].fillna(table.groupby("{by}")[name].transform("mean"))
+table.to_{saved}, index=False)
+"""
+    train = IMPORTS.replace('csv("data.csv"', saved) + 'X, y = table.drop(columns="label"), table.label\n'
+    (tmp_path / "prepare.py").write_text(IMPORTS + prepare)
+    (tmp_path / "train.py").write_text(train + SPLIT + scored("ExtraTreesClassifier(50, max_depth=5, random_state=0)"))
+    result = Study(tmp_path).critic(["prepare.py", "train.py"])
+    if by == "ward":
+        assert passes(result), result
+    else:
+        found = blocker(result, "preprocessing_leak")
+        assert (found["file"], found["line"]) == ("prepare.py", line_of(prepare, "fillna")) and found["corrected"]
