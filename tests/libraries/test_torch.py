@@ -276,3 +276,40 @@ def test_the_best_epoch_on_the_test_rows_is_one_blocker(audit):
         BEST_EPOCH.format("test").replace("    if loss", "    print(evaluate(test)[0])\n    if loss"), "auto"
     )
     assert [each["code"] for each in result.findings if each["severity"] == "blocker"] == ["selection_on_test"]
+
+
+WINDOWS = """\
+series = torch.tensor((table.level.to_numpy("float32") - 3) / 7)
+class Windows(torch.utils.data.Dataset):
+    def __init__(self, values):
+        self.values = values
+    def __len__(self):
+        return len(self.values) - 12
+    def __getitem__(self, at):
+        return self.values[at : at + 12], self.values[at + 12 : at + 13]
+train, test = {}
+net = nn.Linear(12, 1)
+optimiser = torch.optim.Adam(net.parameters(), 0.02)
+for _ in range(5):
+    for rows, labels in DataLoader(train, 32, shuffle=True):
+        optimiser.zero_grad()
+        nn.functional.mse_loss(net(rows), labels).backward()
+        optimiser.step()
+from sklearn.metrics import mean_absolute_error
+rows, labels = next(iter(DataLoader(test, len(test))))
+with torch.no_grad():
+    print(mean_absolute_error(labels, net(rows)))
+"""
+
+
+@pytest.mark.parametrize(
+    ("sides", "expected"),
+    [
+        ("random_split(Windows(series), [0.8, 0.2])", {"temporal_leak"}),
+        ("Windows(series[:480]), Windows(series[480:])", set()),
+    ],
+)
+def test_windows_that_a_dataset_cuts_are_found_in_their_series(audit, tmp_path, sides, expected):
+    table = pd.read_csv(tmp_path / "data.csv")
+    table.assign(level=table.x0.cumsum()).to_csv(tmp_path / "data.csv", index=False)
+    assert blockers(audit(WINDOWS.format(sides))) == expected

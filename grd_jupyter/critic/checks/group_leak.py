@@ -3,8 +3,9 @@
 ## What it detects
 
 Values of the objective's `group` column that occur in both the training and the test rows, whatever splitter the code
-used. With no group declared, we try unused columns that could name one, and the start of a row id (`P07` in
-`P07_take3` or `P07L_2`). The column may be in another table, if a key picks one value of it for each row.
+used. With no group declared, we try unused columns that could name one, the start of a row id (`P07` in `P07_take3` or
+`P07L_2`), and the file that each row is from. The column may be in another table, if a key picks one value of it for
+each row.
 
 It is then a blocker if the [score drops](../critic.md#stricter-splits) when each group is kept on one side. A smaller
 or less certain drop is a warning, and the confidence is LOW. So is a drop on large groups of uneven size that do not

@@ -2,7 +2,8 @@
 
 ## What it detects
 
-- Another metric under this one's name, in a log or in a printed line such as `Accuracy: 2987.1`.
+- Another metric under this one's name, in a log, a printed table, or a printed line such as `Accuracy: 2987.1`.
+- A precision, recall or F1 that is printed as that of one class, by its name, and is that of the other.
 - Labels and predictions swapped, or predictions scored against themselves.
 - An error that is left on a log scale or a standardised one, and is held against a threshold or printed with a unit.
   So is a MAPE, which is a warning beside other metrics.
@@ -20,7 +21,7 @@
 - A number that stays the same when the labels change.
 - A classifier of two classes that has only regression metrics, such as R². That is a warning.
 - A model that never gets some score, while another model's is repeated in its place. That is a warning.
-- A printed test score that is better than the held-out predictions give, as from a wrong divisor. That is a warning.
+- A printed score that is better than the held-out predictions give, as from a wrong divisor. That is a warning.
 
 In code that logs nothing, swapped arguments are a warning unless they lift the score by 0.03 or cut an error by a
 tenth. A swapped `classification_report` is a warning unless a class's precision and recall differ by 0.25. A value that

@@ -13,7 +13,7 @@ from grd_jupyter.critic.trace.lookups import MOST_KEY_COLUMNS, lookup_of
 from grd_jupyter.explorer.columns import Column
 from grd_jupyter.explorer.structure import holds_alike_rows
 from grd_jupyter.instrument.events import DataRead
-from grd_jupyter.instrument.hashing import Array, hash_rows, sample_positions
+from grd_jupyter.instrument.hashing import Array, hash_rows, sample_positions, sorted_set
 from grd_jupyter.instrument.table_storage import ID_ENDINGS
 
 SOURCE_FILE = "source file"
@@ -97,7 +97,7 @@ def _lie_within(smaller: Array, larger: Array) -> bool:
 
 
 def _count_pairs(one: Array, other: Array) -> int:
-    return len(np.unique(hash_rows(np.column_stack([one, other]))))
+    return len(sorted_set(hash_rows(np.column_stack([one, other]))))
 
 
 def id_ending(builder: TraceBuilder, dataset: Dataset, name: str) -> int | None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from grd_jupyter.critic.trace.datasets import as_float32
-from grd_jupyter.instrument.hashing import Array, hash_rows, sample_positions
+from grd_jupyter.instrument.hashing import Array, hash_rows, sample_positions, sorted_set
 
 _FEWEST_COLUMNS, _MOST_COLUMNS = 3, 100
 """With fewer, one column is no detail. The upper limit only bounds the time."""
@@ -47,7 +47,7 @@ def near_repeats(values: Array, labels: Array) -> NearRepeats | None:
     labels = as_float32(labels)  # some were recorded at that precision
     codes = np.column_stack([np.unique(column, return_inverse=True)[1] for column in values.T])
     has_fine_labels = _are_fine(labels)
-    distinct, found = len(np.unique(hash_rows(np.column_stack([codes, labels])))), []
+    distinct, found = len(sorted_set(hash_rows(np.column_stack([codes, labels])))), []
     for slack in (0.0, _slack(labels)) if has_fine_labels else (0.0,):
         for differing in _likely_differences(codes, labels, slack):
             key = np.delete(codes, differing, axis=1)
@@ -87,7 +87,7 @@ def replicates(values: Array, labels: Array) -> NearRepeats | None:
     if sum(len(np.unique(column)) >= VALUES_OF_A_MEASUREMENT for column in values.T) < FEWEST_MEASUREMENTS:
         return None
     _, first, groups = np.unique(hash_rows(values), return_index=True, return_inverse=True)
-    merged = len(np.unique(hash_rows(np.column_stack([groups, as_float32(labels)])))) - len(first)
+    merged = len(sorted_set(hash_rows(np.column_stack([groups, as_float32(labels)])))) - len(first)
     if merged < _LEAST_MERGED * len(groups) or len(groups) > _MOST_REPLICATES * len(first):
         return None
     return NearRepeats([], groups, merged, have_equal_labels=False)

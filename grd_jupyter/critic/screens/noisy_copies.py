@@ -28,13 +28,13 @@ _MOST_ROWS, _MOST_COLUMNS, _TRIAL_ROWS = 20_000, 200, 300
 
 def noisy_copies(values: Array, labels: Array) -> Array | None:
     """A group for each row. None unless many rows have such a copy, and its label too."""
+    if len(values) > _MOST_ROWS:
+        return None
     from scipy.sparse import coo_matrix
     from scipy.sparse.csgraph import connected_components
     from scipy.stats import rankdata
     from sklearn.neighbors import NearestNeighbors
 
-    if len(values) > _MOST_ROWS:
-        return None
     _, first, own = np.unique(hash_rows(values), return_index=True, return_inverse=True)  # exact repeats count once
     columns = [each for each in values[first].T if len(np.unique(each)) >= VALUES_OF_A_MEASUREMENT][:_MOST_COLUMNS]
     if len(columns) <= FEWEST_MEASUREMENTS or len(first) < _FEWEST_ROWS:

@@ -20,7 +20,7 @@ _BEYOND_CHANCE = 0.5
 """The share of those rows that agree in one."""
 _SAME_QUANTITY = 0.9
 """A rank correlation. A height in inches agrees wherever that in centimetres does."""
-_MOST_COLUMNS, _MOST_PAIRS = 40, 20_000
+_MOST_COLUMNS, _MOST_ROWS, _MOST_PAIRS = 40, 200_000, 20_000
 """They only bound the time."""
 
 
@@ -34,7 +34,7 @@ def shared_measurements(columns: Sequence[Column], likely_groups: Collection[str
     rows = np.random.default_rng(0).permutation(rows)
     found: list[list[Column]] = []
     for key in (each for each in measurements if _FEWEST_GROUPS <= len(each.distinct) <= _MOST_DISTINCT * len(rows)):
-        one, other = _pairs_with_equal_values(key, rows)
+        one, other = _pairs_with_equal_values(key, rows[:_MOST_ROWS])
         agreeing = [each for each in measurements if _agrees(each, one, other) and not _is_the_same(each, key)]
         if len(agreeing) >= _FEWEST_AGREEING:
             found.append([key, *agreeing])

@@ -13,7 +13,7 @@ import numpy as np
 
 from grd_jupyter.critic.trace.datasets import Dataset, equals
 from grd_jupyter.critic.trace.reader import RawTable
-from grd_jupyter.instrument.hashing import Array, sample_positions
+from grd_jupyter.instrument.hashing import Array, all_among, sample_positions
 
 _LONGEST_LAG = 400
 """In rows: a year of days, and some more."""
@@ -46,7 +46,7 @@ class Layout:
     source: Dataset
 
     def shares_rows_with(self, other: RawTable) -> bool:
-        return bool(np.isin(other.row_hashes[:1], self.table.row_hashes).all())
+        return not len(other) or all_among(other.row_hashes[:1], self.table.row_hashes)
 
     @cached_property
     def lags(self) -> set[int]:

@@ -275,7 +275,7 @@ class RowMatcher:
         longest_first = sorted(same_width, key=lambda pair: -len(pair[0]))
         spot_check = table.row_hashes[[0, -1, len(table) // 2]]
         for other, identity in longest_first[:_RECENT_TABLES]:
-            if not np.isin(spot_check, other.row_hashes).all():
+            if not all_among(spot_check, other.row_hashes):
                 continue
             positions, counts = match(table.row_hashes, other.row_hashes)
             if counts.min() == 0:

@@ -6,7 +6,7 @@ import numpy as np
 
 from grd_jupyter.critic.trace.datasets import Dataset
 from grd_jupyter.critic.trace.reader import RawTable
-from grd_jupyter.instrument.hashing import Array, hash_rows, sample_positions
+from grd_jupyter.instrument.hashing import Array, hash_rows, sample_positions, sorted_set
 
 _FEWEST_STEPS, _COMPARED_STEPS = 6, 12
 """Of a window. Once its level and spread are taken out, a shorter one has the shape of many others."""
@@ -46,7 +46,8 @@ def rows_of_windows(source: Dataset, table: RawTable, labels: Array) -> tuple[Ar
 
 def _continue_each_other(heads: Array) -> bool:
     """Each counts once, since rows of a few flags also do so."""
-    return len(np.intersect1d(hash_rows(heads[:, 1:]), hash_rows(heads[:, :-1]))) >= _LEAST_CONTINUED * len(heads)
+    ends, starts = sorted_set(hash_rows(heads[:, 1:])), sorted_set(hash_rows(heads[:, :-1]))
+    return len(np.intersect1d(ends, starts, assume_unique=True)) >= _LEAST_CONTINUED * len(heads)
 
 
 def _shapes(windows: Array) -> Array:
