@@ -64,7 +64,7 @@ from grd_jupyter.critic.context import Context, Fold, NotApplicable, Unchecked
 from grd_jupyter.critic.probes import corrections
 from grd_jupyter.critic.probes.stricter_split import StricterSplit
 from grd_jupyter.critic.rules import Rule
-from grd_jupyter.critic.screens.groups import LARGE_GROUP_ROWS, SOURCE_FILE
+from grd_jupyter.critic.screens.groups import SOURCE_FILE
 from grd_jupyter.critic.screens.pool import Pool
 from grd_jupyter.critic.screens.results import Relatives, RelativesKind
 from grd_jupyter.explorer.skill import EncodedTarget
@@ -78,6 +78,7 @@ if TYPE_CHECKING:
     from grd_jupyter.critic.repairs.mistake import Mistake
 
 _BLOCKING_SHARE = 0.01
+_LARGE_GROUP_ROWS = 50
 _UNEVEN_SIZES = 1 / 3
 """Standard deviation over mean. A study that records each person equally long stays below it."""
 _OWN_LABEL_SKILL = 0.6
@@ -189,7 +190,7 @@ def _are_categories(context: Context, groups: Relatives) -> bool:
     """
     pool = Pool.of(context, context.fold_of(groups.prediction))
     sizes = np.unique(groups.groups[groups.groups >= 0], return_counts=True)[1]
-    if pool is None or sizes.mean() < LARGE_GROUP_ROWS or sizes.std() < _UNEVEN_SIZES * sizes.mean():
+    if pool is None or sizes.mean() < _LARGE_GROUP_ROWS or sizes.std() < _UNEVEN_SIZES * sizes.mean():
         return False
     return not _have_own_labels(groups, pool)
 
@@ -246,11 +247,14 @@ def _name_of(column: str, by_prefix: bool) -> str:
 def _finding(
     context: Context, fold: Fold, column: str, message: str, severity: Severity, *, id_ending: int | None = None
 ) -> Finding:
-    groups = "file_of_each_row" if column == SOURCE_FILE else f"table[{column!r}]"
+    groups = f"table[{column!r}]"
     if id_ending is not None:
         groups = code_for_prefixes(groups, id_ending)
     split, site = context.split_of(fold.scored), context.split_site(fold)
     snippet = _IN_FOLDS if split and len(split.folds) > 1 else _HOLDOUT
+    if column == SOURCE_FILE:
+        snippet = f"table = pd.concat(pd.read_csv(path).assign(file=str(path)) for path in paths)\n{snippet}"
+        groups = "table['file']"
     return Finding(
         code="group_leak",
         severity=severity,
@@ -272,7 +276,7 @@ def repair(mistake: Mistake) -> Iterator[Edit]:
             "your own code cuts the rows into pieces; move it after the split, and give it each side in turn"
         )
     if mistake.finding.columns == (SOURCE_FILE,):
-        raise NoRepair("no column says which file a row is from; add one as you read them, and split by it")
+        raise NoRepair("the data has no column for a row's file; note that as you read the files, and split by it")
     yield from groups.by_column(mistake, mistake.finding.columns[0])
 
 

@@ -2,7 +2,7 @@
 
 ## What it detects
 
-- Another metric under this one's name, in a log, a printed table, or a printed line such as `Accuracy: 2987.1`.
+- Another metric under this one's name, in a log, a table of errors, or a printed line such as `Accuracy: 2987.1`.
 - A precision, recall or F1 that is printed as that of one class, by its name, and is that of the other.
 - Labels and predictions swapped, or predictions scored against themselves.
 - An error that is left on a log scale or a standardised one, and is held against a threshold or printed with a unit.

@@ -11,7 +11,7 @@ import numpy as np
 from grd_jupyter.critic.evidence import MisnamedNumber
 from grd_jupyter.critic.scores.claims import Claim, mean_of, recomputations
 from grd_jupyter.critic.scores.folds import Evaluations
-from grd_jupyter.critic.scores.other_class import OF_ONE_CLASS, flattering_scores
+from grd_jupyter.critic.scores.other_class import flattering_scores
 from grd_jupyter.critic.scores.printed import (
     PrintedNumbers,
     has_a_report,
@@ -54,8 +54,10 @@ def misnamed_numbers(evaluations: Evaluations, claims: Sequence[Claim], printed:
             values_of[meant] = list(_values(evaluations, claims, meant))
         if not any(PrintedNumbers(text).has(value, meant) for value in values_of[meant]):
             wrong.append((named, meant, text))
-    # Where no number stands under its right name, the last is the result, although it does not say "test".
-    last_untrained = next(reversed(_named_numbers(lines_without_training(printed))), None)
+    # Where no score that we saw is shown, the last named number is the result, although it does not say "test".
+    shown = PrintedNumbers(printed)
+    is_any_shown = any(shown.count(claim.value) for claim in claims)
+    result = None if is_any_shown else next(reversed(_named_numbers(lines_without_training(printed))), None)
     are_all_wrong = len(wrong) == len(numbers) and not has_a_report(printed)
     for named, meant, text in wrong:
         others = [(*each, False) for each in _other_metrics(evaluations, claims, meant)]
@@ -76,8 +78,8 @@ def misnamed_numbers(evaluations: Evaluations, claims: Sequence[Claim], printed:
         else:
             if meant != named:
                 yield MisnamedNumber(text=text, named=named.name)
-            elif last_held_out.get(named) == text or (are_all_wrong and (named, text) == last_untrained):
-                yield from _better_than_any(evaluations, claims, named, text, PrintedNumbers(printed))
+            elif last_held_out.get(named) == text or (are_all_wrong and (named, text) == result):
+                yield from _better_than_any(evaluations, claims, named, text, shown)
 
 
 def _better_than_any(
@@ -129,7 +131,7 @@ def _named_numbers(printed: str) -> list[tuple[Known, str]]:
     found: dict[tuple[Known, str], None] = {}
     for heading, text in numbers_under_headings(printed):
         metric = _metric_in(heading)
-        if metric and _family(metric) not in OF_ONE_CLASS:  # those tables may have a row for each class
+        if metric and metric.is_regression:  # a classifier's table may have a row for each class
             found[metric, text] = None
     for label, text in labelled_numbers(printed):
         metric = _metric_in(label)
@@ -162,8 +164,13 @@ def _family(metric: Known | None) -> str:
 
 
 def _may_mean(named: Known, metric: Known | None) -> bool:
-    """A line that says "precision" may well mean a macro average. One that says "macro" means no other."""
-    return metric == named or _family(metric) == named.name
+    """A line that says "precision" may well mean a macro average. One that says "macro" means no other.
+
+    "Weighted" and "balanced" may describe the model, whose plain score follows.
+    """
+    may_name_the_model = named.name.startswith("balanced_") or named.name.endswith("_weighted")
+    is_plain = metric is not None and metric.name == _family(named)
+    return metric == named or _family(metric) == named.name or (may_name_the_model and is_plain)
 
 
 def _values(evaluations: Evaluations, claims: Sequence[Claim], metric: Known) -> Iterator[float]:

@@ -18,8 +18,10 @@ from grd_jupyter.evaluator.metrics import Known, known
 from grd_jupyter.evaluator.predictions import compute
 from grd_jupyter.instrument.hashing import text_code
 
+_WORD = re.compile(r"[^\W_]+")
 _LINKS = {"of", "for", "on", "the", "class", "score"}
-_NEGATIONS = {"no", "non", "not", "without"}
+_CONTRASTS = {"no", "non", "not", "without", "vs", "versus", "against"}
+"""Beside one of these, a class's name may stand for the other class, or for the task."""
 _MOST_CLAIMS = 50
 """The latest so many are looked at, which only bounds the time."""
 
@@ -33,7 +35,8 @@ def scores_of_another_class(context: Context, datasets: list[Dataset], printed: 
         classes = _classes_by_name(context, datasets, claim)
         for label, text in labelled if classes else ():
             shown = PrintedNumbers(f"{claim.metric.name} {text}")
-            if not shown.has(claim.value, claim.metric):
+            named_classes = {code for word in _WORD.findall(label) for code in _codes_of(word)} & classes.keys()
+            if len(named_classes) != 1 or not shown.has(claim.value, claim.metric):  # "spam/ham F1" names the task
                 continue
             for word in words_beside(claim.metric, label):
                 named = [classes[code] for code in _codes_of(word) if code in classes]
@@ -55,8 +58,8 @@ def words_beside(metric: Known, label: str) -> list[str]:
     >>> [words_beside(known("recall"), label) for label in ("Test spam recall", "Recall for ham", "Non-spam recall")]
     [['spam'], ['ham'], []]
     """
-    words = [word for word in re.findall(r"[^\W_]+", label) if word.lower() not in _LINKS]
-    if _NEGATIONS.intersection(word.lower() for word in words):
+    words = [word for word in _WORD.findall(label) if word.lower() not in _LINKS]
+    if _CONTRASTS.intersection(word.lower() for word in words):
         return []
     places = [at for at, word in enumerate(words) if known(word) == metric]
     return [words[near] for at in places for near in (at - 1, at + 1) if 0 <= near < len(words)]

@@ -18,7 +18,8 @@ from grd_jupyter.instrument.table_storage import ID_ENDINGS
 
 SOURCE_FILE = "source file"
 """Stands for a column, where each person or device has a file of their own."""
-LARGE_GROUP_ROWS = 50
+_FEWEST_JOINED, _MOST_JOINED = 1.5, 4
+"""On average. Fewer are ids that begin alike by chance, and more are the patients of a clinic."""
 _COMPARED_ROWS = 20_000
 _FEWEST_GROUPS = 8
 _LARGEST_GROUP_SHARE = 0.2
@@ -45,7 +46,7 @@ def unused_group_columns(builder: TraceBuilder, screen: DataScreen) -> Iterator[
             if values is not None and not _is_given_by_name(dataset, screen, values):
                 yield name, codes(values)
     files = np.repeat(np.arange(len(dataset.parts), dtype=float), [part.rows for part in dataset.parts])
-    if _could_name_entities(files) and not _is_given_by_name(dataset, screen, files):
+    if _could_name_entities(files) and not (_are_pages(dataset) or _is_given_by_name(dataset, screen, files)):
         yield SOURCE_FILE, codes(files)
     # Each stride has the number of its recording, and only the table of recordings says whose that is.
     others = [each for each in others if set(each.names).isdisjoint(screen.features)]  # the model is told the shop
@@ -55,6 +56,19 @@ def unused_group_columns(builder: TraceBuilder, screen: DataScreen) -> Iterator[
             values = lookup.column(name) if lookup else None
             if values is not None and _could_name_entities(values) and not _is_given_by_name(dataset, screen, values):
                 yield name, codes(values)
+
+
+def _are_pages(dataset: Dataset) -> bool:
+    """Files that continue one sorted table, as a month's rows or a page of an export do."""
+    columns = (Column(name, dataset.column(name)) for name in dataset.of_kind("number", "time")[:MOST_KEY_COLUMNS])
+    return any(column.monotonic and len(column.distinct) > len(dataset.parts) for column in columns)
+
+
+def are_told_by(inputs: Array, groups: Array) -> bool:
+    """Whether the inputs that are the same within each group tell them apart, as the dummies of a city's name do."""
+    _, first, own = np.unique(groups, return_index=True, return_inverse=True)
+    of_groups = inputs[first][:, (inputs[first][own] == inputs).all(axis=0)]
+    return bool(of_groups.size) and len(sorted_set(hash_rows(of_groups))) == len(first)
 
 
 def _numbers_of_entities(dataset: Dataset, screen: DataScreen) -> list[str]:
@@ -103,14 +117,16 @@ def _count_pairs(one: Array, other: Array) -> int:
 def id_ending(builder: TraceBuilder, dataset: Dataset, name: str) -> int | None:
     """For a column that gives groups only by the start of its values: which of `ID_ENDINGS` to take off.
 
-    The one that leaves the larger groups, as both eyes of a patient, unless those are as large as a whole clinic.
+    The one that leaves the smaller groups, unless the other joins just a few of those, such as a patient's two eyes.
     """
     if name not in dataset.kinds or _could_name_entities(dataset.column(name)):
         return None
     stems = _stems(builder, dataset, name)
     sizes = {at: len(each) / len(np.unique(each)) for at, each in enumerate(stems) if _could_name_entities(each)}
-    of_people = [at for at in sizes if sizes[at] < LARGE_GROUP_ROWS]
-    return max(of_people, key=sizes.__getitem__) if of_people else next(iter(sizes), None)
+    if not sizes:
+        return None
+    smaller, larger = min(sizes, key=sizes.__getitem__), max(sizes, key=sizes.__getitem__)
+    return larger if _FEWEST_JOINED <= sizes[larger] / sizes[smaller] <= _MOST_JOINED else smaller
 
 
 def _as_groups(builder: TraceBuilder, dataset: Dataset, name: str) -> Array | None:

@@ -16,7 +16,9 @@ import pandas as pd
 from grd_jupyter.critic.context import Context
 from grd_jupyter.critic.screens import augmentation, class_runs, interpolation, texts, twins
 from grd_jupyter.critic.screens.groups import (
+    SOURCE_FILE,
     are_the_classes,
+    are_told_by,
     codes,
     id_ending,
     kept_apart,
@@ -169,7 +171,7 @@ class RelativesSearch:
             columns = unused_group_columns(self._builder, screen)
             for name, values in itertools.islice(columns, _MOST_GROUP_COLUMNS):
                 groups = self._per_row(values)
-                if pool.is_regression or not are_the_classes(groups[groups >= 0], pool.labels[groups >= 0]):
+                if not self._are_part_of_the_task(name, groups):
                     yield "entities", name, groups
         if not declared.time and not self._dataset.in_memory:
             yield from self._stretches_of_classes() if self._class_runs else self._time_blocks()
@@ -181,6 +183,15 @@ class RelativesSearch:
                 yield "texts", "", groups
             else:
                 yield "twins", key, groups
+
+    def _are_part_of_the_task(self, name: str, groups: Array) -> bool:
+        """They are the classes, or they are files whose names the code has made into an input."""
+        is_real = groups >= 0
+        if not self._pool.is_regression and are_the_classes(groups[is_real], self._pool.labels[is_real]):
+            return True
+        if name != SOURCE_FILE or not (self._screen.engineered or self._screen.untraced_inputs):
+            return False
+        return isinstance(self._matrix, np.ndarray) and are_told_by(self._matrix[is_real], groups[is_real])
 
     def _is_a_test_of_memory(self, groups: Array) -> bool:
         """Nearly all test rows are known. If they are the later ones, that is how often they will be in real use."""

@@ -80,6 +80,8 @@ def test_a_result_that_beats_the_predictions_is_not_assured_although_it_does_not
         ("Defect recall", 0, True),
         ("Non-defect recall", 1, True),
         ("Recall for ok", 1, True),
+        ("Ok vs defect recall", 1, True),
+        ("Ok/defect recall", 1, True),
     ],
 )
 def test_a_score_is_of_the_class_that_its_line_names(audit, label, positive, is_right):
@@ -93,3 +95,17 @@ def test_a_score_is_of_the_class_that_its_line_names(audit, label, positive, is_
     else:
         found = blocker(result, "metric_mismatch")
         assert found["corrected"]["recall"] < 0.7 < 0.9 < found["reported"]["recall"]
+
+
+@pytest.mark.parametrize(
+    "shown",
+    [
+        'print("Class-weighted recall:", recall_score(y_test, predicted))',
+        'print("Balanced accuracy:", accuracy_score(y_test, predicted))',
+        'print("Logistic regression:", accuracy_score(y_test, predicted))\nprint("Required accuracy: 0.990")',
+        'print(pd.DataFrame({"accuracy": (predicted == y_test).groupby(y_test).mean()}), f1_score(y_test, predicted))',
+    ],
+)
+def test_a_models_name_a_goal_and_a_row_for_each_class_misname_nothing(audit, shown):
+    result = audit(rare_class(), FIT.format("LogisticRegression(class_weight='balanced')") + shown)
+    assert "The output gives" not in str(result)

@@ -78,3 +78,18 @@ table.to_{saved}, index=False)
     else:
         found = blocker(result, "preprocessing_leak")
         assert (found["file"], found["line"]) == ("prepare.py", line_of(prepare, "fillna")) and found["corrected"]
+
+
+def test_a_file_for_each_city_is_no_group_if_the_model_is_told_the_city(tmp_path):
+    told = "X = X.join(pd.get_dummies(table.file, dtype=float))\ny = y + X.x1\n"
+    result = audit_files(tmp_path, np.arange(12) * 3, told + SPLIT + scored("ExtraTreesRegressor(20, random_state=0)"))
+    assert "group_leak" not in [each["code"] for each in result.findings]
+
+
+def test_the_pages_of_an_export_that_is_sorted_by_the_target_are_no_groups(tmp_path):
+    table = noise(600)
+    table = table.assign(label=table.x0 + table.x1 + table.label / 2).sort_values("label")
+    for page in range(10):
+        table[60 * page :][:60].to_csv(tmp_path / f"part{page}.csv", index=False)
+    result = audit_files(tmp_path, [], SPLIT + scored("ExtraTreesRegressor(20, random_state=0)"))
+    assert passes(result), result
