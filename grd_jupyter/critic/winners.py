@@ -68,9 +68,14 @@ def is_validation(context: Context, claim: Claim, rivals: Candidates | None = No
     return not claim.logged and any(
         is_untouched(fold) and (not was_drawn(fold) if len(other.predictions) == 1 else is_outer_fold(fold))
         for other in context.claims
-        if other.site != claim.site
+        if _place(context, other) != _place(context, claim)
         for fold in context.folds(other)
     )
+
+
+def _place(context: Context, claim: Claim) -> object:
+    """With the lines that called it, since one helper may score the validation rows and then the test rows."""
+    return context.trace.scores[claim.scores[0]].place if claim.scores else claim.site
 
 
 def picked(context: Context, claim: Claim) -> Finding | None:

@@ -90,7 +90,9 @@ def _encode_distinct(distinct: Array, pandas: Any) -> tuple[Array, str]:
         pass
     for reading in _readings_as_dates(str(distinct[0])) if pandas else ():
         with warnings.catch_warnings(action="ignore"):
-            times = pandas.to_datetime(distinct.astype(str), errors="coerce", utc=True, **reading)
+            # A spreadsheet rewrites only the dates that it understands: "12/1/2018", and then "13-01-2018".
+            texts = np.char.replace(distinct.astype(str), "/", "-") if "dayfirst" in reading else distinct.astype(str)
+            times = pandas.to_datetime(texts, errors="coerce", utc=True, **reading)
         if not times.hasnans:
             return encode(times.tz_localize(None))
     codes = np.array([text_code(str(item)) for item in distinct], np.float64)

@@ -50,7 +50,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from grd_jupyter.critic import leaks
+from grd_jupyter.critic import leaks, winners
 from grd_jupyter.critic.context import Context, Fold, Unchecked
 from grd_jupyter.critic.probes import aggregate_source, corrections
 from grd_jupyter.critic.probes.aggregate_source import AggregateSource
@@ -60,6 +60,7 @@ from grd_jupyter.critic.probes.repeat import Repeat
 from grd_jupyter.critic.probes.results import DroppedRowsResult, LabelSwapResult
 from grd_jupyter.critic.probes.target_shuffle import TargetShuffle
 from grd_jupyter.critic.rules import Rule
+from grd_jupyter.critic.scores.candidates import contests
 from grd_jupyter.critic.scores.claims import Claim
 from grd_jupyter.study.records import Finding
 from grd_jupyter.wording import listed
@@ -255,6 +256,9 @@ def _columns_chosen_by_labels(context: Context) -> Iterator[Finding]:
         if swap.column_choice is None:
             continue
         claim, folds = next(each for each in context.observed() if swap.prediction in each[0].predictions)
+        is_a_candidate = claim is not context.main_claim and contests(context.evaluations, claim)
+        if is_a_candidate and winners.is_validation(context, claim):
+            continue  # a stepwise search on validation rows, whose winner is tested on others
         message = (
             f"The model's columns are chosen with the labels of the test rows: when {swap.changed:,} of those were "
             "replaced, it was given other columns or another order of them."

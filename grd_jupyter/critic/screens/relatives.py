@@ -74,7 +74,7 @@ class RelativesSearch:
             count = int((np.isin(scored, fitted) & (scored >= 0)).sum())
             if count < _LEAST_SHARE * len(scored):
                 continue
-            kept = _thinned(np.where(self._copies_in_the_fit, -1, groups))
+            kept = _thinned(np.where(self._copies_within_a_side, -1, groups))
             folds = pool.grouped_folds(kept, in_turn=kind == "time")
             if len(folds) < 2 or self._matrix is None:
                 continue
@@ -108,12 +108,14 @@ class RelativesSearch:
         return kept_apart(self._builder, self._screen.origin, self._pool.ids, self._pool.fitted_rows)
 
     @cached_property
-    def _copies_in_the_fit(self) -> Array:
-        """As from oversampling the training rows. Random folds would part them, and so flatter the control."""
-        trained = self._pool.fold.trained
-        is_copy = trained.certain.copy()
-        is_copy[np.unique(trained.ids, return_index=True)[1]] = False
-        return np.concatenate([is_copy, np.zeros(len(self._pool.fold.scored), bool)])
+    def _copies_within_a_side(self) -> Array:
+        """As from oversampling, or cutting a document into passages. Random folds would part them, and so flatter the
+        control."""
+        sides = []
+        for rows in (self._pool.fold.trained, self._pool.fold.scored):
+            sides.append(rows.certain.copy())
+            sides[-1][np.unique(rows.ids, return_index=True)[1]] = False
+        return np.concatenate(sides)
 
     @cached_property
     def _places_in_file_order(self) -> Array:
@@ -144,7 +146,7 @@ class RelativesSearch:
             return None
         if not orders_the_file(self._screen.ranks[self._time_column]):
             return None
-        blocks = _thinned(np.where(self._copies_in_the_fit, -1, self._blocks()))
+        blocks = _thinned(np.where(self._copies_within_a_side, -1, self._blocks()))
         (train, test), control = pool.later_fold(blocks), pool.control_folds(pool.grouped_folds(blocks, in_turn=True))
         if len(control) < 2 or not len(train):
             return None

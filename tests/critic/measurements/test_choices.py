@@ -237,3 +237,21 @@ print(max(roc_auc_score(y_test, weight * one + (1 - weight) * other) for weight 
 """
     blocker(audit(make_table(), code), "selection_on_test")
     assert 0 < len(traced) < 60 * 10
+
+
+@pytest.mark.parametrize("chosen_on", ["valid", "test"])
+def test_one_helper_may_score_a_stepwise_search_and_then_the_test_rows(audit, chosen_on):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 12))).add_prefix("x")
+    table["label"] = np.random.default_rng(1).integers(2, size=300)
+    code = f"""\
+train, test = train_test_split(table, random_state=0)
+inner, valid = train_test_split(train, random_state=0)
+def evaluate(names, fitted, held):
+    return LogisticRegression().fit(fitted[names], fitted.label).score(held[names], held.label)
+chosen = []
+for _ in range(3):
+    others = [name for name in table.columns[:-1] if name not in chosen]
+    chosen.append(max(others, key=lambda name: evaluate([*chosen, name], inner, {chosen_on})))
+print("accuracy", evaluate(chosen, inner, test))
+"""
+    assert (audit(table, code).verdict == "PROCEED") == (chosen_on == "valid")

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scripts import blocker, passes
+from scripts import SPLIT, blocker, passes, scored
 
 SCALER = "from sklearn.preprocessing import MinMaxScaler, StandardScaler\n"
 NAMED = 'for lag in (3, 2, 1):\n    table[f"lag{lag}"] = table.sold.shift(lag)\n'
@@ -102,3 +102,11 @@ print(KNeighborsRegressor(2).fit(*windows(train)).score(*windows(test)))
         assert result.verdict == "PROCEED" and "train_test_overlap" in result.passed
     else:
         assert blocker(result, "temporal_leak")
+
+
+def test_dates_that_a_spreadsheet_has_half_rewritten_are_still_dates(audit):
+    table = series(400, "D")
+    table["yesterday"] = table.sold.shift().bfill() + np.random.default_rng(1).normal(0, 3, 400)
+    table["time"] = [f"{day.day}/{day.month}/{day.year}" if day.day < 13 else f"{day:%d-%m-%Y}" for day in table.time]
+    code = 'X, y = table[["yesterday"]], table.sold\n' + SPLIT + scored("LinearRegression()")
+    assert blocker(audit(table, code, time="time"), "temporal_leak")["columns"] == ["time"]

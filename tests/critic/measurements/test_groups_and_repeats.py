@@ -595,3 +595,17 @@ def test_fractions_of_flags_in_one_class_show_a_file_that_was_oversampled(audit,
     table[is_drawn] = rng.uniform(0, 2, size=(is_drawn.sum(), 5))
     result = audit(table.assign(label=labels), ALL_COLUMNS + SPLIT + scored(TREES))
     assert ("oversampled before it was saved" in str(result)) == (classes_with_fractions == [1])
+
+
+def test_the_passages_of_documents_that_are_split_whole_do_not_make_their_year_a_group(audit):
+    table = notes(240)
+    table["case"] = [f"{2000 + row % 12}-{row:04}" for row in range(240)]
+    code = """\
+from sklearn.model_selection import GroupShuffleSplit
+passages = table.text.map(lambda text: [" ".join(text.split()[at : at + 7]) for at in range(5)])
+rows = table.assign(passage=passages).explode("passage", ignore_index=True)
+train, test = (rows.iloc[side] for side in next(GroupShuffleSplit(random_state=0).split(rows, groups=rows.case)))
+model = make_pipeline(TfidfVectorizer(), LogisticRegression(C=10)).fit(train.passage, train.label)
+print(model.score(test.passage, test.label))
+"""
+    assert audit(table, code).verdict == "PROCEED"
