@@ -95,7 +95,7 @@ def shuffled_series(context: Context, series: Relatives) -> Iterator[Finding]:
         return
     groups = context.relatives("entities", "twins")
     are_groups = any(relatives.inflate_the_score(context, each) is not False for each in groups)
-    are_runs_of_groups = pool is not None and any(_has_one_class_each(each, pool) for each in groups)
+    are_runs_of_groups = pool is not None and any(_has_one_label_each(each, pool) for each in groups)
     if are_groups and not series.column and (are_runs_of_groups or not (inflated and is_series)):
         return  # a file with one patient after another, which is `group_leak`'s finding
     finding = Finding(
@@ -124,9 +124,9 @@ def shuffled_series(context: Context, series: Relatives) -> Iterator[Finding]:
         raise Unchecked(f"a shuffled split cannot show how the model does on later rows; {remedy}")
 
 
-def _has_one_class_each(groups: Relatives, pool: Pool) -> bool:
-    """Then a class lasts from row to row only because each group's rows stand together."""
-    if groups.kind != "entities" or pool.is_regression or len(groups.groups) != len(pool.labels):
+def _has_one_label_each(groups: Relatives, pool: Pool) -> bool:
+    """Then a label lasts from row to row only because each group's rows stand together."""
+    if groups.kind != "entities" or len(groups.groups) != len(pool.labels):
         return False
     pairs = np.unique(np.column_stack([groups.groups, pool.labels])[groups.groups >= 0], axis=0)
     return len(pairs) == len(np.unique(pairs[:, 0]))

@@ -4,7 +4,8 @@
 
 Test rows that equal a training row in every column of the file except row numbers, or whose text is nearly the same.
 Rows with about the same label count too if they differ in a few inputs only, or a little in all of them, as after noise
-was added to copies. So do replicates, which have equal inputs and their own labels.
+was added to copies. So do rows with equal inputs that differ in their labels, as replicates do, or in a column that
+the model is not given, such as the date of an export.
 
 It is a blocker if the [score drops](../critic.md#stricter-splits) when the duplicates are kept on one side, and
 otherwise a warning. If 90% of the test rows are duplicates, a PROCEED has LOW confidence. A short text that is the

@@ -4,8 +4,8 @@
 
 Values of the objective's `group` column that occur in both the training and the test rows, whatever splitter the code
 used. With no group declared, we try unused columns that could name one, the start of a row id (`P07` in `P07_take3` or
-`P07L_2`), and the file that each row is from. The column may be in another table, if a key picks one value of it for
-each row.
+`P07L_2`), and the path of each row's file. The column may be in another table, if a key picks one value of it for each
+row.
 
 It is then a blocker if the [score drops](../critic.md#stricter-splits) when each group is kept on one side. A smaller
 or less certain drop is a warning, and the confidence is LOW. So is a drop on large groups of uneven size that do not
@@ -64,7 +64,7 @@ from grd_jupyter.critic.context import Context, Fold, NotApplicable, Unchecked
 from grd_jupyter.critic.probes import corrections
 from grd_jupyter.critic.probes.stricter_split import StricterSplit
 from grd_jupyter.critic.rules import Rule
-from grd_jupyter.critic.screens.groups import SOURCE_FILE
+from grd_jupyter.critic.screens.groups import OF_A_PATH
 from grd_jupyter.critic.screens.pool import Pool
 from grd_jupyter.critic.screens.results import Relatives, RelativesKind
 from grd_jupyter.explorer.skill import EncodedTarget
@@ -102,7 +102,7 @@ def check(context: Context) -> Iterator[Finding]:
     for each in (blocking or suspected)[:1]:
         name, fold = _name_of(each.column, each.is_start_of_an_id), context.fold_of(each.prediction)
         message = f"{each.count:,} of {len(fold.scored):,} test rows have the same {name} as a training row."
-        known = "the files" if each.column == SOURCE_FILE else f"values of {name}"
+        known = "the files" if each.column in OF_A_PATH else f"values of {name}"
         question = f"Will the model only ever be used for {known} that it was trained on?"
         finding = _finding(
             context, fold, each.column, message, "warning", id_ending=each.id_ending if each.is_start_of_an_id else None
@@ -252,16 +252,18 @@ def _finding(
         groups = code_for_prefixes(groups, id_ending)
     split, site = context.split_of(fold.scored), context.split_site(fold)
     snippet = _IN_FOLDS if split and len(split.folds) > 1 else _HOLDOUT
-    if column == SOURCE_FILE:
-        snippet = f"table = pd.concat(pd.read_csv(path).assign(file=str(path)) for path in paths)\n{snippet}"
-        groups = "table['file']"
+    if column in OF_A_PATH:
+        reading = f"table = pd.concat(pd.read_csv(path).assign(group={OF_A_PATH[column]}) for path in paths)"
+        snippet = reading + "\n" + snippet.format(groups="table['group']")
+    else:
+        snippet = snippet.format(groups=groups)
     return Finding(
         code="group_leak",
         severity=severity,
         message=message,
         fix=f"Replace the split on {site} with one by {_name_of(column, id_ending is not None)}. Take the groups "
         "from the same rows, in the same order, as X.",
-        snippet=snippet.format(groups=groups),
+        snippet=snippet,
         site=site,
         columns=(column,),
     )
@@ -275,7 +277,7 @@ def repair(mistake: Mistake) -> Iterator[Edit]:
         raise NoRepair(
             "your own code cuts the rows into pieces; move it after the split, and give it each side in turn"
         )
-    if mistake.finding.columns == (SOURCE_FILE,):
+    if mistake.finding.columns[0] in OF_A_PATH:
         raise NoRepair("the data has no column for a row's file; note that as you read the files, and split by it")
     yield from groups.by_column(mistake, mistake.finding.columns[0])
 

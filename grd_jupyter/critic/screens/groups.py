@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from grd_jupyter.critic.screens.results import DataScreen
 from grd_jupyter.critic.trace.builder import TraceBuilder
@@ -16,8 +19,12 @@ from grd_jupyter.instrument.events import DataRead
 from grd_jupyter.instrument.hashing import Array, hash_rows, sample_positions, sorted_set
 from grd_jupyter.instrument.table_storage import ID_ENDINGS
 
-SOURCE_FILE = "source file"
-"""Stands for a column, where each person or device has a file of their own."""
+OF_A_PATH = {
+    "source folder": "str(path.parent)",
+    "file name prefix": f're.sub(r"{ID_ENDINGS[0].pattern}", "", path.stem)',
+    "source file": "str(path)",
+}
+"""These stand for a column, where each person or device has files of their own. With the code that gives each."""
 _FEWEST_JOINED, _MOST_JOINED = 1.5, 4
 """On average. Fewer are ids that begin alike by chance, and more are the patients of a clinic."""
 _COMPARED_ROWS = 20_000
@@ -45,9 +52,9 @@ def unused_group_columns(builder: TraceBuilder, screen: DataScreen) -> Iterator[
             values = _as_groups(builder, dataset, name)
             if values is not None and not _is_given_by_name(dataset, screen, values):
                 yield name, codes(values)
-    files = np.repeat(np.arange(len(dataset.parts), dtype=float), [part.rows for part in dataset.parts])
-    if _could_name_entities(files) and not (_are_pages(dataset) or _is_given_by_name(dataset, screen, files)):
-        yield SOURCE_FILE, codes(files)
+    for name, files in _by_path(dataset).items():
+        if _could_name_entities(files) and not (_are_pages(dataset) or _is_given_by_name(dataset, screen, files)):
+            yield name, codes(files)
     # Each stride has the number of its recording, and only the table of recordings says whose that is.
     others = [each for each in others if set(each.names).isdisjoint(screen.features)]  # the model is told the shop
     for name in dict.fromkeys(name for other in others for name in other.of_kind("text")):
@@ -56,6 +63,24 @@ def unused_group_columns(builder: TraceBuilder, screen: DataScreen) -> Iterator[
             values = lookup.column(name) if lookup else None
             if values is not None and _could_name_entities(values) and not _is_given_by_name(dataset, screen, values):
                 yield name, codes(values)
+
+
+def _by_path(dataset: Dataset) -> dict[str, Array]:
+    """For each of `OF_A_PATH` that groups the rows in a way of its own, a number for each row."""
+    found: dict[str, Array] = {}
+    if len(dataset.parts) < _FEWEST_GROUPS:
+        return found
+    paths = [Path(part.path or str(at)) for at, part in enumerate(dataset.parts)]
+    names = {
+        "source folder": [str(path.parent) for path in paths],
+        "file name prefix": [ID_ENDINGS[0].sub("", path.stem) for path in paths],
+        "source file": [str(path) for path in paths],
+    }
+    for name in OF_A_PATH:
+        numbers = pd.factorize(np.array(names[name]))[0].astype(float)
+        values = np.repeat(numbers, [part.rows for part in dataset.parts])
+        found = {other: each for other, each in found.items() if not np.array_equal(each, values)} | {name: values}
+    return found
 
 
 def _are_pages(dataset: Dataset) -> bool:
@@ -95,7 +120,9 @@ def kept_apart(builder: TraceBuilder, origin: int, ids: Array, fitted_rows: int)
     is_scored = (np.arange(len(ids)) >= fitted_rows)[is_real]
     names = dict.fromkeys([*dataset.names[:MOST_KEY_COLUMNS], *dataset.of_kind("text")])
     columns = (values for name in names for values in (dataset.column(name), *_stems(builder, dataset, name)))
-    groupings = (codes(values)[ids] for values in columns if _could_name_entities(values))
+    groupings = (
+        codes(values)[ids] for values in chain(columns, _by_path(dataset).values()) if _could_name_entities(values)
+    )
     return [each for each in groupings if _lie_within(each[is_real], is_scored)]
 
 

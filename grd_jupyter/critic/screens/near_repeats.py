@@ -82,15 +82,18 @@ def _agree_within(groups: Array, labels: Array, slack: float) -> bool:
     return bool(np.mean(gaps <= slack) >= _SAME_LABEL)
 
 
-def replicates(values: Array, labels: Array) -> NearRepeats | None:
-    """Rows that are equal in all inputs and have their own labels, as three readings of one sample do."""
+def with_equal_inputs(values: Array, inputs: Array, distinct: int) -> Array | None:
+    """A group for each row, if many are equal in all that the model is given, and differ in something else.
+
+    Three readings of one sample differ in their labels, and a lead that is exported twice in its date. `inputs` has a
+    hash for each row, and `distinct` counts the rows that are no exact repeats.
+    """
     if sum(len(np.unique(column)) >= VALUES_OF_A_MEASUREMENT for column in values.T) < FEWEST_MEASUREMENTS:
         return None
-    _, first, groups = np.unique(hash_rows(values), return_index=True, return_inverse=True)
-    merged = len(sorted_set(hash_rows(np.column_stack([groups, as_float32(labels)])))) - len(first)
-    if merged < _LEAST_MERGED * len(groups) or len(groups) > _MOST_REPLICATES * len(first):
+    _, first, groups = np.unique(inputs, return_index=True, return_inverse=True)
+    if distinct - len(first) < _LEAST_MERGED * len(groups) or len(groups) > _MOST_REPLICATES * len(first):
         return None
-    return NearRepeats([], groups, merged, have_equal_labels=False)
+    return groups
 
 
 def _likely_differences(codes: Array, labels: Array, slack: float) -> list[list[int]]:

@@ -16,7 +16,7 @@ import pandas as pd
 from grd_jupyter.critic.context import Context
 from grd_jupyter.critic.screens import augmentation, class_runs, interpolation, texts, twins
 from grd_jupyter.critic.screens.groups import (
-    SOURCE_FILE,
+    OF_A_PATH,
     are_the_classes,
     are_told_by,
     codes,
@@ -26,7 +26,7 @@ from grd_jupyter.critic.screens.groups import (
     unused_group_columns,
 )
 from grd_jupyter.critic.screens.inputs import earlier_forms, values_in_form
-from grd_jupyter.critic.screens.near_repeats import near_repeats, replicates
+from grd_jupyter.critic.screens.near_repeats import near_repeats, with_equal_inputs
 from grd_jupyter.critic.screens.noisy_copies import noisy_copies
 from grd_jupyter.critic.screens.pool import Pool
 from grd_jupyter.critic.screens.results import DataScreen, Drop, Interpolated, Relatives, RelativesKind
@@ -43,7 +43,7 @@ from grd_jupyter.critic.screens.series import (
 from grd_jupyter.critic.trace.builder import TraceBuilder
 from grd_jupyter.critic.trace.lookups import MOST_KEY_COLUMNS
 from grd_jupyter.explorer.columns import Column
-from grd_jupyter.instrument.hashing import Array
+from grd_jupyter.instrument.hashing import Array, hash_rows, sorted_set
 
 FEWEST_ROWS = 50
 """In fewer, five folds measure only noise."""
@@ -191,7 +191,7 @@ class RelativesSearch:
         is_real = groups >= 0
         if not self._pool.is_regression and are_the_classes(groups[is_real], self._pool.labels[is_real]):
             return True
-        if name != SOURCE_FILE or not (self._screen.engineered or self._screen.untraced_inputs):
+        if name not in OF_A_PATH or not (self._screen.engineered or self._screen.untraced_inputs):
             return False
         return isinstance(self._matrix, np.ndarray) and are_told_by(self._matrix[is_real], groups[is_real])
 
@@ -225,16 +225,27 @@ class RelativesSearch:
             return None
         values = self._dataset.matrix(pool.ids, names)
         found = near_repeats(values, pool.labels)
-        # A customer's own columns are the same in each month, while the computed ones tell her months apart.
-        if found is None and self._screen.target and not self._screen.engineered:
-            found = replicates(values, pool.labels)
-            found = None if found and self._are_scored_later(found.groups) else found
         if found is None:
-            return None
+            return self._with_equal_inputs(values)
         differing = [names[at] for at in found.differing]
         if not found.have_equal_labels and self._screen.target:
             differing.append(self._screen.target)
         return tuple(differing), found.groups
+
+    def _with_equal_inputs(self, values: Array) -> tuple[tuple[str, ...], Array] | None:
+        pool, screen, inputs = self._pool, self._screen, hash_rows(values)
+        if screen.engineered:  # a customer's own columns are the same in each month, while these tell her months apart
+            inputs += np.concatenate([pool.fold.trained.row_hashes, pool.fold.scored.row_hashes])
+        rows = pool.ids if screen.first_copy is None else self._per_row(screen.first_copy)
+        groups = with_equal_inputs(values, inputs, distinct=len(sorted_set(rows)))
+        if groups is None or self._are_scored_later(groups):
+            return None
+        first = pool.ids[np.unique(groups, return_index=True)[1][groups]]
+        columns = {name: self._dataset.column(name) for name in self._dataset.names if name not in screen.features}
+        differing = [
+            name for name, each in columns.items() if not np.array_equal(each[pool.ids], each[first], equal_nan=True)
+        ]
+        return (tuple(differing), groups) if differing else None
 
     def _noisy_copies(self) -> Array | None:
         """Among the data's own rows. Those that a sampler makes from the training rows are near them by design."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +19,7 @@ from grd_jupyter.instrument.hashing import Array
 
 _SAMPLED_ROWS = 500
 _FEWEST_SHARED_ROWS = 30
+_MOST_CLASSES = 20
 _FEWEST_RECORDED = 50
 """Test rows. The labels of fewer may follow from some column by chance."""
 _ENTITIES_PER_LABEL = 10
@@ -52,6 +53,8 @@ def target_of(fold: Fold, datasets: Sequence[Dataset], declared: str | None) -> 
     is_of_a_total = source.is_aggregate and own and not equals(source.matrix(ids, [own]), sampled)[0]
     if is_of_a_total and not follows_declared and (found := _among_latest_events(source, fold, labels, related())):
         return found
+    if own and not follows_declared and (found := _quantity_of_an_entity(source, own, ids, sampled, related)):
+        return found
     if own and (follows_declared or not _may_name_entities(source, own, labels)):
         return LabelColumn(own)
     if own and _is_cut(source.column(own)[ids], sampled) and all(lookup.entity != own for lookup in related()):
@@ -68,6 +71,20 @@ def target_of(fold: Fold, datasets: Sequence[Dataset], declared: str | None) -> 
     if emptiness.any():  # churned = left_on.notna()
         return LabelColumn(source.add_emptiness(source.stored_names[emptiness.argmax()]), own)
     return _among_latest_events(source, fold, labels, related()) or LabelColumn(None, own)
+
+
+def _quantity_of_an_entity(
+    source: Dataset, key: str, ids: Array, labels: Array, related: Callable[[], list[Lookup]]
+) -> LabelColumn | None:
+    """Each battery has a life of its own, which thus follows from its serial number, and is in the table of those."""
+    if len(np.unique(labels)) <= _MOST_CLASSES or equals(source.matrix(ids, [key]), labels)[0]:
+        return None
+    for lookup in (each for each in related() if each.entity == key and each.is_unique):
+        for name in lookup.table.of_kind("number"):
+            if name not in source.kinds and equals(lookup.column(name)[ids, None], labels)[0]:
+                source.add_looked_up(name, lookup)
+                return LabelColumn(name, key)
+    return None
 
 
 def _behind_a_second_key(

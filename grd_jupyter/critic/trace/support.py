@@ -91,6 +91,8 @@ def support_for(source: Dataset, guessed: Array, table: RawTable, labels: Array 
                 support.add_equal(values)
         elif lines_up and source.kinds[name] == "prose":
             continue  # df["text"] = df.text.str.lower()
+        elif source.kinds[name] == table.kinds[at] == "time" and _runs_backwards(values, column[:, 0]):
+            support.contradicted = True  # a file with the newest row first, after df.sort_values("date")
         # df["fare"] = np.log(df.fare)
         elif not (has_enough_rows and is_informative(values) and support.add_if_explained(values, column, ids)):
             support.contradicted = True
@@ -124,6 +126,11 @@ def support_for(source: Dataset, guessed: Array, table: RawTable, labels: Array 
             if _changes_often(values) and not support.add_if_explained(values, columns, ids):
                 support.contradicted = True
     return support
+
+
+def _runs_backwards(values: Array, column: Array) -> bool:
+    steps = np.diff(values[np.argsort(column, kind="stable")])
+    return bool((steps < 0).sum() > (steps > 0).sum())
 
 
 def has_other_values(source: Dataset, guessed: Array, table: RawTable) -> bool:

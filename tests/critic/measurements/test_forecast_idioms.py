@@ -110,3 +110,22 @@ def test_dates_that_a_spreadsheet_has_half_rewritten_are_still_dates(audit):
     table["time"] = [f"{day.day}/{day.month}/{day.year}" if day.day < 13 else f"{day:%d-%m-%Y}" for day in table.time]
     code = 'X, y = table[["yesterday"]], table.sold\n' + SPLIT + scored("LinearRegression()")
     assert blocker(audit(table, code, time="time"), "temporal_leak")["columns"] == ["time"]
+
+
+@pytest.mark.parametrize("is_sorted_first", [True, False])
+def test_a_file_with_the_newest_row_first_is_followed_through_its_sorting(audit, is_sorted_first):
+    sort = 'table = table.sort_values("time")\n'
+    inputs = 'table = pd.DataFrame({"time": pd.to_datetime(table.time), "level": table.sold}).reset_index(drop=True)\n'
+    inputs += 'table["change"] = table.level.diff(2)\n'
+    code = (
+        (sort + inputs if is_sorted_first else inputs + sort)
+        + """\
+table["ahead"] = table.level.diff(-2)
+table = table.dropna()
+train, test = table[:400], table[410:]
+print(LogisticRegression().fit(train[["change"]], train.ahead > 0).score(test[["change"]], test.ahead > 0))
+"""
+    )
+    result = audit(series(540, "D")[::-1], code, time="time")
+    assert "are earlier" not in str(result)
+    assert blocker(result, "temporal_leak") if not is_sorted_first else result.verdict == "PROCEED"

@@ -1,5 +1,7 @@
 """Rows that come from many files, or that pass through a file which an earlier stage saved."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -93,3 +95,46 @@ def test_the_pages_of_an_export_that_is_sorted_by_the_target_are_no_groups(tmp_p
         table[60 * page :][:60].to_csv(tmp_path / f"part{page}.csv", index=False)
     result = audit_files(tmp_path, [], SPLIT + scored("ExtraTreesRegressor(20, random_state=0)"))
     assert passes(result), result
+
+
+def test_the_start_of_a_files_name_is_a_group_although_the_split_keeps_each_file_whole(tmp_path):
+    rng = np.random.default_rng(0)
+    for person in range(40):
+        centre = rng.normal(size=5)
+        for visit in range(3):
+            rows = pd.DataFrame(centre + rng.normal(0, 0.3, (5, 5))).add_prefix("x")
+            rows.assign(label=person % 2).to_csv(tmp_path / f"part{person:02}_visit{visit}.csv", index=False)
+    code = BY_FILE.replace('table.file > "part29"', 'table.file.str.endswith("2")') + scored(TREES)
+    found = blocker(audit_files(tmp_path, [], code), "group_leak")
+    assert "the same file name prefix" in found["message"]
+    names = {"pd": pd, "re": re, "paths": list(tmp_path.glob("part*.csv"))}
+    exec(found["snippet"].splitlines()[0], names)
+    assert names["table"].group.nunique() == 40
+
+
+@pytest.mark.parametrize("overlap", [200, 0])
+def test_exports_that_overlap_repeat_their_rows_although_each_has_its_own_date(tmp_path, overlap):
+    table = noise(1000)
+    for month in range(4):
+        rows = table[200 * month :][: 200 + overlap].assign(exported=f"2024-0{month + 1}-01")
+        rows.to_csv(tmp_path / f"part{month}.csv", index=False)
+    inputs = 'X = X.drop(columns="exported").assign(ratio=X.x0 / X.x1)\n'
+    result = audit_files(tmp_path, [], inputs + SPLIT + scored(TREES))
+    if overlap:
+        assert "in all but exported" in blocker(result, "duplicate_rows")["message"]
+    else:
+        assert result.verdict == "PROCEED"
+
+
+def test_a_quantity_of_each_device_is_found_in_the_table_of_devices(audit):
+    devices = noise(60).assign(
+        serial=[f"cell{at}" for at in range(60)], life=np.random.default_rng(4).gamma(9, size=60)
+    )
+    checks = devices.loc[devices.index.repeat(8), ["serial", "x0", "x1"]]
+    checks[["x0", "x1"]] += np.random.default_rng(5).normal(0, 0.02, (480, 2))
+    code = 'table = table.merge(pd.read_csv("more.csv"))\nX, y = table[["x0", "x1"]], table.life\n'
+    result = audit(
+        checks, code + SPLIT + scored("ExtraTreesRegressor(20, random_state=0)"), devices[["serial", "life"]]
+    )
+    assert [each["columns"] for each in result.findings if each["severity"] == "blocker"] == [["serial"]]
+    assert "target life in more.csv" in " ".join(result.notes)

@@ -16,7 +16,7 @@ from grd_jupyter.instrument.hashing import digest, hash_rows, sample_positions
 class Table:
     """What matching uses of a recorded table. Columns whose names are digits have none."""
 
-    index = index_name = None
+    index = index_name = values = None
 
     def __init__(self, columns):
         self.names, self.matrix = list(columns), np.column_stack(list(columns.values())).astype(float)
