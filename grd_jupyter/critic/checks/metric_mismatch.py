@@ -3,7 +3,7 @@
 ## What it detects
 
 - Another metric under this one's name, in a log, a table of errors, or a printed line such as `Accuracy: 2987.1`.
-- A precision, recall or F1 that is printed as that of one class, by its name, and is that of the other.
+- A precision, recall or F1 that is printed as that of one class, by its name, and is the other's or an average.
 - Labels and predictions swapped, or predictions scored against themselves.
 - An error that is left on a log scale or a standardised one, and is held against a threshold or printed with a unit.
   So is a MAPE, which is a warning beside other metrics.

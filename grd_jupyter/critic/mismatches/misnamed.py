@@ -19,7 +19,7 @@ def findings(context: Context) -> Iterator[Finding]:
         if number.is_of_class_0:
             yield _of_the_other_class(context, number)
         elif number.of_named_class:
-            yield _not_of_the_named_class(context, number, *number.of_named_class)
+            yield _not_of_the_named_class(number, *number.of_named_class)
         elif number.is_too_good:
             yield _too_good(number)
         else:
@@ -61,12 +61,12 @@ def _of_the_other_class(context: Context, number: MisnamedNumber) -> Finding:
     return mismatch(shown, message, UNPACK_IN_ORDER, right, "warning" if is_also_computed else "blocker")
 
 
-def _not_of_the_named_class(context: Context, number: MisnamedNumber, name: str, right: float) -> Finding:
+def _not_of_the_named_class(number: MisnamedNumber, name: str, right: float) -> Finding:
     shown = Claim(number.named, number.value, "called", site=number.site)
-    misleads = shown.overstates(right) and not any(call.name in REPORTS for call in context.trace.scores)
+    misleads = shown.overstates(right) and number.are_all_wrong
     message = (
-        f"The output gives {number.text} as the {number.named} of {name!r}, but that is of the other class. "
-        f"{name!r} has {right:.3g}."
+        f"The output gives {number.text} as the {number.named} of {name!r}, but that is the other class's, or an "
+        f"average over both. {name!r} has {right:.3g}."
     )
     fix = "Give the metric that class's label as `pos_label`. An encoder numbers the classes in alphabetical order."
     return mismatch(shown, message, fix, right, "blocker" if misleads else "warning")

@@ -1,9 +1,9 @@
-"""A score that the output gives to one class by name, as in "Defect recall: 0.93", and that is the other class's."""
+"""A score that the output gives to one class by name, as in "Defect recall: 0.93", and that is not that class's."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 import numpy as np
 
@@ -12,44 +12,59 @@ from grd_jupyter.critic.evidence import MisnamedNumber
 from grd_jupyter.critic.scores import recomputing
 from grd_jupyter.critic.scores.claims import Claim
 from grd_jupyter.critic.scores.other_class import OF_ONE_CLASS
-from grd_jupyter.critic.scores.printed import PrintedNumbers, labelled_numbers
+from grd_jupyter.critic.scores.printed import PrintedNumbers, has_a_report, labelled_numbers
 from grd_jupyter.critic.trace.datasets import Dataset
-from grd_jupyter.evaluator.metrics import Known, known
+from grd_jupyter.evaluator.metrics import KNOWN, Known, known
 from grd_jupyter.evaluator.predictions import compute
 from grd_jupyter.instrument.hashing import text_code
 
 _WORD = re.compile(r"[^\W_]+")
+_AVERAGES = ("weighted", "macro")
 _LINKS = {"of", "for", "on", "the", "class", "score"}
-_CONTRASTS = {"no", "non", "not", "without", "vs", "versus", "against"}
-"""Beside one of these, a class's name may stand for the other class, or for the task."""
-_MOST_CLAIMS = 50
+_CONTRASTS = {"no", "non", "not", "without", "vs", "versus", "against", *_AVERAGES, "avg", "average"}
+"""Beside one of these, a class's name may stand for the other class, or for the whole task."""
+_MOST_NUMBERS, _MOST_CLAIMS = 100, 50
 """The latest so many are looked at, which only bounds the time."""
 
 
 def scores_of_another_class(context: Context, datasets: list[Dataset], printed: str) -> Iterator[MisnamedNumber]:
     """`LabelEncoder` numbers "defect" 0 and "ok" 1, and `recall_score` is that of class 1."""
-    claims = [each for each in context.claims[-_MOST_CLAIMS:] if each.metric and each.metric.name in OF_ONE_CLASS]
-    labelled = labelled_numbers(printed) if claims else []
-    for claim in claims:
-        assert claim.metric
-        classes = _classes_by_name(context, datasets, claim)
-        for label, text in labelled if classes else ():
-            shown = PrintedNumbers(f"{claim.metric.name} {text}")
-            named_classes = {code for word in _WORD.findall(label) for code in _codes_of(word)} & classes.keys()
-            if len(named_classes) != 1 or not shown.has(claim.value, claim.metric):  # "spam/ham F1" names the task
-                continue
-            for word in words_beside(claim.metric, label):
-                named = [classes[code] for code in _codes_of(word) if code in classes]
-                right = _score_of(context, claim, named[0]) if named else None
-                if right is not None and not shown.has(right, claim.metric):
-                    yield MisnamedNumber(
-                        text=text,
-                        named=claim.metric.name,
-                        value=claim.value,
-                        of=claim.predictions,
-                        site=claim.site,
-                        of_named_class=(word, right),
-                    )
+    labelled = labelled_numbers(printed)[-_MOST_NUMBERS:]
+    numbers = [(label, text, KNOWN[name]) for label, text in labelled for name in OF_ONE_CLASS]
+    numbers = [(label, text, metric) for label, text, metric in numbers if words_beside(metric, label)]
+    claims = {each.predictions: each for each in context.claims[-_MOST_CLAIMS:] if numbers and each.predictions}
+    classes = {calls: _classes_by_name(context, datasets, claim) for calls, claim in claims.items()}
+    for label, text, metric in numbers:
+        shown = PrintedNumbers(f"{metric.name} {text}")
+        readings = []
+        for calls, claim in claims.items():
+            if named := _named_class(metric, label, classes[calls]):
+                scores = {each: _score_of(context, claim, metric, each) for each in classes[calls].values()}
+                right = scores.pop(classes[calls][named[1]])
+                averages = [_score_of(context, claim, KNOWN[f"{metric.name}_{kind}"], None) for kind in _AVERAGES]
+                readings.append((claim, named[0], right, [*scores.values(), *averages]))
+        if any(right is None or shown.has(right, metric) for _, _, right, _ in readings):
+            continue
+        for claim, word, right, others in readings:
+            if value := next((each for each in others if each is not None and shown.has(each, metric)), None):
+                yield MisnamedNumber(
+                    text=text,
+                    named=metric.name,
+                    value=value,
+                    of=claim.predictions,
+                    site=claim.site,
+                    of_named_class=(word, right or 0.0),
+                    are_all_wrong=not has_a_report(printed),
+                )
+                break
+
+
+def _named_class(metric: Known, label: str, classes: Container[float]) -> tuple[str, float] | None:
+    """The word, and its code. "Spam/ham F1" names the task."""
+    if len({code for word in _WORD.findall(label) for code in _codes_of(word) if code in classes}) != 1:
+        return None
+    beside = ((word, code) for word in words_beside(metric, label) for code in _codes_of(word) if code in classes)
+    return next(beside, None)
 
 
 def words_beside(metric: Known, label: str) -> list[str]:
@@ -83,15 +98,9 @@ def _classes_by_name(context: Context, datasets: list[Dataset], claim: Claim) ->
     return dict(pairs.tolist()) if pairs.shape == (2, 2) else {}
 
 
-def _score_of(context: Context, claim: Claim, positive: float) -> float | None:
-    """None unless the claim is the plain score of one of the classes, as one at a chosen cut-off is not."""
-    assert claim.metric
+def _score_of(context: Context, claim: Claim, metric: Known, positive: float | None) -> float | None:
+    """The mean over the claim's folds."""
     calls = [context.trace.predictions[at] for at in claim.predictions]
-    classes = calls[0].classes
-    means = {}
-    for label in () if classes is None else classes.tolist():
-        folds = [recomputing.of_prediction(context.trace, call, claim.metric, label) for call in calls]
-        values = [compute(claim.metric, fold) if fold else None for fold in folds]
-        if None not in values:
-            means[label] = float(np.mean(np.array(values)))
-    return means.get(positive) if any(np.isclose(value, claim.value) for value in means.values()) else None
+    folds = [recomputing.of_prediction(context.trace, call, metric, positive) for call in calls]
+    values = [compute(metric, fold) if fold else None for fold in folds]
+    return None if None in values else float(np.mean(np.array(values)))

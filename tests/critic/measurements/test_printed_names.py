@@ -109,3 +109,13 @@ def test_a_score_is_of_the_class_that_its_line_names(audit, label, positive, is_
 def test_a_models_name_a_goal_and_a_row_for_each_class_misname_nothing(audit, shown):
     result = audit(rare_class(), FIT.format("LogisticRegression(class_weight='balanced')") + shown)
     assert "The output gives" not in str(result)
+
+
+@pytest.mark.parametrize("row", ["1", "weighted avg"])
+def test_an_average_is_not_the_score_of_a_named_class(audit, row):
+    table = rare_class()
+    table["label"] = table.label.map({0: "pass", 1: "reject"})
+    code = 'table["label"] = (table.label == "reject") * 1\n' + FIT.format(LINEAR)
+    code += f'print("Reject F1:", classification_report(y_test, predicted, output_dict=True)["{row}"]["f1-score"])\n'
+    result = audit(table, code)
+    assert passes(result) if row == "1" else blocker(result, "metric_mismatch")["corrected"]["f1"] < 0.8
