@@ -510,7 +510,7 @@ X_train, y_train, X_test, y_test = 100 * table[inputs], table.label, 100 * test[
 """
     columns = ["x0", "x1", "fuel", "label"]
     result = audit(table[columns][:600], code + scored(LINEAR), table[columns][600:])
-    assert passes(result) and "data.csv, more.csv, 900 rows" in str(result)
+    assert passes(result) and "data.csv and more.csv, 900 rows" in str(result)
 
 
 def test_snapshots_with_a_few_small_counts_are_no_copies_either(audit):
@@ -565,7 +565,7 @@ def test_three_readings_of_one_sample_block_a_model_that_remembers_them(audit, m
     code = 'table = table.melt(list("abcd"))\nX, y = table[list("abcd")], table.value\n'
     result = audit(table, code + SPLIT + scored(model))
     if "Trees" in model:
-        assert "in all but value" in blocker(result, "duplicate_rows")["message"]
+        assert "in all but variable, value" in blocker(result, "duplicate_rows")["message"]
     else:
         assert result.verdict == "PROCEED"
 

@@ -83,9 +83,13 @@ table.to_{saved}, index=False)
 
 
 def test_a_file_for_each_city_is_no_group_if_the_model_is_told_the_city(tmp_path):
-    told = "X = X.join(pd.get_dummies(table.file, dtype=float))\ny = y + X.x1\n"
-    result = audit_files(tmp_path, np.arange(12) * 3, told + SPLIT + scored("ExtraTreesRegressor(20, random_state=0)"))
-    assert "group_leak" not in [each["code"] for each in result.findings]
+    rng = np.random.default_rng(0)
+    for city in range(12):
+        rows = noise(30, seed=city)
+        rows.assign(label=rows.x0 + rows.label + rng.normal(0, 3)).to_csv(tmp_path / f"part{city}.csv", index=False)
+    told = "X = X.join(pd.get_dummies(table.file, dtype=float))\n"
+    result = audit_files(tmp_path, [], told + SPLIT + scored("LinearRegression()"))
+    assert result.verdict == "PROCEED" and "group_leak" in result.not_applicable, result
 
 
 def test_the_pages_of_an_export_that_is_sorted_by_the_target_are_no_groups(tmp_path):
