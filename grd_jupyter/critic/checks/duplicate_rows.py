@@ -110,6 +110,9 @@ def _noisy_copies(context: Context) -> Iterator[Finding]:
     others = context.relatives("repeats", "entities", "time")
     if any(relatives.inflate_the_score(context, each) for each in others):
         return
+    shuffle = context.probes.shuffle
+    if shuffle and shuffle.inflated and shuffle.copies and not shuffle.unmoved:
+        return  # the code makes them, which is `train_test_overlap`'s finding
     for each in context.relatives("noisy copies"):
         if relatives.inflate_the_score(context, each) is not False:
             total = len(context.fold_of(each.prediction).scored)
