@@ -84,7 +84,7 @@ X_train, X_test, y_train, y_test = train_test_split(X, y, random_state=0)
 model = keras.Sequential([keras.layers.Dense(8, "relu"), keras.layers.Dropout(0.1), keras.layers.Dense(1, "sigmoid")])
 model.compile(keras.optimizers.Adam(0.3), "binary_crossentropy", metrics=["accuracy"])
 def rate(epoch, rate):
-    ends = time.process_time() + 2
+    ends = time.process_time() + 5
     while time.process_time() < ends:
         pass
     print("an epoch was trained")
@@ -110,7 +110,8 @@ def test_a_slow_network_is_probed_without_being_trained_again(needs, study, monk
 
     monkeypatch.setattr(Reruns, "_run", noting)
     start = START.format(backend)
-    found = audit(study, SLOW.format(prepare=prepare), start, probes="auto\nprobe_seconds: 15")
+    # Under the 40 s of training, and well over what a slow machine needs to import Keras.
+    found = audit(study, SLOW.format(prepare=prepare), start, probes="auto\nprobe_seconds: 38")
     assert [each[0] for each in found] == expected if expected else found == "HIGH"
     swaps = [rerun for variant, rerun in reruns if variant.stops_at_the_model]
     assert swaps and not any("an epoch was trained" in rerun.printed for rerun in [reruns[0][1], *swaps])
