@@ -52,7 +52,8 @@ def misnamed_numbers(evaluations: Evaluations, claims: Sequence[Claim], printed:
         meant = KNOWN["r2"] if are_all_regressions and named == KNOWN["accuracy"] else named
         if meant not in values_of:
             values_of[meant] = list(_values(evaluations, claims, meant))
-        if not any(PrintedNumbers(text).has(value, meant) for value in values_of[meant]):
+        number = PrintedNumbers(text)
+        if not any(number.has(value, meant) for value in values_of[meant]):
             wrong.append((named, meant, text))
     # Where no score that we saw is shown, the last named number is the result, although it does not say "test".
     shown = PrintedNumbers(printed)
@@ -62,8 +63,9 @@ def misnamed_numbers(evaluations: Evaluations, claims: Sequence[Claim], printed:
     for named, meant, text in wrong:
         others = [(*each, False) for each in _other_metrics(evaluations, claims, meant)]
         others += [(*each, True) for each in _roots_of_errors(evaluations, claims) if meant == KNOWN["rmse"]]
+        number = PrintedNumbers(text)
         for claim, metric, value, is_a_root in others:
-            if PrintedNumbers(text).has(value, metric):
+            if number.has(value, metric):
                 yield MisnamedNumber(
                     text=text,
                     named=named.name,
